@@ -1,0 +1,1 @@
+//! The public interface: load ops, compile once, call many times.

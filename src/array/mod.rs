@@ -1,0 +1,1 @@
+//! Typed, strided arrays and the files that hold them.

@@ -1,0 +1,12 @@
+//! `gen-ops` and `gen-attrs`.
+
+use crate::diagnostic::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,12 @@
+//! `run`, `bench` and `explain`.
+
+use crate::diagnostic::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! ODS and C++ for an out-of-tree dialect.

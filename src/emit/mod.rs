@@ -1,0 +1,1 @@
+//! Writes op libraries as YAML, OpDSL and Markdown.

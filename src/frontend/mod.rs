@@ -1,0 +1,1 @@
+//! Reads the three spec languages into the one model.

@@ -1,0 +1,1 @@
+//! Replaces each checked use of a named op by `linalg.generic`.

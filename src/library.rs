@@ -1,0 +1,1 @@
+//! A set of checked ops, by name.

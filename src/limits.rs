@@ -1,0 +1,1 @@
+//! Bounds on the size of input, set well above real use.

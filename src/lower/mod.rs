@@ -1,0 +1,1 @@
+//! Takes a module of generics down to the LLVM dialect.

@@ -1,0 +1,3 @@
+//! MLIR through melior, made safe once.
+
+pub mod builder;

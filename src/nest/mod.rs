@@ -1,0 +1,1 @@
+//! Loop nests as plain data: the planner's input.

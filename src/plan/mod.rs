@@ -1,0 +1,3 @@
+//! A pure function from loop nests and a target to a printable plan.
+
+pub mod target;

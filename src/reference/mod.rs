@@ -1,0 +1,1 @@
+//! A plain evaluator: the oracle for the tests.

@@ -1,0 +1,1 @@
+//! Proves that a spec is sound and that a use fits it.

@@ -1,0 +1,11 @@
+//! One binary for all integration tests, because each binary links the whole of MLIR.
+
+mod api;
+mod dialect;
+mod languages;
+mod lit;
+mod lowering;
+mod planner;
+mod property;
+mod support;
+mod uses;
