@@ -1,0 +1,1 @@
+"""Times rlinalg beside other libraries and compilers."""
