@@ -2,6 +2,7 @@
 
 mod compile;
 mod dialect;
+pub mod io;
 mod library;
 mod module;
 mod run;
@@ -42,7 +43,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match outcome {
         Ok(()) => 0,
         Err(error) => {
-            eprintln!("{error}");
+            io::report(&error.diagnostics);
             1
         }
     }

@@ -1,3 +1,15 @@
 //! MLIR through melior, made safe once.
 
+pub mod affine;
+pub mod attributes;
 pub mod builder;
+mod context;
+mod diagnostics;
+pub mod generic;
+pub mod ir;
+mod print;
+pub mod types;
+
+pub use context::{context, load_dialects, parse, run_passes, verify};
+pub use diagnostics::{capture, error_at, place};
+pub use print::{PrintOptions, print};

@@ -1,19 +1,10 @@
 //! Errors as data: what went wrong, and where in the user's text.
 
+mod render;
+mod source;
+
+pub use source::{Source, file_error, read_file};
 use std::{fmt, ops::Range, sync::Arc};
-
-/// A named text that diagnostics point into.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-}
-
-impl Source {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into() })
-    }
-}
 
 /// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,11 +82,19 @@ impl Diagnostic {
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
+
+    /// Adds the hint "did you mean" if one of `known` is close to `name`.
+    pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(name, known) {
+            Some(meant) => self.hint(format!("did you mean '{meant}'?")),
+            None => self,
+        }
+    }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.severity, self.message)
+        f.write_str(&self.render(false))
     }
 }
 
@@ -103,6 +102,14 @@ impl fmt::Display for Diagnostic {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// Fails with all of `diagnostics` if one of them is an error.
+    pub fn check(diagnostics: Vec<Diagnostic>) -> Result<()> {
+        let failed = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
+        if failed { Err(Self { diagnostics }) } else { Ok(()) }
+    }
 }
 
 impl From<Diagnostic> for Error {
@@ -113,10 +120,22 @@ impl From<Diagnostic> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", itertools::join(&self.diagnostics, "\n"))
+        f.write_str(&self.render(false))
     }
 }
 
 impl std::error::Error for Error {}
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The member of `known` that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    known
+        .into_iter()
+        .filter(|known| known.len().abs_diff(name.len()) <= known.len() / 3 + 1)
+        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
+        .filter(|&(distance, known)| distance <= known.len().max(name.len()) / 3)
+        .min()
+        .map(|(_, known)| known)
+}

@@ -1,0 +1,77 @@
+//! MLIR's types as element types and shapes.
+//!
+//! Each `unsafe` block calls an accessor on a type whose kind has just been tested.
+
+use crate::scalar::{ElementType, FloatType};
+use melior::ir::{Type, TypeLike};
+use mlir_sys as sys;
+
+/// The type as an element type, if it is a scalar that arrays can hold.
+pub fn scalar_type(ty: Type) -> Option<ElementType> {
+    let raw = ty.to_raw();
+    if ty.is_integer() {
+        unsafe {
+            sys::mlirIntegerTypeIsSignless(raw).then(|| ElementType::Int(sys::mlirIntegerTypeGetWidth(raw)))
+        }
+    } else if ty.is_index() {
+        Some(ElementType::Index)
+    } else if unsafe { sys::mlirTypeIsAComplex(raw) } {
+        float_type(unsafe { Type::from_raw(sys::mlirComplexTypeGetElementType(raw)) })
+            .map(ElementType::Complex)
+    } else {
+        float_type(ty).map(ElementType::Float)
+    }
+}
+
+fn float_type(ty: Type) -> Option<FloatType> {
+    match () {
+        () if ty.is_f32() => Some(FloatType::F32),
+        () if ty.is_f64() => Some(FloatType::F64),
+        () if ty.is_f16() => Some(FloatType::F16),
+        () if unsafe { sys::mlirTypeIsABF16(ty.to_raw()) } => Some(FloatType::BF16),
+        () => None,
+    }
+}
+
+/// The elements of a tensor or a memref; any other type itself.
+pub fn element<'c>(ty: Type<'c>) -> Type<'c> {
+    let holds_elements = ty.is_tensor() || ty.is_mem_ref() || ty.is_unranked_mem_ref();
+    if holds_elements {
+        unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(ty.to_raw())) }
+    } else {
+        ty
+    }
+}
+
+/// The element type of a tensor, a memref or a scalar.
+pub fn element_type(ty: Type) -> Option<ElementType> {
+    scalar_type(element(ty))
+}
+
+/// The sizes of a ranked tensor, memref or vector; `None` is a dynamic size.
+pub fn shape(ty: Type) -> Option<Vec<Option<i64>>> {
+    let raw = ty.to_raw();
+    (ty.is_shaped() && unsafe { sys::mlirShapedTypeHasRank(raw) }).then(|| unsafe {
+        (0..sys::mlirShapedTypeGetRank(raw) as isize)
+            .map(|dim| Some(sys::mlirShapedTypeGetDimSize(raw, dim)).filter(|&size| size >= 0))
+            .collect()
+    })
+}
+
+/// Where a memref's elements are, counted in elements; `None` is dynamic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub strides: Vec<Option<i64>>,
+    pub offset: Option<i64>,
+}
+
+/// The layout of a ranked memref, if it is strided.
+pub fn layout(ty: Type) -> Option<Layout> {
+    let mut strides = vec![0; shape(ty).filter(|_| ty.is_mem_ref())?.len()];
+    let mut offset = 0;
+    let outcome =
+        unsafe { sys::mlirMemRefTypeGetStridesAndOffset(ty.to_raw(), strides.as_mut_ptr(), &mut offset) };
+    let known = |value| unsafe { sys::mlirShapedTypeIsStaticStrideOrOffset(value) }.then_some(value);
+    (outcome.value != 0)
+        .then(|| Layout { strides: strides.into_iter().map(known).collect(), offset: known(offset) })
+}
