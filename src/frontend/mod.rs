@@ -1,1 +1,8 @@
-//! Reads the three spec languages into the one model.
+//! Text to [`OpSpec`](crate::spec::OpSpec), for each language.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    OpDsl,
+    Yaml,
+    Tc,
+}

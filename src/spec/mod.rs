@@ -1,1 +1,198 @@
-//! The one model of an op.
+//! The one model of an op, whichever language it was written in.
+//!
+//! An op is a loop nest around a scalar body. Its parts refer to each other by position: an
+//! [`Expr::Dim`] into `loops`, an [`Expr::Symbol`] into `symbols`, and so on.
+
+mod attribute;
+mod body;
+mod function;
+pub mod meaning;
+mod sizes;
+
+pub use attribute::{Attribute, AttributeElement, AttributeKind, DataAttribute, DataForm, Presence};
+pub use body::{Callee, Literal, Node, NodeId, NodeKind};
+pub use function::{Function, FunctionKind};
+pub use sizes::{Axis, Contradiction, Tie};
+
+use crate::{
+    affine::{Expr, Syntax},
+    diagnostic::{Place, Source, Span},
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use std::{fmt, sync::Arc};
+
+#[derive(Clone, Debug)]
+pub struct OpSpec {
+    pub name: String,
+    /// The name of its C++ class.
+    pub class_name: String,
+    pub doc: Option<String>,
+    pub interfaces: Vec<Interface>,
+    /// Whether its dialect supplies canonicalization patterns.
+    pub has_canonicalizer: bool,
+    /// What a use passes: the inputs, then the outputs.
+    pub operands: Vec<Operand>,
+    pub attributes: Vec<Attribute>,
+    pub symbols: Vec<Symbol>,
+    /// Outermost first.
+    pub loops: Vec<Loop>,
+    /// The operands of the `linalg.generic`, in the order of `operands`. An input has one access for each
+    /// distinct subscript that it is read at; every other operand has exactly one.
+    pub accesses: Vec<Access>,
+    /// The scalar computation. A node refers only to nodes before it, and every node is used.
+    pub body: Vec<Node>,
+    /// The value stored to each output, in order.
+    pub assignments: Vec<Assignment>,
+    /// The text that every span points into.
+    pub source: Arc<Source>,
+    /// The op's name in that text.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operand {
+    pub name: String,
+    pub kind: OperandKind,
+    pub element: Type,
+    /// The declared shape, over symbols. Subscripts, not this, decide the rank and the sizes.
+    pub shape: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandKind {
+    Scalar,
+    /// An input tensor. One that only lends its shape has an access that the body never reads.
+    Input,
+    Output,
+}
+
+/// An element type. A variable binds one type in each use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Variable(String),
+    Fixed(ElementType),
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    /// Where a use gives its value. A symbol without one names a size, and is in no subscript.
+    pub attribute: Option<AttributeElement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub name: String,
+    pub kind: LoopKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum LoopKind {
+    Parallel,
+    Reduction,
+}
+
+/// An operand with its subscripts: one indexing map.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub operand: usize,
+    /// Empty for a scalar, a rank-0 tensor, and every operand of a rank-polymorphic op.
+    pub indices: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// The output's access.
+    pub access: usize,
+    pub value: NodeId,
+    pub span: Span,
+}
+
+/// Displayed as its name in ODS and YAML.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+pub enum Interface {
+    #[strum(to_string = "LinalgContractionOpInterface")]
+    Contraction,
+    #[strum(to_string = "LinalgConvolutionOpInterface")]
+    Convolution,
+    #[strum(to_string = "LinalgFillOpInterface")]
+    Fill,
+}
+
+impl OpSpec {
+    pub fn inputs(&self) -> &[Operand] {
+        &self.operands[..self.operands.partition_point(|operand| operand.kind != OperandKind::Output)]
+    }
+
+    pub fn outputs(&self) -> &[Operand] {
+        &self.operands[self.inputs().len()..]
+    }
+
+    /// An op with no loops runs over the shape of its first output, at any rank. Scalars and rank-0
+    /// operands broadcast; the other operands have that shape.
+    pub fn is_rank_polymorphic(&self) -> bool {
+        self.loops.is_empty() && self.accesses.iter().all(|access| access.indices.is_empty())
+    }
+
+    /// Whether a use's attributes must be known before the maps can be built.
+    pub fn has_dynamic_maps(&self) -> bool {
+        self.attributes.iter().any(|attribute| matches!(attribute.kind, AttributeKind::Data(_)))
+    }
+
+    pub fn accesses_of(&self, operand: usize) -> &[Access] {
+        let start = self.accesses.partition_point(|access| access.operand < operand);
+        &self.accesses[start..self.accesses.partition_point(|access| access.operand <= operand)]
+    }
+
+    /// The rank that the subscripts give an operand.
+    pub fn rank(&self, operand: usize) -> usize {
+        self.accesses_of(operand).first().map_or(0, |access| access.indices.len())
+    }
+
+    /// Whether the body reads this access. Reading an output gives its value before the iteration.
+    pub fn reads(&self, access: usize) -> bool {
+        self.body.iter().any(|node| node.kind == NodeKind::Read(access))
+    }
+
+    /// The function that folds values into an output, if it is assigned `f(itself, e)`.
+    pub fn reducer(&self, output: usize) -> Option<Callee> {
+        let Assignment { access, value, .. } = &self.assignments[output];
+        match &self.body[*value].kind {
+            NodeKind::Call(callee, arguments) if arguments.len() == 2 => {
+                (self.body[arguments[0]].kind == NodeKind::Read(*access)).then_some(*callee)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        Place::Text(self.source.clone(), span)
+    }
+
+    /// An index or a declared size in the definition's own names: `ow * SW + kw`.
+    pub fn index_text(&self, index: &Expr) -> String {
+        index.to_text(Syntax::Mlir, &|dim| self.loops[dim].name.clone(), &|symbol| {
+            self.symbols[symbol].name.clone()
+        })
+    }
+
+    /// `I[n, ow * SW + kw]`
+    pub fn access_text(&self, access: &Access) -> String {
+        let indices = access.indices.iter().map(|index| self.index_text(index)).join(", ");
+        format!("{}[{indices}]", self.operands[access.operand].name)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variable(name) => f.write_str(name),
+            Self::Fixed(element) => element.fmt(f),
+        }
+    }
+}
