@@ -1,10 +1,7 @@
 //! The ops that a module can use: the standard library, and the user's on top of it.
 
-#[path = "verify/definition.rs"]
-mod definition;
-
 pub use crate::frontend::Language;
-pub use definition::Definition;
+pub use crate::verify::Definition;
 
 use crate::diagnostic::{Diagnostic, Result, Source};
 use indexmap::IndexMap;
