@@ -1,0 +1,78 @@
+//! What a compiled function takes and returns.
+
+use crate::{array::View, diagnostic::Place, scalar::ElementType};
+use itertools::Itertools;
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub name: String,
+    pub place: Place,
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<ValueType>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub ty: ValueType,
+    /// Whether a call may write to it. Only a memref can be written.
+    pub written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Scalar,
+    Tensor,
+    MemRef,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ValueType {
+    pub kind: Kind,
+    pub element: ElementType,
+    /// `None` stands for a dynamic size. A scalar has no dimensions.
+    pub shape: Vec<Option<i64>>,
+    pub layout: Layout,
+}
+
+/// Where the elements of an array lie, counted in elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Row-major, without gaps.
+    Contiguous,
+    /// `None` stands for a value that each call supplies.
+    Strided { strides: Vec<Option<i64>>, offset: Option<i64> },
+}
+
+impl ValueType {
+    /// Whether an array of this type's rank can be passed as it lies in memory.
+    pub fn fits_strides(&self, view: &View<'_>) -> bool {
+        let (shape, strides) = (view.shape(), view.strides());
+        // A stride matters only if some index multiplies it.
+        let agrees = |axis: usize, wanted: i64| shape[axis] == 1 || strides[axis] as i64 == wanted;
+        let mut axes = (0..shape.len()).rev();
+        shape.contains(&0)
+            || match &self.layout {
+                Layout::Strided { strides, .. } => axes.all(|i| strides[i].is_none_or(|s| agrees(i, s))),
+                Layout::Contiguous => axes
+                    .try_fold(1i64, |step, i| agrees(i, step).then(|| step.saturating_mul(shape[i] as i64)))
+                    .is_some(),
+            }
+    }
+}
+
+impl fmt::Display for ValueType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |value: &Option<i64>| value.map_or("?".into(), |value| value.to_string());
+        let name = match self.kind {
+            Kind::Scalar => return self.element.fmt(f),
+            Kind::Tensor => "tensor",
+            Kind::MemRef => "memref",
+        };
+        write!(f, "{name}<{}{}", self.shape.iter().map(|size| show(size) + "x").join(""), self.element)?;
+        if let (Kind::MemRef, Layout::Strided { strides, offset }) = (self.kind, &self.layout) {
+            write!(f, ", strided<[{}], offset: {}>", strides.iter().map(show).join(", "), show(offset))?;
+        }
+        write!(f, ">")
+    }
+}
