@@ -1,1 +1,177 @@
 //! Loop nests as plain data: the planner's input.
+
+mod body;
+mod graph;
+mod op;
+mod poly;
+
+pub use body::{Access, Body, BufferId, Node, NodeId, Rule};
+pub use graph::{Buffer, Graph, Guard, Stage, Storage};
+pub use op::{Math, Op, predicate};
+pub use poly::{Atom, LoopSet, Poly};
+
+/// A loop from zero. The stores do not depend on one that reduces.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    pub extent: Poly,
+    pub reduces: bool,
+}
+
+impl Loop {
+    pub fn parallel(extent: impl Into<Poly>) -> Self {
+        Self { extent: extent.into(), reduces: false }
+    }
+
+    pub fn reduction(extent: impl Into<Poly>) -> Self {
+        Self { extent: extent.into(), reduces: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reduction {
+    pub init: NodeId,
+    pub next: NodeId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Store {
+    pub access: Access,
+    pub value: NodeId,
+}
+
+/// At each point of the parallel loops: start the reductions, advance them through the reduction loops
+/// in order, and store. No two points store to one place. Fills and epilogues are part of the one body.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Nest {
+    pub loops: Vec<Loop>,
+    pub body: Body,
+    pub reductions: Vec<Reduction>,
+    pub stores: Vec<Store>,
+}
+
+impl Nest {
+    /// The most loops that a nest may start with. Planning adds some, and a [`LoopSet`] holds 64.
+    pub const MAX_LOOPS: usize = 24;
+
+    pub fn extents(&self) -> Vec<Poly> {
+        self.loops.iter().map(|each| each.extent.clone()).collect()
+    }
+
+    /// Each loop as an index.
+    pub fn positions(&self) -> Vec<Poly> {
+        (0..self.loops.len()).map(Poly::of_loop).collect()
+    }
+
+    pub fn parallel_loops(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.loops.len()).filter(|&index| !self.loops[index].reduces)
+    }
+
+    pub fn reduction_loops(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.loops.len()).filter(|&index| self.loops[index].reduces)
+    }
+
+    pub fn iterations(&self) -> Poly {
+        self.loops.iter().map(|each| &each.extent).product()
+    }
+
+    /// How many points the parallel loops have.
+    pub fn outputs(&self) -> Poly {
+        self.parallel_loops().map(|index| &self.loops[index].extent).product()
+    }
+
+    /// Loads, then stores, each with the node that it moves.
+    pub fn accesses(&self) -> impl Iterator<Item = (NodeId, &Access)> {
+        self.body.loads().chain(self.stores.iter().map(|store| (store.value, &store.access)))
+    }
+
+    /// Every expression in which loops occur.
+    pub fn indices(&self) -> impl Iterator<Item = &Poly> {
+        let computed = self.body.ids().filter_map(|id| match self.body.node(id) {
+            Node::Index(index) => Some(index),
+            _ => None,
+        });
+        self.accesses().flat_map(|(_, access)| &access.indices).chain(computed)
+    }
+
+    /// For each node, the loops along which it varies.
+    pub fn dependences(&self) -> Vec<LoopSet> {
+        self.body.gather(|node| match node {
+            Node::Load(access) => access.loops(),
+            Node::Index(index) => index.loops(),
+            Node::Accumulator(_) => LoopSet::MAX,
+            Node::Const(_) | Node::Apply(..) => 0,
+        })
+    }
+
+    /// The op that joins partial results of each reduction, if all of them can be split.
+    pub fn combiners(&self) -> Option<Vec<Op>> {
+        let running = self.body.gather(|node| matches!(node, Node::Accumulator(_)).into());
+        let combiner = |(index, reduction): (usize, &Reduction)| {
+            let (mut id, mut found) = (reduction.next, None);
+            while let Some((op, operands)) = self.body.applied(id) {
+                let place = operands.iter().position(|&operand| running[operand] != 0)?;
+                let op = match (op, place) {
+                    (Op::FMA, 2) | (Op::SubF, 0) => Op::AddF,
+                    (Op::SubI, 0) => Op::AddI,
+                    _ => op,
+                };
+                let alone = operands[place + 1..].iter().all(|&operand| running[operand] == 0);
+                if !alone || *found.get_or_insert(op) != op {
+                    return None;
+                }
+                id = operands[place];
+            }
+            found.filter(|op| *self.body.node(id) == Node::Accumulator(index) && op.identity(self.body.ty(id)).is_some())
+        };
+        self.reductions.iter().enumerate().map(combiner).collect()
+    }
+
+    /// Rebuilds the body through `rule`, and drops what is then unused.
+    pub fn rewrite(&self, rule: Rule) -> Self {
+        self.copy(rule).pruned()
+    }
+
+    pub fn pruned(&self) -> Self {
+        self.copy(&mut |body, node, ty| body.add(node, ty))
+    }
+
+    fn copy(&self, rule: Rule) -> Self {
+        let mut nest = Self { body: Body::default(), ..self.clone() };
+        let reductions = nest.reductions.iter_mut().flat_map(|each| [&mut each.init, &mut each.next]);
+        let roots: Vec<_> = reductions.chain(nest.stores.iter_mut().map(|store| &mut store.value)).collect();
+        let originals: Vec<_> = roots.iter().map(|root| **root).collect();
+        let copies = self.body.copy_into(&mut nest.body, &originals, rule);
+        roots.into_iter().zip(copies).for_each(|(root, copy)| *root = copy);
+        nest
+    }
+
+    pub fn map_accesses(&self, change: impl Fn(&Access) -> Access) -> Self {
+        let mut nest = self.copy(&mut |body, node, ty| match node {
+            Node::Load(access) => body.add(Node::Load(change(&access)), ty),
+            other => body.add(other, ty),
+        });
+        nest.stores.iter_mut().for_each(|store| store.access = change(&store.access));
+        nest
+    }
+
+    /// Changes every index and extent.
+    pub fn map_polys(&self, change: impl Fn(&Poly) -> Poly) -> Self {
+        let mut nest = self.copy(&mut |body, node, ty| body.add(node.map_indices(&change), ty));
+        nest.stores.iter_mut().for_each(|store| store.access = store.access.map(&change));
+        nest.loops.iter_mut().for_each(|each| each.extent = change(&each.extent));
+        nest
+    }
+
+    /// The same body under new `loops`, in terms of which the old loops stand at `positions`.
+    pub fn reindexed(&self, loops: Vec<Loop>, positions: &[Poly]) -> Self {
+        Self { loops, ..self.map_polys(|poly| poly.at(positions)) }
+    }
+
+    /// The part in which one loop runs from `begin` for `extent` steps.
+    pub fn restricted(&self, index: usize, begin: &Poly, extent: Poly) -> Self {
+        let (mut loops, mut positions) = (self.loops.clone(), self.positions());
+        loops[index].extent = extent;
+        positions[index] = &positions[index] + begin;
+        self.reindexed(loops, &positions)
+    }
+}

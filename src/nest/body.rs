@@ -1,0 +1,193 @@
+//! What a nest computes: a graph of scalar values, in which equal expressions are one node.
+
+use super::{
+    op::{Op, float_bits},
+    poly::{LoopSet, Poly},
+};
+use crate::scalar::ElementType;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use std::hash::{Hash, Hasher};
+
+/// A node's place in its body. Operands come before their users.
+pub type NodeId = usize;
+pub type BufferId = usize;
+
+/// An element of a buffer. It has one index for each dimension until the nest is flattened, and then
+/// one offset in bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub buffer: BufferId,
+    pub indices: Vec<Poly>,
+}
+
+impl Access {
+    pub fn flat(buffer: BufferId, address: Poly) -> Self {
+        Self { buffer, indices: vec![address] }
+    }
+
+    pub fn address(&self) -> &Poly {
+        &self.indices[0]
+    }
+
+    pub fn loops(&self) -> LoopSet {
+        self.indices.iter().fold(0, |set, index| set | index.loops())
+    }
+
+    pub fn map(&self, change: impl Fn(&Poly) -> Poly) -> Self {
+        Self { buffer: self.buffer, indices: self.indices.iter().map(change).collect() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of a constant, zero-extended.
+    Const(u64),
+    Load(Access),
+    Index(Poly),
+    /// The running value of a reduction; in what is stored, its final value.
+    Accumulator(usize),
+    Apply(Op, Vec<NodeId>),
+}
+
+impl Node {
+    pub fn operands(&self) -> &[NodeId] {
+        match self {
+            Self::Apply(_, operands) => operands,
+            _ => &[],
+        }
+    }
+
+    /// Changes every index expression.
+    pub fn map_indices(self, change: impl Fn(&Poly) -> Poly) -> Self {
+        match self {
+            Self::Load(access) => Self::Load(access.map(change)),
+            Self::Index(index) => Self::Index(change(&index)),
+            other => other,
+        }
+    }
+}
+
+/// Makes the replacement of a node whose operands are already replaced.
+pub type Rule<'a> = &'a mut dyn FnMut(&mut Body, Node, ElementType) -> NodeId;
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    nodes: IndexSet<(Node, ElementType), FxBuildHasher>,
+}
+
+impl Body {
+    pub fn add(&mut self, node: Node, ty: ElementType) -> NodeId {
+        self.nodes.insert_full((node, ty)).0
+    }
+
+    pub fn ids(&self) -> std::ops::Range<NodeId> {
+        0..self.nodes.len()
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id].0
+    }
+
+    pub fn ty(&self, id: NodeId) -> ElementType {
+        self.nodes[id].1
+    }
+
+    pub fn applied(&self, id: NodeId) -> Option<(Op, &[NodeId])> {
+        match self.node(id) {
+            Node::Apply(op, operands) => Some((*op, operands)),
+            _ => None,
+        }
+    }
+
+    pub fn loaded(&self, id: NodeId) -> Option<&Access> {
+        match self.node(id) {
+            Node::Load(access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn loads(&self) -> impl Iterator<Item = (NodeId, &Access)> {
+        self.ids().filter_map(|id| Some((id, self.loaded(id)?)))
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.ids().filter_map(|id| Some(self.applied(id)?.0))
+    }
+
+    pub fn int(&mut self, value: i64, ty: ElementType) -> NodeId {
+        self.add(Node::Const(value as u64 & u64::MAX >> (64 - ty.bits())), ty)
+    }
+
+    pub fn float(&mut self, value: f64, ty: ElementType) -> NodeId {
+        self.add(Node::Const(float_bits(value, ty)), ty)
+    }
+
+    /// Applies an op whose result has the type of its last operand, or is a condition.
+    pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let compares = matches!(op, Op::CmpF(_) | Op::CmpI(_));
+        let ty = if compares { ElementType::I1 } else { self.ty(operands[operands.len() - 1]) };
+        self.add(Node::Apply(op, operands.to_vec()), ty)
+    }
+
+    /// Converts a value, unless it has the type already.
+    pub fn cast(&mut self, op: Op, value: NodeId, ty: ElementType) -> NodeId {
+        if self.ty(value) == ty { value } else { self.add(Node::Apply(op, vec![value]), ty) }
+    }
+
+    /// For each node, whether one of `roots` needs it.
+    pub fn needed_by(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+        let mut needed = vec![false; self.nodes.len()];
+        roots.into_iter().for_each(|root| needed[root] = true);
+        for id in self.ids().rev() {
+            if needed[id] {
+                self.node(id).operands().iter().for_each(|&operand| needed[operand] = true);
+            }
+        }
+        needed
+    }
+
+    /// For each node, the union of `leaf` over the leaves that it is computed from.
+    pub fn gather(&self, leaf: impl Fn(&Node) -> u64) -> Vec<u64> {
+        let mut sets = Vec::with_capacity(self.nodes.len());
+        for (node, _) in &self.nodes {
+            sets.push(node.operands().iter().fold(leaf(node), |set, &operand| set | sets[operand]));
+        }
+        sets
+    }
+
+    /// Copies what `roots` need into `target`, through `rule`, and returns their copies.
+    pub fn copy_into(&self, target: &mut Self, roots: &[NodeId], rule: Rule) -> Vec<NodeId> {
+        let needed = self.needed_by(roots.iter().copied());
+        let mut copies = vec![0; needed.len()];
+        for id in self.ids().filter(|&id| needed[id]) {
+            let node = match self.node(id) {
+                Node::Apply(op, operands) => Node::Apply(*op, operands.iter().map(|&id| copies[id]).collect()),
+                leaf => leaf.clone(),
+            };
+            copies[id] = rule(target, node, self.ty(id));
+        }
+        roots.iter().map(|&root| copies[root]).collect()
+    }
+
+    /// Adds what `root` is at other positions of the loops.
+    pub fn shifted(&mut self, root: NodeId, positions: &[Poly]) -> NodeId {
+        let rule: Rule = &mut |body, node, ty| body.add(node.map_indices(|index| index.at(positions)), ty);
+        self.clone().copy_into(self, &[root], rule)[0]
+    }
+}
+
+// Nodes refer to each other by position, so their order counts, which it does not for a set.
+impl PartialEq for Body {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes.as_slice() == other.nodes.as_slice()
+    }
+}
+
+impl Eq for Body {}
+
+impl Hash for Body {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.nodes.as_slice().hash(state);
+    }
+}

@@ -1,0 +1,129 @@
+//! A run of nests and the buffers that they share.
+
+use super::{Access, BufferId, Nest, Poly};
+use crate::scalar::ElementType;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// The caller's memory, by position.
+    Operand(usize),
+    /// Nobody outside the graph sees it, so it need not exist.
+    Temporary,
+}
+
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub element: ElementType,
+    pub shape: Vec<Poly>,
+    /// In elements.
+    pub strides: Vec<Poly>,
+    pub storage: Storage,
+}
+
+impl Buffer {
+    /// A buffer in row-major order.
+    pub fn dense(element: ElementType, shape: Vec<Poly>, storage: Storage) -> Self {
+        let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
+        Self { element, shape, strides, storage }
+    }
+
+    pub fn elements(&self) -> Poly {
+        self.shape.iter().product()
+    }
+
+    pub fn bytes(&self) -> Poly {
+        self.elements() * self.element.bytes() as i64
+    }
+
+    /// The offset of an element in bytes.
+    pub fn address(&self, indices: &[Poly]) -> Poly {
+        let offset: Poly = indices.iter().zip(&self.strides).map(|(index, stride)| index * stride).sum();
+        offset * self.element.bytes() as i64
+    }
+}
+
+/// Runs a stage only if the float in `probe` is NaN, or only if it is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guard {
+    pub probe: BufferId,
+    pub on_nan: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub nest: Nest,
+    /// The ops whose work it does, as the user would name them.
+    pub origins: Vec<String>,
+    pub guard: Option<Guard>,
+}
+
+impl Stage {
+    pub fn new(nest: Nest, origin: String) -> Self {
+        Self { nest, origins: vec![origin], guard: None }
+    }
+
+    /// Another nest that does part of this stage's work.
+    pub fn with(&self, nest: Nest) -> Self {
+        Self { nest, origins: self.origins.clone(), guard: self.guard }
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = BufferId> {
+        self.nest.body.loads().map(|(_, access)| access.buffer).chain(self.guard.map(|guard| guard.probe))
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = BufferId> {
+        self.nest.stores.iter().map(|store| store.access.buffer)
+    }
+}
+
+/// Stages in the order in which they run. Each element is written once, and buffers do not overlap.
+/// Only the stage that writes an element may read what it held before.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub buffers: Vec<Buffer>,
+    pub stages: Vec<Stage>,
+    /// For each parameter, the value to plan for.
+    pub typical: Vec<i64>,
+}
+
+impl Graph {
+    pub fn add_buffer(&mut self, buffer: Buffer) -> BufferId {
+        self.buffers.push(buffer);
+        self.buffers.len() - 1
+    }
+
+    pub fn add_temporary(&mut self, element: ElementType, shape: Vec<Poly>) -> BufferId {
+        self.add_buffer(Buffer::dense(element, shape, Storage::Temporary))
+    }
+
+    pub fn add_param(&mut self, typical: i64) -> Poly {
+        self.typical.push(typical);
+        Poly::param(self.typical.len() - 1)
+    }
+
+    pub fn estimate(&self, poly: &Poly) -> i64 {
+        poly.estimate(&self.typical)
+    }
+
+    pub fn is_temporary(&self, buffer: BufferId) -> bool {
+        self.buffers[buffer].storage == Storage::Temporary
+    }
+
+    /// For each buffer, the stages for which `buffers` lists it, in order.
+    pub fn stages_by_buffer<'a, I: Iterator<Item = BufferId>>(
+        &'a self,
+        buffers: impl Fn(&'a Stage) -> I,
+    ) -> Vec<Vec<usize>> {
+        let mut stages = vec![Vec::new(); self.buffers.len()];
+        for (index, stage) in self.stages.iter().enumerate() {
+            buffers(stage).for_each(|buffer| stages[buffer].push(index));
+        }
+        stages.iter_mut().for_each(Vec::dedup);
+        stages
+    }
+
+    /// The nest with each access as an offset in bytes.
+    pub fn flatten(&self, nest: &Nest) -> Nest {
+        nest.map_accesses(|access| Access::flat(access.buffer, self.buffers[access.buffer].address(&access.indices)))
+    }
+}

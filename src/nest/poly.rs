@@ -1,0 +1,340 @@
+//! Indices, addresses and sizes in one canonical form, so that equal values compare equal.
+
+use crate::affine::{BinaryOp, Expr};
+use std::{fmt, ops};
+
+/// A factor that a polynomial cannot take apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Atom {
+    Loop(usize),
+    /// A number that is known only at run time.
+    Param(usize),
+    FloorDiv(Poly, i64),
+    Min(Poly, Poly),
+}
+
+/// A sum of products of atoms. Coefficients wrap, as addresses do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Poly {
+    /// Sorted, with sorted factors and no zero coefficient. The constant has no factors, so it comes first.
+    terms: Vec<(Vec<Atom>, i64)>,
+}
+
+/// A set of loops, one bit for each.
+pub type LoopSet = u64;
+
+impl Poly {
+    pub fn of_loop(index: usize) -> Self {
+        Atom::Loop(index).into()
+    }
+
+    pub fn param(index: usize) -> Self {
+        Atom::Param(index).into()
+    }
+
+    /// `None` unless the expression is affine in its dimensions, which become loops.
+    pub fn from_affine(expr: &Expr) -> Option<Self> {
+        let (op, lhs, rhs) = match expr {
+            Expr::Dim(dim) => return Some(Self::of_loop(*dim)),
+            Expr::Const(value) => return Some((*value).into()),
+            Expr::Symbol(_) => return None,
+            Expr::Binary(op, lhs, rhs) => (op, Self::from_affine(lhs)?, Self::from_affine(rhs)?),
+        };
+        let divisor = rhs.constant().filter(|&divisor| divisor > 0);
+        Some(match op {
+            BinaryOp::Add => lhs + rhs,
+            BinaryOp::Mul => lhs * rhs,
+            BinaryOp::Mod => lhs.modulo(divisor?),
+            BinaryOp::FloorDiv => lhs.floor_div(divisor?),
+            BinaryOp::CeilDiv => lhs.ceil_div(divisor?),
+        })
+    }
+
+    fn from_terms(mut terms: Vec<(Vec<Atom>, i64)>) -> Self {
+        terms.sort_by(|a, b| a.0.cmp(&b.0));
+        terms.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            if same {
+                kept.1 = kept.1.wrapping_add(next.1);
+            }
+            same
+        });
+        terms.retain(|term| term.1 != 0);
+        Self { terms }
+    }
+
+    pub fn terms(&self) -> &[(Vec<Atom>, i64)] {
+        &self.terms
+    }
+
+    pub fn constant(&self) -> Option<i64> {
+        self.terms.iter().all(|term| term.0.is_empty()).then(|| self.offset())
+    }
+
+    /// The constant term.
+    pub fn offset(&self) -> i64 {
+        self.terms.first().filter(|term| term.0.is_empty()).map_or(0, |term| term.1)
+    }
+
+    pub fn as_atom(&self) -> Option<&Atom> {
+        match self.terms.as_slice() {
+            [(factors, 1)] if factors.len() == 1 => factors.first(),
+            _ => None,
+        }
+    }
+
+    pub fn as_loop(&self) -> Option<usize> {
+        match self.as_atom()? {
+            Atom::Loop(index) => Some(*index),
+            _ => None,
+        }
+    }
+
+    pub fn floor_div(&self, divisor: i64) -> Self {
+        let (mut whole, mut rest) = (Vec::new(), Vec::new());
+        for (factors, coefficient) in self.terms.iter().cloned() {
+            if factors.is_empty() {
+                whole.push((Vec::new(), coefficient.div_euclid(divisor)));
+                rest.push((Vec::new(), coefficient.rem_euclid(divisor)));
+            } else if coefficient % divisor == 0 {
+                whole.push((factors, coefficient / divisor));
+            } else {
+                rest.push((factors, coefficient));
+            }
+        }
+        let rest = Self::from_terms(rest);
+        if rest.constant().is_none() {
+            whole.push((vec![Atom::FloorDiv(rest, divisor)], 1));
+        }
+        Self::from_terms(whole)
+    }
+
+    pub fn ceil_div(&self, divisor: i64) -> Self {
+        (self + (divisor - 1)).floor_div(divisor)
+    }
+
+    pub fn modulo(&self, divisor: i64) -> Self {
+        self - self.floor_div(divisor) * divisor
+    }
+
+    pub fn round_up(&self, multiple: i64) -> Self {
+        self.ceil_div(multiple) * multiple
+    }
+
+    pub fn least(&self, other: &Self) -> Self {
+        match (self - other).constant() {
+            Some(difference) => if difference <= 0 { self } else { other }.clone(),
+            None => Atom::Min(self.clone(), other.clone()).into(),
+        }
+    }
+
+    pub fn greatest(&self, other: &Self) -> Self {
+        (self * -1).least(&(other * -1)) * -1
+    }
+
+    /// Replaces atoms, innermost first. `replace` returns `None` to keep one.
+    pub fn substitute(&self, replace: &dyn Fn(&Atom) -> Option<Self>) -> Self {
+        let image = |atom: &Atom| match atom {
+            Atom::Loop(_) | Atom::Param(_) => replace(atom).unwrap_or_else(|| atom.clone().into()),
+            Atom::FloorDiv(dividend, divisor) => {
+                let quotient = dividend.substitute(replace).floor_div(*divisor);
+                quotient.as_atom().and_then(replace).unwrap_or(quotient)
+            }
+            Atom::Min(a, b) => a.substitute(replace).least(&b.substitute(replace)),
+        };
+        let product = |(factors, coefficient): &(Vec<Atom>, i64)| {
+            factors.iter().fold(Self::from(*coefficient), |product, atom| product * image(atom)).terms
+        };
+        Self::from_terms(self.terms.iter().flat_map(product).collect())
+    }
+
+    /// Replaces loop `i` by `positions[i]`.
+    pub fn at(&self, positions: &[Self]) -> Self {
+        self.substitute(&|atom| match atom {
+            Atom::Loop(index) => Some(positions[*index].clone()),
+            _ => None,
+        })
+    }
+
+    /// Visits every atom, also those inside others.
+    pub fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
+        self.terms.iter().flat_map(|term| &term.0).for_each(|atom| atom.visit(visitor));
+    }
+
+    pub fn loops(&self) -> LoopSet {
+        self.terms.iter().flat_map(|term| &term.0).fold(0, |set, atom| set | atom.loops())
+    }
+
+    /// What one step of a loop adds, or `None` if that differs from step to step.
+    pub fn step(&self, index: usize) -> Option<Self> {
+        let mut terms = Vec::new();
+        for (factors, coefficient) in &self.terms {
+            let (varying, fixed): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(|atom| atom.loops() != 0);
+            if varying == [Atom::Loop(index)] {
+                terms.push((fixed, *coefficient));
+            } else if varying.iter().any(|atom| atom.loops() >> index & 1 == 1) {
+                return None;
+            }
+        }
+        Some(Self::from_terms(terms))
+    }
+
+    /// Bounds that hold while loop `i` runs from 0 to below `extents[i]`, if they are constants.
+    pub fn bounds(&self, extents: &[Self]) -> Option<(i64, i64)> {
+        self.terms.iter().try_fold((0i64, 0i64), |(low, high), (factors, coefficient)| {
+            let (first, last) = match factors.as_slice() {
+                [] => (1, 1),
+                [Atom::Loop(index)] => (0, extents[*index].constant()? - 1),
+                [Atom::FloorDiv(dividend, divisor)] => {
+                    let (first, last) = dividend.bounds(extents)?;
+                    (first.div_euclid(*divisor), last.div_euclid(*divisor))
+                }
+                _ => return None,
+            };
+            let (first, last) = (first.checked_mul(*coefficient)?, last.checked_mul(*coefficient)?);
+            Some((low.checked_add(first.min(last))?, high.checked_add(first.max(last))?))
+        })
+    }
+
+    /// The value at the first iteration, for typical values of the parameters.
+    pub fn estimate(&self, typical: &[i64]) -> i64 {
+        let factor = |atom: &Atom| match atom {
+            Atom::Loop(_) => 0,
+            Atom::Param(index) => typical[*index],
+            Atom::FloorDiv(dividend, divisor) => dividend.estimate(typical).div_euclid(*divisor),
+            Atom::Min(a, b) => a.estimate(typical).min(b.estimate(typical)),
+        };
+        let term = |(factors, coefficient): &(Vec<Atom>, i64)| {
+            factors.iter().map(factor).fold(*coefficient, i64::saturating_mul)
+        };
+        self.terms.iter().map(term).fold(0, i64::saturating_add)
+    }
+
+    fn sum(&self, other: &Self) -> Self {
+        Self::from_terms(self.terms.iter().chain(&other.terms).cloned().collect())
+    }
+
+    fn difference(&self, other: &Self) -> Self {
+        self.sum(&other.product(&Self::from(-1)))
+    }
+
+    fn product(&self, other: &Self) -> Self {
+        let pairs = itertools::iproduct!(&self.terms, &other.terms);
+        let multiplied = pairs.map(|(a, b)| (itertools::merge(&a.0, &b.0).cloned().collect(), a.1.wrapping_mul(b.1)));
+        Self::from_terms(multiplied.collect())
+    }
+}
+
+impl Atom {
+    fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
+        visitor(self);
+        match self {
+            Self::Loop(_) | Self::Param(_) => {}
+            Self::FloorDiv(dividend, _) => dividend.visit(visitor),
+            Self::Min(a, b) => [a, b].into_iter().for_each(|side| side.visit(visitor)),
+        }
+    }
+
+    fn loops(&self) -> LoopSet {
+        let mut set = 0;
+        self.visit(&mut |atom| {
+            if let Self::Loop(index) = atom {
+                set |= 1 << index;
+            }
+        });
+        set
+    }
+}
+
+impl From<i64> for Poly {
+    fn from(value: i64) -> Self {
+        Self::from_terms(vec![(Vec::new(), value)])
+    }
+}
+
+impl From<Atom> for Poly {
+    fn from(atom: Atom) -> Self {
+        Self { terms: vec![(vec![atom], 1)] }
+    }
+}
+
+impl From<&Poly> for Poly {
+    fn from(poly: &Poly) -> Self {
+        poly.clone()
+    }
+}
+
+macro_rules! operator {
+    ($trait:ident, $method:ident, $implementation:ident) => {
+        impl<T: Into<Poly>> ops::$trait<T> for &Poly {
+            type Output = Poly;
+            fn $method(self, other: T) -> Poly {
+                self.$implementation(&other.into())
+            }
+        }
+        impl<T: Into<Poly>> ops::$trait<T> for Poly {
+            type Output = Poly;
+            fn $method(self, other: T) -> Poly {
+                self.$implementation(&other.into())
+            }
+        }
+    };
+}
+operator!(Add, add, sum);
+operator!(Sub, sub, difference);
+operator!(Mul, mul, product);
+
+impl<T: Into<Poly>> std::iter::Sum<T> for Poly {
+    fn sum<I: Iterator<Item = T>>(polys: I) -> Self {
+        Self::from_terms(polys.flat_map(|poly| poly.into().terms).collect())
+    }
+}
+
+impl<T: Into<Poly>> std::iter::Product<T> for Poly {
+    fn product<I: Iterator<Item = T>>(polys: I) -> Self {
+        polys.fold(Self::from(1), |product, poly| product * poly)
+    }
+}
+
+/// Sizes as users write them: a number, or `?`.
+impl fmt::Display for Poly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.constant() {
+            Some(value) => write!(f, "{value}"),
+            None => write!(f, "?"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotient_and_remainder_cancel() {
+        let i = Poly::of_loop(0);
+        assert_eq!(i.floor_div(7) * 7 + i.modulo(7), i);
+    }
+
+    #[test]
+    fn multiples_leave_a_quotient() {
+        let tile = Poly::param(0);
+        assert_eq!((&tile * 16 + 5).floor_div(16), tile);
+        assert_eq!((&tile * 16 - 1).modulo(16), Poly::from(15));
+    }
+
+    #[test]
+    fn a_step_may_be_dynamic_but_not_irregular() {
+        let address = Poly::of_loop(0) * Poly::param(0) + Poly::of_loop(1).floor_div(2);
+        assert_eq!(address.step(0), Some(Poly::param(0)));
+        assert_eq!(address.step(1), None);
+        assert_eq!(address.step(2), Some(Poly::from(0)));
+    }
+
+    #[test]
+    fn bounds_follow_negative_coefficients() {
+        let window = Poly::of_loop(0) - Poly::of_loop(1) + 1;
+        assert_eq!(window.bounds(&[4.into(), 3.into()]), Some((-1, 4)));
+        assert_eq!(window.bounds(&[Poly::param(0), 3.into()]), None);
+    }
+}
