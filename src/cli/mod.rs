@@ -5,6 +5,7 @@ mod dialect;
 pub mod io;
 mod library;
 mod module;
+pub mod ops;
 mod run;
 
 use clap::{Parser, Subcommand};
