@@ -153,7 +153,9 @@ class Separable(Program):
         mix = f.argument([1, 1, self.channels, self.filters])
         (n, h, w, c), zero = x.sizes, f.constant(0)
         padded = Tensor("", (n, f.derived(h, 2), f.derived(w, 2), c), "f32")
-        border = f"{{\n  ^bb0(%n: index, %h: index, %w: index, %c: index):\n    tensor.yield {zero} : f32\n  }}"
+        border = (
+            f"{{\n  ^bb0(%n: index, %h: index, %w: index, %c: index):\n    tensor.yield {zero} : f32\n  }}"
+        )
         pad = f"tensor.pad {x.name} low[0, 1, 1, 0] high[0, 1, 1, 0] {border} : {x.type} to {padded.type}"
         y = self.depthwise.slide(f, "depthwise_conv_2d_nhwc_hwc", f.like(padded, pad), taps)
         y = f.generic("nhwc->nhwc", [y], f.empty(y.sizes), f"arith.maximumf %a, {zero}")

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import reduce
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
-from .base import Namespace, Reducer, Value, Workload
+from .base import SUM, Namespace, Reducer, Value, Workload
 from .ir import Function, Size, Tensor
 
 T = TypeVar("T")
@@ -105,6 +105,8 @@ class Conv(Window):
 
 @dataclass(frozen=True)
 class Depthwise(Window):
+    reducer: ClassVar[Reducer] = SUM
+
     @property
     def name(self) -> str:
         return self.named("depthwise", str(self.channels))

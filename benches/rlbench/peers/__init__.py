@@ -1,0 +1,38 @@
+"""One module for each peer. Its `idioms(workload, inputs, setting)` yields the ways to do a workload.
+
+The fastest idiom counts. Every operand is an argument of the call, and is already in the peer's memory.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..workloads.base import Array, Value
+
+PEERS = {
+    "numpy": "NumPy",
+    "torch": "PyTorch",
+    "iree": "IREE",
+    "jax": "JAX",
+    "halide": "Halide",
+    "onnxruntime": "ONNX Runtime",
+    "numba": "Numba",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    threads: int
+    folder: Path
+    """Holds the workload's files, and whatever a peer compiled for it before."""
+
+
+@dataclass(frozen=True)
+class Idiom:
+    label: str
+    call: Callable[[], Value]
+    as_array: Callable[[Value], Array] = np.asarray
+    """Turns what `call` returns into the result. It is not timed."""
+    compile_seconds: float | None = None

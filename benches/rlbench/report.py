@@ -1,0 +1,154 @@
+"""Turns timings into Markdown."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from . import machine
+from .peers import PEERS
+from .results import DYNAMIC, OURS, Results
+from .workloads.base import GROUPS, Workload
+
+
+def quotient(a: float | None, b: float | None) -> float | None:
+    return a / b if a and b else None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One workload on one number of threads."""
+
+    workload: Workload
+    threads: int
+    results: Results
+
+    def seconds(self, runner: str) -> float | None:
+        return self.results.get(self.workload.name, self.threads, runner).seconds
+
+    def compile_seconds(self, runner: str) -> float | None:
+        return self.results.get(self.workload.name, self.threads, runner).compile_seconds
+
+    def best_peer(self) -> tuple[float | None, str]:
+        """A peer may leave threads unused, where that is faster."""
+        times = [
+            (seconds, PEERS[peer])
+            for peer in PEERS
+            for threads in range(1, self.threads + 1)
+            if (seconds := self.results.get(self.workload.name, threads, peer).seconds)
+        ]
+        return min(times) if times else (None, "")
+
+    @property
+    def ratio(self) -> float | None:
+        return quotient(self.best_peer()[0], self.seconds(OURS))
+
+    @property
+    def dynamic_ratio(self) -> float | None:
+        return quotient(self.seconds(OURS), self.seconds(DYNAMIC))
+
+    def share(self) -> str:
+        seconds, w = self.seconds(OURS), self.workload
+        flops = w.flops * (2 if w.signature()[1].element == "f64" else 1)
+        return (
+            machine.share_of_limit(self.results.limits, self.threads, flops, w.footprint, seconds)
+            if seconds
+            else "-"
+        )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, *rows]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    lines.insert(1, ["-" * width for width in widths])
+    return "".join("| " + " | ".join(map(str.ljust, line, widths)) + " |\n" for line in lines)
+
+
+def micros(seconds: float | None) -> str:
+    return f"{seconds * 1e6:,.{2 if seconds < 1e-5 else 1 if seconds < 1e-4 else 0}f}" if seconds else "-"
+
+
+def millis(seconds: float | None) -> str:
+    return f"{seconds * 1e3:.0f}" if seconds else "-"
+
+
+def times(ratio: float | None) -> str:
+    return f"{ratio:.2f}x" if ratio else "-"
+
+
+def mean_and_least(ratios: Iterable[float | None]) -> str:
+    known = [ratio for ratio in ratios if ratio]
+    return f"{times(statistics.geometric_mean(known))} (least {times(min(known))})" if known else "-"
+
+
+def thread_label(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads > 1)}"
+
+
+def summary(grid: Sequence[Sequence[Row]]) -> str:
+    """`grid` has a list of rows for each number of threads."""
+    lines = [
+        [
+            f"{group}, over the best peer",
+            *(mean_and_least(r.ratio for r in rows if r.workload.group == group) for rows in grid),
+        ]
+        for group in GROUPS
+        if any(row.workload.group == group for row in grid[0])
+    ]
+    lines.append(
+        ["dynamic shapes, over static", *(mean_and_least(r.dynamic_ratio for r in rows) for rows in grid)]
+    )
+    text = table(["Speed, geometric mean", *(thread_label(rows[0].threads) for rows in grid)], lines)
+    pairs = [
+        (a, b) for row in grid[0] if (a := row.compile_seconds(OURS)) and (b := row.compile_seconds("iree"))
+    ]
+    if pairs:
+        ours, iree = map(statistics.median, zip(*pairs))
+        text += f"\nThe median kernel compiles in {millis(ours)} ms, "
+        text += f"and in {millis(iree)} ms with IREE ({iree / ours:.1f}x).\n"
+    return text
+
+
+def details(rows: Sequence[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        seconds, peer = row.best_peer()
+        compile_times = " / ".join(millis(row.compile_seconds(runner)) for runner in (OURS, "iree"))
+        speed = [micros(row.seconds(OURS)), f"{micros(seconds)} {peer}", times(row.ratio), row.share()]
+        return [row.workload.name, *speed, times(row.dynamic_ratio), compile_times]
+
+    header = [thread_label(rows[0].threads), "Ours, µs", "Best peer, µs", "Speed", "Of limit", "Dynamic"]
+    return table([*header, "Compile / IREE, ms"], map(cells, rows))
+
+
+def failures(grid: Sequence[Sequence[Row]], runners: Iterable[str]) -> list[str]:
+    return [
+        f"{PEERS.get(runner, runner)} failed on {row.workload.name}, {thread_label(row.threads)}"
+        for runner in runners
+        for rows in grid
+        for row in rows
+        if row.results.get(row.workload.name, row.threads, runner).error
+    ]
+
+
+def section(grid: Sequence[Sequence[Row]]) -> str:
+    failed = "".join(f"- {line}.\n" for line in failures(grid, [OURS, DYNAMIC, *PEERS]))
+    return "\n".join(filter(None, [summary(grid), *map(details, grid), failed]))
+
+
+def setting(results: Results) -> str:
+    limits = results.limits
+    bandwidths = " and ".join(f"{limits[f'1/{n}'] / 1e9:.0f}" for n in (22, machine.LAST))
+    peers = ", ".join(f"{PEERS[peer]} {version}" for peer, version in results.versions.items())
+    return (
+        f"Measured on {machine.description()}.\n"
+        f"One core peaks at {limits['1/flops'] / 1e9:.0f} f32 GFLOP/s, "
+        f"and reads 4 MiB and {2 ** (machine.LAST - 20)} MiB at {bandwidths} GB/s.\nPeers: {peers}.\n"
+    )
+
+
+def replace_block(page: str, name: str, text: str) -> str:
+    """Rewrites what stands between `<!-- name -->` and `<!-- /name -->`."""
+    before, opening, rest = page.partition(f"<!-- {name} -->\n")
+    _, closing, after = rest.partition(f"<!-- /{name} -->")
+    if not closing:
+        raise SystemExit(f"error: the page has no block `<!-- {name} -->` to rewrite")
+    return f"{before}{opening}{text}{closing}{after}"

@@ -1,0 +1,43 @@
+"""The files of a workload: its programs, inputs and expected result. They are kept between runs."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .workloads.base import Array, Workload, aligned
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: Workload
+    folder: Path
+
+    @staticmethod
+    def prepared(workload: Workload, root: Path) -> "Case":
+        digest = hashlib.sha256(workload.mlir().encode()).hexdigest()[:8]
+        case = Case(workload, root / f"{workload.name}-{digest}")
+        case.folder.mkdir(parents=True, exist_ok=True)
+        for dynamic in (False, True):
+            case.program(dynamic).write_text(workload.mlir(dynamic))
+        if not (case.folder / "expected.npy").exists():
+            inputs = workload.inputs()
+            for path, array in zip(case.input_paths(), inputs):
+                np.save(path, array)
+            np.save(case.folder / "partial.npy", workload.reference(inputs))
+            (case.folder / "partial.npy").rename(case.folder / "expected.npy")
+        return case
+
+    def program(self, dynamic: bool = False) -> Path:
+        return self.folder / ("dynamic.mlir" if dynamic else "static.mlir")
+
+    def input_paths(self) -> list[Path]:
+        return [self.folder / f"input{n}.npy" for n in range(len(self.workload.signature()[0]))]
+
+    def inputs(self) -> list[Array]:
+        return [aligned(np.load(path)) for path in self.input_paths()]
+
+    def expected(self) -> Array:
+        array: Array = np.load(self.folder / "expected.npy")
+        return array
