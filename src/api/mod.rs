@@ -1,4 +1,24 @@
 //! The public interface: load ops, compile once, call many times.
 
-pub use crate::array::{Array, DType, Element, View};
-pub use crate::diagnostic::{Error, Result};
+mod argument;
+mod cache;
+mod error;
+mod graph;
+mod kernel;
+mod library;
+pub(crate) mod op;
+mod options;
+pub(crate) mod program;
+
+pub use crate::{
+    array::{Array, ArrayError, DType, Element, Number, View},
+    diagnostic::{Diagnostic, Place, Severity},
+    library::Language,
+    scalar::{ElementType, FloatType},
+};
+pub use argument::Argument;
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::{Kernel, Module};
+pub use library::Library;
+pub use op::{Attribute, Op};
+pub use options::Options;

@@ -3,7 +3,7 @@
 use crate::scalar::{ElementType, FloatType};
 use half::{bf16, f16};
 use num_complex::Complex;
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 /// The type of an array's elements: an MLIR type, and the sign that MLIR's integers lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +46,23 @@ impl fmt::Display for DType {
             ElementType::Int(bits) if self.unsigned => write!(f, "u{bits}"),
             element => element.fmt(f),
         }
+    }
+}
+
+/// Reads what [`fmt::Display`] writes: `f32`, `i8`, `u8`, `index`, `complex<f64>`.
+impl FromStr for DType {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bits = text.strip_prefix(['i', 'u']).and_then(|bits| bits.parse().ok());
+        let part = text.strip_prefix("complex<").and_then(|rest| rest.strip_suffix('>')?.parse().ok());
+        let element = (text == "index").then_some(ElementType::Index);
+        let element = element
+            .or(bits.filter(|bits| (1..=64).contains(bits)).map(ElementType::Int))
+            .or(text.parse().ok().map(ElementType::Float))
+            .or(part.map(ElementType::Complex))
+            .ok_or_else(|| format!("'{text}' is not a type such as f32, bf16, i8, u8 or complex<f32>"))?;
+        Ok(Self { element, unsigned: text.starts_with('u') })
     }
 }
 

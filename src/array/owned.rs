@@ -1,7 +1,6 @@
 //! Arrays that own their elements.
 
-use super::{DType, Dims, Element, View, describe, fault, view::count};
-use crate::diagnostic::Result;
+use super::{ArrayError, DType, Dims, Element, View, describe, error::Result, view::count};
 use std::{fmt, slice};
 
 /// A cache line, and the widest vector.
@@ -31,7 +30,7 @@ impl Array {
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
         let padded = count(shape).and_then(|n| n.checked_mul(dtype.bytes())?.checked_add(ALIGNMENT));
         let Some(Ok(mut owner)) = padded.map(bytemuck::try_zeroed_vec::<u8>) else {
-            return Err(fault(format!("not enough memory for an array of {}", describe(dtype, shape))));
+            return Err(ArrayError::OutOfMemory { array: describe(dtype, shape) });
         };
         let data = owner.as_mut_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
         // SAFETY: the padding leaves room for every element after the aligned address.
@@ -99,16 +98,20 @@ impl Array {
 
     /// The elements, if they are of type `T`. An integer may be read with either sign.
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
-        if self.dtype.stored().element != T::DTYPE.element {
-            return Err(fault(format!("the array holds {}, not {}", self.dtype, T::DTYPE)));
-        }
-        bytemuck::checked::try_cast_slice(self.bytes())
-            .map_err(|_| fault(format!("the array holds a value that is no {}", T::DTYPE)))
+        let same = self.dtype.stored().element == T::DTYPE.element;
+        bytemuck::checked::try_cast_slice(self.bytes()).ok().filter(|_| same).ok_or_else(|| {
+            ArrayError::Mismatch { found: describe(self.dtype, &self.shape), wanted: T::DTYPE.to_string() }
+        })
     }
 
     /// As [`Array::as_slice`], with the shape.
     pub fn as_ndarray<T: Element>(&self) -> Result<ndarray::ArrayViewD<'_, T>> {
-        ndarray::ArrayViewD::from_shape(self.shape(), self.as_slice()?).map_err(|e| fault(e.to_string()))
+        Ok(ndarray::ArrayViewD::from_shape(self.shape(), self.as_slice()?).expect("the array is dense"))
+    }
+
+    /// Makes integers read as unsigned.
+    pub(crate) fn mark_unsigned(&mut self) {
+        self.dtype.unsigned = true;
     }
 }
 

@@ -1,17 +1,15 @@
 //! Borrowed, strided arrays.
 
-use super::{Array, DType, Element, describe, fault};
-use crate::diagnostic::Result;
+use super::{Array, ArrayError, DType, Element, describe, error::Result};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
-use std::{marker::PhantomData, ops::Range, ptr, slice};
+use std::{marker::PhantomData, ops::Range, ptr};
 
 /// One number for each dimension, off the heap at common ranks.
 pub type Dims<T> = smallvec::SmallVec<[T; 6]>;
 
 /// A borrowed array of any element type and strides.
 ///
-/// A view made from a shared borrow is never written. One made from an exclusive borrow may be. A
-/// reference to a number is a view of rank 0, which is how scalar arguments are passed.
+/// A view made from a shared borrow is never written. One made from an exclusive borrow may be.
 ///
 /// ```
 /// use rlinalg::View;
@@ -21,7 +19,6 @@ pub type Dims<T> = smallvec::SmallVec<[T; 6]>;
 ///
 /// let matrix = ndarray::Array2::<f32>::zeros((2, 3));
 /// assert_eq!(View::from(matrix.t()).strides(), [1, 3]);
-/// assert!(View::from(&0.5f32).shape().is_empty());
 /// # Ok::<(), rlinalg::Error>(())
 /// ```
 #[derive(Debug)]
@@ -157,10 +154,10 @@ impl<'a> View<'a> {
     pub fn assign(&mut self, source: &View<'_>) -> Result<()> {
         let describe = |view: &View<'_>| describe(view.dtype, &view.shape);
         if self.shape != source.shape || self.dtype.stored().element != source.dtype.stored().element {
-            return Err(fault(format!("cannot copy {} into {}", describe(source), describe(self))));
+            return Err(ArrayError::Mismatch { found: describe(source), wanted: describe(self) });
         }
         if !self.writable {
-            return Err(fault(format!("cannot write to the read-only array of {}", describe(self))));
+            return Err(ArrayError::ReadOnly { array: describe(self) });
         }
         let bytes = self.dtype.bytes();
         // SAFETY: both views hold every index of the one shape, and `self` may be written.
@@ -205,7 +202,7 @@ fn row_major(shape: &[usize]) -> Dims<isize> {
 }
 
 /// The number of elements, unless it overflows.
-pub(super) fn count(shape: &[usize]) -> Option<usize> {
+pub fn count(shape: &[usize]) -> Option<usize> {
     let nonzero =
         shape.iter().try_fold(1isize, |count, &size| count.checked_mul(size.max(1).try_into().ok()?));
     nonzero.map(|count| if shape.contains(&0) { 0 } else { count as usize })
@@ -215,13 +212,7 @@ fn check_count(dtype: DType, shape: &[usize], given: usize) -> Result<()> {
     if count(shape) == Some(given) {
         return Ok(());
     }
-    Err(fault(format!("{given} elements do not make an array of {}", describe(dtype, shape))))
-}
-
-impl<'a, T: Element> From<&'a T> for View<'a> {
-    fn from(scalar: &'a T) -> Self {
-        Self::new(slice::from_ref(scalar), &[]).expect("rank 0 has one element")
-    }
+    Err(ArrayError::Count { given, array: describe(dtype, shape) })
 }
 
 impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for View<'a> {

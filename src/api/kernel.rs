@@ -1,0 +1,239 @@
+//! Compiled modules, and calls to their functions.
+
+use super::{
+    Argument, ErrorKind, Library, Options, Result,
+    argument::{Arguments, Layouts, with_copies},
+    cache,
+    program::{Program, Selection, no_function},
+};
+use crate::{
+    array::{Array, DType, Dims, Number, View},
+    diagnostic::Diagnostic,
+    runtime::{Executable, Function, Kind, Parameter, Signature},
+};
+use smallvec::SmallVec;
+use std::{fmt, path::Path, sync::Arc};
+
+/// An MLIR module as machine code. Cloning it is cheap.
+///
+/// ```
+/// use rlinalg::{Library, Module, Options};
+///
+/// let text = "
+///   func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<f32> {
+///     %zero = arith.constant dense<0.0> : tensor<f32>
+///     %r = linalg.dot ins(%a, %b : tensor<?xf32>, tensor<?xf32>) outs(%zero : tensor<f32>) -> tensor<f32>
+///     return %r : tensor<f32>
+///   }";
+/// let dot = Module::compile(text, &Library::standard(), &Options::default())?.kernel("main")?;
+/// let a = ndarray::array![[1.0f32, 2.0], [3.0, 4.0]];
+/// let results = dot.call([a.row(0).into(), a.column(1).into()])?;
+/// assert_eq!(results[0].as_slice::<f32>()?, [10.0]);
+/// # Ok::<(), rlinalg::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Module(Arc<Compiled>);
+
+struct Compiled {
+    program: Arc<Program>,
+    selection: Selection,
+    options: Options,
+    executable: Executable,
+    /// Whether it has global variables, which a specialized copy would not share.
+    stateful: bool,
+}
+
+impl Module {
+    /// Compiles each public function of MLIR text or bytecode, which may use the ops of `library`.
+    pub fn compile(mlir: impl Into<Vec<u8>>, library: &Library, options: &Options) -> Result<Self> {
+        let program =
+            Program::Mlir { name: "<string>".into(), bytes: mlir.into(), library: library.0.clone() };
+        Self::new(program.into(), Selection::default(), options)
+    }
+
+    /// As [`Module::compile`], for a file.
+    pub fn load(path: impl AsRef<Path>, library: &Library, options: &Options) -> Result<Self> {
+        Self::new(Program::read(path.as_ref(), &library.0)?.into(), Selection::default(), options)
+    }
+
+    fn new(program: Arc<Program>, selection: Selection, options: &Options) -> Result<Self> {
+        let (executable, stateful) = program.compile(&selection, options)?;
+        Ok(Self(Arc::new(Compiled { program, selection, options: options.clone(), executable, stateful })))
+    }
+
+    /// The function of this name.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.kernels().find(|kernel| kernel.name() == name).ok_or_else(|| {
+            let names = self.0.executable.functions().iter().map(|function| &*function.signature().name);
+            ErrorKind::Argument.with(no_function(name, names))
+        })
+    }
+
+    /// The functions that can be called, in the order of the source.
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
+        (0..self.0.executable.functions().len()).map(|index| Kernel { module: self.0.clone(), index })
+    }
+}
+
+/// A compiled function. It is `Send + Sync`, keeps its module alive, and is cheap to clone.
+#[derive(Clone)]
+pub struct Kernel {
+    module: Arc<Compiled>,
+    index: usize,
+}
+
+impl Kernel {
+    /// Compiles the one function that `selection` names.
+    pub(crate) fn compile(program: Arc<Program>, selection: Selection, options: &Options) -> Result<Self> {
+        let entry = selection.entry.clone().unwrap_or_default();
+        Module::new(program, selection, options)?.kernel(&entry)
+    }
+
+    /// The function's name, without its `@`.
+    pub fn name(&self) -> &str {
+        &self.signature().name
+    }
+
+    /// The plan of each structured op, as `rlinalg-opt explain` prints it.
+    pub fn explain(&self) -> Result<String> {
+        self.module.program.explain(&self.selection(), &self.module.options)
+    }
+
+    /// Runs the function and gives its results; a scalar comes back as an array of rank 0.
+    ///
+    /// Arrays may have any strides. The first call with strides that the function does not declare
+    /// compiles a version for them. A memref that the function writes needs a writable view; no other
+    /// argument is ever written.
+    pub fn call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
+        self.dispatch(&mut arguments.into_iter().collect::<Arguments>())
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        self.function().signature()
+    }
+
+    /// The same function under other options.
+    pub(crate) fn recompile(&self, options: &Options) -> Result<Self> {
+        Self::compile(self.module.program.clone(), self.selection(), options)
+    }
+
+    fn function(&self) -> &Function {
+        &self.module.executable.functions()[self.index]
+    }
+
+    fn selection(&self) -> Selection {
+        Selection { entry: Some(self.name().into()), ..self.module.selection.clone() }
+    }
+
+    /// Chooses the machine code that can take these arguments.
+    fn dispatch(&self, arguments: &mut [Argument]) -> Result<Vec<Array>> {
+        let parameters = &self.signature().parameters;
+        if !self.suits(arguments) {
+            return self.run(arguments);
+        }
+        // A tensor is a value, so a write to a memref must not show in it.
+        let written = || parameters.iter().zip(&*arguments).filter(|(p, _)| p.written).map(|(_, a)| a);
+        let is_aliased = |i: usize| parameters[i].ty.kind == Kind::Tensor && arguments[i].overlaps(written());
+        let aliased: Dims<_> = (0..arguments.len()).filter(|&i| is_aliased(i)).collect();
+        if !aliased.is_empty() {
+            return with_copies(arguments, &aliased, |arguments| self.dispatch(arguments));
+        }
+        let is_misplaced = |i: usize| arguments[i].view().is_some_and(|v| !parameters[i].ty.fits_strides(v));
+        let misplaced: Dims<_> = (0..arguments.len()).filter(|&i| is_misplaced(i)).collect();
+        match (misplaced.is_empty(), self.module.stateful) {
+            (true, _) => self.run(arguments),
+            (false, false) => self.specialized(arguments)?.run(arguments),
+            (false, true) => self.run_on_copies(arguments, &misplaced),
+        }
+    }
+
+    fn specialized(&self, arguments: &[Argument]) -> Result<Self> {
+        let Compiled { program, options, .. } = &*self.module;
+        cache::kernel((Arc::as_ptr(program), self.name(), options, Layouts(arguments)), || {
+            Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options)
+        })
+    }
+
+    /// Passes the arrays at `positions` as row-major copies, and copies back what was written.
+    fn run_on_copies(&self, arguments: &mut [Argument], positions: &[usize]) -> Result<Vec<Array>> {
+        let written = positions.iter().filter(|&&i| self.signature().parameters[i].written);
+        let (results, copies) = with_copies(arguments, positions, |arguments| {
+            let results = self.run(arguments)?;
+            let copies = written.filter_map(|&i| Some(arguments[i].view()?.to_array().map(|copy| (i, copy))));
+            Ok((results, copies.collect::<Result<Vec<_>, _>>()?))
+        })?;
+        for (i, copy) in copies {
+            if let Argument::Array(view) = &mut arguments[i] {
+                view.assign(&copy.view())?;
+            }
+        }
+        Ok(results)
+    }
+
+    /// Calls this very machine code.
+    pub(super) fn run(&self, arguments: &mut [Argument]) -> Result<Vec<Array>> {
+        let mut scalars = SmallVec::<[Array; 2]>::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            if let Argument::Number(number) = argument {
+                scalars.push(self.scalar(position, *number, argument.dtype())?);
+            }
+        }
+        let mut scalars = scalars.iter().map(Array::view);
+        let views = arguments.iter_mut().filter_map(|argument| match argument {
+            Argument::Array(view) => Some(view.reborrow()),
+            Argument::Number(_) => scalars.next(),
+        });
+        let outcome = self.function().call(&mut views.collect::<SmallVec<[View; 4]>>());
+        let kind = || if self.suits(arguments) { ErrorKind::Run } else { ErrorKind::Argument };
+        let mut results = outcome.map_err(|error| kind().with(error))?;
+        if let Program::Graph(graph) = &*self.module.program {
+            graph.restore_signs(&mut results);
+        }
+        Ok(results)
+    }
+
+    fn scalar(&self, position: usize, number: Number, natural: DType) -> Result<Array> {
+        let parameter = self.signature().parameters.get(position);
+        number.to_scalar(parameter.map_or(natural, |p| p.ty.element.into())).map_err(|error| {
+            let message = format!("argument {position} of '@{}': {error}", self.name());
+            ErrorKind::Argument.with(Diagnostic::error(message))
+        })
+    }
+
+    /// Whether the arguments fit in all but their strides. If not, the runtime says why.
+    fn suits(&self, arguments: &[Argument]) -> bool {
+        let parameters = &self.signature().parameters;
+        let suits = |(Parameter { ty, written }, argument): (&Parameter, &Argument)| match argument {
+            Argument::Array(view) => ty.holds(view) && (view.is_writable() || !written),
+            Argument::Number(_) => ty.shape.is_empty() && !written,
+        };
+        parameters.len() == arguments.len() && parameters.iter().zip(arguments).all(suits)
+    }
+}
+
+impl crate::runtime::ValueType {
+    pub(crate) fn holds(&self, view: &View) -> bool {
+        self.shape.len() == view.shape().len()
+            && self
+                .shape
+                .iter()
+                .zip(view.shape())
+                .all(|(wanted, &size)| wanted.is_none_or(|n| n as usize == size))
+            && DType::from(self.element).stored().element == view.dtype().stored().element
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.kernels()).finish()
+    }
+}
+
+/// The function's type: `main(tensor<4xf32>, f32) -> (tensor<4xf32>)`.
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Signature { name, parameters, results, .. } = self.signature();
+        let parameters = itertools::join(parameters.iter().map(|parameter| &parameter.ty), ", ");
+        write!(f, "{name}({parameters}) -> ({})", itertools::join(results, ", "))
+    }
+}

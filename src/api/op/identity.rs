@@ -1,0 +1,115 @@
+//! The value that a new output starts from.
+
+use super::attributes;
+use crate::{
+    affine::Expr,
+    api::graph::Setting,
+    array::{DType, Number},
+    diagnostic::Diagnostic,
+    scalar::ElementType,
+    spec::{Function, NodeId, NodeKind, OpSpec},
+};
+use itertools::Itertools;
+
+/// The identity of the output's reduction, or else 0. `None` if the op overwrites every element.
+pub fn start(
+    op: &OpSpec,
+    operand: usize,
+    dtype: DType,
+    settings: &[Option<Setting>],
+) -> Result<Option<Number>, Diagnostic> {
+    let assignment = &op.assignments[operand - op.inputs().len()];
+    let indices = &op.accesses[assignment.access].indices;
+    let dims: Option<Vec<_>> = indices.iter().map(Expr::as_dim).collect();
+    let once_each = dims.is_some_and(|dims| dims.len() == op.loops.len() && dims.iter().all_unique());
+    if !op.reads(assignment.access) {
+        return Ok((!once_each).then_some(Number::Int(0)));
+    }
+    let fold = Fold { op, settings, accumulator: assignment.access }.function(assignment.value);
+    match fold.and_then(|function| identity(function, dtype)) {
+        None if once_each => Ok(Some(Number::Int(0))),
+        None => {
+            let name = &op.operands[operand].name;
+            let message = format!("the reduction into '{name}' of '{}' has no known identity", op.name);
+            Err(Diagnostic::error(message)
+                .placed(op.place(assignment.span))
+                .hint(format!("give its first values, with --init {name}=FILE or out=")))
+        }
+        start => Ok(start),
+    }
+}
+
+/// Finds the function that folds values into one output.
+struct Fold<'a> {
+    op: &'a OpSpec,
+    settings: &'a [Option<Setting>],
+    accumulator: usize,
+}
+
+impl Fold<'_> {
+    /// The one function on the way from the accumulator to `root`.
+    fn function(&self, root: NodeId) -> Option<Function> {
+        let mut depends = Vec::with_capacity(self.op.body.len());
+        for node in &self.op.body {
+            let inherits = node.kind.arguments().iter().any(|&argument| depends[argument]);
+            depends.push(inherits || node.kind == NodeKind::Read(self.accumulator));
+        }
+        let (mut functions, mut node) = (Vec::new(), root);
+        while let Some((function, arguments)) = self.call(node) {
+            let (function, next) = match (function, arguments) {
+                (Function::Select, &[condition, a, b]) if depends[condition] => {
+                    (self.extremum(condition, a, b)?, if depends[a] { a } else { b })
+                }
+                // As in an argmax, the output is kept or replaced.
+                (Function::Select, _) => (Function::Add, *arguments.iter().find(|&&a| depends[a])?),
+                (Function::Sub, &[left, right]) if !depends[right] => (Function::Add, left),
+                _ => (function, arguments.iter().copied().filter(|&a| depends[a]).exactly_one().ok()?),
+            };
+            functions.push(function);
+            node = next;
+        }
+        if functions.is_empty() { Some(Function::Add) } else { functions.into_iter().all_equal_value().ok() }
+    }
+
+    /// The maximum or minimum that `select(condition, a, b)` spells out.
+    fn extremum(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Function> {
+        let (comparison, compared) = self.call(condition)?;
+        let greater = match comparison {
+            Function::Gt | Function::Ge => true,
+            Function::Lt | Function::Le => false,
+            _ => return None,
+        };
+        let is = |compared: NodeId, branch: NodeId| {
+            let (left, right) = (&self.op.body[compared], &self.op.body[branch]);
+            (&left.kind, &left.ty) == (&right.kind, &right.ty)
+                || self.call(compared) == Some((Function::CastUnsigned, &[branch]))
+        };
+        let in_order = is(compared[0], a) && is(compared[1], b);
+        (in_order || is(compared[0], b) && is(compared[1], a)).then_some(if greater == in_order {
+            Function::MaxSigned
+        } else {
+            Function::MinSigned
+        })
+    }
+
+    fn call(&self, node: NodeId) -> Option<(Function, &[NodeId])> {
+        let NodeKind::Call(callee, arguments) = &self.op.body[node].kind else { return None };
+        Some((attributes::function(self.op, self.settings, *callee), arguments))
+    }
+}
+
+fn identity(function: Function, dtype: DType) -> Option<Number> {
+    let is_integer = matches!(dtype.element, ElementType::Int(_) | ElementType::Index);
+    let half = 1i128 << (dtype.element.bits().min(64) - 1);
+    Some(match function {
+        Function::Add => Number::Int(0),
+        Function::Mul => Number::Int(if dtype.element == ElementType::I1 { -1 } else { 1 }),
+        Function::MaxSigned | Function::MaxUnsigned if !is_integer => Number::Float(f64::NEG_INFINITY),
+        Function::MinSigned | Function::MinUnsigned if !is_integer => Number::Float(f64::INFINITY),
+        Function::MaxSigned if !dtype.unsigned => Number::Int(-half),
+        Function::MinSigned if !dtype.unsigned => Number::Int(half - 1),
+        Function::MaxSigned | Function::MaxUnsigned => Number::Int(0),
+        Function::MinSigned | Function::MinUnsigned => Number::Int(-1),
+        _ => return None,
+    })
+}

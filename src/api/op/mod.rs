@@ -1,0 +1,274 @@
+//! One op, called on arrays with no MLIR.
+
+mod attributes;
+mod identity;
+mod shapes;
+mod signs;
+mod types;
+
+pub use attributes::Attribute;
+use signs::respect_signs;
+
+use super::{
+    Argument, Error, ErrorKind, Kernel, Options, Result,
+    argument::{Arguments, Layouts, with_copies},
+    cache,
+    graph::{Graph, Operand, Shaped, Step},
+    program::{Program, Selection},
+};
+use crate::{
+    array::{Array, DType, Dims, View},
+    diagnostic::{Diagnostic, Source},
+    library::{self, Definition},
+    runtime::Kind,
+    spec::{OpSpec, OperandKind},
+};
+use itertools::Itertools;
+use std::{collections::BTreeMap, sync::Arc};
+
+/// An op from a [`Library`](super::Library), with the settings for its calls. It is cheap to clone.
+///
+/// The first call with new types, shapes, strides or settings compiles a kernel for just those. The
+/// process keeps the 256 kernels that it used last.
+///
+/// ```
+/// use ndarray::{Array, array};
+///
+/// let library = rlinalg::Library::standard();
+/// let pool = library.op("pooling_nwc_max")?.attribute("strides", [2]);
+/// let signal = array![[[-3.0f32], [-1.0], [-4.0], [-2.0]]];
+/// let window = Array::<f32, _>::zeros(2);
+/// let results = pool.call([signal.view().into(), window.view().into()])?;
+/// assert_eq!(results[0].as_slice::<f32>()?, [-1.0, -2.0]);
+/// # Ok::<(), rlinalg::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub(super) definition: Definition,
+    settings: Settings,
+}
+
+#[derive(Clone, Debug, Default, Hash)]
+struct Settings {
+    attributes: BTreeMap<String, Attribute>,
+    types: BTreeMap<String, DType>,
+    shapes: BTreeMap<String, Vec<usize>>,
+    options: Options,
+}
+
+/// Where the values of the outputs start.
+#[derive(Clone, Copy, Hash)]
+pub(crate) enum Outputs<'a> {
+    /// In the caller's arrays, which follow the inputs and are updated.
+    InPlace,
+    /// At the identity of their reduction, but for these, whose first values follow the inputs in order.
+    New { initialized: &'a [usize] },
+}
+
+impl Op {
+    pub(super) fn new(definition: Definition) -> Self {
+        Self { definition, settings: Settings::default() }
+    }
+
+    /// The OpDSL op whose definition covers `line` (from 1) of the Python script `text`.
+    pub fn defined_at(name: &str, text: &str, line: usize) -> Result<Self> {
+        let op =
+            Source::from_bytes(name, text.as_bytes()).and_then(|source| library::define_at(&source, line));
+        op.map(Self::new).map_err(|error| ErrorKind::Library.with(error))
+    }
+
+    /// Its name, without a dialect prefix.
+    pub fn name(&self) -> &str {
+        &self.definition.name
+    }
+
+    /// Its doc string.
+    pub fn doc(&self) -> Option<&str> {
+        self.definition.doc.as_deref()
+    }
+
+    /// The names of its inputs, in the order that a call takes them.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.definition.inputs().iter().map(|operand| &*operand.name)
+    }
+
+    /// The names of its outputs.
+    pub fn outputs(&self) -> impl Iterator<Item = &str> {
+        self.definition.outputs().iter().map(|operand| &*operand.name)
+    }
+
+    /// The names of its attributes.
+    pub fn attributes(&self) -> impl Iterator<Item = &str> {
+        self.definition.attributes.iter().map(|attribute| &*attribute.name)
+    }
+
+    /// Sets an attribute: `[2, 2]`, one number for all elements, or a function such as `"cast_unsigned"`.
+    #[must_use]
+    pub fn attribute(mut self, name: &str, value: impl Into<Attribute>) -> Self {
+        self.settings.attributes.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets a type variable, or the type of the operand `name`. By default an output has the widest type
+    /// among the values that flow into it.
+    #[must_use]
+    pub fn dtype(mut self, name: &str, dtype: DType) -> Self {
+        self.settings.types.insert(name.into(), dtype);
+        self
+    }
+
+    /// Sets the shape of an output. By default it is the largest for which every input is read in bounds.
+    #[must_use]
+    pub fn shape(mut self, output: &str, shape: &[usize]) -> Self {
+        self.settings.shapes.insert(output.into(), shape.into());
+        self
+    }
+
+    /// Sets how its kernels are generated.
+    #[must_use]
+    pub fn options(mut self, options: Options) -> Self {
+        self.settings.options = options;
+        self
+    }
+
+    /// Runs the op and gives its outputs. A reduction starts from its identity.
+    pub fn call<'a>(&self, inputs: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
+        let mut inputs: Arguments = inputs.into_iter().collect();
+        self.kernel(&inputs, Outputs::New { initialized: &[] })?.run(&mut inputs)
+    }
+
+    /// Runs the op on `outputs`, so that a reduction adds to what they hold. An input that overlaps an
+    /// output is read as it was before the call.
+    pub fn call_into<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = Argument<'a>>,
+        outputs: impl IntoIterator<Item = View<'a>>,
+    ) -> Result<()> {
+        let mut arguments: Arguments = inputs.into_iter().collect();
+        let count = arguments.len();
+        arguments.extend(outputs.into_iter().map(Argument::Array));
+        let (inputs, outputs) = arguments.split_at(count);
+        self.check_outputs(outputs)?;
+        let aliased: Dims<_> = inputs.iter().positions(|input| input.overlaps(outputs.iter())).collect();
+        let run =
+            |arguments: &mut [Argument]| self.kernel(arguments, Outputs::InPlace)?.run(arguments).map(drop);
+        if aliased.is_empty() { run(&mut arguments) } else { with_copies(&mut arguments, &aliased, run) }
+    }
+
+    /// The kernel that [`Op::call`] would run on these inputs. It takes arrays of their types and shapes,
+    /// and stays compiled for as long as it is held.
+    pub fn compile<'a>(&self, inputs: impl IntoIterator<Item = Argument<'a>>) -> Result<Kernel> {
+        self.kernel(&inputs.into_iter().collect::<Arguments>(), Outputs::New { initialized: &[] })
+    }
+
+    /// The type that the settings and the definition give an operand, if any.
+    pub(crate) fn operand_dtype(&self, position: usize) -> Option<DType> {
+        types::declared(&self.definition, &self.settings.types, position)
+    }
+
+    pub(crate) fn kernel(&self, arguments: &[Argument], outputs: Outputs) -> Result<Kernel> {
+        let key =
+            (std::ptr::from_ref::<OpSpec>(&self.definition), &self.settings, outputs, Layouts(arguments));
+        cache::kernel(key, || {
+            let graph = self.graph(arguments, outputs).map_err(|error| ErrorKind::Argument.with(error))?;
+            let selection = Selection::specialized(self.name(), arguments);
+            Kernel::compile(Arc::new(Program::Graph(graph)), selection, &self.settings.options)
+        })
+    }
+
+    fn check_outputs(&self, outputs: &[Argument]) -> Result<(), Error> {
+        let fail = |message| Err(ErrorKind::Argument.with(Diagnostic::error(message)));
+        if outputs.len() != self.definition.outputs().len() {
+            return fail(count_message(self.name(), "has", "output", self.outputs(), outputs.len()));
+        }
+        let address = |output: &Argument| output.view().map(View::data);
+        for (position, (name, output)) in self.outputs().zip(outputs).enumerate() {
+            if !output.view().is_some_and(View::is_writable) {
+                return fail(format!("output '{name}' of '{}' is read-only", self.name()));
+            }
+            if !output.shape().contains(&0)
+                && outputs[..position].iter().any(|o| address(o) == address(output))
+            {
+                return fail(format!("output '{name}' of '{}' is also another of its outputs", self.name()));
+            }
+        }
+        Ok(())
+    }
+
+    fn graph(&self, arguments: &[Argument], outputs: Outputs) -> Result<Graph, Diagnostic> {
+        let op = &self.definition;
+        let given = self.given_operands(arguments, outputs)?;
+        let attributes = attributes::bind(op, &self.settings.attributes)?;
+        let types = types::bind(op, &given, &self.settings.types)?;
+        let shapes = shapes::infer(op, &given, &self.settings.shapes, &attributes)?;
+        let signed = respect_signs(op, &attributes, |ty| types.of(ty))?;
+
+        let (mut parameters, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (operand, shape)) in op.operands.iter().zip(shapes).enumerate() {
+            let shaped = Shaped { dtype: types.of(&operand.element), shape };
+            let kind = match (operand.kind, outputs) {
+                (OperandKind::Scalar, _) => Kind::Scalar,
+                (_, Outputs::InPlace) => Kind::MemRef,
+                _ => Kind::Tensor,
+            };
+            if (operand.kind, kind) == (OperandKind::Output, Kind::Tensor) {
+                results.push(shaped.dtype);
+            }
+            if given[position].is_some() {
+                operands.push(Operand::Value(parameters.len()));
+                parameters.push((kind, shaped));
+            } else {
+                let start = identity::start(&signed, position, shaped.dtype, &attributes)?;
+                operands.push(Operand::New(shaped, start));
+            }
+        }
+        let steps = vec![Step { op: signed, attributes, operands }];
+        Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
+    }
+
+    /// For each operand, its argument.
+    fn given_operands<'a, 'b>(
+        &self,
+        arguments: &'b [Argument<'a>],
+        outputs: Outputs,
+    ) -> Result<Vec<Option<&'b Argument<'a>>>, Diagnostic> {
+        let is_given = |output: &usize| match outputs {
+            Outputs::InPlace => true,
+            Outputs::New { initialized } => initialized.contains(output),
+        };
+        let all_outputs = 0..self.definition.outputs().len();
+        let (inputs, rest) =
+            arguments.split_at(arguments.len() - all_outputs.clone().filter(is_given).count());
+        if inputs.len() != self.definition.inputs().len() {
+            return Err(Diagnostic::error(count_message(
+                self.name(),
+                "takes",
+                "input",
+                self.inputs(),
+                inputs.len(),
+            )));
+        }
+        let mut rest = rest.iter();
+        let outputs = all_outputs.map(|output| is_given(&output).then(|| rest.next()).flatten());
+        Ok(inputs.iter().map(Some).chain(outputs).collect())
+    }
+}
+
+fn count_message<'a>(
+    op: &str,
+    verb: &str,
+    noun: &str,
+    names: impl Iterator<Item = &'a str>,
+    given: usize,
+) -> String {
+    let names = names.collect_vec();
+    let plural = if names.len() == 1 { "" } else { "s" };
+    format!("'{op}' {verb} {} {noun}{plural} ({}), but got {given}", names.len(), names.join(", "))
+}
+
+/// "'matmul' has no attribute 'x'", with the nearest of `known` or else all of them.
+pub(crate) fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
+    let error = Diagnostic::error(format!("'{op}' has no {what} '{name}'"));
+    let error = if known.is_empty() { error } else { error.hint(format!("it has: {}", known.join(", "))) };
+    error.suggest(name, known.iter().copied())
+}

@@ -1,0 +1,161 @@
+//! Shapes for the outputs that a call leaves open.
+//!
+//! This only proposes sizes. The verifier then checks them as it does any use.
+
+use super::{attributes, unknown_name};
+use crate::{
+    affine::Expr,
+    api::{Argument, graph::Setting},
+    diagnostic::Diagnostic,
+    spec::{Axis, OpSpec, OperandKind},
+};
+use itertools::Itertools;
+use std::collections::BTreeMap;
+
+/// No loop that an array bounds is this long.
+const UNBOUNDED: i64 = 1 << 48;
+
+/// The shape of each operand.
+pub fn infer(
+    op: &OpSpec,
+    given: &[Option<&Argument>],
+    shapes: &BTreeMap<String, Vec<usize>>,
+    settings: &[Option<Setting>],
+) -> Result<Vec<Vec<usize>>, Diagnostic> {
+    let known = known_shapes(op, given, shapes)?;
+    if known.iter().all(Option::is_some) {
+        return Ok(known.into_iter().flatten().map(<[_]>::to_vec).collect());
+    }
+    let inference = Inference { op, known: &known, subscripts: subscripts(op, settings)? };
+    let loops = inference.loop_sizes();
+    let shape = |(operand, shape): (usize, &Option<&[usize]>)| {
+        shape.map(<[_]>::to_vec).or_else(|| inference.shape(operand, &loops)).ok_or_else(|| {
+            let name = &op.operands[operand].name;
+            Diagnostic::error(format!("the inputs of '{}' do not decide the shape of '{name}'", op.name))
+                .hint(format!("give it, with --shape {name}=4x16 or shape="))
+        })
+    };
+    known.iter().enumerate().map(shape).collect()
+}
+
+fn known_shapes<'a>(
+    op: &OpSpec,
+    given: &[Option<&'a Argument>],
+    shapes: &'a BTreeMap<String, Vec<usize>>,
+) -> Result<Vec<Option<&'a [usize]>>, Diagnostic> {
+    let outputs = op.outputs().iter().map(|output| &*output.name).collect_vec();
+    if let Some(name) = shapes.keys().find(|name| !outputs.contains(&name.as_str())) {
+        return Err(unknown_name(&op.name, "output", name, &outputs));
+    }
+    let mut known = Vec::new();
+    for (position, (operand, argument)) in op.operands.iter().zip(given).enumerate() {
+        let (passed, asked) = (argument.map(Argument::shape), shapes.get(&operand.name).map(Vec::as_slice));
+        let fail =
+            |fault| Err(Diagnostic::error(format!("operand '{}' of '{}' {fault}", operand.name, op.name)));
+        let rank = op.rank(position);
+        let any_rank = op.is_rank_polymorphic() && operand.kind != OperandKind::Scalar;
+        match (passed.or(asked), asked) {
+            (Some(shape), Some(asked)) if shape != asked => {
+                return fail(format!("has the shape {shape:?}, not {asked:?}"));
+            }
+            (Some(shape), _) if shape.len() != rank && !any_rank => {
+                return fail(format!("must have rank {rank}, but has the shape {shape:?}"));
+            }
+            (Some(shape), _) if crate::array::count(shape).is_none() => return fail("is too large".into()),
+            (shape, _) => known.push(shape),
+        }
+    }
+    Ok(known)
+}
+
+/// Each subscript with its axis, and with the attributes' values in it.
+fn subscripts(op: &OpSpec, settings: &[Option<Setting>]) -> Result<Vec<(Axis, Expr)>, Diagnostic> {
+    let all = op
+        .accesses
+        .iter()
+        .flat_map(|access| access.indices.iter().enumerate().map(move |index| (access, index)));
+    all.map(|(access, (dimension, index))| {
+        let bound =
+            index.bind_symbols(|symbol| attributes::symbol(op, settings, symbol)).map_err(|fault| {
+                Diagnostic::error(format!(
+                    "with these attributes, {} in '{}' {fault}",
+                    op.access_text(access),
+                    op.name
+                ))
+            })?;
+        Ok((Axis { operand: access.operand, dimension }, bound))
+    })
+    .collect()
+}
+
+struct Inference<'a> {
+    op: &'a OpSpec,
+    known: &'a [Option<&'a [usize]>],
+    subscripts: Vec<(Axis, Expr)>,
+}
+
+impl Inference<'_> {
+    /// The size of an axis, or of one that is declared with the same symbol.
+    fn size(&self, axis: Axis) -> Option<i64> {
+        let tied = self.op.ties().into_iter().filter(|tie| tie.axes.contains(&axis)).flat_map(|tie| tie.axes);
+        std::iter::once(axis)
+            .chain(tied)
+            .find_map(|axis| Some(self.known[axis.operand]?[axis.dimension] as i64))
+    }
+
+    /// A loop is as long as an axis that it runs over, or else as long as its windows stay in bounds.
+    fn loop_sizes(&self) -> Vec<Option<i64>> {
+        let direct = |axes: Vec<Axis>| axes.into_iter().find_map(|axis| self.size(axis));
+        let mut sizes = self.op.loop_axes().into_iter().map(direct).collect_vec();
+        while let Some((dim, size)) =
+            sizes.iter().positions(Option::is_none).find_map(|dim| Some((dim, self.longest(dim, &sizes)?)))
+        {
+            sizes[dim] = Some(size);
+        }
+        sizes
+    }
+
+    /// The most steps of `dim` for the subscripts in which it is the only loop of unknown size. Where not
+    /// even one step fits, it is 1, so that the verifier tells why.
+    fn longest(&self, dim: usize, sizes: &[Option<i64>]) -> Option<i64> {
+        let alone = |index: &Expr| index.dims().into_iter().filter(|&d| sizes[d].is_none()).eq([dim]);
+        let bounds = self.subscripts.iter().filter(|(_, index)| alone(index));
+        let bounds = bounds.filter_map(|(axis, index)| Some((self.size(*axis)?, index))).collect_vec();
+        if bounds.iter().any(|&(size, _)| size == 0) {
+            return Some(0);
+        }
+        let fits = |steps: i64| {
+            let mut sizes = sizes.iter().map(|size| size.unwrap_or(1)).collect_vec();
+            sizes[dim] = steps;
+            bounds.iter().all(|(size, index)| index.range(&sizes).is_ok_and(|r| r.min >= 0 && r.max < *size))
+        };
+        let (mut low, mut high) = (1, 2);
+        while fits(high) {
+            (low, high) = (high, Some(high * 2).filter(|&high| high <= UNBOUNDED)?);
+        }
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            if fits(middle) { low = middle } else { high = middle }
+        }
+        Some(low)
+    }
+
+    fn shape(&self, operand: usize, loops: &[Option<i64>]) -> Option<Vec<usize>> {
+        if self.op.is_rank_polymorphic() {
+            let tensors =
+                self.op.operands.iter().zip(self.known).filter(|(o, _)| o.kind != OperandKind::Scalar);
+            return tensors
+                .filter_map(|(_, shape)| *shape)
+                .rev()
+                .max_by_key(|shape| shape.len())
+                .map(<[_]>::to_vec);
+        }
+        let sizes = loops.iter().map(|size| size.unwrap_or(1)).collect_vec();
+        let reach = |index: &Expr| {
+            let steps: Vec<_> = index.dims().into_iter().map(|dim| loops[dim]).collect::<Option<_>>()?;
+            if steps.contains(&0) { Some(0) } else { index.range(&sizes).ok()?.max.checked_add(1) }
+        };
+        let axes = self.subscripts.iter().filter(|(axis, _)| axis.operand == operand);
+        axes.map(|(axis, index)| Some(self.size(*axis).or_else(|| reach(index))?.max(0) as usize)).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! How code is generated.
+
+use crate::{
+    driver,
+    plan::target::{Isa, Target},
+};
+use std::path::PathBuf;
+
+/// How code is generated. The default uses every core, and may reorder sums as a BLAS does.
+///
+/// ```
+/// let options = rlinalg::Options::default().threads(1).strict_fp(true);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    threads: usize,
+    pub(crate) strict_fp: bool,
+    shared_libs: Vec<PathBuf>,
+    pub(crate) plain_loops: bool,
+    /// What to plan for, if not the host.
+    pub(crate) isa: Option<Isa>,
+}
+
+impl Options {
+    /// The most threads that one call uses; 0 stands for the cores available to the process. Results do
+    /// not depend on it.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Whether to round as plain loops do, bit for bit.
+    #[must_use]
+    pub fn strict_fp(self, strict_fp: bool) -> Self {
+        Self { strict_fp, ..self }
+    }
+
+    /// Adds a library that defines functions which the module only declares.
+    #[must_use]
+    pub fn shared_lib(mut self, path: impl Into<PathBuf>) -> Self {
+        self.shared_libs.push(path.into());
+        self
+    }
+
+    pub(crate) fn for_driver(&self) -> driver::Options {
+        let defaults = driver::Options::default();
+        driver::Options {
+            threads: if self.threads == 0 { defaults.threads } else { self.threads },
+            strict_fp: self.strict_fp,
+            plain_loops: self.plain_loops,
+            target: self.isa.map(Target::generic),
+            shared_libs: self.shared_libs.clone(),
+            ..defaults
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a kernel is compiled from.
+
+use super::{Argument, ErrorKind, Options, Result, cache, graph::Graph};
+use crate::{
+    diagnostic::{self, Diagnostic},
+    driver::{self, Geometry},
+    generalize,
+    library::Library,
+    limits, mlir,
+    runtime::Executable,
+};
+use melior::{Context, ir::Module};
+use std::path::Path;
+
+/// It can be compiled many times: for other strides, or to plain loops.
+pub(crate) enum Program {
+    /// MLIR text or bytecode.
+    Mlir {
+        name: String,
+        bytes: Vec<u8>,
+        library: Library,
+    },
+    Graph(Graph),
+}
+
+/// Which function to compile, and for which arrays. The default is every public function, as declared.
+#[derive(Clone, Default)]
+pub(crate) struct Selection {
+    pub entry: Option<String>,
+    pub geometry: Vec<Option<Geometry>>,
+}
+
+impl Program {
+    pub fn read(path: &Path, library: &Library) -> Result<Self> {
+        let (name, bytes) = diagnostic::read_file(path, limits::MODULE_BYTES)
+            .map_err(|error| ErrorKind::Compile.with(error))?;
+        Ok(Self::Mlir { name, bytes, library: library.clone() })
+    }
+
+    /// The function to run when none is named: `main`, or else the only one.
+    pub fn default_entry(&self) -> Result<String> {
+        self.with_module(|_, module| {
+            if let Ok([main]) = driver::signatures(&module, Some("main")).as_deref() {
+                return Ok(main.name.clone());
+            }
+            match &driver::signatures(&module, None)?[..] {
+                [only] => Ok(only.name.clone()),
+                all => Err(no_function("main", all.iter().map(|signature| &*signature.name)).into()),
+            }
+        })
+    }
+
+    /// The machine code, and whether it has variables that outlive a call.
+    pub(super) fn compile(&self, selection: &Selection, options: &Options) -> Result<(Executable, bool)> {
+        self.with_module(|context, module| {
+            let stateful = has_variables(&module);
+            Ok((driver::compile(context, module, &selection.for_driver(options))?, stateful))
+        })
+    }
+
+    pub fn explain(&self, selection: &Selection, options: &Options) -> Result<String> {
+        self.with_module(|context, module| driver::explain(context, module, &selection.for_driver(options)))
+    }
+
+    fn with_module<T>(&self, work: impl FnOnce(&Context, Module) -> diagnostic::Result<T>) -> Result<T> {
+        cache::without_fork(|| {
+            let context = mlir::context();
+            let options = generalize::Options { for_execution: true, ..Default::default() };
+            let module = match self {
+                Self::Mlir { name, bytes, library } => {
+                    generalize::read(&context, name, bytes, library, options)
+                        .map_err(|error| ErrorKind::Compile.with(error))
+                }
+                // A graph's ops are sound, so a fault is in what they were given.
+                Self::Graph(graph) => {
+                    graph.build(&context, options).map_err(|error| ErrorKind::Argument.with(error))
+                }
+            };
+            work(&context, module?).map_err(|error| ErrorKind::Compile.with(error))
+        })
+    }
+}
+
+impl Selection {
+    /// The function `entry`, for the shapes and strides of `arguments` alone.
+    pub fn specialized(entry: &str, arguments: &[Argument]) -> Self {
+        let geometry = |argument: &Argument| {
+            let view = argument.view().filter(|view| !view.shape().is_empty())?;
+            Some(Geometry { shape: view.shape().to_vec(), strides: view.strides().to_vec() })
+        };
+        Self { entry: Some(entry.into()), geometry: arguments.iter().map(geometry).collect() }
+    }
+
+    fn for_driver(&self, options: &Options) -> driver::Options {
+        driver::Options {
+            entry: self.entry.clone(),
+            specialize: self.geometry.clone(),
+            ..options.for_driver()
+        }
+    }
+}
+
+pub(super) fn no_function<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Diagnostic {
+    let known = itertools::join(known.take(20), ", ");
+    let error = Diagnostic::error(format!("the module has no function '{name}'"));
+    if known.is_empty() { error } else { error.hint(format!("its functions are: {known}")) }
+}
+
+fn has_variables(module: &Module) -> bool {
+    let top = mlir::ir::blocks(mlir::ir::root(module)).flat_map(mlir::ir::ops);
+    top.filter(|&op| mlir::ir::name(op).ends_with(".global"))
+        .any(|op| mlir::ir::attribute(op, "constant").is_none())
+}

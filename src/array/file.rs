@@ -1,0 +1,162 @@
+//! `.npy` and `.safetensors` files.
+
+use super::{Array, DType, Element, describe, view::count};
+use crate::{
+    diagnostic::{Result, file_error},
+    scalar::{ElementType, FloatType},
+};
+use half::{bf16, f16};
+use itertools::Itertools;
+use npyz::{Endianness, NpyHeader, Order, TypeStr, WriterBuilder};
+use num_complex::Complex;
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    path::Path,
+};
+
+/// Each type with its name in the two formats.
+const TYPES: [(DType, Option<&str>, Option<Dtype>); 15] = [
+    (bool::DTYPE, Some("b1"), Some(Dtype::BOOL)),
+    (i8::DTYPE, Some("i1"), Some(Dtype::I8)),
+    (i16::DTYPE, Some("i2"), Some(Dtype::I16)),
+    (i32::DTYPE, Some("i4"), Some(Dtype::I32)),
+    (i64::DTYPE, Some("i8"), Some(Dtype::I64)),
+    (u8::DTYPE, Some("u1"), Some(Dtype::U8)),
+    (u16::DTYPE, Some("u2"), Some(Dtype::U16)),
+    (u32::DTYPE, Some("u4"), Some(Dtype::U32)),
+    (u64::DTYPE, Some("u8"), Some(Dtype::U64)),
+    (f16::DTYPE, Some("f2"), Some(Dtype::F16)),
+    (bf16::DTYPE, None, Some(Dtype::BF16)),
+    (f32::DTYPE, Some("f4"), Some(Dtype::F32)),
+    (f64::DTYPE, Some("f8"), Some(Dtype::F64)),
+    (Complex::<f32>::DTYPE, Some("c8"), Some(Dtype::C64)),
+    (Complex::<f64>::DTYPE, Some("c16"), None),
+];
+
+/// A format, which a file's extension chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Npy,
+    Safetensors,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|e| e == "safetensors") { Self::Safetensors } else { Self::Npy }
+    }
+}
+
+/// Reads a file. `name` chooses among the tensors of a `.safetensors` file that has several.
+pub fn read(path: &Path, name: Option<&str>) -> Result<Array> {
+    let array = match Format::of(path) {
+        Format::Npy => File::open(path).and_then(read_npy),
+        Format::Safetensors => std::fs::read(path).and_then(|bytes| read_safetensors(&bytes, name)),
+    };
+    array.map(canonical).map_err(|error| file_error("read", path, error).into())
+}
+
+/// Compiled code reads only the lowest bit of a boolean, and files may hold any byte.
+fn canonical(mut array: Array) -> Array {
+    if array.dtype() == bool::DTYPE {
+        array.bytes_mut().iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+    }
+    array
+}
+
+fn invalid(message: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message.to_string())
+}
+
+fn read_npy(mut file: File) -> io::Result<Array> {
+    let header = NpyHeader::from_reader(&mut file).map_err(|e| invalid(format!("not a .npy file: {e}")))?;
+    let unknown = || invalid(format!("the type {} is not a supported number", header.dtype().descr()));
+    let npyz::DType::Plain(ty) = header.dtype() else { return Err(unknown()) };
+    let code = format!("{}{}", ty.type_char(), ty.size_field());
+    let &(dtype, ..) = TYPES.iter().find(|row| row.1 == Some(&code)).ok_or_else(unknown)?;
+
+    let mut shape: Vec<_> = header.shape().iter().map(|&size| size as usize).collect();
+    let short = invalid(format!("the file ends before its array of {} does", describe(dtype, &shape)));
+    let (needed, metadata) = (count(&shape).and_then(|n| n.checked_mul(dtype.bytes())), file.metadata()?);
+    if metadata.is_file() && needed.is_none_or(|bytes| bytes as u64 > metadata.len()) {
+        return Err(short);
+    }
+    if header.order() == Order::Fortran {
+        shape.reverse();
+    }
+    let mut array = Array::zeros(dtype, &shape).map_err(invalid)?;
+    let read = file.read_exact(array.bytes_mut());
+    read.map_err(|error| if error.kind() == io::ErrorKind::UnexpectedEof { short } else { error })?;
+    if ty.endianness() == Endianness::Big {
+        array.bytes_mut().chunks_exact_mut(dtype.alignment()).for_each(<[u8]>::reverse);
+    }
+    match header.order() {
+        Order::C => Ok(array),
+        Order::Fortran => array.view().transposed().to_array().map_err(invalid),
+    }
+}
+
+fn read_safetensors(bytes: &[u8], name: Option<&str>) -> io::Result<Array> {
+    let file =
+        SafeTensors::deserialize(bytes).map_err(|e| invalid(format!("not a safetensors file: {e}")))?;
+    let names = file.names().into_iter().sorted().collect_vec();
+    let name = name.or(names.iter().copied().exactly_one().ok());
+    let tensor = name.and_then(|name| file.tensor(name).ok()).ok_or_else(|| {
+        invalid(format!(
+            "choose a tensor with FILE:NAME; the file has [{}]",
+            names.iter().take(20).join(", ")
+        ))
+    })?;
+    let row = TYPES.iter().find(|row| row.2 == Some(tensor.dtype()));
+    let &(dtype, ..) = row.ok_or_else(|| invalid(format!("the type {} is not supported", tensor.dtype())))?;
+    let mut array = Array::zeros(dtype, tensor.shape()).map_err(invalid)?;
+    array.bytes_mut().copy_from_slice(tensor.data());
+    Ok(array)
+}
+
+/// Writes `array`. In a `.safetensors` file, it is the one tensor, and `name` is its name.
+pub fn write(array: &Array, format: Format, name: &str, out: &mut dyn Write) -> io::Result<()> {
+    let dtype = array.dtype().stored();
+    let row = TYPES.iter().find(|row| row.0 == dtype);
+    match (format, row) {
+        (Format::Npy, Some((_, Some(code), _))) => write_npy(array, code, out),
+        (Format::Safetensors, Some(&(_, _, Some(code)))) => {
+            let tensor = TensorView::new(code, array.shape().to_vec(), array.bytes()).map_err(invalid)?;
+            out.write_all(&safetensors::serialize([(name, tensor)], None).map_err(invalid)?)
+        }
+        (Format::Npy, _) if dtype.element == ElementType::Float(FloatType::BF16) => {
+            Err(invalid("a .npy file cannot hold bf16; use a .safetensors file"))
+        }
+        _ => Err(invalid(format!("this format cannot hold {dtype}"))),
+    }
+}
+
+fn write_npy(array: &Array, code: &str, out: &mut dyn Write) -> io::Result<()> {
+    let order = if array.dtype().bytes() == 1 { '|' } else { '<' };
+    let ty: TypeStr = format!("{order}{code}").parse().map_err(invalid)?;
+    let shape = array.shape().iter().map(|&size| size as u64).collect_vec();
+    // The library writes one element at a time, so it is asked only for the header.
+    let options = npyz::WriteOptions::<Untyped>::new().dtype(npyz::DType::Plain(ty)).shape(&shape);
+    drop(options.writer(&mut *out).begin_nd()?);
+    out.write_all(array.bytes())
+}
+
+/// An element that suits any header, and is never written.
+struct Untyped;
+
+impl npyz::Serialize for Untyped {
+    type TypeWriter = Self;
+
+    fn writer(_: &npyz::DType) -> Result<Self, npyz::DTypeError> {
+        Ok(Self)
+    }
+}
+
+impl npyz::TypeWrite for Untyped {
+    type Value = Self;
+
+    fn write_one<W: Write>(&self, _: W, _: &Self) -> io::Result<()> {
+        Ok(())
+    }
+}

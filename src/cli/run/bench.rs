@@ -1,0 +1,88 @@
+//! Timing whole calls.
+
+use super::job::Job;
+use crate::{api::Argument, diagnostic::Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::time::{Duration, Instant};
+
+/// Calls are timed in batches at least this long, so that reading the clock does not count.
+const SHORTEST_BATCH: Duration = Duration::from_micros(20);
+const FEWEST_BATCHES: usize = 3;
+/// The share of the time that warms the caches and the threads, and is not measured.
+const WARM_UP: f64 = 0.1;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Timing")]
+pub struct Timing {
+    /// How long to keep calling it
+    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
+    seconds: Duration,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    function: &'a str,
+    median_seconds: f64,
+    min_seconds: f64,
+    compile_seconds: f64,
+    calls: usize,
+    threads: usize,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok()).ok_or("expected a number of seconds")
+}
+
+impl Timing {
+    pub fn report(&self, job: &mut Job) -> Result<String> {
+        let (mut samples, batch) = self.measure(job)?;
+        samples.sort_by(f64::total_cmp);
+        let report = Report {
+            function: job.kernel.name(),
+            median_seconds: samples[samples.len() / 2],
+            min_seconds: samples[0],
+            compile_seconds: job.compile_time.as_secs_f64(),
+            calls: samples.len() * batch,
+            threads: job.options.for_driver().threads,
+        };
+        if self.json {
+            return Ok(serde_json::to_string(&report).expect("plain fields serialize") + "\n");
+        }
+        let Report { function, calls, threads, .. } = report;
+        let [median, min, compile] =
+            [report.median_seconds, report.min_seconds, report.compile_seconds].map(Duration::from_secs_f64);
+        let plural = if threads == 1 { "" } else { "s" };
+        Ok(format!(
+            "{function}: median {median:.2?}, min {min:.2?} ({calls} calls, {threads} thread{plural}); compiled in {compile:.0?}\n"
+        ))
+    }
+
+    /// The seconds that a call took in each batch, and the calls in a batch.
+    fn measure(&self, job: &mut Job) -> Result<(Vec<f64>, usize)> {
+        let mut time = |calls: usize| -> Result<Duration> {
+            let start = Instant::now();
+            for _ in 0..calls {
+                job.kernel.call(job.arguments.iter_mut().map(Argument::from))?;
+            }
+            Ok(start.elapsed())
+        };
+        let style = ProgressStyle::with_template("timing {wide_bar} {eta}").expect("the template is valid");
+        let progress = ProgressBar::new(self.seconds.as_millis() as u64).with_style(style);
+        let (start, mut batch) = (Instant::now(), 1);
+        while start.elapsed() < self.seconds.mul_f64(WARM_UP) {
+            if time(batch)? < SHORTEST_BATCH {
+                batch *= 2;
+            }
+        }
+        let mut samples = Vec::new();
+        while samples.len() < FEWEST_BATCHES || start.elapsed() < self.seconds {
+            samples.push(time(batch)?.as_secs_f64() / batch as f64);
+            progress.set_position(start.elapsed().as_millis() as u64);
+        }
+        progress.finish_and_clear();
+        Ok((samples, batch))
+    }
+}

@@ -1,0 +1,195 @@
+//! From the flags to a compiled function with its arguments.
+
+use super::{
+    check,
+    input::{self, Input},
+    output::{self, Output},
+};
+use crate::{
+    api::{
+        Argument, Array, Attribute, DType, Element, Kernel, Library, Op, Options,
+        op::{Outputs, unknown_name},
+        program::{Program, Selection},
+    },
+    cli::ops::Ops,
+    diagnostic::{Diagnostic, Result},
+    plan::target::Isa,
+};
+use itertools::Itertools;
+use std::{
+    num::NonZero,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// What to compile, and how.
+#[derive(clap::Args)]
+pub struct Subject {
+    /// An .mlir file, or - for standard input
+    #[arg(value_name = "IN", required_unless_present = "op", conflicts_with = "one_op")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    ops: Ops,
+    /// The function to run [default: main, or the only one]
+    #[arg(long, value_name = "NAME", conflicts_with = "op")]
+    entry: Option<String>,
+    /// The next argument: a .npy file, FILE.safetensors[:NAME], a number, or random[:128x64[xf16]]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    input: Vec<Input>,
+    /// The most threads to use [default: the cores available]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+    /// Round as plain loops do, bit for bit
+    #[arg(long)]
+    strict_fp: bool,
+    /// Libraries that define the functions which the module only declares
+    #[arg(long, value_name = "FILES", value_delimiter = ',')]
+    shared_libs: Vec<PathBuf>,
+    /// Skip the planner and use MLIR's scalar loops
+    #[arg(long, hide_short_help = true)]
+    plain_loops: bool,
+    /// Plan for another instruction set (sse, avx2, avx512 or neon); the code still runs here
+    #[arg(long, value_name = "ISA", hide_short_help = true)]
+    plan_for: Option<Isa>,
+    #[command(flatten)]
+    one_op: OneOp,
+}
+
+#[derive(clap::Args)]
+#[group(id = "one_op")]
+#[command(next_help_heading = "One op, with no .mlir")]
+struct OneOp {
+    /// The op to run, with one --input for each of its inputs
+    #[arg(long, value_name = "NAME")]
+    op: Option<String>,
+    /// An attribute, as in strides=2,2 or cast=cast_unsigned
+    #[arg(long, value_name = "NAME=VALUE", value_parser = input::attribute)]
+    attr: Vec<(String, Attribute)>,
+    /// The type of a type variable or an operand, as in U=i32
+    #[arg(long = "type", value_name = "NAME=TYPE", value_parser = input::named::<DType>)]
+    types: Vec<(String, DType)>,
+    /// The shape of an output that the inputs do not decide, as in O=4x16
+    #[arg(long, value_name = "NAME=SHAPE", value_parser = input::named::<input::Shape>)]
+    shape: Vec<(String, input::Shape)>,
+    /// The values that an output starts from, as in O=bias.npy
+    #[arg(long, value_name = "NAME=X", value_parser = input::named::<Input>)]
+    init: Vec<(String, Input)>,
+}
+
+/// What to do with the results.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Results")]
+pub struct Execution {
+    /// A .npy or .safetensors file for the next result; written memref arguments follow the results
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Vec<PathBuf>,
+    /// Also run plain loops, and fail if they disagree
+    #[arg(long)]
+    check: bool,
+}
+
+/// A compiled function with its arguments.
+pub struct Job {
+    pub kernel: Kernel,
+    pub options: Options,
+    pub arguments: Vec<Array>,
+    pub compile_time: Duration,
+}
+
+impl Subject {
+    pub fn compile(&self) -> Result<Job> {
+        let (library, options) = (Library(self.ops.load()?), self.options());
+        let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
+        let program = Program::read(path, &library.0)?;
+        let selection = self.selection(&program)?;
+        let start = Instant::now();
+        let kernel = Kernel::compile(Arc::new(program), selection, &options)?;
+        let compile_time = start.elapsed();
+        let arguments = input::for_function(&self.input, kernel.signature())?;
+        Ok(Job { kernel, options, arguments, compile_time })
+    }
+
+    pub fn explain(&self) -> Result<String> {
+        let Some(path) = &self.file else { return Ok(self.compile()?.kernel.explain()?) };
+        let program = Program::read(path, &self.ops.load()?)?;
+        let selection = Selection { entry: self.entry.clone(), ..Selection::default() };
+        Ok(program.explain(&selection, &self.options())?)
+    }
+
+    fn selection(&self, program: &Program) -> Result<Selection> {
+        let entry = self.entry.clone().map_or_else(|| program.default_entry(), Ok)?;
+        Ok(Selection { entry: Some(entry), ..Selection::default() })
+    }
+
+    fn options(&self) -> Options {
+        let threads = self.threads.map_or(0, |threads| threads.get().into());
+        let options = Options::default().threads(threads).strict_fp(self.strict_fp);
+        let mut options = self.shared_libs.iter().fold(options, Options::shared_lib);
+        (options.plain_loops, options.isa) = (self.plain_loops, self.plan_for);
+        options
+    }
+}
+
+impl OneOp {
+    fn compile(&self, library: &Library, options: Options, inputs: &[Input]) -> Result<Job> {
+        let op = self.configured(library)?.options(options.clone());
+        let initial = self.initial_values(&op)?;
+        let first_output = op.inputs().count();
+        let positions = (0..inputs.len()).chain(initial.iter().map(|(output, _)| first_output + output));
+        let sources =
+            positions.zip(inputs.iter().chain(initial.iter().map(|&(_, input)| input))).collect_vec();
+
+        // Numbers wait for the types that the arrays decide.
+        let load = |&(position, input): &(usize, &Input)| {
+            let dtype = op.operand_dtype(position).unwrap_or(f32::DTYPE);
+            input.number().is_none().then(|| input.load(dtype, None, position)).transpose()
+        };
+        let arrays: Vec<_> = sources.iter().map(load).try_collect()?;
+        let arguments = sources.iter().zip(&arrays).filter_map(|((_, input), array)| {
+            array.as_ref().map(Argument::from).or(input.number().map(Argument::Number))
+        });
+        let initialized = initial.iter().map(|&(output, _)| output).collect_vec();
+        let start = Instant::now();
+        let kernel = op.kernel(&arguments.collect_vec(), Outputs::New { initialized: &initialized })?;
+        let compile_time = start.elapsed();
+
+        let typed = itertools::izip!(arrays, sources, &kernel.signature().parameters);
+        let arguments = typed.map(|(array, (position, input), parameter)| {
+            array.map_or_else(|| input.load(parameter.ty.element.into(), None, position), Ok)
+        });
+        let arguments = arguments.try_collect()?;
+        Ok(Job { kernel, options, arguments, compile_time })
+    }
+
+    fn configured(&self, library: &Library) -> Result<Op> {
+        let op = library.op(self.op.as_deref().unwrap_or_default())?;
+        let op = self.attr.iter().fold(op, |op, (name, value)| op.attribute(name, value.clone()));
+        let op = self.types.iter().fold(op, |op, (name, dtype)| op.dtype(name, *dtype));
+        Ok(self.shape.iter().fold(op, |op, (name, shape)| op.shape(name, &shape.0)))
+    }
+
+    /// The outputs that `--init` names, in order.
+    fn initial_values(&self, op: &Op) -> Result<Vec<(usize, &Input)>, Diagnostic> {
+        let outputs = op.outputs().collect_vec();
+        if let Some((name, _)) = self.init.iter().find(|(name, _)| !outputs.contains(&name.as_str())) {
+            return Err(unknown_name(op.name(), "output", name, &outputs));
+        }
+        let given = |(position, output): (usize, &&str)| {
+            self.init.iter().rfind(|(name, _)| name == output).map(|(_, input)| (position, input))
+        };
+        Ok(outputs.iter().enumerate().filter_map(given).collect())
+    }
+}
+
+impl Job {
+    /// One call, which `--check` compares with plain loops.
+    pub fn run_checked(&self, execution: &Execution) -> Result<Vec<Output>> {
+        output::check_count(self.kernel.signature(), &execution.output)?;
+        let outputs = output::of_call(&self.kernel, &self.arguments)?;
+        if execution.check {
+            check::against_plain_loops(&self.kernel, &self.options, &self.arguments, &outputs)?;
+        }
+        Ok(outputs)
+    }
+}
