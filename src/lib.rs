@@ -17,7 +17,6 @@ pub mod lower;
 pub mod mlir;
 pub mod nest;
 pub mod plan;
-pub mod reference;
 pub mod runtime;
 pub mod scalar;
 pub mod spec;

@@ -162,7 +162,9 @@ impl Body {
         let mut copies = vec![0; needed.len()];
         for id in self.ids().filter(|&id| needed[id]) {
             let node = match self.node(id) {
-                Node::Apply(op, operands) => Node::Apply(*op, operands.iter().map(|&id| copies[id]).collect()),
+                Node::Apply(op, operands) => {
+                    Node::Apply(*op, operands.iter().map(|&id| copies[id]).collect())
+                }
                 leaf => leaf.clone(),
             };
             copies[id] = rule(target, node, self.ty(id));

@@ -124,6 +124,8 @@ impl Graph {
 
     /// The nest with each access as an offset in bytes.
     pub fn flatten(&self, nest: &Nest) -> Nest {
-        nest.map_accesses(|access| Access::flat(access.buffer, self.buffers[access.buffer].address(&access.indices)))
+        nest.map_accesses(|access| {
+            Access::flat(access.buffer, self.buffers[access.buffer].address(&access.indices))
+        })
     }
 }

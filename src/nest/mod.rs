@@ -121,7 +121,9 @@ impl Nest {
                 }
                 id = operands[place];
             }
-            found.filter(|op| *self.body.node(id) == Node::Accumulator(index) && op.identity(self.body.ty(id)).is_some())
+            found.filter(|op| {
+                *self.body.node(id) == Node::Accumulator(index) && op.identity(self.body.ty(id)).is_some()
+            })
         };
         self.reductions.iter().enumerate().map(combiner).collect()
     }
@@ -135,7 +137,8 @@ impl Nest {
         self.copy(&mut |body, node, ty| body.add(node, ty))
     }
 
-    fn copy(&self, rule: Rule) -> Self {
+    /// Rebuilds the body through `rule`, and keeps all that the rule adds.
+    pub fn copy(&self, rule: Rule) -> Self {
         let mut nest = Self { body: Body::default(), ..self.clone() };
         let reductions = nest.reductions.iter_mut().flat_map(|each| [&mut each.init, &mut each.next]);
         let roots: Vec<_> = reductions.chain(nest.stores.iter_mut().map(|store| &mut store.value)).collect();
@@ -165,6 +168,29 @@ impl Nest {
     /// The same body under new `loops`, in terms of which the old loops stand at `positions`.
     pub fn reindexed(&self, loops: Vec<Loop>, positions: &[Poly]) -> Self {
         Self { loops, ..self.map_polys(|poly| poly.at(positions)) }
+    }
+
+    /// A nest without reduction loops, with the single step of each reduction written out.
+    pub fn settled(self) -> Self {
+        if self.reductions.is_empty() || self.reduction_loops().next().is_some() {
+            return self;
+        }
+        let mut body = Body::default();
+        let mut values = Vec::new();
+        let phases: [Vec<_>; 3] = [
+            self.reductions.iter().map(|each| each.init).collect(),
+            self.reductions.iter().map(|each| each.next).collect(),
+            self.stores.iter().map(|store| store.value).collect(),
+        ];
+        for roots in phases {
+            values = self.body.copy_into(&mut body, &roots, &mut |body, node, ty| match node {
+                Node::Accumulator(index) => values[index],
+                other => body.add(other, ty),
+            });
+        }
+        let stores =
+            self.stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect();
+        Self { loops: self.loops, body, reductions: Vec::new(), stores }.pruned()
     }
 
     /// The part in which one loop runs from `begin` for `extent` steps.

@@ -74,7 +74,9 @@ pub enum Op {
     DotPairs,
     /// Reads an `i16` as a pair of `i8`, and extends it to a pair of `i16`.
     #[strum(disabled)]
-    WidenPair { signed: bool },
+    WidenPair {
+        signed: bool,
+    },
     /// Its operand, a condition. If that holds anywhere, the kernel reports the fault of this number.
     #[strum(disabled)]
     Fault(usize),

@@ -156,6 +156,23 @@ impl Poly {
         })
     }
 
+    pub fn renamed(&self, param: impl Fn(usize) -> usize) -> Self {
+        self.substitute(&|atom| match atom {
+            Atom::Param(index) => Some(Self::param(param(*index))),
+            _ => None,
+        })
+    }
+
+    pub fn params(&self) -> Vec<usize> {
+        let mut params = Vec::new();
+        self.visit(&mut |atom| {
+            if let Atom::Param(index) = atom {
+                params.push(*index);
+            }
+        });
+        params
+    }
+
     /// Visits every atom, also those inside others.
     pub fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
         self.terms.iter().flat_map(|term| &term.0).for_each(|atom| atom.visit(visitor));
@@ -169,7 +186,8 @@ impl Poly {
     pub fn step(&self, index: usize) -> Option<Self> {
         let mut terms = Vec::new();
         for (factors, coefficient) in &self.terms {
-            let (varying, fixed): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(|atom| atom.loops() != 0);
+            let (varying, fixed): (Vec<_>, Vec<_>) =
+                factors.iter().cloned().partition(|atom| atom.loops() != 0);
             if varying == [Atom::Loop(index)] {
                 terms.push((fixed, *coefficient));
             } else if varying.iter().any(|atom| atom.loops() >> index & 1 == 1) {
@@ -220,7 +238,8 @@ impl Poly {
 
     fn product(&self, other: &Self) -> Self {
         let pairs = itertools::iproduct!(&self.terms, &other.terms);
-        let multiplied = pairs.map(|(a, b)| (itertools::merge(&a.0, &b.0).cloned().collect(), a.1.wrapping_mul(b.1)));
+        let multiplied =
+            pairs.map(|(a, b)| (itertools::merge(&a.0, &b.0).cloned().collect(), a.1.wrapping_mul(b.1)));
         Self::from_terms(multiplied.collect())
     }
 }

@@ -1,3 +1,167 @@
 //! A pure function from loop nests and a target to a printable plan.
 
+mod body;
+mod explain;
+mod graph;
+mod memory;
+mod schedule;
 pub mod target;
+
+pub use memory::{Home, Memory};
+pub use schedule::{Block, Kernel, Pack, Pattern, Tile, Tiled, folded_term};
+
+use crate::nest::{Access, Atom, BufferId, Graph, Guard, Nest, Op, Poly, Stage};
+use graph::band::Group;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+use schedule::Request;
+use target::Target;
+
+pub struct Options {
+    pub target: Target,
+    pub threads: usize,
+    /// Give the result of plain loops, bit for bit.
+    pub strict_fp: bool,
+}
+
+/// How one graph runs.
+pub struct Plan {
+    pub launches: Vec<Launch>,
+    pub memory: Memory,
+}
+
+/// Work that threads share, and that ends before the next begins.
+pub struct Launch {
+    /// For each banded loop, the parameter that numbers the bands, and how many there are. Each combination
+    /// of bands is a task that makes all the calls. Without bands, the tasks are the blocks of the one call.
+    pub bands: Vec<(usize, Poly)>,
+    pub calls: Vec<Call>,
+    pub tasks: Poly,
+    pub threads: Poly,
+    pub guard: Option<Guard>,
+}
+
+/// A kernel, and what its buffers and parameters are in the graph.
+pub struct Call {
+    pub kernel: usize,
+    pub buffers: Vec<BufferId>,
+    pub params: Vec<usize>,
+    pub origins: Vec<String>,
+}
+
+impl Call {
+    /// One of the kernel's sizes, in the graph's terms.
+    pub fn outside(&self, poly: &Poly) -> Poly {
+        poly.renamed(|param| self.params[param])
+    }
+}
+
+/// Plans the graphs of one module, and schedules equal nests once.
+pub struct Planner {
+    pub options: Options,
+    kernels: IndexMap<Request, Kernel, FxBuildHasher>,
+}
+
+impl Planner {
+    pub fn new(options: Options) -> Self {
+        Self { options, kernels: IndexMap::default() }
+    }
+
+    pub fn kernel(&self, index: usize) -> &Kernel {
+        &self.kernels[index]
+    }
+
+    pub fn plan(&mut self, mut graph: Graph) -> Plan {
+        let Options { target, strict_fp, .. } = &self.options;
+        graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
+        graph::inline::inline_producers(&mut graph);
+        if target.is_x86() {
+            graph::split::peel_odd_steps(&mut graph);
+            if !strict_fp {
+                graph::probe::guard_extrema(&mut graph);
+            }
+        }
+        let mut groups = Vec::new();
+        for group in graph::band::group_stages(&mut graph, target) {
+            match &group.stages[..] {
+                [stage] => {
+                    let stages = graph::split::share_reduction(&mut graph, stage.clone(), *strict_fp);
+                    groups.extend(stages.into_iter().map(Group::single));
+                }
+                _ => groups.push(group),
+            }
+        }
+        let launches: Vec<_> = groups.iter().map(|group| self.launch(&graph, group)).collect();
+        Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches }
+    }
+
+    fn launch(&mut self, graph: &Graph, group: &Group) -> Launch {
+        let threads = if group.bands.is_empty() { self.options.threads } else { 1 };
+        let calls: Vec<_> = group.stages.iter().map(|stage| self.call(graph, stage, threads)).collect();
+        let bands: Poly = group.bands.iter().map(|band| &band.1).product();
+        let tasks = match &calls[..] {
+            [call] => call.outside(&self.kernel(call.kernel).tasks()),
+            _ => bands.clone(),
+        };
+        // Work is counted in threads' worth. A band's size is taken from a typical one.
+        let typical = |param: usize| {
+            group.bands.iter().any(|band| band.0 == param).then(|| graph.typical[param].into())
+        };
+        let shares = calls.iter().map(|call| {
+            let kernel = self.kernel(call.kernel);
+            let iterations = call.outside(&kernel.main.nest.iterations()).substitute(&|atom| match atom {
+                Atom::Param(param) => typical(*param),
+                _ => None,
+            });
+            (iterations * &bands).floor_div(
+                (self.options.target.cycles_per_thread as f64 / 16.0 / kernel.cycles_per_iteration).ceil()
+                    as i64,
+            )
+        });
+        let threads =
+            shares.sum::<Poly>().floor_div(16).least(&tasks).least(&(self.options.threads as i64).into());
+        Launch {
+            bands: group.bands.clone(),
+            calls,
+            tasks,
+            threads: threads.greatest(&1.into()),
+            guard: group.stages[0].guard,
+        }
+    }
+
+    fn call(&mut self, graph: &Graph, stage: &Stage, threads: usize) -> Call {
+        let nest = body::prepare(&graph.flatten(&stage.nest), &graph.typical, &self.options);
+        let buffers: IndexSet<_, FxBuildHasher> = nest.accesses().map(|(_, access)| access.buffer).collect();
+        let mut params = IndexSet::<_, FxBuildHasher>::default();
+        for poly in nest.indices().chain(nest.loops.iter().map(|each| &each.extent)) {
+            params.extend(poly.params());
+        }
+        let local =
+            |set: &IndexSet<usize, _>, item: usize| set.get_index_of(&item).expect("the nest uses it");
+        let nest = nest.map_polys(|poly| poly.renamed(|param| local(&params, param)));
+        let request = Request {
+            nest: nest
+                .map_accesses(|access| Access { buffer: local(&buffers, access.buffer), ..access.clone() }),
+            buffers: buffers.len(),
+            typical: params.iter().map(|&param| graph.typical[param]).collect(),
+            threads,
+            rare: stage.guard.is_some_and(|guard| guard.on_nan),
+        };
+        let kernel = self.kernels.get_index_of(&request).unwrap_or_else(|| {
+            let kernel = schedule::schedule(&request, &self.options);
+            self.kernels.insert_full(request, kernel).0
+        });
+        Call {
+            kernel,
+            buffers: buffers.into_iter().collect(),
+            params: params.into_iter().collect(),
+            origins: stage.origins.clone(),
+        }
+    }
+}
+
+/// How to join partial results, if the nest's reductions may run in any order.
+fn free_order(nest: &Nest, strict_fp: bool) -> Option<Vec<Op>> {
+    let rounds = nest.reductions.iter().any(|each| nest.body.ty(each.next).is_float());
+    nest.combiners().filter(|_| !(strict_fp && rounds))
+}

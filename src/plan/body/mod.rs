@@ -1,0 +1,23 @@
+//! Rewrites of one flat nest, which leave it in the terms of the machine.
+
+mod arithmetic;
+mod division;
+mod loops;
+mod math;
+mod narrow;
+pub mod pairs;
+
+use super::Options;
+use crate::nest::Nest;
+
+pub fn prepare(nest: &Nest, typical: &[i64], options: &Options) -> Nest {
+    let mut nest = division::vectorized(&loops::simplified(nest));
+    if !options.strict_fp {
+        nest = narrow::with_wide_accumulators(&nest);
+    }
+    nest = narrow::as_bits(&nest);
+    if !options.strict_fp {
+        nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);
+    }
+    pairs::paired(arithmetic::with_narrow_indices(&nest), typical, &options.target)
+}

@@ -1,0 +1,133 @@
+//! `f16`, `bf16` and `i1` as storage formats: moved as plain integers, and computed in wider types.
+
+use crate::{
+    nest::{Body, Nest, Node, NodeId, Op, Reduction, predicate},
+    scalar::ElementType as Type,
+};
+use itertools::Itertools;
+
+fn is_half(ty: Type) -> bool {
+    matches!(ty, Type::F16 | Type::BF16)
+}
+
+/// Keeps a sum or an extremum of halves in `f32`, and rounds it once at the end.
+pub fn with_wide_accumulators(nest: &Nest) -> Nest {
+    let [Reduction { init, next }] = nest.reductions[..] else { return nest.clone() };
+    let (ty, mut wide) = (nest.body.ty(next), nest.clone());
+    let Some((op @ (Op::AddF | Op::MaximumF | Op::MinimumF), operands)) = nest.body.applied(next) else {
+        return wide;
+    };
+    let running = nest.body.gather(|node| matches!(node, Node::Accumulator(_)).into());
+    let (accumulators, terms): (Vec<_>, Vec<_>) =
+        operands.iter().partition(|&&operand| running[operand] != 0);
+    let ([accumulator], [term]) = (&accumulators[..], &terms[..]) else { return wide };
+    if !is_half(ty) || nest.body.applied(*accumulator).is_some() {
+        return wide;
+    }
+
+    let body = &mut wide.body;
+    let term = match nest.body.applied(*term) {
+        Some((Op::MulF, &[a, b])) if op == Op::AddF => {
+            let factors = [a, b].map(|factor| body.cast(Op::ExtF, factor, Type::F32));
+            body.apply(Op::MulF, &factors)
+        }
+        _ => body.cast(Op::ExtF, *term, Type::F32),
+    };
+    let accumulator = body.add(Node::Accumulator(0), Type::F32);
+    wide.reductions[0] =
+        Reduction { init: body.cast(Op::ExtF, init, Type::F32), next: body.apply(op, &[accumulator, term]) };
+    wide.rewrite(&mut |body, node, of_node| match node {
+        Node::Accumulator(_) => {
+            let accumulator = body.add(node, Type::F32);
+            body.cast(Op::TruncF, accumulator, of_node)
+        }
+        _ => body.add(node, of_node),
+    })
+}
+
+/// Makes every half an `i16`, and every `i1` in memory a byte. Each op rounds as it would in its own type.
+pub fn as_bits(nest: &Nest) -> Nest {
+    let mut nest = nest.rewrite(&mut in_f32).rewrite(&mut |body, node, ty| match node {
+        Node::Load(_) if ty == Type::I1 => {
+            let byte = body.add(node, Type::I8);
+            body.cast(Op::TruncI, byte, ty)
+        }
+        // The casts say which kind of half an `i16` holds, until the next pass removes them.
+        Node::Apply(Op::Select, operands) if is_half(ty) => {
+            let [a, b] = [operands[1], operands[2]].map(|operand| bitcast(body, operand, Type::I16));
+            let chosen = body.apply(Op::Select, &[operands[0], a, b]);
+            bitcast(body, chosen, ty)
+        }
+        Node::Apply(Op::Bitcast, operands) => bitcast(body, operands[0], ty),
+        Node::Apply(Op::ExtF, operands) if body.ty(operands[0]) == Type::BF16 => {
+            let wide = from_bf16(body, operands[0]);
+            body.cast(Op::ExtF, wide, ty)
+        }
+        Node::Apply(Op::TruncF, operands) if ty == Type::BF16 && body.ty(operands[0]) == Type::F32 => {
+            to_bf16(body, operands[0])
+        }
+        Node::Const(_) | Node::Load(_) | Node::Accumulator(_) if is_half(ty) => {
+            let bits = body.add(node, Type::I16);
+            bitcast(body, bits, ty)
+        }
+        _ => body.add(node, ty),
+    });
+    let reductions = nest.reductions.iter_mut().flat_map(|each| [&mut each.init, &mut each.next]);
+    for root in reductions.chain(nest.stores.iter_mut().map(|store| &mut store.value)) {
+        if is_half(nest.body.ty(*root)) {
+            *root = bitcast(&mut nest.body, *root, Type::I16);
+        }
+    }
+    for store in &mut nest.stores {
+        if nest.body.ty(store.value) == Type::I1 {
+            store.value = nest.body.cast(Op::ExtUI, store.value, Type::I8);
+        }
+    }
+    nest.pruned()
+}
+
+/// Leaves only conversions, selections and moves on halves.
+fn in_f32(body: &mut Body, node: Node, ty: Type) -> NodeId {
+    let Node::Apply(op, operands) = &node else { return body.add(node, ty) };
+    let halves = is_half(ty) || operands.iter().any(|&operand| is_half(body.ty(operand)));
+    // `f32` has too few bits for every wide integer, and rounding twice could give another `bf16`.
+    let rounds_twice =
+        matches!(op, Op::SIToFP | Op::UIToFP) && ty == Type::BF16 && body.ty(operands[0]).bits() > 24;
+    if !halves || rounds_twice || matches!(op, Op::ExtF | Op::TruncF | Op::Bitcast | Op::Select) {
+        return body.add(node, ty);
+    }
+    let widen = |&id: &NodeId| if is_half(body.ty(id)) { body.cast(Op::ExtF, id, Type::F32) } else { id };
+    let operands = operands.iter().map(widen).collect_vec();
+    let result = body.add(Node::Apply(*op, operands), if is_half(ty) { Type::F32 } else { ty });
+    body.cast(Op::TruncF, result, ty)
+}
+
+/// Two casts in a row are one.
+fn bitcast(body: &mut Body, value: NodeId, ty: Type) -> NodeId {
+    match body.applied(value) {
+        Some((Op::Bitcast, &[source])) => body.cast(Op::Bitcast, source, ty),
+        _ => body.cast(Op::Bitcast, value, ty),
+    }
+}
+
+fn from_bf16(body: &mut Body, value: NodeId) -> NodeId {
+    let bits = bitcast(body, value, Type::I16);
+    let operands = [body.cast(Op::ExtUI, bits, Type::I32), body.int(16, Type::I32)];
+    let shifted = body.apply(Op::ShLI, &operands);
+    bitcast(body, shifted, Type::F32)
+}
+
+/// Rounds to nearest, ties to even, and keeps a NaN one.
+fn to_bf16(body: &mut Body, value: NodeId) -> NodeId {
+    let bits = bitcast(body, value, Type::I32);
+    let [one, sixteen, half, quiet] = [1, 16, 0x7fff, 0x40_0000].map(|value| body.int(value, Type::I32));
+    let kept = body.apply(Op::ShRUI, &[bits, sixteen]);
+    let odd = body.apply(Op::AndI, &[kept, one]);
+    let bias = body.apply(Op::AddI, &[odd, half]);
+    let (rounded, nan) = (body.apply(Op::AddI, &[bits, bias]), body.apply(Op::OrI, &[bits, quiet]));
+    let is_nan = body.apply(predicate::UNORDERED, &[value, value]);
+    let chosen = body.apply(Op::Select, &[is_nan, nan, rounded]);
+    let high = body.apply(Op::ShRUI, &[chosen, sixteen]);
+    let high = body.cast(Op::TruncI, high, Type::I16);
+    bitcast(body, high, Type::BF16)
+}

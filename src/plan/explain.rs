@@ -1,0 +1,84 @@
+//! A plan in words.
+
+use super::{Block, Call, Kernel, Launch, Plan, Planner};
+use itertools::Itertools;
+
+impl Planner {
+    pub fn explain(&self, plan: &Plan) -> String {
+        plan.launches.iter().map(|launch| self.explain_launch(launch)).join("")
+    }
+
+    fn explain_launch(&self, launch: &Launch) -> String {
+        let mut lines = Vec::new();
+        for call in &launch.calls {
+            lines.extend(explain_call(call, self.kernel(call.kernel)));
+        }
+        if !launch.bands.is_empty() {
+            let bands = launch.bands.iter().map(|band| &band.1).join(" x ");
+            lines.iter_mut().for_each(|line| line.insert_str(0, "  "));
+            lines.insert(
+                0,
+                format!("fused in {bands} bands, with the temporaries of one band kept in cache:"),
+            );
+        }
+        if let Some(guard) = launch.guard {
+            let when = if guard.on_nan { "could give a NaN" } else { "cannot give a NaN" };
+            lines.push(field("runs", format!("if the inputs {when}")));
+        }
+        let threads = match launch.threads.constant() {
+            Some(1) => "1, the caller".into(),
+            Some(threads) => format!("{threads}, sharing {} tasks", launch.tasks),
+            None => format!("up to {}, by the sizes at run time", self.options.threads),
+        };
+        lines.push(field("threads", threads));
+        lines.iter().map(|line| format!("{line}\n")).join("")
+    }
+}
+
+fn field(name: &str, value: impl std::fmt::Display) -> String {
+    format!("  {:<9}{value}", format!("{name}:"))
+}
+
+fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
+    let (nest, order, tile) = (&kernel.main.nest, &kernel.main.order, &kernel.main.tile);
+    // Loops are renumbered and joined on the way, so they are named by their place in the final order.
+    let name = |index: usize| {
+        let (letter, among) = match nest.loops[index].reduces {
+            true => ('r', kernel.main.reduction_order()),
+            false => ('p', kernel.main.parallel_order()),
+        };
+        format!("{letter}{}", among.iter().take_while(|&&each| each != index).count())
+    };
+    let list = |value: &dyn Fn(usize) -> Option<String>| {
+        let items =
+            order.iter().filter_map(|&each| Some(format!("{}={}", name(each), value(each)?))).join(" ");
+        if items.is_empty() { "none".into() } else { items }
+    };
+    let block = |each: usize| match kernel.blocks[each] {
+        Block::Whole => None,
+        Block::Size(size) => Some(size.to_string()),
+        Block::Parts(parts) => Some(format!("1/{parts}")),
+    };
+    let vector = match tile.vector {
+        Some(vector) => format!("{}, {} lanes", name(vector), tile.lanes),
+        None if nest.loops.is_empty() => "none, because there is one element".into(),
+        None => "none, because there is one output and the order of its reduction is fixed".into(),
+    };
+    let pack = |pack: &super::Pack| {
+        let loops =
+            order.iter().filter(|each| pack.copy.order.contains(each)).map(|&each| name(each)).join(", ");
+        format!("the operand along ({loops}), outside {}", name(order[pack.level]))
+    };
+    let (last, fused) = call.origins.split_last().expect("a stage has an origin");
+    let mut lines = vec![format!("kernel {}: {last}", call.kernel)];
+    lines.extend(fused.iter().map(|origin| field("fuses", origin)));
+    lines.extend([
+        field("loops", list(&|each| Some(nest.loops[each].extent.to_string()))),
+        field("vector", vector),
+        field("tile", list(&|each| (tile.sizes[each] > 1).then(|| tile.sizes[each].to_string()))),
+        field("blocks", list(&block)),
+    ]);
+    lines.extend(tile.shares_partials.then(|| field("windows", "neighbours share partial results")));
+    lines.extend(kernel.packs.iter().map(|each| field("packs", pack(each))));
+    lines
+}

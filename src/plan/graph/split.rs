@@ -1,0 +1,82 @@
+//! Cuts a reduction loop in two or more, where its order is free.
+
+use crate::{
+    nest::{Access, Graph, Loop, Nest, Node, Poly, Reduction, Stage, Store},
+    plan::body::pairs,
+};
+use itertools::Itertools;
+
+/// A fixed number, so that the order of a sum does not depend on the number of threads.
+const CHUNKS: i64 = 16;
+const FEW_OUTPUTS: i64 = 256;
+const LONG_REDUCTION: i64 = 1 << 16;
+
+/// Gives a long reduction with few outputs a parallel loop: one stage reduces equal chunks, and a second
+/// joins them, reduces what is left over and runs the epilogue.
+pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<Stage> {
+    let nest = &stage.nest;
+    let (outputs, iterations) = (graph.estimate(&nest.outputs()), graph.estimate(&nest.iterations()));
+    let long = nest.reduction_loops().find(|&each| graph.estimate(&nest.loops[each].extent) >= 8 * CHUNKS);
+    let unbounded = nest.iterations().constant().is_none() && outputs == 1;
+    let wanted =
+        unbounded || outputs <= FEW_OUTPUTS && iterations >= LONG_REDUCTION.max(64 * outputs * outputs);
+    let (Some(cut), Some(combiners), true) = (long, crate::plan::free_order(nest, strict_fp), wanted) else {
+        return vec![stage];
+    };
+    let extent = &nest.loops[cut].extent;
+    let chunk = extent.floor_div(8 * CHUNKS) * 8;
+    let chunk_loop = Poly::of_loop(nest.loops.len());
+
+    let mut partial = nest.restricted(cut, &(&chunk_loop * &chunk), chunk.clone());
+    partial.loops.push(Loop::parallel(CHUNKS));
+    for (reduction, combiner) in partial.reductions.iter_mut().zip(&combiners) {
+        let ty = partial.body.ty(reduction.next);
+        reduction.init = partial.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
+    }
+    let order = [nest.loops.len()].into_iter().chain(nest.parallel_loops()).collect_vec();
+    let partial = spilled(graph, partial, &order);
+
+    let mut rest = nest.restricted(cut, &(&chunk * CHUNKS), extent - &chunk * CHUNKS);
+    for ((reduction, store), combiner) in rest.reductions.iter_mut().zip(&partial.stores).zip(combiners) {
+        for index in 0..CHUNKS {
+            let mut access = store.access.clone();
+            access.indices[0] = index.into();
+            let part = rest.body.add(Node::Load(access), partial.body.ty(store.value));
+            reduction.init = rest.body.apply(combiner, &[reduction.init, part]);
+        }
+    }
+    vec![stage.with(partial), stage.with(rest)]
+}
+
+/// Gives the last step of an integer product to a stage of its own, if the others can then go in pairs.
+pub fn peel_odd_steps(graph: &mut Graph) {
+    for stage in std::mem::take(&mut graph.stages) {
+        let nest = &stage.nest;
+        let cut = pairs::loop_to_pair(nest, &graph.typical);
+        let Some(cut) = cut.filter(|&cut| nest.loops[cut].extent.modulo(2) != 0.into()) else {
+            graph.stages.push(stage);
+            continue;
+        };
+        let even = nest.loops[cut].extent.floor_div(2) * 2;
+        let last = nest.restricted(cut, &even, &nest.loops[cut].extent - &even);
+        let last = spilled(graph, last, &nest.parallel_loops().collect_vec());
+        let mut paired = nest.restricted(cut, &0.into(), even);
+        for (Reduction { init, .. }, store) in paired.reductions.iter_mut().zip(&last.stores) {
+            *init = paired.body.add(Node::Load(store.access.clone()), last.body.ty(store.value));
+        }
+        graph.stages.extend([stage.with(last), stage.with(paired.pruned())]);
+    }
+}
+
+/// The nest without its epilogue: it stores each accumulator in a new temporary, laid out in `order`.
+fn spilled(graph: &mut Graph, mut nest: Nest, order: &[usize]) -> Nest {
+    let shape = order.iter().map(|&each| nest.loops[each].extent.clone()).collect_vec();
+    let indices = order.iter().copied().map(Poly::of_loop).collect_vec();
+    nest.stores.clear();
+    for (index, reduction) in nest.reductions.iter().enumerate() {
+        let ty = nest.body.ty(reduction.next);
+        let access = Access { buffer: graph.add_temporary(ty, shape.clone()), indices: indices.clone() };
+        nest.stores.push(Store { access, value: nest.body.add(Node::Accumulator(index), ty) });
+    }
+    nest.pruned()
+}

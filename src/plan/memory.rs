@@ -1,0 +1,82 @@
+//! Places all the temporaries of a graph in one allocation.
+
+use super::{Group, Launch, Planner, target::LINE_BYTES};
+use crate::nest::{Graph, Poly, Storage};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Home {
+    Operand(usize),
+    /// At this offset in the memory that all threads see.
+    Shared(Poly),
+    /// At this offset in each thread's own memory.
+    Private(Poly),
+}
+
+pub struct Memory {
+    /// For each buffer that some launch uses.
+    pub homes: Vec<Option<Home>>,
+    pub shared_bytes: Poly,
+    /// For each launch, where the packs start in a thread's memory.
+    pub packs: Vec<Poly>,
+    /// The most that any launch needs, for each thread.
+    pub private_bytes: Poly,
+}
+
+/// A range of shared memory, and the last launch that uses what it holds.
+struct Slot {
+    offset: Poly,
+    bytes: Poly,
+    busy_until: usize,
+}
+
+impl Memory {
+    pub(super) fn plan(graph: &Graph, groups: &[Group], launches: &[Launch], planner: &Planner) -> Self {
+        let used = |launch: &Launch| {
+            let buffers = launch.calls.iter().flat_map(|call| call.buffers.iter().copied());
+            buffers.chain(launch.guard.map(|guard| guard.probe)).collect::<Vec<_>>()
+        };
+        let mut last_use = vec![0; graph.buffers.len()];
+        for (time, launch) in launches.iter().enumerate() {
+            used(launch).into_iter().for_each(|buffer| last_use[buffer] = time);
+        }
+
+        let homes = vec![None; graph.buffers.len()];
+        let mut memory = Self { homes, shared_bytes: 0.into(), packs: Vec::new(), private_bytes: 0.into() };
+        let mut slots = Vec::new();
+        for (time, (group, launch)) in groups.iter().zip(launches).enumerate() {
+            let mut private = Poly::default();
+            for id in used(launch) {
+                let bytes = graph.buffers[id].bytes().round_up(LINE_BYTES);
+                let home = match graph.buffers[id].storage {
+                    _ if memory.homes[id].is_some() => continue,
+                    Storage::Operand(position) => Home::Operand(position),
+                    Storage::Temporary if group.private.contains(&id) => {
+                        private = &private + &bytes;
+                        Home::Private(&private - bytes)
+                    }
+                    Storage::Temporary => Home::Shared(memory.claim(&mut slots, bytes, time, last_use[id])),
+                };
+                memory.homes[id] = Some(home);
+            }
+            let scratch = launch.calls.iter().map(|call| call.outside(&planner.kernel(call.kernel).scratch));
+            let packs = scratch.fold(Poly::default(), |most, bytes| most.greatest(&bytes));
+            memory.private_bytes = memory.private_bytes.greatest(&(&private + packs));
+            memory.packs.push(private);
+        }
+        memory
+    }
+
+    /// Reuses a free slot that is known to be large enough, which is also likely to be in cache.
+    fn claim(&mut self, slots: &mut Vec<Slot>, bytes: Poly, now: usize, until: usize) -> Poly {
+        let spare = |slot: &Slot| (&slot.bytes - &bytes).constant().filter(|&spare| spare >= 0);
+        let free = slots.iter_mut().filter(|slot| slot.busy_until < now && spare(slot).is_some());
+        if let Some(slot) = free.min_by_key(|slot| spare(slot)) {
+            slot.busy_until = until;
+            return slot.offset.clone();
+        }
+        let offset = self.shared_bytes.clone();
+        self.shared_bytes = &offset + &bytes;
+        slots.push(Slot { offset: offset.clone(), bytes, busy_until: until });
+        offset
+    }
+}

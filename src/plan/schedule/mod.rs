@@ -1,0 +1,87 @@
+//! Decides how one nest runs: its register tile, what is packed, and its cache and thread blocks.
+
+mod blocks;
+mod cost;
+mod layout;
+mod pack;
+mod ports;
+mod search;
+mod tile;
+
+pub use blocks::Block;
+pub use pack::Pack;
+pub use tile::{Pattern, Tile, Tiled, folded_term};
+
+use super::Options;
+use crate::nest::{Nest, Poly};
+use layout::Layout;
+
+/// A scheduled nest. Its buffers and parameters are numbered from zero, so that equal kernels compare equal.
+///
+/// ```text
+/// for each block of the parallel loops        (the tasks that threads share)
+///   for each block of the first reduction loop
+///     for each tile of the parallel loops     (packs are filled between these loops)
+///       start or reload the accumulators; reduce; finish or save them
+/// ```
+#[derive(Debug)]
+pub struct Kernel {
+    pub main: Tiled,
+    /// For each loop.
+    pub blocks: Vec<Block>,
+    /// The cut parallel loops, from the one that changes slowest between tasks.
+    pub task_order: Vec<usize>,
+    pub packs: Vec<Pack>,
+    /// How many buffers and parameters the caller passes. Packs are numbered after the buffers.
+    pub buffers: usize,
+    pub params: usize,
+    /// The bytes that the packs take.
+    pub scratch: Poly,
+    /// The model's time for one iteration of the nest, on one thread.
+    pub cycles_per_iteration: f64,
+}
+
+/// What the scheduler knows besides the nest.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub nest: Nest,
+    pub buffers: usize,
+    pub typical: Vec<i64>,
+    pub threads: usize,
+    /// It seldom runs, so small code matters more than speed.
+    pub rare: bool,
+}
+
+impl Kernel {
+    pub fn tasks(&self) -> Poly {
+        self.task_order
+            .iter()
+            .map(|&each| self.blocks[each].count(&self.main.nest.loops[each].extent))
+            .product()
+    }
+}
+
+/// The tile does not depend on the number of threads and blocks hold whole tiles, so neither does a result.
+pub fn schedule(request: &Request, options: &Options) -> Kernel {
+    let layout = Layout::new(&request.nest, &request.typical, options);
+    let choice = search::best(&layout, request.rare);
+    let sketches: Vec<_> =
+        choice.packed.iter().map(|&node| pack::Sketch::new(&layout, &choice, node)).collect();
+    let cycles = choice.cycles.max(layout.memory_cycles());
+    let threads = match request.nest.iterations().constant() {
+        Some(_) => ((cycles as i64 / options.target.cycles_per_thread) as usize).clamp(1, request.threads),
+        None => request.threads,
+    };
+    let (blocks, task_order) = blocks::choose(&layout, &choice, &sketches, threads as i64);
+    let (nest, packs, scratch) = pack::lay_out(&layout, &choice, &sketches, &blocks, request.buffers);
+    Kernel {
+        main: Tiled::new(nest, choice.order, choice.tile, options.strict_fp),
+        blocks,
+        task_order,
+        packs,
+        buffers: request.buffers,
+        params: request.typical.len(),
+        scratch,
+        cycles_per_iteration: cycles / layout.extents.iter().map(|&extent| extent as f64).product::<f64>(),
+    }
+}

@@ -1,0 +1,183 @@
+//! Tries the plausible register tiles of a nest against the cost model.
+
+use super::{Tile, cost::Model, folded_term, layout::Layout, pack};
+use crate::{nest::NodeId, plan::target::LINE_BYTES};
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// Bounds the code of one tile, which sets the compile time.
+const MAX_INSTANCES: i64 = 420;
+const MAX_WINDOW: i64 = 11;
+
+pub struct Choice {
+    pub tile: Tile,
+    pub order: Vec<usize>,
+    /// The operands to copy into a pack before they are used.
+    pub packed: Vec<NodeId>,
+    pub cycles: f64,
+}
+
+pub fn best(layout: &Layout, rare: bool) -> Choice {
+    let loops = layout.extents.len();
+    let vectors = vector_loops(layout).into_iter().map(|vector| {
+        let mut tile = Tile { vector: Some(vector), lanes: lanes(layout, vector), ..Tile::scalar(loops) };
+        tile.sizes[vector] = tile.lanes;
+        tile
+    });
+    let mut seeds = vectors.collect_vec();
+    if seeds.is_empty() {
+        seeds.push(Tile::scalar(loops));
+    }
+    let budget = if rare { 24 } else { MAX_INSTANCES };
+    let unrolled = seeds.iter().flat_map(|seed| unrollings(layout, seed, budget));
+    let tiles = unrolled.flat_map(|(tile, order)| {
+        shapes(layout, &tile, budget).into_iter().map(move |tile| (tile, order.clone()))
+    });
+    let choices = tiles.filter_map(|(mut tile, order)| {
+        let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
+        let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
+        tile.adds_on_multipliers = prediction.adds_on_multipliers;
+        Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
+    });
+    choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("a tile of one vector always fits")
+}
+
+/// The loops along which something is contiguous or nearly so, and the longest parallel one.
+fn vector_loops(layout: &Layout) -> Vec<usize> {
+    let near = |&each: &usize| {
+        layout.streams.iter().any(|stream| {
+            stream.steps[each].is_some_and(|step| step != 0 && step.unsigned_abs() <= 4 * stream.bytes as u64)
+        })
+    };
+    let parallel = layout.nest.parallel_loops();
+    let longest = parallel.clone().max_by_key(|&each| layout.extents[each]);
+    let innermost = parallel.clone().min_by_key(|&each| layout.first_store().distances[each]);
+    let reductions = layout.nest.reduction_loops().filter(|_| layout.combiners.is_some());
+    let fallback = reductions.clone().max_by_key(|&each| layout.extents[each]).filter(|_| longest.is_none());
+    innermost
+        .into_iter()
+        .chain(parallel.chain(reductions).filter(near))
+        .chain(longest)
+        .chain(fallback)
+        .unique()
+        .collect()
+}
+
+/// As many lanes as a register has for the widest value that is kept or moved along this loop.
+fn lanes(layout: &Layout, vector: usize) -> i64 {
+    let kept = layout.nest.reductions.iter().map(|each| layout.nest.body.ty(each.next).bytes() as i64);
+    let moved =
+        layout.streams.iter().filter(|stream| stream.distances[vector] != 0).map(|stream| stream.bytes);
+    let computes_floats = layout.nest.body.ids().any(|id| layout.nest.body.ty(id).is_float());
+    let widest = kept.chain(moved).fold(if computes_floats { 4 } else { 1 }, i64::max);
+    let wanted = if layout.dynamic[vector] { u64::MAX >> 8 } else { layout.extents[vector] as u64 };
+    (layout.target.vector_bytes() / widest).min(wanted.next_power_of_two() as i64)
+}
+
+/// The ways to unroll the reduction loops, each with its order of all loops.
+fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize>)> {
+    let free = layout.combiners.is_some();
+    let nearest = |each: usize| {
+        layout.streams.iter().map(|stream| stream.distances[each]).filter(|&bytes| bytes > 0).min()
+    };
+    let mut reductions = layout.nest.reduction_loops().collect_vec();
+    if free {
+        reductions.sort_by_key(|&each| Reverse(nearest(each)));
+    }
+    let short = |&each: &usize| {
+        !layout.dynamic[each] && layout.extents[each] <= MAX_WINDOW && seed.vector != Some(each)
+    };
+    let whole = |each: usize| (each, layout.extents[each]);
+    // Where the order is fixed, only the innermost loops can be unrolled.
+    let windows = match free {
+        true => reductions.iter().copied().rev().filter(short).take(3).collect_vec(),
+        false => reductions.iter().copied().rev().take_while(short).take(2).collect_vec(),
+    };
+    let mut options = vec![Vec::new()];
+    options.extend(windows.iter().take(if free { 3 } else { 1 }).map(|&each| vec![whole(each)]));
+    if let [inner, outer, ..] = windows[..] {
+        options.push(vec![whole(outer), whole(inner)]);
+        options.extend(free.then(|| vec![whole(inner), whole(outer)]));
+    }
+    // A run along the innermost loop lets a load that is contiguous along it be transposed in registers.
+    if let (Some(&inner), Some(vector)) = (reductions.last(), seed.vector) {
+        let crosswise = layout.streams.iter().find(|stream| {
+            stream.steps[inner] == Some(stream.bytes) && stream.distances[vector] > 4 * stream.bytes
+        });
+        options
+            .extend(crosswise.map(|stream| vec![(inner, seed.run(stream.bytes).min(layout.extents[inner]))]));
+    }
+
+    let parallel =
+        layout.nest.parallel_loops().sorted_by_key(|&each| Reverse(layout.first_store().distances[each]));
+    let pools = free
+        && folded_term(layout.nest)
+            .is_some_and(|term| layout.sources(term).count() == 1 && is_pure(layout, term));
+    let build = |unrolled: Vec<(usize, i64)>| {
+        let across = seed.vector.filter(|&vector| layout.nest.loops[vector].reduces);
+        let mut tile =
+            Tile { shares_partials: pools && across.is_none() && unrolled.len() > 1, ..seed.clone() };
+        unrolled.iter().for_each(|&(each, size)| tile.sizes[each] = size);
+        let inner = unrolled.iter().map(|pair| pair.0).chain(across).collect_vec();
+        let outer = reductions.iter().copied().filter(|each| !inner.contains(each));
+        (tile, parallel.clone().chain(outer).chain(inner.iter().copied()).collect())
+    };
+    options
+        .into_iter()
+        .map(build)
+        .filter(|(tile, _)| tile.sizes == seed.sizes || instances(layout, tile) <= budget)
+        .collect()
+}
+
+/// Whether the term is a function of loaded values alone.
+fn is_pure(layout: &Layout, term: NodeId) -> bool {
+    layout.nest.body.gather(|node| matches!(node, crate::nest::Node::Index(_)).into())[term] == 0
+}
+
+fn instances(layout: &Layout, tile: &Tile) -> i64 {
+    let body = &layout.nest.body;
+    let repeated = |&id: &NodeId| {
+        body.applied(id).is_some() && (layout.in_step[id] || layout.nest.reductions.is_empty())
+    };
+    let ops = body.ids().filter(repeated).count() as i64;
+    tile.sizes.iter().product::<i64>() / tile.lanes * (ops + 2)
+}
+
+/// The ways to widen a tile along its vector loop and one other parallel loop.
+fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
+    let registers = layout.target.vector_registers();
+    let mut wide = vec![base.clone()];
+    if let Some(vector) = base.vector {
+        let most =
+            if layout.dynamic[vector] { 4 } else { (layout.extents[vector] + base.lanes - 1) / base.lanes };
+        for copies in [2, 3, 4, 6, 8, 12].into_iter().filter(|&copies| copies <= most) {
+            wide.push(resized(base, vector, copies * base.lanes));
+        }
+    }
+    let others = layout.nest.parallel_loops().filter(|&each| base.vector != Some(each));
+    let mut tiles = wide.clone();
+    for other in others.sorted_by_key(|&each| Reverse(layout.extents[each].min(8))).take(5) {
+        let crosswise = layout.streams.iter().find(|stream| stream.steps[other] == Some(stream.bytes));
+        let (run, line) =
+            crosswise.map_or((0, 0), |stream| (base.run(stream.bytes), LINE_BYTES / stream.bytes));
+        let sizes = match layout.nest.reductions.is_empty() {
+            true => vec![2, 3, 4, run, 2 * run, line],
+            false => (2..=registers.min(16) - 2).collect(),
+        };
+        let sizes = sizes.into_iter().filter(|&size| size > 1 && size <= layout.extents[other]).unique();
+        for (tile, size) in wide.iter().cartesian_product(sizes.collect_vec()) {
+            let copies = base.vector.map_or(1, |vector| tile.sizes[vector] / base.lanes);
+            if copies * size <= if layout.nest.reductions.is_empty() { 32 } else { registers } {
+                tiles.push(resized(tile, other, size));
+            }
+        }
+    }
+    tiles.retain(|tile| tile.sizes == base.sizes || instances(layout, tile) <= budget);
+    tiles
+}
+
+fn resized(tile: &Tile, index: usize, size: i64) -> Tile {
+    let mut tile = tile.clone();
+    tile.sizes[index] = size;
+    tile
+}

@@ -1,0 +1,118 @@
+//! The register tile: the part of a nest that becomes straight-line vector code.
+
+use crate::{
+    nest::{LoopSet, Nest, Node, NodeId, Op},
+    plan::free_order,
+};
+use itertools::Itertools;
+
+#[derive(Clone, Debug)]
+pub struct Tile {
+    /// The loop that runs across the lanes of a vector.
+    pub vector: Option<usize>,
+    pub lanes: i64,
+    /// For each loop, the iterations in one tile.
+    pub sizes: Vec<i64>,
+    /// Reduce each window by itself, inner loop first, so that neighbouring windows share partial results.
+    pub shares_partials: bool,
+    /// The share of float additions to issue as `a * 1 + b`, which is exact and uses the multipliers.
+    pub adds_on_multipliers: f64,
+}
+
+/// How the lanes of a vector lie in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// One element for all.
+    Uniform,
+    Contiguous,
+    /// A few elements apart, or backwards: load the span and shuffle.
+    Strided(i64),
+    /// Another loop of the tile is contiguous: move short runs along it, and transpose in registers.
+    Transposed(usize),
+    /// One element at a time.
+    Scattered,
+}
+
+impl Tile {
+    pub fn scalar(loops: usize) -> Self {
+        Self {
+            vector: None,
+            lanes: 1,
+            sizes: vec![1; loops],
+            shares_partials: false,
+            adds_on_multipliers: 0.0,
+        }
+    }
+
+    /// How many iterations of a loop one instruction covers.
+    pub fn stride(&self, index: usize) -> i64 {
+        if self.vector == Some(index) { self.lanes } else { 1 }
+    }
+
+    pub fn is_vector(&self, loops: LoopSet) -> bool {
+        self.vector.is_some_and(|vector| loops >> vector & 1 == 1)
+    }
+
+    /// `step` gives the bytes between iterations of a loop, where they are constant.
+    pub fn pattern(&self, step: impl Fn(usize) -> Option<i64>, bytes: i64, is_load: bool) -> Pattern {
+        let Some(vector) = self.vector else { return Pattern::Uniform };
+        match step(vector) {
+            Some(0) => Pattern::Uniform,
+            Some(step) if step == bytes => Pattern::Contiguous,
+            Some(step) if is_load && step % bytes == 0 && (-4..=4).contains(&(step / bytes)) => {
+                Pattern::Strided(step / bytes)
+            }
+            _ => (0..self.sizes.len())
+                .filter(|&each| self.sizes[each] > 1 && step(each) == Some(bytes))
+                .max_by_key(|&each| self.sizes[each])
+                .map_or(Pattern::Scattered, Pattern::Transposed),
+        }
+    }
+
+    /// The length of the runs that a transposed access moves: shuffles are cheap within 16 bytes.
+    pub fn run(&self, bytes: i64) -> i64 {
+        (16 / bytes).min(self.lanes)
+    }
+}
+
+/// A nest with its tile, and the facts about it that code generation reads.
+#[derive(Debug)]
+pub struct Tiled {
+    pub nest: Nest,
+    /// The parallel loops, outermost first, and then the reduction loops.
+    pub order: Vec<usize>,
+    pub tile: Tile,
+    pub dependences: Vec<LoopSet>,
+    /// How to join partial results, if the order of the reductions is free.
+    pub combiners: Option<Vec<Op>>,
+}
+
+impl Tiled {
+    pub fn new(nest: Nest, order: Vec<usize>, tile: Tile, strict_fp: bool) -> Self {
+        Self { dependences: nest.dependences(), combiners: free_order(&nest, strict_fp), nest, order, tile }
+    }
+
+    pub fn parallel_order(&self) -> &[usize] {
+        &self.order[..self.order.partition_point(|&each| !self.nest.loops[each].reduces)]
+    }
+
+    pub fn reduction_order(&self) -> &[usize] {
+        &self.order[self.parallel_order().len()..]
+    }
+
+    /// The vector loop, if each lane holds a partial result of its own.
+    pub fn reduces_across_lanes(&self) -> Option<usize> {
+        self.tile.vector.filter(|&vector| self.nest.loops[vector].reduces)
+    }
+}
+
+/// The `term` of a lone reduction `accumulator = op(accumulator, term)`.
+pub fn folded_term(nest: &Nest) -> Option<NodeId> {
+    let reduction = nest.reductions.iter().exactly_one().ok()?;
+    let (op, &[a, b]) = nest.body.applied(reduction.next)? else { return None };
+    op.identity(nest.body.ty(a))?;
+    [(a, b), (b, a)]
+        .into_iter()
+        .find(|pair| *nest.body.node(pair.0) == Node::Accumulator(0))
+        .map(|pair| pair.1)
+}

@@ -1,1 +1,0 @@
-//! A plain evaluator: the oracle for the tests.
