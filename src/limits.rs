@@ -6,3 +6,11 @@ pub const TEXT_FILE_BYTES: u64 = 64 << 20;
 pub const MODULE_BYTES: u64 = 2 << 30;
 /// Diagnostics that one failure prints.
 pub const SHOWN_DIAGNOSTICS: usize = 100;
+/// Levels of brackets and regions in a module, with its aliases written out.
+pub const MODULE_NESTING: usize = 1000;
+/// Operators in one affine expression of a module.
+pub const MODULE_OPERATORS: usize = 1000;
+/// Aliases that one alias of a module expands to.
+pub const ALIAS_PARTS: usize = 1_000_000;
+/// Dimensions of an operand, and loops of an op.
+pub const RANK: usize = 64;

@@ -83,6 +83,18 @@ impl Diagnostic {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    fn add_excerpt(&mut self, source: &Arc<Source>) {
+        if let Place::Position { file, line, column } = &self.place
+            && *file == source.name
+            && let Some(start) = source.offset(*line, *column)
+        {
+            let rest = source.text.as_bytes()[start..].iter();
+            let word = rest.take_while(|byte| byte.is_ascii_alphanumeric() || b"_.%@#!^\"".contains(byte));
+            self.place = Place::Text(source.clone(), Span { start, end: start + word.count() });
+        }
+        self.notes.iter_mut().for_each(|note| note.add_excerpt(source));
+    }
+
     /// Adds the hint "did you mean" if one of `known` is close to `name`.
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         match nearest(name, known) {
@@ -105,6 +117,12 @@ pub struct Error {
 }
 
 impl Error {
+    /// Gives an excerpt to each diagnostic that points at a position in `source`.
+    pub fn with_excerpts(mut self, source: &Arc<Source>) -> Self {
+        self.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.add_excerpt(source));
+        self
+    }
+
     /// Fails with all of `diagnostics` if one of them is an error.
     pub fn check(diagnostics: Vec<Diagnostic>) -> Result<()> {
         let failed = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);

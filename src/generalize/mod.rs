@@ -1,12 +1,28 @@
 //! From `.mlir` text or bytecode to a verified module whose structured ops are all `linalg.generic`.
 
+mod body;
+mod build;
+mod conditions;
+mod named;
+mod names;
+mod operands;
+mod plan;
+mod structured;
+mod text;
+
+pub use build::build;
+pub use conditions::run_time_conditions;
+
 use crate::{
-    diagnostic::Result,
+    diagnostic::{Diagnostic, Error, Place, Result, Source},
     library::Library,
-    mlir::{self, builder::Op},
-    verify::Condition,
+    limits,
+    mlir::{self, builder::Op, ir},
 };
 use melior::{Context, ir::Module};
+use names::Names;
+use plan::Plan;
+use std::{ops::Range, sync::Arc};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -15,25 +31,113 @@ pub struct Options {
     pub for_execution: bool,
 }
 
+pub fn is_bytecode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"ML\xefR")
+}
+
 /// Reads, checks and generalizes the text or bytecode of the file `name`.
 pub fn read<'c>(
     context: &'c Context,
-    _name: &str,
+    name: &str,
     bytes: &[u8],
     library: &Library,
     options: Options,
 ) -> Result<Module<'c>> {
-    let mut module = mlir::parse(context, bytes)?;
-    in_place(context, &mut module, library, options)?;
-    Ok(module)
+    if !is_bytecode(bytes) {
+        let source = Source::from_bytes(name, bytes)?;
+        return read_text(context, &source, 0..source.text.len(), library, options);
+    }
+    let read = with_carriers(context, library, |names| {
+        let module = mlir::parse(context, bytes)?;
+        check_nesting(ir::root(&module))?;
+        generalize(context, ir::root(&module), names, options).map(|()| module)
+    });
+    read.map_err(|error| in_file(error, name))
 }
 
-/// Checks and generalizes a module that is already in memory.
-pub fn in_place<'c>(context: &'c Context, module: &mut Module<'c>, _: &Library, _: Options) -> Result<()> {
-    mlir::run_passes(context, module, "linalg-generalize-named-ops")
+/// As [`read`], for a part of a text.
+pub fn read_text<'c>(
+    context: &'c Context,
+    source: &Arc<Source>,
+    range: Range<usize>,
+    library: &Library,
+    options: Options,
+) -> Result<Module<'c>> {
+    let read = with_carriers(context, library, |names| {
+        let reader = text::Reader::new(names, source, range)?;
+        if !options.allow_unregistered_dialects {
+            reader.check_dialects(context)?;
+        }
+        let module = reader.parse(context, false).map_err(|error| {
+            // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
+            let hidden =
+                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse(context, true).ok());
+            let ours = hidden
+                .flatten()
+                .and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
+            ours.unwrap_or(error)
+        })?;
+        generalize(context, ir::root(&module), names, options).map(|()| module)
+    });
+    read.map_err(|error| in_file(error, &source.name).with_excerpts(source))
 }
 
-/// What must hold of the sizes of `op`'s operands and is not known yet. Fails if a condition is known not to hold.
-pub fn run_time_conditions(_op: Op) -> Result<Vec<Condition>> {
-    Ok(Vec::new())
+/// Checks and generalizes a module that is already in memory. If a check fails, the module is as it was.
+pub fn in_place<'c>(
+    context: &'c Context,
+    module: &mut Module<'c>,
+    library: &Library,
+    options: Options,
+) -> Result<()> {
+    with_carriers(context, library, |names| {
+        let root = ir::root(module);
+        check_nesting(root)?;
+        mlir::verify(context, root)?;
+        generalize(context, root, names, options)
+    })
+}
+
+fn generalize<'c>(context: &'c Context, root: Op<'c>, names: &Names, options: Options) -> Result<()> {
+    Plan::new(context, root, names, options)?.apply();
+    mlir::verify(context, root)
+}
+
+/// Runs `action` while the context accepts the unregistered ops that carry a library's ops.
+fn with_carriers<T>(
+    context: &Context,
+    library: &Library,
+    action: impl FnOnce(&Names) -> Result<T>,
+) -> Result<T> {
+    mlir::load_dialects(context, &["linalg"]);
+    let allowed = context.allow_unregistered_dialects();
+    context.set_allow_unregistered_dialects(true);
+    let outcome = mlir::on_deep_stack(|| action(&Names::new(context, library)));
+    context.set_allow_unregistered_dialects(allowed);
+    outcome
+}
+
+fn is_about_sizes(diagnostic: &Diagnostic) -> bool {
+    ["inferred input/output operand", "unexpected result less than 0"]
+        .iter()
+        .any(|it| diagnostic.message.contains(it))
+}
+
+/// Names the file where a diagnostic has no better place.
+fn in_file(mut error: Error, name: &str) -> Error {
+    let is_vague = |place: &Place| *place == Place::Nowhere || *place == Place::File("-".into());
+    for diagnostic in error.diagnostics.iter_mut().filter(|diagnostic| is_vague(&diagnostic.place)) {
+        diagnostic.place = Place::File(name.into());
+    }
+    error
+}
+
+/// The limit that a text's survey enforces, for a module that was no text.
+fn check_nesting(root: Op) -> Result<()> {
+    let mut level = vec![root];
+    for _ in 0..=limits::MODULE_NESTING {
+        level = level.into_iter().flat_map(ir::blocks).flat_map(ir::ops).collect();
+    }
+    let too_deep =
+        |&op| mlir::error_at(op, format!("is nested more than {} deep, the limit", limits::MODULE_NESTING));
+    Error::check(level.first().map(too_deep).into_iter().collect())
 }

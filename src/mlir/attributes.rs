@@ -2,8 +2,9 @@
 //!
 //! Each `unsafe` block calls an accessor on an attribute whose kind has just been tested.
 
-use super::ir;
-use melior::ir::{Attribute, AttributeLike};
+use super::{ir, types};
+use crate::scalar::ElementType;
+use melior::ir::{Attribute, AttributeLike, Type, TypeLike};
 use mlir_sys as sys;
 use std::borrow::Cow;
 
@@ -27,4 +28,35 @@ pub fn i32_array(attribute: Attribute) -> Option<Vec<i32>> {
         let elements = 0..sys::mlirDenseArrayGetNumElements(raw);
         elements.map(|index| sys::mlirDenseI32ArrayGetElement(raw, index)).collect()
     })
+}
+
+/// The value of an `i32` or `i64` attribute.
+pub fn integer(attribute: Attribute) -> Option<i64> {
+    let is_narrow =
+        || matches!(types::scalar_type(attribute.r#type()), Some(ElementType::I32 | ElementType::I64));
+    (attribute.is_integer() && is_narrow())
+        .then(|| unsafe { sys::mlirIntegerAttrGetValueInt(attribute.to_raw()) })
+}
+
+/// The elements of `dense<...>` of `i32` or `i64`.
+pub fn dense_integers(attribute: Attribute) -> Option<Vec<i64>> {
+    let raw = attribute.to_raw();
+    let element = dense_element_type(attribute)?;
+    let positions = 0..unsafe { sys::mlirElementsAttrGetNumElements(raw) } as isize;
+    match types::scalar_type(element)? {
+        ElementType::I32 => Some(
+            positions.map(|at| unsafe { sys::mlirDenseElementsAttrGetInt32Value(raw, at) }.into()).collect(),
+        ),
+        ElementType::I64 => {
+            Some(positions.map(|at| unsafe { sys::mlirDenseElementsAttrGetInt64Value(raw, at) }).collect())
+        }
+        _ => None,
+    }
+}
+
+/// The type of the elements of `dense<...>`, be it a tensor or a vector.
+pub fn dense_element_type<'c>(attribute: Attribute<'c>) -> Option<Type<'c>> {
+    let element =
+        || unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(attribute.r#type().to_raw())) };
+    attribute.is_dense_elements().then(element)
 }

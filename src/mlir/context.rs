@@ -26,12 +26,29 @@ pub fn load_dialects(context: &Context, names: &[&str]) {
     }
 }
 
+/// Whether MLIR has a dialect of this name.
+pub fn has_dialect(context: &Context, name: &str) -> bool {
+    // SAFETY: the context is live, and the name outlives the call.
+    let dialect = unsafe {
+        mlir_sys::mlirContextGetOrLoadDialect(context.to_raw(), melior::StringRef::new(name).to_raw())
+    };
+    !dialect.ptr.is_null()
+}
+
+/// Runs `action` on this thread, with a stack that holds MLIR's recursion over any input within our limits.
+pub fn on_deep_stack<T>(action: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(16 << 20, 64 << 20, action)
+}
+
 /// Parses and verifies text or bytecode just as it is. Locations in text name the file `-`.
-pub fn parse<'c>(context: &'c Context, bytes: impl Into<Vec<u8>>) -> Result<Module<'c>> {
-    let mut bytes = bytes.into();
-    let length = bytes.len();
-    bytes.push(0);
-    let source = mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length };
+pub fn parse<'c>(context: &'c Context, bytes: impl AsRef<[u8]>) -> Result<Module<'c>> {
+    // Bytecode aligns its blobs by address, and expects the page alignment of a mapped file.
+    const PAGE: usize = 4096;
+    let bytes = bytes.as_ref();
+    let mut buffer = vec![0_u8; bytes.len() + PAGE + 1];
+    let start = buffer.as_ptr().align_offset(PAGE);
+    buffer[start..][..bytes.len()].copy_from_slice(bytes);
+    let source = mlir_sys::MlirStringRef { data: buffer[start..].as_ptr().cast(), length: bytes.len() };
     // SAFETY: the bytes outlive the call and end in the NUL that the lexer reads.
     capture(context, || unsafe {
         Module::from_option_raw(mlir_sys::mlirModuleCreateParse(context.to_raw(), source))

@@ -9,6 +9,7 @@ use crate::affine::Expr;
 use melior::ir::{
     Attribute, Region, TypeLike, ValueLike,
     attribute::{ArrayAttribute, DenseI32ArrayAttribute},
+    operation::OperationLike,
 };
 
 /// A read-only view of a verified `linalg.generic`.
@@ -88,4 +89,12 @@ pub fn build<'c>(
         .attribute("operandSegmentSizes", segments)
         .region(body)
         .build(&results)
+}
+
+/// The indexing maps of any of Linalg's structured ops, with its attributes folded in.
+pub fn indexing_maps<'c>(op: Op<'c>) -> Option<Attribute<'c>> {
+    // SAFETY: the op is live. The result is null for an op that is not structured.
+    unsafe {
+        Attribute::from_option_raw(mlir_sys::mlirLinalgGetIndexingMapsAttribute(OperationLike::to_raw(&op)))
+    }
 }

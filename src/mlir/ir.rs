@@ -5,7 +5,7 @@
 
 use super::builder::{Op, Value};
 use melior::ir::{
-    Attribute, BlockLike, BlockRef, Identifier, Location, Module, RegionLike, RegionRef, ValueLike,
+    Attribute, BlockLike, BlockRef, Identifier, Location, Module, Region, RegionLike, RegionRef, ValueLike,
     operation::OperationLike,
 };
 use mlir_sys as sys;
@@ -86,6 +86,18 @@ pub fn set_operand<'c>(op: Op<'c>, index: usize, value: Value<'c>) {
 
 pub fn set_location<'c>(op: Op<'c>, location: Location<'c>) {
     unsafe { sys::mlirOperationSetLocation(op.to_raw(), location.to_raw()) }
+}
+
+pub fn set_argument_location<'c>(argument: Value<'c>, location: Location<'c>) {
+    assert!(argument.is_block_argument());
+    unsafe { sys::mlirBlockArgumentSetLocation(argument.to_raw(), location.to_raw()) }
+}
+
+/// Moves the blocks of the op's first region to a new region.
+pub fn take_region<'c>(op: Op<'c>) -> Region<'c> {
+    let (old, new) = (OperationLike::region(&op, 0).expect("the op has a region"), Region::new());
+    unsafe { sys::mlirRegionTakeBody(RegionLike::to_raw(&new), RegionLike::to_raw(&old)) };
+    new
 }
 
 /// The blocks of all the op's regions.

@@ -10,6 +10,6 @@ pub mod ir;
 mod print;
 pub mod types;
 
-pub use context::{context, load_dialects, parse, run_passes, verify};
+pub use context::{context, has_dialect, load_dialects, on_deep_stack, parse, run_passes, verify};
 pub use diagnostics::{capture, error_at, place};
 pub use print::{PrintOptions, print};

@@ -75,3 +75,29 @@ pub fn layout(ty: Type) -> Option<Layout> {
     (outcome.value != 0)
         .then(|| Layout { strides: strides.into_iter().map(known).collect(), offset: known(offset) })
 }
+
+/// Sizes, strides or offsets as MLIR stores them.
+pub fn with_dynamic_marks(values: &[Option<i64>]) -> Vec<i64> {
+    values.iter().map(|value| value.unwrap_or(unsafe { sys::mlirShapedTypeGetDynamicSize() })).collect()
+}
+
+/// The type of the leading corner, of these sizes, of a ranked tensor or a strided memref.
+pub fn corner<'c>(ty: Type<'c>, sizes: &[Option<i64>]) -> Type<'c> {
+    assert_eq!(shape(ty).map(|shape| shape.len()), Some(sizes.len()));
+    let (raw, element) = (ty.to_raw(), element(ty).to_raw());
+    let (rank, sizes) = (sizes.len() as isize, with_dynamic_marks(sizes));
+    if ty.is_ranked_tensor() {
+        let encoding = unsafe { sys::mlirRankedTensorTypeGetEncoding(raw) };
+        return unsafe {
+            Type::from_raw(sys::mlirRankedTensorTypeGet(rank, sizes.as_ptr(), element, encoding))
+        };
+    }
+    let Layout { strides, offset } = layout(ty).expect("the memref is strided");
+    let (strides, offset) = (with_dynamic_marks(&strides), with_dynamic_marks(&[offset])[0]);
+    unsafe {
+        let layout =
+            sys::mlirStridedLayoutAttrGet(sys::mlirTypeGetContext(raw), offset, rank, strides.as_ptr());
+        let space = sys::mlirMemRefTypeGetMemorySpace(raw);
+        Type::from_raw(sys::mlirMemRefTypeGet(element, rank, sizes.as_ptr(), layout, space))
+    }
+}

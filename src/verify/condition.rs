@@ -35,3 +35,17 @@ pub struct Condition {
     /// What to say when it does not hold. It starts with the op's name.
     pub message: Vec<Piece>,
 }
+
+impl Term {
+    /// `self op constant`
+    pub(super) fn apply(self, op: BinaryOp, constant: i64) -> Self {
+        match (op, constant) {
+            (BinaryOp::Add, 0) | (BinaryOp::Mul, 1) => self,
+            _ => Self::Binary(op, Box::new(self), Box::new(Self::Const(constant.into()))),
+        }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self::Binary(BinaryOp::Add, Box::new(self), Box::new(other))
+    }
+}

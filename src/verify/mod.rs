@@ -1,7 +1,22 @@
 //! Proves that a spec is sound and that a use fits it.
 
+mod attributes;
+mod binding;
 mod condition;
 mod definition;
+mod sizes;
+mod types;
 
+pub use attributes::{AttributeFault, AttributeValue, Attributes, TypedData, elements_used, near_miss};
+pub use binding::{Binding, BoundAccess, OperandType, bind};
 pub use condition::{Axis, Condition, Piece, Term};
 pub use definition::Definition;
+pub use sizes::{Accessed, Space};
+pub use types::{check_call, check_cast};
+
+use crate::diagnostic::Diagnostic;
+
+/// "'`op`' op `message`", as MLIR words a fault of an op.
+fn op_error(op: &str, message: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("'{op}' op {message}"))
+}

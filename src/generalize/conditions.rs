@@ -1,0 +1,96 @@
+//! The size conditions of an op in a module, and the names that their messages use.
+
+use crate::{
+    affine::Expr,
+    diagnostic::{Error, Result},
+    limits,
+    mlir::{
+        self, attributes,
+        builder::{Op, Value},
+        generic::Generic,
+        ir, types,
+    },
+    verify::{Accessed, Axis, Condition, Space},
+};
+use melior::{
+    Context,
+    ir::{
+        ValueLike,
+        attribute::{ArrayAttribute, DenseI32ArrayAttribute, StringAttribute},
+        operation::OperationLike,
+    },
+};
+
+/// The name of the op that a generic replaced, then those of its operands, then those of its loops.
+const NAMES: &str = "rlinalg.names";
+/// The operand and the dimension of each axis of each tie.
+const TIES: &str = "rlinalg.ties";
+
+/// What must hold of the sizes of `op`'s operands and is not known yet. Fails if something is known not to hold.
+pub fn run_time_conditions(op: Op) -> Result<Vec<Condition>> {
+    let space = if let Some(generic) = Generic::new(op) {
+        let mut space = unnamed_space(op, generic.inputs.len(), generic.reductions.len(), generic.maps)?;
+        restore_names(op, &mut space);
+        space
+    } else if ir::name(op) == "linalg.softmax" {
+        let rank = types::shape(ir::operands(op)[0].r#type()).map_or(0, |shape| shape.len());
+        unnamed_space(op, 1, rank, vec![(0..rank).map(Expr::Dim).collect(); 2])?
+    } else {
+        return Ok(Vec::new());
+    };
+    space.conditions().map_err(|error| placed(error, op))
+}
+
+/// The space of a structured op, with positions for names.
+pub fn unnamed_space(op: Op, inputs: usize, loops: usize, maps: Vec<Vec<Expr>>) -> Result<Space> {
+    if loops > limits::RANK {
+        return Err(mlir::error_at(op, format!("has {loops} loops; the limit is {}", limits::RANK)).into());
+    }
+    let accessed = |(position, (value, indices)): (usize, (Value, Vec<Expr>))| Accessed {
+        name: position.checked_sub(inputs).map_or(format!("input #{position}"), |it| format!("output #{it}")),
+        // A vector can be an operand's shape, or one element.
+        sizes: types::shape(value.r#type()).filter(|_| !indices.is_empty()).unwrap_or_default(),
+        indices,
+    };
+    Ok(Space {
+        op: ir::name(op).into(),
+        loops: (0..loops).map(|dim| format!("d{dim}")).collect(),
+        operands: ir::operands(op).into_iter().zip(maps).enumerate().map(accessed).collect(),
+        ties: Vec::new(),
+    })
+}
+
+/// Points the diagnostics of a check, which knows no places, at `op`.
+pub fn placed(mut error: Error, op: Op) -> Error {
+    error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.place = mlir::place(op.location()));
+    error
+}
+
+/// Leaves on `generic` what its maps do not say about `space`.
+pub fn annotate<'c>(context: &'c Context, generic: Op<'c>, space: &Space) {
+    let names = [&space.op].into_iter().chain(space.operands.iter().map(|it| &it.name)).chain(&space.loops);
+    let names: Vec<_> = names.map(|name| StringAttribute::new(context, name).into()).collect();
+    ir::set_attribute(generic, NAMES, ArrayAttribute::new(context, &names));
+    if !space.ties.is_empty() {
+        let axes = space.ties.iter().flatten().flat_map(|axis| [axis.operand as i32, axis.dim as i32]);
+        ir::set_attribute(generic, TIES, DenseI32ArrayAttribute::new(context, &axes.collect::<Vec<_>>()));
+    }
+}
+
+/// The inverse of [`annotate`]. Anyone can write these attributes, so what does not fit is ignored.
+fn restore_names(op: Op, space: &mut Space) {
+    let names = ir::attribute(op, NAMES).and_then(attributes::array).unwrap_or_default();
+    if names.len() != 1 + space.operands.len() + space.loops.len() {
+        return;
+    }
+    let slots = [&mut space.op].into_iter().chain(space.operands.iter_mut().map(|it| &mut it.name));
+    for (slot, name) in slots.chain(&mut space.loops).zip(names.into_iter().filter_map(attributes::string)) {
+        *slot = name.into_owned();
+    }
+    let numbers = ir::attribute(op, TIES).and_then(attributes::i32_array).unwrap_or_default();
+    let axes: Vec<_> =
+        numbers.as_chunks().0.iter().map(|&[at, dim]| Axis { operand: at as _, dim: dim as _ }).collect();
+    let exists = |axis: &Axis| space.operands.get(axis.operand).is_some_and(|it| axis.dim < it.sizes.len());
+    space.ties =
+        axes.as_chunks().0.iter().copied().filter(|tie: &[Axis; 2]| tie.iter().all(exists)).collect();
+}

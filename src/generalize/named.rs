@@ -1,0 +1,123 @@
+//! Uses of a library's ops.
+
+use super::{build, names::SEGMENTS, operands};
+use crate::{
+    diagnostic::{Diagnostic, Error, Result},
+    mlir::{attributes, builder::Op, generic::Loops, ir, types},
+    spec::{AttributeKind, DataForm, OpSpec},
+    verify::{AttributeValue, Binding, Definition, OperandType, TypedData},
+};
+use melior::{
+    Context,
+    ir::{Attribute, AttributeLike, Type, TypeLike, ValueLike, operation::OperationLike},
+};
+
+/// All that follows from the name, the types and the attributes of a use.
+pub struct Checked<'c, 'd> {
+    pub binding: Binding<'d>,
+    pub loops: Loops<'c>,
+    /// The attributes that the op does not declare.
+    pub extra: Vec<(String, Attribute<'c>)>,
+}
+
+/// Equal for uses that check alike. MLIR stores each name, type and attribute once, so addresses will do.
+pub fn signature(op: Op) -> Vec<usize> {
+    let mut signature = vec![ir::name(op).as_ptr().addr(), op.operand_count(), op.result_count()];
+    let values = OperationLike::operands(&op).chain(OperationLike::results(&op).map(Into::into));
+    signature.extend(values.map(|value| value.r#type().to_raw().ptr.addr()));
+    signature.extend(
+        op.attributes().flat_map(|(name, value)| [name.to_raw().ptr.addr(), value.to_raw().ptr.addr()]),
+    );
+    signature
+}
+
+/// Checks a use that the user calls `name`. The diagnostics have no place yet.
+pub fn check<'c, 'd>(
+    context: &'c Context,
+    op: Op<'c>,
+    name: &str,
+    spec: &'d Definition,
+) -> Result<Checked<'c, 'd>> {
+    let fault = |message: String| Diagnostic::error(format!("'{name}' op {message}"));
+    if let Some([inputs, outputs]) = ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).as_deref()
+        && (*inputs as usize, *outputs as usize) != (spec.inputs().len(), spec.outputs().len())
+    {
+        return Err(Binding::count_error(spec, name, format!("{inputs} in ins and {outputs} in outs")).into());
+    }
+    if op.successor_count() > 0 {
+        return Err(fault("takes no successors".into()).into());
+    }
+    let types = ir::operands(op).into_iter().map(|value| operand_type(value.r#type()).map_err(fault));
+    let types = types.collect::<Result<Vec<_>, _>>()?;
+    let given: Vec<_> = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), value)).collect();
+    let values: Vec<_> =
+        given.iter().map(|(key, value)| (key.clone(), attribute_value(spec, key, *value))).collect();
+    let bound = Binding::new(spec, name, &types, &values);
+    let mut faults = bound.as_ref().err().map_or(Vec::new(), |error| error.diagnostics.clone());
+    if types.len() == spec.operands.len() {
+        faults.extend(operands::check(op, spec.inputs().len()).err().map(fault));
+    }
+    Error::check(faults)?;
+    let binding = bound?;
+    let loops = build::loops(context, &binding);
+    if ir::attribute(op, "indexing_maps").is_some_and(|maps| maps != loops.indexing_maps) {
+        return Err(fault("cannot take other indexing maps than those of its definition".into()).into());
+    }
+    let mut strided = binding.accesses.iter().filter(|access| access.cuts.iter().any(Option::is_some));
+    let is_unstrided = |ty: Type| ty.is_mem_ref() && types::layout(ty).is_none();
+    if let Some(access) = strided.find(|access| is_unstrided(ir::operands(op)[access.operand].r#type())) {
+        return Err(fault(format!(
+            "expects '{}' to have a strided layout",
+            spec.operands[access.operand].name
+        ))
+        .into());
+    }
+    let is_declared = |key: &str| spec.attributes.iter().any(|attribute| attribute.name == key);
+    let extra = given.into_iter().filter(|(key, _)| !is_declared(key) && operands::is_extra(key)).collect();
+    Ok(Checked { binding, loops, extra })
+}
+
+fn operand_type(ty: Type) -> Result<OperandType, String> {
+    let element = types::element_type(ty).ok_or_else(|| {
+        format!("cannot take {ty}: an element is a signless integer, index, f16, bf16, f32, f64 or a complex of those floats")
+    })?;
+    let sizes = types::shape(ty);
+    if ty.is_shaped() && sizes.is_none() {
+        return Err(format!("cannot take {ty}, which has no rank"));
+    }
+    Ok(OperandType { element, sizes })
+}
+
+fn attribute_value(spec: &OpSpec, name: &str, value: Attribute) -> AttributeValue {
+    let declared = spec.attributes.iter().find(|attribute| attribute.name == name);
+    let read = declared.and_then(|declared| match &declared.kind {
+        AttributeKind::Data(data) => typed_data(value, &data.form).map(AttributeValue::Data),
+        AttributeKind::Function { kind, .. } if !value.is_elements() => {
+            let text = value.to_string();
+            let member = text.strip_prefix(&format!("#linalg.{kind}_fn<"))?.strip_suffix('>')?;
+            member.parse().ok().map(AttributeValue::Function)
+        }
+        AttributeKind::Function { .. } => None,
+    });
+    read.unwrap_or(AttributeValue::Other)
+}
+
+fn typed_data(value: Attribute, declared: &DataForm) -> Option<TypedData> {
+    let number_type =
+        |it: Attribute| (it.is_integer() || it.is_float()).then(|| types::scalar_type(it.r#type()));
+    if let Some(elements) = attributes::array(value) {
+        let types = elements.iter().map(|&element| number_type(element).flatten()).collect();
+        let values = elements.into_iter().filter_map(attributes::integer).collect();
+        Some(TypedData { form: DataForm::Array, types, values })
+    } else if let Some(element) = attributes::dense_element_type(value) {
+        let form = DataForm::Dense(
+            types::shape(value.r#type())?.into_iter().flatten().map(|size| size as _).collect(),
+        );
+        // A splat of another shape could stand for any number of elements.
+        let values = if form == *declared { attributes::dense_integers(value) } else { None };
+        Some(TypedData { form, types: vec![types::scalar_type(element)], values: values.unwrap_or_default() })
+    } else {
+        let values = attributes::integer(value).into_iter().collect();
+        Some(TypedData { form: DataForm::Scalar, types: vec![number_type(value)?], values })
+    }
+}

@@ -1,0 +1,100 @@
+//! Checks every op of a module, and only then replaces any.
+
+use super::{
+    Options, build, conditions, named,
+    names::{self, Names},
+    structured,
+};
+use crate::{
+    diagnostic::{Error, Result},
+    mlir::{
+        builder::{Builder, Op},
+        generic, ir,
+    },
+};
+use melior::{Context, ir::operation::OperationLike};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+enum Step<'c, 'd> {
+    Named(Rc<named::Checked<'c, 'd>>),
+    Structured(structured::Checked<'c>),
+}
+
+pub struct Plan<'c, 'd> {
+    context: &'c Context,
+    names: &'d Names<'d>,
+    options: Options,
+    steps: Vec<(Op<'c>, Step<'c, 'd>)>,
+    checked: FxHashMap<Vec<usize>, Result<Rc<named::Checked<'c, 'd>>>>,
+}
+
+impl<'c, 'd> Plan<'c, 'd> {
+    /// Fails with the faults of all the ops under `root`.
+    pub fn new(context: &'c Context, root: Op<'c>, names: &'d Names<'d>, options: Options) -> Result<Self> {
+        let mut plan = Self { context, names, options, steps: Vec::new(), checked: FxHashMap::default() };
+        let mut faults = Vec::new();
+        for op in ir::walk(root) {
+            match plan.check(op) {
+                Ok(step) => plan.steps.extend(step.map(|step| (op, step))),
+                Err(error) => faults.extend(conditions::placed(error, op).diagnostics),
+            }
+        }
+        Error::check(faults).map(|()| plan)
+    }
+
+    fn check(&mut self, op: Op<'c>) -> Result<Option<Step<'c, 'd>>> {
+        let is_registered = op.type_id().is_some();
+        let name = names::carried(ir::name(op)).unwrap_or(ir::name(op));
+        if !name.starts_with("linalg.") && !name.starts_with("rlinalg.") {
+            let is_allowed = is_registered || self.options.allow_unregistered_dialects;
+            return if is_allowed { Ok(None) } else { Err(names::unregistered(name).into()) };
+        }
+        let definition = self.names.definition(name);
+        // A carrier of one of MLIR's ops has maps only if it is there to hide them from MLIR's verifier.
+        let maps = match is_registered {
+            true => generic::indexing_maps(op),
+            false => ir::attribute(op, "indexing_maps").filter(|_| self.names.is_registered(name)),
+        };
+        match (maps.filter(|_| !self.names.is_replaced(name)), definition) {
+            (Some(maps), _) => {
+                let checked = structured::check(op, name, maps, definition.map(|it| &**it))?;
+                Ok(checked.filter(|_| is_registered && name != "linalg.generic").map(Step::Structured))
+            }
+            (None, Some(definition)) => {
+                let check = || named::check(self.context, op, name, definition).map(Rc::new);
+                self.checked
+                    .entry(named::signature(op))
+                    .or_insert_with(check)
+                    .clone()
+                    .map(|it| Some(Step::Named(it)))
+            }
+            (None, None) if is_registered => Ok(None),
+            (None, None) => Err(self.names.unknown(name).into()),
+        }
+    }
+
+    pub fn apply(self) {
+        // An op in another's body goes first, because replacing the outer one may erase it.
+        for (op, step) in self.steps.into_iter().rev() {
+            match step {
+                Step::Structured(checked) => checked.replace(self.context, op, self.options.for_execution),
+                Step::Named(checked) => {
+                    let builder = Builder::before(self.context, op);
+                    let (generic, results) =
+                        build::build_with(&builder, &checked.binding, checked.loops, &ir::operands(op));
+                    if let Some(generic) = generic {
+                        checked
+                            .extra
+                            .iter()
+                            .for_each(|(name, value)| ir::set_attribute(generic, name, *value));
+                        if self.options.for_execution {
+                            conditions::annotate(self.context, generic, &checked.binding.space);
+                        }
+                    }
+                    ir::replace(op, &results);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The structured ops that MLIR has parsed itself. They bring their maps and their bodies.
+
+use super::{conditions, names::SEGMENTS, operands};
+use crate::{
+    diagnostic::{Diagnostic, Error, Result},
+    mlir::{
+        affine, attributes,
+        builder::{self, Builder, Op},
+        generic::{self, Loops},
+        ir,
+    },
+    spec::{
+        OpSpec,
+        meaning::{CAST_RULES, CastMethod},
+    },
+    verify::{Space, near_miss},
+};
+use melior::{
+    Context,
+    ir::{Attribute, ValueLike, operation::OperationLike},
+};
+
+pub struct Checked<'c> {
+    maps: Attribute<'c>,
+    inputs: usize,
+    space: Space,
+}
+
+/// Checks an op with these indexing maps, which the user calls `name`. `spec` describes it, if any does.
+/// Gives `None` if the maps do not fit the operands, which MLIR's verifier reports.
+pub fn check<'c>(
+    op: Op<'c>,
+    name: &str,
+    maps: Attribute<'c>,
+    spec: Option<&OpSpec>,
+) -> Result<Option<Checked<'c>>> {
+    let count = op.operand_count();
+    let inputs = match ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).as_deref() {
+        Some(&[inputs, _]) => inputs as usize,
+        _ if name == "linalg.reduce" => count / 2,
+        _ => count.saturating_sub(1),
+    };
+    let all =
+        attributes::array(maps).and_then(|all| all.into_iter().map(affine::map).collect::<Option<Vec<_>>>());
+    let Some(all) = all else { return Ok(None) };
+    let loops = all.first().map_or(0, |map| map.dim_count());
+    let mut space =
+        conditions::unnamed_space(op, inputs, loops, all.iter().copied().map(affine::results).collect())?;
+    let fits = space.operands.iter().all(|operand| operand.sizes.len() == operand.indices.len());
+    if !fits || all.len() != count || all.iter().any(|map| map.dim_count() != loops) {
+        return Ok(None);
+    }
+    space.op = name.into();
+    for (accessed, declared) in space.operands.iter_mut().zip(spec.map_or(&[][..], |spec| &spec.operands)) {
+        accessed.name = format!("'{}'", declared.name);
+    }
+    let mut faults = misspelt_attributes(op, name, spec);
+    faults.extend(
+        operands::check(op, inputs).err().map(|message| Diagnostic::error(format!("'{name}' op {message}"))),
+    );
+    faults.extend(space.conditions().err().into_iter().flat_map(|error| error.diagnostics));
+    Error::check(faults).map(|()| Some(Checked { maps, inputs, space }))
+}
+
+fn misspelt_attributes(op: Op, name: &str, spec: Option<&OpSpec>) -> Vec<Diagnostic> {
+    let mut known: Vec<_> =
+        spec.iter().flat_map(|spec| &spec.attributes).map(|it| it.name.as_str()).collect();
+    known.extend(["indexing_maps", "cast"].into_iter().filter(|known| op.has_inherent_attribute(known)));
+    // MLIR has filled in the defaults, so it no longer shows which of these the user gave.
+    let given = ir::discardable_attributes(op).map(|(key, _)| ir::text(key));
+    let unknown = given.filter(|key| operands::is_extra(key) && !known.contains(&&**key));
+    unknown.filter_map(|key| near_miss(name, &key, known.iter().copied())).collect()
+}
+
+impl<'c> Checked<'c> {
+    /// Replaces the op by a generic with the same body.
+    pub fn replace(&self, context: &'c Context, op: Op<'c>, for_execution: bool) {
+        let outputs = &self.space.operands[self.inputs..];
+        let is_kept =
+            |dim| outputs.iter().flat_map(|it| &it.indices).any(|index| index.dims().contains(&dim));
+        let reductions: Vec<_> = (0..self.space.loops.len()).map(|dim| !is_kept(dim)).collect();
+        let loops = Loops { indexing_maps: self.maps, ..Loops::new(context, &[], &reductions) };
+        if ir::name(op) == "linalg.batch_reduce_matmul"
+            && ir::attribute(op, "cast").is_some_and(|cast| cast.to_string().contains("unsigned"))
+        {
+            make_casts_unsigned(context, op);
+        }
+        let values = ir::operands(op);
+        let (inputs, outputs) = values.split_at(self.inputs);
+        let generic =
+            generic::build(&Builder::before(context, op), inputs, outputs, loops, ir::take_region(op));
+        for (name, value) in ir::discardable_attributes(op).map(|(name, value)| (ir::text(name), value)) {
+            if operands::is_extra(&name) {
+                ir::set_attribute(generic, &name, value);
+            }
+        }
+        if for_execution {
+            conditions::annotate(context, generic, &self.space);
+        }
+        ir::replace(op, &builder::results(generic));
+    }
+}
+
+/// MLIR 22 builds the body of `batch_reduce_matmul` with signed casts, whatever its `cast` says.
+fn make_casts_unsigned<'c>(context: &'c Context, op: Op<'c>) {
+    for cast in ir::walk(op) {
+        let unsigned = CAST_RULES.iter().find_map(|rule| match rule.method {
+            CastMethod::Op { signed, unsigned } if signed == ir::name(cast) => Some(unsigned),
+            _ => None,
+        });
+        if let Some(unsigned) = unsigned {
+            let ty = builder::results(cast)[0].r#type();
+            ir::replace(cast, &[Builder::before(context, cast).op(unsigned, &ir::operands(cast)).value(ty)]);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Reads `.mlir` text that uses ops which MLIR does not know.
+//!
+//! The C API cannot register an op. So each use of a library's op goes to MLIR's parser as an unregistered op
+//! in generic form, a *carrier*: `rlinalg.x` as `"rlinalg.x"`, and `linalg.x` as `"rlinalg.linalg.x"`.
+
+mod draft;
+mod hazards;
+mod survey;
+mod syntax;
+mod tokens;
+
+use super::names::{self, Names};
+use crate::{
+    diagnostic::{Diagnostic, Error, Result, Source},
+    mlir,
+    spec::Type,
+};
+use draft::Draft;
+use hazards::WrittenType;
+use melior::{Context, ir::Module};
+use std::{ops::Range, sync::Arc};
+use survey::Survey;
+use syntax::{Parser, Parts};
+use tokens::{Token, Tokens};
+
+pub struct Reader<'a> {
+    names: &'a Names<'a>,
+    source: &'a Arc<Source>,
+    range: Range<usize>,
+    survey: Survey<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// Fails if the text in `range` is past a limit.
+    pub fn new(names: &'a Names<'a>, source: &'a Arc<Source>, range: Range<usize>) -> Result<Self> {
+        Ok(Self { names, source, survey: Survey::of(source, range.clone())?, range })
+    }
+
+    /// Carriers need MLIR to let unknown dialects through, so we refuse their types and attributes for it.
+    pub fn check_dialects(&self, context: &Context) -> Result<()> {
+        let unknown = self.survey.dialects.iter().filter(|(name, _)| !mlir::has_dialect(context, name));
+        let refuse =
+            |(_, token): (_, &Token)| names::unregistered(token.text).at(self.source, token.range().into());
+        Error::check(unknown.map(refuse).collect())
+    }
+
+    /// With `hide_maps`, MLIR's ops that state their indexing maps become carriers too, without their bodies.
+    /// That keeps their sizes from MLIR's verifier, and leaves a module that is good for checking only.
+    pub fn parse<'c>(&self, context: &'c Context, hide_maps: bool) -> Result<Module<'c>> {
+        let (mut draft, mut copied, mut faults) = (Draft::new(self.source), self.range.start, Vec::new());
+        for &name in &self.survey.op_names {
+            if name.start < copied || !self.is_op(name) {
+                continue;
+            }
+            match self.carried(name, hide_maps) {
+                Ok(Some(parts)) => {
+                    draft.copy(copied..name.start);
+                    self.write_carrier(&mut draft, name, &parts);
+                    copied = parts.end;
+                }
+                Ok(None) => {}
+                Err(fault) => faults.push(fault),
+            }
+        }
+        Error::check(faults)?;
+        draft.copy(copied..self.range.end);
+        draft.parse(context)
+    }
+
+    fn tokens(&self, range: Range<usize>) -> Tokens<'a> {
+        Tokens::new(&self.source.text, range)
+    }
+
+    /// The same words can name an attribute, a symbol or a location.
+    fn is_op(&self, name: Token) -> bool {
+        let mut rest = self.tokens(name.range().end..self.range.end);
+        match name.text.starts_with('"') {
+            true => rest.eat("(") && rest.peek().text.starts_with(['%', ')']),
+            false => !["=", ",", "}"].contains(&rest.peek().text),
+        }
+    }
+
+    /// The op's parts if it needs a carrier; `None` if it is MLIR's to parse.
+    fn carried(&self, token: Token<'a>, hide_maps: bool) -> Result<Option<Parts>, Diagnostic> {
+        let name = token.text.trim_matches('"');
+        let fault = |error: Diagnostic, at: Token| error.at(self.source, at.range().into());
+        let is_mlirs = self.names.is_registered(name);
+        if is_mlirs && !hide_maps && matches!(name, "linalg.generic" | "linalg.yield" | "linalg.index") {
+            return Ok(None);
+        }
+        let parsed = Parser::parse(&self.source.text, token, self.range.end);
+        let expected = |(what, found): syntax::Unexpected| {
+            fault(Diagnostic::error(format!("custom op '{name}' expected {what}")), found)
+        };
+        let definition = self.names.definition(name);
+        let parts = match parsed {
+            Ok(parts) => parts,
+            Err(unexpected) if name == "linalg.reduce" && token.text == name => {
+                return Err(expected(unexpected));
+            }
+            Err(_) if is_mlirs => return Ok(None),
+            Err(_) if definition.is_none() => return Err(fault(self.names.unknown(name), token)),
+            Err(unexpected) => return Err(expected(unexpected)),
+        };
+        let has_maps = self.attribute(&parts, "indexing_maps").is_some();
+        if !is_mlirs || hide_maps && has_maps {
+            return Ok(Some(parts));
+        }
+        let types =
+            parts.types.iter().map(|ty| WrittenType::read(&self.source.text, &self.survey, ty.clone()));
+        let types: Vec<_> = types.collect();
+        let is_ours = definition.is_some_and(|spec| {
+            // MLIR knows more element types than a spec can, and does not enforce the fixed ones.
+            let fits = |(operand, ty): (&crate::spec::Operand, &WrittenType)| match operand.element {
+                Type::Fixed(fixed) => ty.element.parse() == Ok(fixed),
+                Type::Variable(_) => ty.element.parse::<crate::scalar::ElementType>().is_ok(),
+            };
+            let is_plain = !has_maps && !parts.has_keywords && !parts.has_region;
+            self.names.is_replaced(name) || is_plain && spec.operands.iter().zip(&types).all(fits)
+        });
+        if !is_ours && parts.inputs.is_some() {
+            let kind = self.attribute(&parts, "kind").and_then(|value| {
+                self.survey
+                    .resolve(&self.source.text, value)
+                    .take(6)
+                    .find_map(|token| token.text.parse().ok())
+            });
+            hazards::check(names::short(name), &parts, &types, kind)
+                .map_err(|message| fault(Diagnostic::error(format!("'{name}' op {message}")), token))?;
+        }
+        Ok(is_ours.then_some(parts))
+    }
+
+    /// The tokens of an attribute's value.
+    fn attribute(&self, parts: &Parts, name: &str) -> Option<Tokens<'a>> {
+        parts.attributes.iter().find_map(|entry| {
+            let mut tokens = self.tokens(entry.clone());
+            (tokens.next()?.text.trim_matches('"') == name && tokens.eat("=")).then_some(tokens)
+        })
+    }
+
+    /// `"carrier"(values) {attributes} : (types) -> (results)`
+    fn write_carrier(&self, draft: &mut Draft, token: Token, parts: &Parts) {
+        let name = token.text.trim_matches('"');
+        let list = |draft: &mut Draft, items: &[Range<usize>], close: &str| {
+            for (position, item) in items.iter().enumerate() {
+                if position > 0 {
+                    draft.write(",", item.start);
+                }
+                draft.copy(item.clone());
+            }
+            draft.write(close, items.last().map_or(token.start, |item| item.end));
+        };
+        draft.write(&format!("\"{}\"(", names::carrier(name)), token.start);
+        list(draft, &parts.values, "){");
+        // The carrier says which operands are inputs only if its definition would say otherwise.
+        let expected = self.names.definition(name).map(|spec| spec.inputs().len());
+        if let Some(inputs) = parts.inputs.filter(|&inputs| Some(inputs) != expected)
+            && self.attribute(parts, names::SEGMENTS).is_none()
+        {
+            let (outputs, comma) =
+                (parts.values.len() - inputs, if parts.attributes.is_empty() { "" } else { "," });
+            draft
+                .write(&format!("{} = array<i32: {inputs}, {outputs}>{comma}", names::SEGMENTS), token.start);
+        }
+        list(draft, &parts.attributes, "}:(");
+        list(draft, &parts.types, ")->(");
+        list(draft, &parts.results, ")");
+    }
+}
