@@ -14,3 +14,5 @@ pub const MODULE_OPERATORS: usize = 1000;
 pub const ALIAS_PARTS: usize = 1_000_000;
 /// Dimensions of an operand, and loops of an op.
 pub const RANK: usize = 64;
+/// Ops that inlining may add to a module. Past this, its calls stay calls.
+pub const INLINED_OPS: usize = 2_000;

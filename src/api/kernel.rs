@@ -211,18 +211,6 @@ impl Kernel {
     }
 }
 
-impl crate::runtime::ValueType {
-    pub(crate) fn holds(&self, view: &View) -> bool {
-        self.shape.len() == view.shape().len()
-            && self
-                .shape
-                .iter()
-                .zip(view.shape())
-                .all(|(wanted, &size)| wanted.is_none_or(|n| n as usize == size))
-            && DType::from(self.element).stored().element == view.dtype().stored().element
-    }
-}
-
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.kernels()).finish()

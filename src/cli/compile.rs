@@ -1,12 +1,78 @@
 //! `lower` and `compile`.
 
-use crate::diagnostic::Result;
+use super::{io, ops::Ops};
+use crate::{
+    diagnostic::{Result, read_file},
+    driver::{self, Options, Stage},
+    generalize, limits, mlir,
+    runtime::host::{self, Cpu},
+};
+use clap::ValueHint::FilePath;
+use melior::{Context, ir::Module};
+use std::{num::NonZeroUsize, path::PathBuf};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show a program at one stage of its way to machine code
+    #[command(after_help = "Example:\n  rlinalg-opt lower matmul.mlir --emit asm --cpu x86-64-v4")]
+    Lower {
+        #[command(flatten)]
+        input: Input,
+        /// The stage to show
+        #[arg(long, value_name = "STAGE", default_value = "vector")]
+        emit: Stage,
+        /// Where to write it, if not to standard output
+        #[arg(short, long, value_name = "OUT", value_hint = FilePath)]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// An .mlir file, as text or bytecode, or - for standard input
+    #[arg(value_name = "IN", value_hint = FilePath)]
+    path: PathBuf,
+    #[command(flatten)]
+    ops: Ops,
+    /// The one function to compile [default: all public functions]
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// The CPU to generate code for, such as x86-64-v3 or znver4
+    #[arg(long, value_name = "NAME", default_value = "native")]
+    cpu: String,
+    /// The most threads that a kernel may use [default: the cores available]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Round as plain loops do, bit for bit
+    #[arg(long)]
+    strict_fp: bool,
+}
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Lower { input, emit, output } => {
+                let text = input.process(|context, module, options, cpu| {
+                    driver::lower(context, module, options, cpu, emit)
+                })?;
+                io::write_output(output.as_deref(), text)
+            }
+        }
+    }
+}
+
+impl Input {
+    fn process<T>(
+        self,
+        action: impl for<'c> FnOnce(&'c Context, Module<'c>, &Options, &Cpu) -> Result<T>,
+    ) -> Result<T> {
+        let (cpu, library) = (Cpu::named(&self.cpu)?, self.ops.load()?);
+        let (name, bytes) = read_file(&self.path, limits::MODULE_BYTES)?;
+        let context = mlir::context();
+        let reading = generalize::Options { for_execution: true, ..Default::default() };
+        let module = generalize::read(&context, &name, &bytes, &library, reading)?;
+        let threads = self.threads.map_or_else(host::cores, usize::from);
+        let options = Options { threads, strict_fp: self.strict_fp, entry: self.entry, ..Options::default() };
+        action(&context, module, &options, &cpu)
     }
 }

@@ -1,9 +1,18 @@
-//! The pipeline, from text to machine code.
+//! The pipeline, from a verified module of generics to machine code.
+
+pub use crate::lower::{Geometry, signatures};
 
 use crate::{
-    diagnostic::{Diagnostic, Result},
+    codegen::Kernels,
+    diagnostic::Result,
+    lower::{self, Planned},
+    mlir::{self, PrintOptions, ir},
     plan::target::Target,
-    runtime::{Executable, host},
+    runtime::{
+        Executable,
+        host::{self, Cpu},
+        llvm::{Format, Optimized},
+    },
 };
 use melior::{Context, ir::Module};
 use std::path::PathBuf;
@@ -15,7 +24,7 @@ pub struct Options {
     pub strict_fp: bool,
     /// Skip the planner, and run every structured op as MLIR's scalar loops.
     pub plain_loops: bool,
-    /// What to plan for, if not the host.
+    /// What to plan for, if not the CPU that the code is compiled for.
     pub target: Option<Target>,
     /// Libraries that define the functions which the module only declares.
     pub shared_libs: Vec<PathBuf>,
@@ -39,13 +48,6 @@ impl Default for Options {
     }
 }
 
-/// The sizes of an array, and its strides in elements.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Geometry {
-    pub shape: Vec<usize>,
-    pub strides: Vec<isize>,
-}
-
 /// A point in the pipeline at which the program can be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stage {
@@ -59,21 +61,49 @@ pub enum Stage {
     Asm,
 }
 
-pub fn compile(_context: &Context, _module: Module, _options: &Options) -> Result<Executable> {
-    Err(Diagnostic::error("this build cannot compile").into())
-}
-
-/// The signatures of the functions that [`compile`] would give, without generating code. No parameter is
-/// marked as written.
-pub fn signatures(_module: &Module, _entry: Option<&str>) -> Result<Vec<crate::runtime::Signature>> {
-    Err(Diagnostic::error("this build cannot compile").into())
+/// Compiles for this process.
+pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<Executable> {
+    let program = plan(context, module, options, Cpu::host())?.0.finish()?;
+    Executable::new(context, program, &options.shared_libs)
 }
 
 /// The plan of each structured op.
-pub fn explain(_context: &Context, _module: Module, _options: &Options) -> Result<String> {
-    Err(Diagnostic::error("this build cannot compile").into())
+pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<String> {
+    Ok(plan(context, module, options, Cpu::host())?.1.explain())
 }
 
-pub fn lower(_context: &Context, _module: Module, _options: &Options, _stage: Stage) -> Result<String> {
-    Err(Diagnostic::error("this build cannot compile").into())
+/// The program at `stage`, as text.
+pub fn lower<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &Options,
+    cpu: &Cpu,
+    stage: Stage,
+) -> Result<String> {
+    let planned = plan(context, module, options, cpu)?.0;
+    if stage == Stage::Vector {
+        return Ok(planned.text());
+    }
+    let program = planned.finish()?;
+    if stage == Stage::LlvmDialect {
+        return Ok(mlir::print(ir::root(&program.module), PrintOptions::default()));
+    }
+    let optimized = Optimized::new(context, &program.module, cpu, program.level)?;
+    if stage == Stage::Llvm {
+        return Ok(optimized.text());
+    }
+    Ok(String::from_utf8_lossy(&optimized.emit(Format::Assembly)?).into_owned())
+}
+
+fn plan<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &Options,
+    cpu: &Cpu,
+) -> Result<(Planned<'c>, Kernels)> {
+    let target = options.target.as_ref().unwrap_or(&cpu.target).clone();
+    let mut kernels = Kernels::new(target, options.threads.clamp(1, host::MAX_THREADS), options.strict_fp);
+    let planner = (!options.plain_loops).then_some(&mut kernels);
+    let planned = lower::plan(context, module, options.entry.as_deref(), &options.specialize, planner)?;
+    Ok((planned, kernels))
 }

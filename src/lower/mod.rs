@@ -1,1 +1,83 @@
 //! Takes a module of generics down to the LLVM dialect.
+
+mod aliases;
+mod allocation;
+mod bufferize;
+mod checks;
+mod decompose;
+mod descriptor;
+mod entry;
+mod exports;
+mod int;
+mod module;
+mod to_llvm;
+
+pub use exports::{Geometry, signatures};
+
+use crate::{
+    codegen::Kernels,
+    diagnostic::Result,
+    mlir::{self, PrintOptions},
+    runtime::{Program, Signature},
+};
+use melior::{Context, ir::Module};
+use module::Lowering;
+
+/// A module on memrefs, in which kernels have replaced the generics that could be planned.
+pub struct Planned<'c> {
+    lowering: Lowering<'c>,
+    exports: Vec<Signature>,
+    /// The names of the functions that are not kernels.
+    drivers: Vec<String>,
+}
+
+/// Checks, fuses and bufferizes the module, and generates its kernels. Without `kernels`, all generics stay.
+///
+/// `entry` is the one function to keep, and `geometries` are the arguments to specialize it for.
+pub fn plan<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    entry: Option<&str>,
+    geometries: &[Option<Geometry>],
+    mut kernels: Option<&mut Kernels>,
+) -> Result<Planned<'c>> {
+    let mut lowering = Lowering::new(context, module);
+    lowering.normalize()?;
+    let exports = exports::select(&mut lowering, entry, geometries)?;
+    checks::sizes::insert(&mut lowering)?;
+    decompose::composite_ops(&mut lowering);
+    lowering.simplify()?;
+    checks::settle::early(&lowering);
+    if let Some(kernels) = &mut kernels {
+        kernels.outline(context, &lowering.module);
+    }
+    // Until the kernels are generated, their placeholders must not meet canonicalization.
+    bufferize::run(&mut lowering)?;
+    let drivers = lowering.functions().map(module::symbol).collect();
+    if let Some(kernels) = kernels {
+        kernels.generate(context, &lowering.module);
+    }
+    if cfg!(debug_assertions) {
+        mlir::verify(context, lowering.root())?;
+    }
+    Ok(Planned { lowering, exports, drivers })
+}
+
+impl<'c> Planned<'c> {
+    pub fn text(&self) -> String {
+        mlir::print(self.lowering.root(), PrintOptions::default())
+    }
+
+    /// Lowers all that is left, and gives each export an entry function.
+    pub fn finish(self) -> Result<Program<'c>> {
+        let Self { mut lowering, exports, drivers } = self;
+        let drivers = drivers.iter().map(String::as_str).collect();
+        let level = to_llvm::optimization_level(&lowering, &drivers);
+        to_llvm::expand(&mut lowering)?;
+        checks::arithmetic::insert(&mut lowering, &drivers);
+        allocation::lower(&mut lowering, &exports);
+        let exports = entry::add(&mut lowering, exports);
+        let imports = to_llvm::convert(&mut lowering, &drivers)?;
+        Ok(Program { module: lowering.module, exports, imports, faults: lowering.faults, level })
+    }
+}

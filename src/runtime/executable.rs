@@ -1,17 +1,53 @@
 //! Machine code in this process.
 
-use super::Signature;
-use crate::{
-    array::{Array, View},
-    diagnostic::{Diagnostic, Result},
+use super::{
+    Fault, Parameter, Program, Signature,
+    engine::Engine,
+    native::{
+        call::{self, Entry, Failure, Operand},
+        memory::{self, Block},
+    },
 };
+use crate::{
+    array::{Array, Dims, View, describe},
+    diagnostic::{Diagnostic, Error, Result},
+};
+use melior::Context;
+use smallvec::SmallVec;
+use std::{path::PathBuf, ptr, sync::Arc};
 
 /// A compiled module.
 pub struct Executable {
     functions: Vec<Function>,
 }
 
+pub struct Function {
+    signature: Signature,
+    entry: Entry,
+    code: Arc<Code>,
+}
+
+struct Code {
+    _engine: Engine,
+    faults: Vec<Fault>,
+    /// Whether the code may write to C's standard output.
+    prints: bool,
+}
+
 impl Executable {
+    /// `libraries` define the functions that the program only declares.
+    pub fn new(context: &Context, program: Program<'_>, libraries: &[PathBuf]) -> Result<Self> {
+        let Program { module, exports, imports, faults, level } = program;
+        let engine = Engine::new(context, &module, level)?;
+        engine.link(&imports, libraries)?;
+        let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
+        let prints =
+            imports.iter().any(|import| import.name.contains("print") || import.name.contains("put"));
+        let code = Arc::new(Code { _engine: engine, faults, prints });
+        let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
+        Ok(Self { functions: exports.into_iter().zip(entries).map(function).collect() })
+    }
+
     /// The functions that can be called, in the order of the source.
     pub fn functions(&self) -> &[Function] {
         &self.functions
@@ -22,17 +58,99 @@ impl Executable {
     }
 }
 
-pub struct Function {
-    signature: Signature,
-}
-
 impl Function {
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
 
     /// Checks the number, element types, shapes and strides of the arguments, then runs the function.
-    pub fn call(&self, _arguments: &mut [View<'_>]) -> Result<Vec<Array>> {
-        Err(Diagnostic::error("this build cannot run code").into())
+    pub fn call(&self, arguments: &mut [View<'_>]) -> Result<Vec<Array>> {
+        self.check(arguments)?;
+        let types = &self.signature.results;
+        let mut shapes: SmallVec<[Dims<usize>; 2]> =
+            types.iter().map(|ty| Dims::from_elem(0, ty.shape.len())).collect();
+        let mut results = SmallVec::<[Operand; 2]>::new();
+        for (ty, shape) in types.iter().zip(&mut shapes) {
+            let (rank, element_bytes) = (shape.len(), ty.element.bytes());
+            let shape = shape.as_mut_ptr().cast();
+            results.push(Operand { data: ptr::null_mut(), shape, strides: ptr::null(), rank, element_bytes });
+        }
+        let arguments: SmallVec<[Operand; 6]> = arguments.iter().map(operand).collect();
+        // SAFETY: the arguments have just been checked against the signature.
+        let outcome = unsafe { call::run(self.entry, &arguments, &mut results) };
+        if self.code.prints {
+            // SAFETY: null stands for every stream. What was printed must come before what Rust prints next.
+            unsafe { libc::fflush(ptr::null_mut()) };
+        }
+        outcome.map_err(|failure| self.failure(failure))?;
+        // SAFETY: the call gave us one row-major block for each result, and filled in its shape.
+        let adopt = |(ty, result, shape): (&super::ValueType, Operand, &Dims<usize>)| unsafe {
+            Array::from_raw(ty.element.into(), result.data, shape, Owner(Block::of(result.data)))
+        };
+        Ok(itertools::izip!(types, results, &shapes).map(adopt).collect())
+    }
+
+    fn check(&self, arguments: &[View<'_>]) -> Result<()> {
+        let Signature { name, place, parameters, .. } = &self.signature;
+        let fault = |message| Err(Diagnostic::error(message).placed(place.clone()).into());
+        if arguments.len() != parameters.len() {
+            let (wanted, plural) = (parameters.len(), if parameters.len() == 1 { "" } else { "s" });
+            return fault(format!("'@{name}' takes {wanted} argument{plural}, but got {}", arguments.len()));
+        }
+        for (index, (parameter, view)) in parameters.iter().zip(arguments).enumerate() {
+            if let Some(given) = mismatch(parameter, view) {
+                return fault(format!("argument {index} of '@{name}' is {}, but got {given}", parameter.ty));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn failure(&self, failure: Failure) -> Error {
+        let Fault { place, template } = &self.code.faults[failure.fault];
+        let mut message = String::new();
+        failure.describe(template, &mut message).expect("a string takes any text");
+        let place = if failure.fault == call::OUT_OF_MEMORY { &self.signature.place } else { place };
+        Diagnostic::error(message).placed(place.clone()).into()
+    }
+}
+
+/// What is wrong with `view` as an argument.
+fn mismatch(parameter: &Parameter, view: &View<'_>) -> Option<String> {
+    let Parameter { ty, written } = parameter;
+    let given = || describe(view.dtype(), view.shape());
+    if !ty.holds(view) {
+        Some(given())
+    } else if !ty.fits_strides(view) {
+        Some(format!("{} with strides {:?}", given(), view.strides()))
+    } else if *written && !view.is_writable() {
+        Some("a read-only array, and the function writes to it".into())
+    } else {
+        None
+    }
+}
+
+fn operand(view: &View<'_>) -> Operand {
+    Operand {
+        data: view.data(),
+        shape: view.shape().as_ptr().cast_mut().cast(),
+        strides: view.strides().as_ptr().cast(),
+        rank: view.shape().len(),
+        element_bytes: view.dtype().bytes(),
+    }
+}
+
+/// Frees a result.
+struct Owner(*mut Block);
+
+// SAFETY: any thread may release a block.
+unsafe impl Send for Owner {}
+// SAFETY: a shared owner does nothing.
+unsafe impl Sync for Owner {}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        // SAFETY: the call handed the block to this owner alone.
+        unsafe { memory::release(self.0) }
     }
 }

@@ -1,8 +1,15 @@
-//! Runs compiled code.
+//! Turns lowered modules into machine code, and runs it.
 
+mod engine;
 mod executable;
 pub mod host;
+pub mod llvm;
+mod native;
+mod program;
 mod signature;
 
+pub use engine::Import;
 pub use executable::{Executable, Function};
+pub use native::call::{OUT_OF_MEMORY, Operand};
+pub use program::{Fault, Program};
 pub use signature::{Kind, Layout, Parameter, Signature, ValueType};

@@ -1,6 +1,10 @@
 //! What a compiled function takes and returns.
 
-use crate::{array::View, diagnostic::Place, scalar::ElementType};
+use crate::{
+    array::{DType, View},
+    diagnostic::Place,
+    scalar::ElementType,
+};
 use itertools::Itertools;
 use std::fmt;
 
@@ -45,9 +49,24 @@ pub enum Layout {
 }
 
 impl ValueType {
+    /// Whether `view` has this type's elements and shape.
+    pub fn holds(&self, view: &View<'_>) -> bool {
+        DType::from(self.element).stored().element == view.dtype().stored().element
+            && self.fits_shape(view.shape())
+    }
+
+    pub fn fits_shape(&self, shape: &[usize]) -> bool {
+        let mut sizes = self.shape.iter().zip(shape);
+        self.shape.len() == shape.len()
+            && sizes.all(|(wanted, &size)| wanted.is_none_or(|n| n as usize == size))
+    }
+
     /// Whether an array of this type's rank can be passed as it lies in memory.
     pub fn fits_strides(&self, view: &View<'_>) -> bool {
-        let (shape, strides) = (view.shape(), view.strides());
+        self.fits_layout(view.shape(), view.strides())
+    }
+
+    pub fn fits_layout(&self, shape: &[usize], strides: &[isize]) -> bool {
         // A stride matters only if some index multiplies it.
         let agrees = |axis: usize, wanted: i64| shape[axis] == 1 || strides[axis] as i64 == wanted;
         let mut axes = (0..shape.len()).rev();

@@ -1,0 +1,69 @@
+//! Follows a memref through views, loops and calls.
+
+use super::module::{self, value_key};
+use crate::mlir::{
+    attributes,
+    builder::{Op, Value, results},
+    ir,
+};
+use melior::ir::{TypeLike, ValueLike};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub fn is_memref(value: &Value) -> bool {
+    value.r#type().is_mem_ref() || value.r#type().is_unranked_mem_ref()
+}
+
+pub fn is_terminator(op: Op) -> bool {
+    module::next(op).is_none()
+}
+
+/// Each use, with its operand's index, of every memref of the function that may share memory with `memref`.
+pub fn uses<'c>(memref: Value<'c>) -> Vec<(Op<'c>, usize)> {
+    let (mut found, mut pending) = (Vec::new(), vec![memref]);
+    let mut seen = FxHashSet::from_iter([value_key(memref)]);
+    while let Some(value) = pending.pop() {
+        for (op, index) in ir::uses(value) {
+            found.push((op, index));
+            let receiver = module::parent(op).filter(|_| is_terminator(op)).unwrap_or(op);
+            // No branch leads to a function's first block.
+            let blocks = ir::blocks(receiver).skip(usize::from(ir::name(receiver) == "func.func"));
+            let views = results(receiver).into_iter().chain(blocks.flat_map(ir::arguments));
+            pending.extend(views.filter(|view| is_memref(view) && seen.insert(value_key(*view))));
+        }
+    }
+    found
+}
+
+/// Whether the function that has `argument` may write to it. `functions` are those of the module.
+pub fn is_written<'c>(argument: Value<'c>, functions: &FxHashMap<String, Op<'c>>) -> bool {
+    let (mut pending, mut seen) = (vec![argument], FxHashSet::default());
+    while let Some(argument) = pending.pop() {
+        for (op, index) in uses(argument) {
+            match module::callee(op).and_then(|name| functions.get(&name)) {
+                Some(&callee) => {
+                    let parameter = ir::arguments(module::body(callee))[index];
+                    pending.extend(seen.insert(value_key(parameter)).then_some(parameter));
+                }
+                None if !only_reads(op, index) => return true,
+                None => {}
+            }
+        }
+    }
+    false
+}
+
+fn only_reads(op: Op, operand: usize) -> bool {
+    let inputs = || attributes::i32_array(ir::attribute(op, "operandSegmentSizes")?)?.first().copied();
+    match ir::name(op) {
+        "memref.load" | "memref.dim" | "memref.rank" | "memref.prefetch" | "memref.dealloc" => true,
+        "vector.load" | "vector.maskedload" | "vector.expandload" | "vector.gather" => true,
+        "vector.transfer_read" => true,
+        "memref.copy" | "linalg.softmax" => operand == 0,
+        "linalg.generic" => inputs().is_some_and(|inputs| operand < inputs as usize),
+        "bufferization.to_tensor" => ir::attribute(op, "writable").is_none(),
+        "func.call" => module::callee(op).is_some_and(|name| name.starts_with("printMemref")),
+        "func.call_indirect" => false,
+        // What only passes a memref on writes nothing itself.
+        _ => is_terminator(op) || results(op).iter().any(is_memref),
+    }
+}

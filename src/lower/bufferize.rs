@@ -1,0 +1,125 @@
+//! Turns tensors into memrefs, and frees each memref once it is no longer needed.
+//!
+//! Whatever is not freed here is freed when the call ends.
+
+use super::{
+    aliases, checks, decompose, descriptor,
+    module::{self, Lowering, op_key},
+};
+use crate::{
+    diagnostic::Result,
+    mlir::{
+        builder::{Builder, Op, results},
+        ir, types,
+    },
+};
+use melior::ir::{Attribute, Module, ValueLike};
+use rustc_hash::FxHashMap;
+use std::iter::successors;
+
+const ONE_SHOT: &str = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops \
+    function-boundary-type-conversion=identity-layout-map unknown-type-conversion=identity-layout-map}";
+const OWNERSHIP: &str = "ownership-based-buffer-deallocation,buffer-deallocation-simplification";
+
+pub fn run(lowering: &mut Lowering<'_>) -> Result<()> {
+    let into_destinations = ["tensor.insert_slice", "tensor.parallel_insert", "bufferization.materialize"];
+    lowering.run(&[(&into_destinations, "eliminate-empty-tensors"), (&[""], ONE_SHOT)])?;
+    checks::accesses::insert(lowering);
+    free_buffers(lowering);
+    lowering.run(&[
+        (&["bufferization."], "bufferization-lower-deallocations,convert-bufferization-to-memref"),
+        (&["linalg.map", "linalg.fill", "linalg.copy"], "linalg-generalize-named-ops"),
+    ])?;
+    strided_copies_to_generics(lowering);
+    Ok(())
+}
+
+/// MLIR copies a memref that has gaps through a library call, an element at a time.
+fn strided_copies_to_generics(lowering: &Lowering<'_>) {
+    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.copy") {
+        let [from, to] = [0, 1].map(|index| ir::operands(op)[index]);
+        let ranks = [from, to].map(|side| types::shape(side.r#type()).map(|shape| shape.len()));
+        let is_dense = [from, to].iter().all(|side| descriptor::has_identity_layout(side.r#type()));
+        if let ([Some(rank), Some(_)], false) = (ranks, is_dense) {
+            let (b, all) = (Builder::before(lowering.context, op), decompose::identity(rank));
+            decompose::compute(&b, rank, &[(from, &all)], (to, &all), |_, x| x[0]);
+            ir::erase(op);
+        }
+    }
+}
+
+enum Lifetime<'c> {
+    /// It ends after this op, which is in the allocation's block.
+    Until(Op<'c>),
+    /// The program frees the memory itself, or it is a result.
+    Settled,
+    /// Its address is taken, so that its uses cannot be followed.
+    Unknown,
+    /// It leaves a loop, a branch or a callee.
+    Escapes,
+}
+
+fn free_buffers(lowering: &mut Lowering<'_>) {
+    let (ops, referenced) = (lowering.ops(), lowering.referenced());
+    let order: FxHashMap<_, _> = ops.iter().enumerate().map(|(index, &op)| (op_key(op), index)).collect();
+    let is_final_return = |op| {
+        ir::name(op) == "func.return"
+            && module::parent(op).is_some_and(|f| !referenced.contains(&module::symbol(f)))
+    };
+    let allocations = ops.iter().copied().filter(|&op| ir::name(op) == "memref.alloc");
+    let lifetimes: Vec<_> = allocations.map(|op| (op, lifetime(op, &order, is_final_return))).collect();
+    if lifetimes.iter().any(|(_, lifetime)| matches!(lifetime, Lifetime::Escapes)) {
+        for (op, _) in lifetimes.iter().filter(|(_, lifetime)| matches!(lifetime, Lifetime::Unknown)) {
+            ir::set_attribute(*op, "bufferization.manual_deallocation", Attribute::unit(lowering.context));
+        }
+        if let Some(module) = track_ownership(lowering) {
+            lowering.module = module;
+            return;
+        }
+    }
+    for (allocation, lifetime) in lifetimes {
+        if let Lifetime::Until(last) = lifetime {
+            let next = module::next(last).expect("a terminator's operands escape");
+            Builder::before(lowering.context, next).op("memref.dealloc", &results(allocation)).build(&[]);
+        }
+    }
+}
+
+fn lifetime<'c>(
+    allocation: Op<'c>,
+    order: &FxHashMap<usize, usize>,
+    is_final_return: impl Fn(Op<'c>) -> bool,
+) -> Lifetime<'c> {
+    let uses = aliases::uses(results(allocation)[0]);
+    let takes_address = |&(op, index): &(Op, usize)| match ir::name(op) {
+        "memref.extract_aligned_pointer_as_index" | "builtin.unrealized_conversion_cast" => true,
+        name => name == "memref.store" && index == 0,
+    };
+    if uses.iter().any(takes_address) {
+        return Lifetime::Unknown;
+    }
+    if uses.iter().any(|&(op, _)| ir::name(op) == "memref.dealloc" || is_final_return(op)) {
+        return Lifetime::Settled;
+    }
+    let mut last = allocation;
+    for (op, _) in uses {
+        let mut ancestors = successors(Some(op), |&op| module::parent(op));
+        match ancestors.find(|&op| {
+            ir::name(op) == "builtin.module" || module::block_of(op) == module::block_of(allocation)
+        }) {
+            Some(user) if ir::name(user) != "builtin.module" && !aliases::is_terminator(user) => {
+                last = std::cmp::max_by_key(last, user, |&op| order[&op_key(op)]);
+            }
+            _ => return Lifetime::Escapes,
+        }
+    }
+    Lifetime::Until(last)
+}
+
+/// A copy of the module in which MLIR tracks at run time who owns each memref. It refuses some programs,
+/// such as those with unstructured loops.
+fn track_ownership<'c>(lowering: &Lowering<'c>) -> Option<Module<'c>> {
+    let mut copy = Module::from_operation((*lowering.root()).clone())?;
+    ir::walk(ir::root(&copy)).into_iter().filter(|&op| ir::name(op) == "memref.dealloc").for_each(ir::erase);
+    module::run_passes(lowering.context, &mut copy, OWNERSHIP).is_ok().then_some(copy)
+}

@@ -1,0 +1,123 @@
+//! Turns what would end the process into errors: integer division that traps, and `cf.assert`.
+
+use crate::{
+    lower::{
+        int::{self, Flag, Predicate},
+        module::{self, Lowering},
+    },
+    mlir::{
+        attributes,
+        builder::{Builder, Op, Value},
+        ir, types,
+    },
+    scalar::ElementType,
+};
+use melior::ir::{Attribute, Type, TypeLike, ValueLike};
+use rustc_hash::FxHashSet;
+
+/// Kernels guard their own divisions, because a worker thread cannot end the call.
+pub fn insert(lowering: &mut Lowering<'_>, drivers: &FxHashSet<&str>) {
+    for function in lowering.functions() {
+        let is_driver = drivers.contains(&*module::symbol(function));
+        for op in ir::walk(function) {
+            if ir::name(op) == "cf.assert" {
+                let message = ir::attribute(op, "msg").and_then(attributes::string).unwrap_or_default();
+                let holds = Flag::Dynamic(ir::operands(op)[0]);
+                lowering.require(&Builder::before(lowering.context, op), holds, &message, &[]);
+                ir::erase(op);
+            } else if is_driver && may_trap(op) {
+                guard(lowering, op);
+            }
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Division {
+    Signed,
+    Unsigned,
+    /// A negative exponent divides by the base.
+    Power,
+}
+
+fn division(op: Op) -> Option<Division> {
+    match ir::name(op).split_once('.')? {
+        ("arith", "divsi" | "remsi" | "ceildivsi" | "floordivsi") => Some(Division::Signed),
+        ("index", "divs" | "rems" | "ceildivs" | "floordivs") => Some(Division::Signed),
+        ("arith", "divui" | "remui" | "ceildivui") => Some(Division::Unsigned),
+        ("index", "divu" | "remu" | "ceildivu") => Some(Division::Unsigned),
+        ("math", "ipowi") => Some(Division::Power),
+        _ => None,
+    }
+}
+
+pub fn may_trap(op: Op) -> bool {
+    division(op).is_some() && int::constant(ir::operands(op)[1]).is_none_or(|divisor| divisor <= 0)
+}
+
+fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
+    let (b, name) = (&Builder::before(lowering.context, op), ir::name(op));
+    let lanes = Lanes::new(b, ir::operands(op)[0].r#type());
+    let [left, right] = [0, 1].map(|index| lanes.flatten(ir::operands(op)[index]));
+    let (zero, minus_one) = (lanes.constant(0), lanes.constant(-1));
+    let test =
+        |predicate, x, y| int::compare(b, predicate, [x, y], lanes.of(b.element_type(ElementType::I1)));
+    let combine = |name, x: Value<'c>, y| b.op(name, &[x, y]).value(x.r#type());
+    let by_zero = match division(op) {
+        Some(Division::Power) => combine(
+            "arith.andi",
+            test(Predicate::Equal, left, zero),
+            test(Predicate::AtMost, right, minus_one),
+        ),
+        _ => test(Predicate::Equal, right, zero),
+    };
+    lowering.require(b, lanes.any(by_zero).not(b), &format!("'{name}' op: integer division by zero"), &[]);
+    if division(op) == Some(Division::Signed) {
+        // Only the minimum is negative both as it is and negated.
+        let both = combine("arith.andi", left, combine("arith.subi", zero, left));
+        let is_minimum = test(Predicate::AtMost, both, minus_one);
+        let overflows = combine("arith.andi", is_minimum, test(Predicate::Equal, right, minus_one));
+        let message = format!("'{name}' op: integer division of the minimum by -1 overflows");
+        lowering.require(b, lanes.any(overflows).not(b), &message, &[]);
+    }
+}
+
+/// Treats a scalar and a vector of any rank alike.
+struct Lanes<'a, 'c> {
+    b: &'a Builder<'c>,
+    element: Type<'c>,
+    /// `None` for a scalar.
+    count: Option<u64>,
+}
+
+impl<'a, 'c> Lanes<'a, 'c> {
+    fn new(b: &'a Builder<'c>, ty: Type<'c>) -> Self {
+        let count = types::shape(ty).map(|shape| shape.into_iter().flatten().product::<i64>() as u64);
+        Self { b, element: module::vector_element(ty), count }
+    }
+
+    fn of(&self, element: Type<'c>) -> Type<'c> {
+        self.count.map_or(element, |count| Type::vector(&[count], element))
+    }
+
+    fn convert(&self, name: &str, value: Value<'c>) -> Value<'c> {
+        self.count.map_or(value, |_| self.b.op(name, &[value]).value(self.of(self.element)))
+    }
+
+    fn flatten(&self, value: Value<'c>) -> Value<'c> {
+        self.convert("vector.shape_cast", value)
+    }
+
+    fn constant(&self, value: i64) -> Value<'c> {
+        self.convert("vector.broadcast", self.b.int(value, self.element))
+    }
+
+    fn any(&self, flags: Value<'c>) -> Flag<'c> {
+        if !flags.r#type().is_vector() {
+            return Flag::Dynamic(flags);
+        }
+        let kind = Attribute::parse(self.b.context, "#vector.kind<or>").expect("vector has this attribute");
+        let any = self.b.op("vector.reduction", &[flags]).attribute("kind", kind);
+        Flag::Dynamic(any.value(self.b.element_type(ElementType::I1)))
+    }
+}

@@ -1,0 +1,6 @@
+//! The checks that run with the program. One that fails ends the call with an error at its op.
+
+pub mod accesses;
+pub mod arithmetic;
+pub mod settle;
+pub mod sizes;

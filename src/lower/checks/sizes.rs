@@ -1,0 +1,213 @@
+//! Checks that the sizes of operands agree. They go in before any pass can assume that they do.
+
+use crate::{
+    diagnostic::{Error, Result},
+    generalize,
+    lower::{
+        int::{self, Flag, Int},
+        module::{self, Lowering},
+    },
+    mlir::{
+        attributes,
+        builder::{Builder, Op, Value, results},
+        ir, types,
+    },
+    verify::{Axis, Condition, Piece, Term},
+};
+use melior::{
+    Context,
+    ir::{Type, TypeLike, ValueLike},
+};
+use rustc_hash::FxHashMap;
+
+pub fn insert(lowering: &mut Lowering<'_>) -> Result<()> {
+    let mut checker = Checker { sizes: Sizes::new(lowering.context), lowering };
+    let mut errors = Vec::new();
+    for op in checker.lowering.ops() {
+        match ir::name(op) {
+            "tensor.cast" | "memref.cast" => checker.cast(op),
+            "tensor.expand_shape" | "memref.expand_shape" => checker.expand_shape(op),
+            "tensor.pad" => checker.pad(op),
+            "tensor.empty" => checker.empty(op),
+            name if name.starts_with("linalg.") => match generalize::run_time_conditions(op) {
+                Ok(conditions) => conditions.iter().for_each(|condition| checker.condition(op, condition)),
+                Err(error) => errors.extend(error.diagnostics),
+            },
+            _ => {}
+        }
+        checker.sizes.pass_through(op);
+    }
+    Error::check(errors)
+}
+
+/// The sizes of tensors and memrefs, each computed once and as near to its source as it can be.
+pub struct Sizes<'c> {
+    context: &'c Context,
+    known: FxHashMap<usize, Vec<Int<'c>>>,
+}
+
+impl<'c> Sizes<'c> {
+    pub fn new(context: &'c Context) -> Self {
+        Self { context, known: FxHashMap::default() }
+    }
+
+    /// Empty for a value that has no rank.
+    pub fn of(&mut self, value: Value<'c>) -> Vec<Int<'c>> {
+        let shape = types::shape(value.r#type()).unwrap_or_default();
+        let context = self.context;
+        let measure = || {
+            let first_user = match ir::defining_op(value) {
+                Some(op) => module::next(op),
+                None => ir::ops(module::owner(value)).next(),
+            };
+            let b = Builder::before(context, first_user.expect("a block ends in a terminator"));
+            (0..shape.len()).map(|axis| dimension(&b, value, axis, shape[axis])).collect()
+        };
+        self.known.entry(module::value_key(value)).or_insert_with(measure).clone()
+    }
+
+    /// Notes the sizes of the results of `op`, where its operands give them.
+    fn pass_through(&mut self, op: Op<'c>) {
+        let operands = ir::operands(op);
+        for (result, &operand) in results(op).into_iter().rev().zip(operands.iter().rev()) {
+            let shape = types::shape(result.r#type()).unwrap_or_default();
+            let sizes = match ir::name(op) {
+                _ if !shape.contains(&None) => continue,
+                "tensor.empty" => int::fill(shape, &mut operands.iter().copied()),
+                "tensor.cast" | "linalg.generic" | "linalg.softmax" => self.of(operand),
+                _ => continue,
+            };
+            if !sizes.is_empty() {
+                self.known.insert(module::value_key(result), sizes);
+            }
+        }
+    }
+}
+
+fn dimension<'c>(b: &Builder<'c>, value: Value<'c>, axis: usize, known: Option<i64>) -> Int<'c> {
+    let name = if value.r#type().is_tensor() { "tensor.dim" } else { "memref.dim" };
+    let index = Type::index(b.context);
+    match known {
+        Some(size) => Int::Const(size.into()),
+        None => Int::Dynamic(b.op(name, &[value, b.int(axis as i64, index)]).value(index)),
+    }
+}
+
+struct Checker<'a, 'c> {
+    lowering: &'a mut Lowering<'c>,
+    sizes: Sizes<'c>,
+}
+
+impl<'c> Checker<'_, 'c> {
+    fn before(&self, op: Op<'c>) -> Builder<'c> {
+        Builder::before(self.lowering.context, op)
+    }
+
+    fn condition(&mut self, op: Op<'c>, condition: &Condition) {
+        let b = &self.before(op);
+        let sizes: Vec<_> = ir::operands(op).into_iter().map(|operand| self.sizes.of(operand)).collect();
+        let value = |term| evaluate(b, term, &sizes);
+        let ordered = condition.ordered.iter().map(|(left, right)| value(left).at_most(b, value(right)));
+        let mut holds = ordered.fold(Flag::Known(true), |all, next| all.and(b, next));
+        if matches!(holds, Flag::Known(true)) {
+            return;
+        }
+        for &Axis { operand, dim } in &condition.unless_empty {
+            holds = holds.or(b, sizes[operand][dim].equals(b, Int::ZERO));
+        }
+        let (mut template, mut values) = (String::new(), Vec::new());
+        for piece in &condition.message {
+            match piece {
+                Piece::Text(text) => template += text,
+                Piece::Value(term) => {
+                    template += "{}";
+                    values.push(value(term));
+                }
+            }
+        }
+        self.lowering.require(b, holds, &template, &values);
+    }
+
+    fn cast(&mut self, op: Op<'c>) {
+        let (b, name, source) = (&self.before(op), ir::name(op), ir::operands(op)[0]);
+        let Some(shape) = types::shape(results(op)[0].r#type()) else { return };
+        let mut sizes = self.sizes.of(source);
+        if types::shape(source.r#type()).is_none() {
+            let rank = b.op(&name.replace("cast", "rank"), &[source]).value(Type::index(b.context));
+            let (rank, wanted) = (Int::Dynamic(rank), Int::Const(shape.len() as i128));
+            let template = format!("'{name}' op needs rank {{}}, but its source has rank {{}}");
+            self.lowering.require(b, rank.equals(b, wanted), &template, &[wanted, rank]);
+            sizes = (0..shape.len()).map(|axis| dimension(b, source, axis, None)).collect();
+        }
+        for (axis, (wanted, size)) in shape.into_iter().zip(sizes).enumerate() {
+            let Some(wanted) = wanted else { continue };
+            let template =
+                format!("'{name}' op needs size {wanted} in dimension {axis}, but its source has {{}}");
+            self.lowering.require(b, size.equals(b, Int::Const(wanted.into())), &template, &[size]);
+        }
+    }
+
+    fn expand_shape(&mut self, op: Op<'c>) {
+        let (b, mut operands) = (&self.before(op), ir::operands(op).into_iter());
+        let sizes = self.sizes.of(operands.next().expect("it has a source"));
+        let parts = int::read_list(op, "static_output_shape", &mut operands);
+        self.not_negative(op, "size", &parts);
+        let groups = ir::attribute(op, "reassociation").and_then(attributes::array).unwrap_or_default();
+        let mut parts = parts.into_iter();
+        for (axis, (group, size)) in groups.into_iter().zip(sizes).enumerate() {
+            let group: Vec<_> =
+                parts.by_ref().take(attributes::array(group).map_or(0, |it| it.len())).collect();
+            let product = group.iter().fold(Int::Const(1), |product, &part| product.times(b, part));
+            let (name, shape) = (ir::name(op), vec!["{}"; group.len()].join("x"));
+            let template = format!("'{name}' op cannot split dimension {axis}, of size {{}}, into {shape}");
+            self.lowering.require(b, product.equals(b, size), &template, &[&[size], &group[..]].concat());
+        }
+    }
+
+    fn pad(&mut self, op: Op<'c>) {
+        let (b, mut operands) = (&self.before(op), ir::operands(op).into_iter());
+        let sizes = self.sizes.of(operands.next().expect("it has a source"));
+        let [low, high] = ["static_low", "static_high"].map(|side| int::read_list(op, side, &mut operands));
+        self.not_negative(op, "padding", &low);
+        self.not_negative(op, "padding", &high);
+        // The result's type may be more precise than its operands'.
+        for (axis, wanted) in types::shape(results(op)[0].r#type()).into_iter().flatten().enumerate() {
+            let Some(wanted) = wanted else { continue };
+            let size = low[axis].plus(b, sizes[axis]).plus(b, high[axis]);
+            let template =
+                format!("'tensor.pad' op needs size {wanted} in dimension {axis}, but pads it to {{}}");
+            self.lowering.require(b, size.equals(b, Int::Const(wanted.into())), &template, &[size]);
+        }
+    }
+
+    fn empty(&mut self, op: Op<'c>) {
+        let shape = types::shape(results(op)[0].r#type()).unwrap_or_default();
+        self.not_negative(op, "size", &int::fill(shape, &mut ir::operands(op).into_iter()));
+    }
+
+    fn not_negative(&mut self, op: Op<'c>, noun: &str, values: &[Int<'c>]) {
+        let b = &self.before(op);
+        for (axis, &value) in values.iter().enumerate().filter(|(_, value)| !is_a_size(**value)) {
+            let template = format!("'{}' op has the negative {noun} {{}} in dimension {axis}", ir::name(op));
+            self.lowering.require(b, Int::ZERO.at_most(b, value), &template, &[value]);
+        }
+    }
+}
+
+/// Whether `value` was read from a tensor or a memref, and so cannot be negative.
+fn is_a_size(value: Int) -> bool {
+    let Int::Dynamic(value) = value else { return false };
+    ir::defining_op(value).is_some_and(|op| matches!(ir::name(op), "tensor.dim" | "memref.dim"))
+}
+
+fn evaluate<'c>(b: &Builder<'c>, term: &Term, sizes: &[Vec<Int<'c>>]) -> Int<'c> {
+    match term {
+        Term::Const(value) => Int::Const(*value),
+        Term::Size(axis) => sizes[axis.operand][axis.dim],
+        Term::Binary(op, left, right) => evaluate(b, left, sizes).apply(b, *op, evaluate(b, right, sizes)),
+        Term::IfEqual(terms) => {
+            let [left, right, then, otherwise] = terms.each_ref().map(|term| evaluate(b, term, sizes));
+            left.equals(b, right).select(b, then, otherwise)
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Rewrites `linalg.softmax`, `pack` and `unpack` as generics, pads and reshapes.
+
+use super::{
+    checks::sizes::Sizes,
+    int::{self, Int},
+    module::Lowering,
+};
+use crate::{
+    affine::Expr,
+    mlir::{
+        attributes,
+        builder::{Builder, Op, Value, results},
+        generic::{self, Loops},
+        ir, types,
+    },
+    scalar::ElementType,
+};
+use melior::ir::{
+    Attribute, Type, TypeLike, ValueLike,
+    attribute::{ArrayAttribute, DenseI32ArrayAttribute, IntegerAttribute},
+    r#type::{MemRefType, RankedTensorType},
+};
+
+pub fn composite_ops(lowering: &mut Lowering<'_>) {
+    for op in lowering.ops() {
+        let result = match ir::name(op) {
+            "linalg.softmax" => softmax(&Builder::before(lowering.context, op), op),
+            "linalg.pack" => Tiling::new(lowering, op, 1).pack(op),
+            "linalg.unpack" => Tiling::new(lowering, op, 0).unpack(op),
+            _ => continue,
+        };
+        ir::replace(op, &[result]);
+    }
+}
+
+/// A new tensor or memref, whose elements are not yet set.
+pub fn create<'c>(b: &Builder<'c>, ty: Type<'c>, dynamic_sizes: &[Value<'c>]) -> Value<'c> {
+    if ty.is_tensor() {
+        return b.op("tensor.empty", dynamic_sizes).value(ty);
+    }
+    b.op("memref.alloc", dynamic_sizes).attribute(SEGMENTS, segments(b, &[dynamic_sizes.len(), 0])).value(ty)
+}
+
+/// Builds a generic with one output, and gives that output. Loops that it does not index are reductions.
+pub fn compute<'c>(
+    b: &Builder<'c>,
+    loops: usize,
+    inputs: &[(Value<'c>, &[Expr])],
+    output: (Value<'c>, &[Expr]),
+    body: impl FnOnce(&Builder<'c>, &[Value<'c>]) -> Value<'c>,
+) -> Value<'c> {
+    let (operands, maps): (Vec<_>, Vec<_>) =
+        inputs.iter().chain([&output]).map(|&(v, map)| (v, map.to_vec())).unzip();
+    let elements: Vec<_> = operands.iter().map(|operand| types::element(operand.r#type())).collect();
+    let (region, inside, arguments) = b.region(&elements);
+    inside.op("linalg.yield", &[body(&inside, &arguments)]).build(&[]);
+    let reductions: Vec<_> = (0..loops).map(|dim| !output.1.contains(&Expr::Dim(dim))).collect();
+    let loops = Loops::new(b.context, &maps, &reductions);
+    let op = generic::build(b, &operands[..inputs.len()], &[output.0], loops, region);
+    results(op).pop().unwrap_or(output.0)
+}
+
+pub fn identity(rank: usize) -> Vec<Expr> {
+    (0..rank).map(Expr::Dim).collect()
+}
+
+const SEGMENTS: &str = "operandSegmentSizes";
+
+fn segments<'c>(b: &Builder<'c>, sizes: &[usize]) -> Attribute<'c> {
+    DenseI32ArrayAttribute::new(b.context, &sizes.iter().map(|&size| size as i32).collect::<Vec<_>>()).into()
+}
+
+/// The type of `like`, with other sizes.
+fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
+    let element = types::element(like.r#type());
+    let shape = sizes.iter().map(|size| size.known().unwrap_or(i64::MIN));
+    if like.r#type().is_tensor() {
+        RankedTensorType::new(&shape.map(|size| size as u64).collect::<Vec<_>>(), element, None).into()
+    } else {
+        MemRefType::new(element, &shape.collect::<Vec<_>>(), None, None).into()
+    }
+}
+
+fn create_like<'c>(b: &Builder<'c>, like: Value<'c>, sizes: &[Int<'c>]) -> Value<'c> {
+    create(b, resized(like, sizes), &int::split_list(b, sizes).1)
+}
+
+fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+    if value.r#type() == ty { value } else { b.op("tensor.cast", &[value]).value(ty) }
+}
+
+fn softmax<'c>(b: &Builder<'c>, op: Op<'c>) -> Value<'c> {
+    let [input, output] = [0, 1].map(|index| ir::operands(op)[index]);
+    let axis = ir::attribute(op, "dimension").and_then(|axis| IntegerAttribute::try_from(axis).ok());
+    let axis = axis.expect("softmax has a dimension").value() as usize;
+    let sizes = Sizes::new(b.context).of(input);
+    let (rank, element) = (sizes.len(), types::element(input.r#type()));
+    let all = &identity(rank)[..];
+    let (mut row, mut row_sizes) = (all.to_vec(), sizes.clone());
+    row.remove(axis);
+    row_sizes.remove(axis);
+    let reduce = |name: &str, start: f64, values| {
+        let empty = create_like(b, input, &row_sizes);
+        let filled = compute(b, rank - 1, &[], (empty, &all[..rank - 1]), |b, _| b.float(start, element));
+        compute(b, rank, &[(values, all)], (filled, &row), |b, x| b.op(name, &[x[1], x[0]]).value(element))
+    };
+    let greatest = reduce("arith.maximumf", f64::NEG_INFINITY, input);
+    let powers =
+        compute(b, rank, &[(input, all), (greatest, &row)], (create_like(b, input, &sizes), all), |b, x| {
+            b.op("math.exp", &[b.op("arith.subf", &x[..2]).value(element)]).value(element)
+        });
+    let sum = reduce("arith.addf", 0.0, powers);
+    let quotient = |b: &Builder<'c>, x: &[Value<'c>]| b.op("arith.divf", &x[..2]).value(element);
+    let result = compute(b, rank, &[(powers, all), (sum, &row)], (output, all), quotient);
+    results(op).first().map_or(result, |old| cast(b, result, old.r#type()))
+}
+
+/// How a packed tensor relates to the plain one. Between them stands the split tensor, which has the
+/// plain one's order, and a count and a tile in place of each tiled dimension.
+struct Tiling<'c> {
+    b: Builder<'c>,
+    plain_sizes: Vec<Int<'c>>,
+    /// The plain sizes, rounded up to whole tiles.
+    padded_sizes: Vec<Int<'c>>,
+    split_sizes: Vec<Int<'c>>,
+    /// The packed dimension that each split one is.
+    split_map: Vec<Expr>,
+    reassociation: Attribute<'c>,
+}
+
+impl<'c> Tiling<'c> {
+    /// `packed` is the number of the operand that is packed. Also checks that the sizes agree.
+    fn new(lowering: &mut Lowering<'c>, op: Op<'c>, packed: usize) -> Self {
+        let b = &Builder::before(lowering.context, op);
+        let sizes = |operand: usize| Sizes::new(b.context).of(ir::operands(op)[operand]);
+        let (plain_sizes, packed_sizes) = (sizes(1 - packed), sizes(packed));
+        let [order, tiled] = ["outer_dims_perm", "inner_dims_pos"].map(|name| int::i64_array(op, name));
+        let (mut padded_sizes, mut split, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+        for (axis, &size) in plain_sizes.iter().enumerate() {
+            let position = |list: &[i64]| list.iter().position(|&dim| dim == axis as i64);
+            let tile = position(&tiled).map(|index| plain_sizes.len() + index);
+            let group: Vec<_> = [position(&order).unwrap_or(axis)].into_iter().chain(tile).collect();
+            let padded =
+                group.iter().fold(Int::Const(1), |product, &dim| product.times(b, packed_sizes[dim]));
+            let may_pad = tile.is_some() && (packed == 0 || padding_value(op).is_some());
+            let holds = if may_pad { size.at_most(b, padded) } else { size.equals(b, padded) };
+            let template =
+                format!("'{}' op has {{}} elements in dimension {axis}, but {{}} when packed", ir::name(op));
+            lowering.require(b, holds, &template, &[size, padded]);
+            let number = |dim| IntegerAttribute::new(b.element_type(ElementType::I64), dim as i64).into();
+            let members: Vec<_> = (split.len()..split.len() + group.len()).map(number).collect();
+            groups.push(ArrayAttribute::new(b.context, &members).into());
+            padded_sizes.push(padded);
+            split.extend(group);
+        }
+        Self {
+            b: *b,
+            plain_sizes,
+            padded_sizes,
+            split_sizes: split.iter().map(|&dim| packed_sizes[dim]).collect(),
+            split_map: split.into_iter().map(Expr::Dim).collect(),
+            reassociation: ArrayAttribute::new(b.context, &groups).into(),
+        }
+    }
+
+    fn pack(&self, op: Op<'c>) -> Value<'c> {
+        let (b, rank) = (&self.b, self.split_map.len());
+        let [mut plain, packed] = [0, 1].map(|index| ir::operands(op)[index]);
+        if let Some(value) = padding_value(op).filter(|_| self.plain_sizes != self.padded_sizes) {
+            plain = self.pad(plain, value);
+        }
+        let (shape, mut operands) = int::split_list(b, &self.split_sizes);
+        operands.insert(0, cast(b, plain, resized(plain, &self.padded_sizes)));
+        let split = (b.op("tensor.expand_shape", &operands))
+            .attribute("reassociation", self.reassociation)
+            .attribute("static_output_shape", shape)
+            .value(resized(plain, &self.split_sizes));
+        compute(b, rank, &[(split, &self.split_map)], (packed, &identity(rank)), |_, x| x[0])
+    }
+
+    fn pad(&self, plain: Value<'c>, value: Value<'c>) -> Value<'c> {
+        let (b, rank) = (&self.b, self.plain_sizes.len());
+        let missing =
+            self.padded_sizes.iter().zip(&self.plain_sizes).map(|(padded, &size)| padded.minus(b, size));
+        let (high, dynamic) = int::split_list(b, &missing.collect::<Vec<_>>());
+        let (region, inside, _) = b.region(&vec![Type::index(b.context); rank]);
+        inside.op("tensor.yield", &[value]).build(&[]);
+        (b.op("tensor.pad", &[&[plain], &dynamic[..]].concat()))
+            .attribute("static_low", int::split_list(b, &vec![Int::ZERO; rank]).0)
+            .attribute("static_high", high)
+            .attribute(SEGMENTS, segments(b, &[1, 0, dynamic.len()]))
+            .region(region)
+            .value(resized(plain, &self.padded_sizes))
+    }
+
+    fn unpack(&self, op: Op<'c>) -> Value<'c> {
+        let (b, rank) = (&self.b, self.split_map.len());
+        let [packed, destination] = [0, 1].map(|index| ir::operands(op)[index]);
+        let empty = create_like(b, packed, &self.split_sizes);
+        let split = compute(b, rank, &[(packed, &identity(rank))], (empty, &self.split_map), |_, x| x[0]);
+        let padded = (b.op("tensor.collapse_shape", &[split]))
+            .attribute("reassociation", self.reassociation)
+            .value(resized(packed, &self.padded_sizes));
+        if self.plain_sizes == self.padded_sizes {
+            return padded;
+        }
+        let (sizes, dynamic) = int::split_list(b, &self.plain_sizes);
+        let repeat = |value| int::split_list(b, &vec![Int::Const(value); self.plain_sizes.len()]).0;
+        (b.op("tensor.extract_slice", &[&[padded], &dynamic[..]].concat()))
+            .attribute("static_offsets", repeat(0))
+            .attribute("static_sizes", sizes)
+            .attribute("static_strides", repeat(1))
+            .attribute(SEGMENTS, segments(b, &[1, 0, dynamic.len(), 0]))
+            .value(destination.r#type())
+    }
+}
+
+fn padding_value<'c>(pack: Op<'c>) -> Option<Value<'c>> {
+    let segments = attributes::i32_array(ir::attribute(pack, SEGMENTS)?)?;
+    (segments[2] == 1).then(|| ir::operands(pack)[2])
+}

@@ -1,0 +1,116 @@
+//! Gives each export the one signature that the runtime calls: operands in, results handed back.
+
+use super::{
+    descriptor::{self, advance, pointer, reinterpret, word},
+    int::{self, Predicate},
+    module::{self, Lowering},
+};
+use crate::{
+    mlir::{
+        builder::{Builder, Op, Value, results},
+        ir,
+    },
+    runtime::{Kind, Layout, Operand, Signature, ValueType},
+    scalar::ElementType,
+};
+use melior::{
+    dialect::llvm::r#type as llvm,
+    ir::{Attribute, Region, Type, ValueLike, attribute::TypeAttribute},
+};
+use rustc_hash::FxHashMap;
+use std::mem::offset_of;
+
+/// Returns the symbol of each export's entry. Those are the only symbols that the module then exports.
+pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
+    let functions: FxHashMap<_, _> = lowering.functions().map(|op| (module::symbol(op), op)).collect();
+    // A private function has no symbol, so one that is named `exp` cannot stand in for the C library's.
+    let private =
+        Attribute::parse(lowering.context, "#llvm.linkage<private>").expect("llvm has this attribute");
+    lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));
+    let add_entry = |(index, export): (usize, Signature)| {
+        let symbol = format!("rlinalg_entry_{index}");
+        add_entry(lowering, functions[&export.name], &export, &symbol);
+        (export, symbol)
+    };
+    exports.into_iter().enumerate().map(add_entry).collect()
+}
+
+fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signature, symbol: &str) {
+    let outside = Builder::before(lowering.context, function);
+    let parameters = [pointer(&outside); 2];
+    let (body, top, pointers) = outside.region(&parameters);
+    let (operands, escape) = (pointers[0], pointers[1]);
+    let (then, b, _) = top.region(&[]);
+    let (inputs, outputs) = module::function_type(function);
+    let mut arguments = Vec::new();
+    for (index, (parameter, ty)) in export.parameters.iter().zip(inputs).enumerate() {
+        let operand = advance(&b, operands, (index * size_of::<Operand>()) as i64);
+        arguments.push(reinterpret(&b, unpack(&b, operand, &parameter.ty), ty));
+    }
+    let returned = results(module::call(&b, &export.name, &arguments, &outputs));
+    for (index, (ty, value)) in export.results.iter().zip(returned).enumerate() {
+        let fields = match ty.kind {
+            Kind::Scalar => {
+                let scalar = spill(&top, &b, reinterpret(&b, value, stored_type(&b, ty.element)));
+                descriptor::build(&b, scalar, 0, &[], &[])
+            }
+            _ => reinterpret(&b, value, descriptor::struct_type(&b, ty.shape.len())),
+        };
+        lowering.call(&b, "rlinalg_return", &[b.int(index as i64, word(&b)), spill(&top, &b, fields)], &[]);
+    }
+    b.op("scf.yield", &[]).build(&[]);
+
+    let int = top.element_type(ElementType::I32);
+    let jumped = lowering.call(&top, "_setjmp", &[escape], &[int])[0];
+    let is_first =
+        int::compare(&top, Predicate::Equal, [jumped, top.int(0, int)], top.element_type(ElementType::I1));
+    top.op("scf.if", &[is_first]).region(then).region(Region::new()).build(&[]);
+    top.op("func.return", &[]).build(&[]);
+    lowering.add_function(symbol, &parameters, &[], body);
+}
+
+/// The type that a scalar has in the LLVM dialect.
+fn stored_type<'c>(b: &Builder<'c>, element: ElementType) -> Type<'c> {
+    match element {
+        ElementType::Index => word(b),
+        ElementType::Complex(part) => {
+            llvm::r#struct(b.context, &[b.element_type(ElementType::Float(part)); 2], false)
+        }
+        _ => b.element_type(element),
+    }
+}
+
+/// The scalar or the memref descriptor that the [`Operand`] at `operand` stands for.
+fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> {
+    let load = |base, bytes: usize, ty| b.op("llvm.load", &[advance(b, base, bytes as i64)]).value(ty);
+    let data = load(operand, offset_of!(Operand, data), pointer(b));
+    if ty.kind == Kind::Scalar {
+        return load(data, 0, stored_type(b, ty.element));
+    }
+    let list = |field, known: &[Option<i64>]| -> Vec<_> {
+        let read = |axis: usize| load(load(operand, field, pointer(b)), axis * size_of::<i64>(), word(b));
+        known
+            .iter()
+            .enumerate()
+            .map(|(axis, it)| it.map_or_else(|| read(axis), |it| b.int(it, word(b))))
+            .collect()
+    };
+    let sizes = list(offset_of!(Operand, shape), &ty.shape);
+    let (strides, offset) = match &ty.layout {
+        Layout::Contiguous => (descriptor::row_major_strides(b, &sizes), 0),
+        Layout::Strided { strides, offset } => {
+            (list(offset_of!(Operand, strides), strides), offset.unwrap_or(0))
+        }
+    };
+    // The code adds the offset of the type, but `data` is the first element already.
+    let base = advance(b, data, offset.wrapping_mul(-(ty.element.bytes() as i64)));
+    descriptor::build(b, base, offset, &sizes, &strides)
+}
+
+/// Stores `value` on the stack, in a slot that `top` makes, and gives its address.
+fn spill<'c>(top: &Builder<'c>, b: &Builder<'c>, value: Value<'c>) -> Value<'c> {
+    let slot = top.op("llvm.alloca", &[top.int(1, word(top))]);
+    let slot = slot.attribute("elem_type", TypeAttribute::new(value.r#type())).value(pointer(top));
+    b.op("llvm.store", &[value, slot]).build(&[]);
+    slot
+}

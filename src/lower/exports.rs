@@ -1,0 +1,230 @@
+//! Chooses the functions that can be called, and specializes their arguments.
+
+use super::{
+    aliases,
+    module::{self, Lowering, symbol},
+};
+use crate::{
+    diagnostic::{Diagnostic, Place, Result},
+    mlir::{
+        self, attributes,
+        builder::{Builder, Op, Value},
+        ir, types,
+    },
+    runtime::{Kind, Layout, Parameter, Signature, ValueType},
+};
+use melior::{
+    Context,
+    ir::{
+        Attribute, Identifier, Module, Type, TypeLike, ValueLike,
+        attribute::{ArrayAttribute, BoolAttribute, DictionaryAttribute, TypeAttribute},
+        operation::OperationLike,
+        r#type::{FunctionType, MemRefType, RankedTensorType},
+    },
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The sizes of an array, and its strides in elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Geometry {
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+}
+
+/// The signature of `entry`, or else of each public function.
+pub fn signatures(module: &Module, entry: Option<&str>) -> Result<Vec<Signature>> {
+    let root = ir::root(module);
+    let functions: FxHashMap<_, _> = module::functions(module).map(|op| (symbol(op), op)).collect();
+    if let Some(name) = entry {
+        let function = functions.get(name).ok_or_else(|| unknown_entry(module, name))?;
+        return Ok(vec![signature(*function, &functions)?]);
+    }
+    let called: FxHashSet<_> = ir::walk(root).into_iter().filter_map(module::callee).collect();
+    let public = module::functions(module).filter(|&function| is_public(function));
+    // A helper may take what a caller outside cannot pass, such as a vector.
+    let outcomes =
+        public.map(|function| (signature(function, &functions), called.contains(&symbol(function))));
+    outcomes
+        .filter(|(outcome, is_helper)| outcome.is_ok() || !is_helper)
+        .map(|(outcome, _)| outcome)
+        .collect()
+}
+
+fn is_public(function: Op) -> bool {
+    ir::attribute(function, "sym_visibility").and_then(attributes::string).is_none_or(|name| name == "public")
+}
+
+fn unknown_entry(module: &Module, name: &str) -> Diagnostic {
+    let known: Vec<_> = module::functions(module).map(symbol).collect();
+    let place = match mlir::place(ir::root(module).location()) {
+        Place::Position { file, .. } => Place::File(file),
+        place => place,
+    };
+    let error = Diagnostic::error(format!("there is no function '@{name}'")).placed(place);
+    match &known[..] {
+        [] => error,
+        [only] => error.hint(format!("the only function is '@{only}'")),
+        _ => error.hint(format!("the functions include '@{}'", known[..known.len().min(8)].join("', '@"))),
+    }
+}
+
+fn signature<'c>(function: Op<'c>, functions: &FxHashMap<String, Op<'c>>) -> Result<Signature> {
+    let (name, place) = (symbol(function), mlir::place(function.location()));
+    let convert = |role: &str, index: usize, ty: Type| {
+        value_type(ty).ok_or_else(|| {
+            Diagnostic::error(format!("'@{name}' cannot be called from outside: {role} {index} is {ty}"))
+                .placed(place.clone())
+                .hint("use signless integers, floats, complex numbers, or ranked tensors or strided memrefs of those")
+        })
+    };
+    let mut parameters = Vec::new();
+    for (index, argument) in ir::arguments(module::body(function)).into_iter().enumerate() {
+        let ty = convert("argument", index, argument.r#type())?;
+        parameters.push(Parameter {
+            written: ty.kind == Kind::MemRef && aliases::is_written(argument, functions),
+            ty,
+        });
+    }
+    let results = module::function_type(function).1.into_iter().enumerate();
+    let results = results.map(|(index, ty)| convert("result", index, ty)).collect::<Result<_, _>>()?;
+    Ok(Signature { name, place, parameters, results })
+}
+
+fn value_type(ty: Type) -> Option<ValueType> {
+    let element = types::element_type(ty)?;
+    let (kind, layout) = match MemRefType::try_from(ty) {
+        Ok(memref) if memref.memory_space().is_some() => return None,
+        Ok(_) if super::descriptor::has_identity_layout(ty) => (Kind::MemRef, Layout::Contiguous),
+        Ok(_) => {
+            let types::Layout { strides, offset } = types::layout(ty)?;
+            (Kind::MemRef, Layout::Strided { strides, offset })
+        }
+        Err(_) if ty.is_shaped() => (Kind::Tensor, Layout::Contiguous),
+        Err(_) => (Kind::Scalar, Layout::Contiguous),
+    };
+    let shape = if kind == Kind::Scalar { Vec::new() } else { types::shape(ty)? };
+    Some(ValueType { kind, element, shape, layout })
+}
+
+/// Drops what no export needs, and tells bufferization how the exports get their tensors.
+pub fn select(
+    lowering: &mut Lowering,
+    entry: Option<&str>,
+    geometries: &[Option<Geometry>],
+) -> Result<Vec<Signature>> {
+    let mut exports = signatures(&lowering.module, entry)?;
+    let mut by_name: FxHashMap<_, _> =
+        exports.iter_mut().map(|export| (export.name.clone(), export)).collect();
+    // Another signature would break the callers of a function.
+    let may_specialize = entry.is_some_and(|name| !lowering.referenced().contains(name));
+    let mut has_private = false;
+    for function in lowering.functions() {
+        let export = by_name.remove(&symbol(function));
+        has_private |= export.is_none();
+        ir::set_attribute(
+            function,
+            "sym_visibility",
+            lowering.string(if export.is_some() { "public" } else { "private" }),
+        );
+        if let Some(export) = export {
+            prepare(lowering.context, function, export, if may_specialize { geometries } else { &[] });
+        }
+    }
+    let declares = ir::ops(module::body(lowering.root())).any(|op| !module::has_body(op));
+    if has_private || declares {
+        lowering.run(&[(&[""], "symbol-dce")])?;
+    }
+    Ok(exports)
+}
+
+fn prepare<'c>(
+    context: &'c Context,
+    function: Op<'c>,
+    export: &mut Signature,
+    geometries: &[Option<Geometry>],
+) {
+    let arguments = ir::arguments(module::body(function));
+    let first = ir::ops(module::body(function)).next().expect("a block ends in a terminator");
+    let b = Builder::before(context, first);
+    let mut all_attributes = Vec::new();
+    for (index, (&argument, Parameter { ty, .. })) in arguments.iter().zip(&mut export.parameters).enumerate()
+    {
+        if let Some(Some(geometry)) = geometries.get(index) {
+            specialize(&b, argument, ty, geometry);
+        }
+        let mut attributes = Vec::new();
+        if ty.kind == Kind::Tensor {
+            attributes.push(("bufferization.writable", BoolAttribute::new(context, false).into()));
+            attributes.extend(layout_attribute(context, ty).map(|it| ("bufferization.buffer_layout", it)));
+        }
+        let named: Vec<_> =
+            attributes.into_iter().map(|(name, it)| (Identifier::new(context, name), it)).collect();
+        all_attributes.push(DictionaryAttribute::new(context, &named).into());
+    }
+    let inputs: Vec<_> = arguments.iter().map(ValueLike::r#type).collect();
+    let ty = FunctionType::new(context, &inputs, &module::function_type(function).1);
+    ir::set_attribute(function, "function_type", TypeAttribute::new(ty.into()));
+    ir::set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &all_attributes));
+}
+
+/// Leaves the argument as it is if it cannot take `geometry`. A call then says why.
+fn specialize<'c>(b: &Builder<'c>, argument: Value<'c>, ty: &mut ValueType, geometry: &Geometry) {
+    let Geometry { shape, strides } = geometry;
+    if ty.kind == Kind::Scalar || !ty.fits_shape(shape) {
+        return;
+    }
+    let mut exact = ValueType { shape: shape.iter().map(|&size| Some(size as i64)).collect(), ..ty.clone() };
+    exact.layout = Layout::Contiguous;
+    if !exact.fits_layout(shape, strides) {
+        let strides = strides.iter().map(|&stride| Some(stride as i64)).collect();
+        exact.layout = Layout::Strided { strides, offset: Some(0) };
+    }
+    let (general, uses) = (argument.r#type(), ir::uses(argument));
+    let sizes: Vec<_> = exact.shape.iter().flatten().copied().collect();
+    let specific: Type = if ty.kind == Kind::Tensor {
+        RankedTensorType::new(
+            &shape.iter().map(|&n| n as u64).collect::<Vec<_>>(),
+            types::element(general),
+            None,
+        )
+        .into()
+    } else {
+        MemRefType::new(types::element(general), &sizes, layout_attribute(b.context, &exact), None).into()
+    };
+    let takes_any_memref =
+        |op| matches!(ir::name(op), "linalg.generic" | "memref.dim" | "memref.load" | "memref.store");
+    let needs_cast = ty.kind == Kind::Tensor || !uses.iter().all(|&(op, _)| takes_any_memref(op));
+    if needs_cast && ty.kind == Kind::MemRef && !can_cast(specific, general) {
+        return;
+    }
+    argument.set_type(specific);
+    *ty = exact;
+    if needs_cast && specific != general {
+        let name = if ty.kind == Kind::Tensor { "tensor.cast" } else { "memref.cast" };
+        let cast = b.op(name, &[argument]).value(general);
+        uses.into_iter().for_each(|(op, index)| ir::set_operand(op, index, cast));
+    }
+}
+
+fn can_cast(from: Type, to: Type) -> bool {
+    let is_identity = super::descriptor::has_identity_layout;
+    let (Some(known), Some(wanted)) = (types::layout(from), types::layout(to)) else { return false };
+    let known = known.strides.into_iter().chain([known.offset]);
+    (is_identity(from) || !is_identity(to))
+        && wanted.strides.into_iter().chain([wanted.offset]).zip(known).all(|(x, y)| x.is_none() || x == y)
+}
+
+/// The layout of a specialized argument, unless it is the identity.
+fn layout_attribute<'c>(context: &'c Context, ty: &ValueType) -> Option<Attribute<'c>> {
+    let Layout::Strided { strides, .. } = &ty.layout else { return None };
+    let strides: Vec<_> = strides.iter().flatten().copied().collect();
+    // SAFETY: MLIR copies the strides into the context.
+    Some(unsafe {
+        Attribute::from_raw(mlir_sys::mlirStridedLayoutAttrGet(
+            context.to_raw(),
+            0,
+            strides.len() as isize,
+            strides.as_ptr(),
+        ))
+    })
+}

@@ -1,0 +1,271 @@
+//! The module that is being lowered, and what every step does with it.
+
+use super::int::{Flag, Int};
+use crate::{
+    diagnostic::{Diagnostic, Place, Result},
+    limits,
+    mlir::{
+        self, attributes,
+        builder::{Builder, Op, Value, results},
+        ir, types,
+    },
+    runtime::{Fault, OUT_OF_MEMORY},
+};
+use melior::{
+    Context,
+    ir::{
+        Attribute, BlockLike, Module, Region, Type, TypeLike, ValueLike,
+        attribute::{ArrayAttribute, FlatSymbolRefAttribute, StringAttribute, TypeAttribute},
+        operation::{OperationLike, OperationMutLike, OperationRefMut},
+        r#type::FunctionType,
+    },
+    pass::PassManager,
+    utility,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The runtime's function that ends a call.
+pub const FAIL: &str = "rlinalg_fail";
+
+pub struct Lowering<'c> {
+    pub context: &'c Context,
+    pub module: Module<'c>,
+    pub faults: Vec<Fault>,
+    declared: FxHashSet<&'static str>,
+}
+
+impl<'c> Lowering<'c> {
+    pub fn new(context: &'c Context, module: Module<'c>) -> Self {
+        mlir::load_dialects(context, &["func", "linalg", "scf", "cf", "vector", "bufferization", "llvm"]);
+        let mut faults = Vec::new();
+        let template = "not enough memory for the results".into();
+        faults.insert(OUT_OF_MEMORY, Fault { place: Place::Nowhere, template });
+        Self { context, module, faults, declared: FxHashSet::default() }
+    }
+
+    pub fn root(&self) -> Op<'c> {
+        ir::root(&self.module)
+    }
+
+    pub fn ops(&self) -> Vec<Op<'c>> {
+        ir::walk(self.root())
+    }
+
+    /// The functions that have a body.
+    pub fn functions(&self) -> impl Iterator<Item = Op<'c>> + use<'c> {
+        functions(&self.module)
+    }
+
+    /// Appends to the module.
+    pub fn builder(&self) -> Builder<'c> {
+        Builder::at_end(self.context, body(self.root()), self.root().location())
+    }
+
+    /// Runs each pass of `passes` for which the module has an op whose name starts with one of the
+    /// prefixes. An empty prefix means always.
+    pub fn run(&mut self, passes: &[(&[&str], &str)]) -> Result<()> {
+        let names: FxHashSet<_> = self.ops().into_iter().map(ir::name).collect();
+        let present = |prefix: &&str| names.iter().any(|name| name.starts_with(prefix));
+        let needed = passes.iter().filter(|(prefixes, _)| prefixes.iter().any(present));
+        run_passes(self.context, &mut self.module, &itertools::join(needed.map(|(_, pass)| pass), ","))
+    }
+
+    /// Rewrites what the later steps would otherwise each have to know.
+    pub fn normalize(&mut self) -> Result<()> {
+        let on_tensors = |op: Op| {
+            ["arith.", "math.", "complex."].iter().any(|dialect| ir::name(op).starts_with(dialect))
+                && ir::operands(op).iter().any(|operand| operand.r#type().is_tensor())
+        };
+        if self.ops().into_iter().any(on_tensors) {
+            run_passes(self.context, &mut self.module, "convert-elementwise-to-linalg")?;
+        }
+        self.run(&[
+            (&["affine."], "affine-expand-index-ops,lower-affine"),
+            (&["memref.realloc"], "expand-realloc"),
+        ])
+    }
+
+    /// Lets sizes flow: through calls, through casts, and from results back to arguments.
+    pub fn simplify(&mut self) -> Result<()> {
+        let inline = self.inlining_is_cheap();
+        if inline {
+            run_passes(self.context, &mut self.module, "inline{default-pipeline=cse max-iterations=1}")?;
+        }
+        let is_dynamic =
+            |value: &Value| types::shape(value.r#type()).is_some_and(|shape| shape.contains(&None));
+        if self.ops().into_iter().any(|op| ir::operands(op).iter().any(is_dynamic)) {
+            run_passes(self.context, &mut self.module, "resolve-shaped-type-result-dims,canonicalize")?;
+        }
+        Ok(())
+    }
+
+    /// Whether there are calls to inline, and that would add few ops.
+    fn inlining_is_cheap(&self) -> bool {
+        let functions: FxHashMap<_, _> = self.functions().map(|f| (symbol(f), f)).collect();
+        let called = |op| functions.get(&callee(op)?).copied();
+        let mut pending: Vec<_> = self.ops().into_iter().filter_map(called).collect();
+        let mut added = 0;
+        // Recursion uses the budget up too.
+        while let Some(function) = pending.pop().filter(|_| added <= limits::INLINED_OPS) {
+            let ops = ir::walk(function);
+            added += ops.len();
+            pending.extend(ops.into_iter().filter_map(called));
+        }
+        (1..=limits::INLINED_OPS).contains(&added)
+    }
+
+    /// The names of the functions that some op refers to.
+    pub fn referenced(&self) -> FxHashSet<String> {
+        self.ops().into_iter().filter_map(callee).collect()
+    }
+
+    /// Calls a function of the runtime or of the C library, and declares it the first time.
+    pub fn call(
+        &mut self,
+        builder: &Builder<'c>,
+        name: &'static str,
+        arguments: &[Value<'c>],
+        returned: &[Type<'c>],
+    ) -> Vec<Value<'c>> {
+        if self.declared.insert(name) {
+            let parameters: Vec<_> = arguments.iter().map(ValueLike::r#type).collect();
+            let declaration = self.add_function(name, &parameters, returned, Region::new());
+            let traits: &[&str] = match name {
+                FAIL => &["noreturn", "cold"],
+                "_setjmp" => &["returns_twice"],
+                _ => &[],
+            };
+            let traits: Vec<_> = traits.iter().map(|name| self.string(name)).collect();
+            ir::set_attribute(declaration, "passthrough", ArrayAttribute::new(self.context, &traits));
+        }
+        results(call(builder, name, arguments, returned))
+    }
+
+    pub fn add_function(&self, name: &str, from: &[Type<'c>], to: &[Type<'c>], body: Region<'c>) -> Op<'c> {
+        (self.builder().op("func.func", &[]))
+            .attribute("sym_name", self.string(name))
+            .attribute("sym_visibility", self.string("private"))
+            .attribute("function_type", TypeAttribute::new(FunctionType::new(self.context, from, to).into()))
+            .region(body)
+            .build(&[])
+    }
+
+    pub fn string(&self, text: &str) -> Attribute<'c> {
+        StringAttribute::new(self.context, text).into()
+    }
+
+    /// Ends the call unless `holds`, with an error at the builder's location. `values` fill the `{}`s
+    /// of `template`.
+    pub fn require(&mut self, builder: &Builder<'c>, holds: Flag<'c>, template: &str, values: &[Int<'c>]) {
+        let fails = match holds.not(builder) {
+            Flag::Known(false) => return,
+            Flag::Known(true) => return self.fail(builder, template, values),
+            Flag::Dynamic(fails) => fails,
+        };
+        let (region, inside, _) = builder.region(&[]);
+        self.fail(&inside, template, values);
+        inside.op("scf.yield", &[]).build(&[]);
+        builder.op("scf.if", &[fails]).region(region).region(Region::new()).build(&[]);
+    }
+
+    fn fail(&mut self, builder: &Builder<'c>, template: &str, values: &[Int<'c>]) {
+        for value in values {
+            self.call(builder, "rlinalg_note", &[value.index(builder)], &[]);
+        }
+        self.call(builder, FAIL, &[Int::Const(self.faults.len() as i128).index(builder)], &[]);
+        self.faults.push(Fault { place: mlir::place(builder.location), template: template.into() });
+    }
+}
+
+/// Unlike [`mlir::run_passes`], it does not verify. That is slow, and canonicalization may leave sizes
+/// at odds in code that a failed check keeps from running.
+pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Result<()> {
+    if pipeline.is_empty() {
+        return Ok(());
+    }
+    utility::register_all_passes();
+    let manager = PassManager::new(context);
+    manager.enable_verifier(false);
+    utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pipeline})"))
+        .map_err(|error| Diagnostic::error(error.to_string()))?;
+    mlir::capture(context, || manager.run(module).ok())
+}
+
+pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
+    ir::ops(body(ir::root(module))).filter(|&op| ir::name(op) == "func.func" && has_body(op))
+}
+
+pub fn has_body(op: Op) -> bool {
+    ir::blocks(op).next().is_some()
+}
+
+/// The first block of an op that has one.
+pub fn body<'c>(op: Op<'c>) -> ir::Block<'c> {
+    ir::blocks(op).next().expect("the op has a body")
+}
+
+pub fn symbol(op: Op) -> String {
+    ir::attribute(op, "sym_name").and_then(attributes::string).unwrap_or_default().into_owned()
+}
+
+/// The function that `op` calls or takes the address of.
+pub fn callee(op: Op) -> Option<String> {
+    let attribute = match ir::name(op) {
+        "func.call" => ir::attribute(op, "callee")?,
+        "func.constant" => ir::attribute(op, "value")?,
+        _ => return None,
+    };
+    Some(FlatSymbolRefAttribute::try_from(attribute).ok()?.value().into())
+}
+
+pub fn call<'c>(builder: &Builder<'c>, name: &str, arguments: &[Value<'c>], returned: &[Type<'c>]) -> Op<'c> {
+    let name = FlatSymbolRefAttribute::new(builder.context, name);
+    builder.op("func.call", arguments).attribute("callee", name).build(returned)
+}
+
+pub fn function_type<'c>(function: Op<'c>) -> (Vec<Type<'c>>, Vec<Type<'c>>) {
+    let ty = ir::attribute(function, "function_type").and_then(|ty| TypeAttribute::try_from(ty).ok());
+    let ty = ty.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("a function has a type");
+    let inputs = (0..ty.input_count()).filter_map(|index| ty.input(index).ok());
+    (inputs.collect(), (0..ty.result_count()).filter_map(|index| ty.result(index).ok()).collect())
+}
+
+pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {
+    OperationLike::block(&op).expect("the op is in a block")
+}
+
+/// The block that has `argument`.
+pub fn owner<'c>(argument: Value<'c>) -> ir::Block<'c> {
+    assert!(argument.is_block_argument());
+    // SAFETY: the value is a live block's argument.
+    unsafe { ir::Block::from_raw(mlir_sys::mlirBlockArgumentGetOwner(argument.to_raw())) }
+}
+
+pub fn parent<'c>(op: Op<'c>) -> Option<Op<'c>> {
+    BlockLike::parent_operation(&OperationLike::block(&op)?)
+}
+
+pub fn next<'c>(op: Op<'c>) -> Option<Op<'c>> {
+    OperationLike::next_in_block(&op)
+}
+
+pub fn move_before<'c>(op: Op<'c>, next: Op<'c>) {
+    // SAFETY: the op is live, and handles hold no Rust reference into it.
+    unsafe { OperationRefMut::from_raw(op.to_raw()) }.move_before(next);
+}
+
+/// A key that tells ops apart.
+pub fn op_key(op: Op) -> usize {
+    op.to_raw().ptr as usize
+}
+
+pub fn value_key(value: Value) -> usize {
+    value.to_raw().ptr as usize
+}
+
+/// The elements of a vector; any other type itself.
+pub fn vector_element<'c>(ty: Type<'c>) -> Type<'c> {
+    // SAFETY: a vector is a shaped type.
+    let element = || unsafe { Type::from_raw(mlir_sys::mlirShapedTypeGetElementType(ty.to_raw())) };
+    if ty.is_vector() { element() } else { ty }
+}

@@ -1,0 +1,144 @@
+//! MLIR's own lowerings, each run only if the module needs it.
+
+use super::module::{self, Lowering};
+use crate::{
+    diagnostic::{Diagnostic, Error, Result},
+    mlir::{
+        self,
+        builder::{Builder, Op, results},
+        ir, types,
+    },
+    runtime::Import,
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use melior::{
+    ir::{Attribute, TypeLike, ValueLike, attribute::IntegerAttribute, operation::OperationLike},
+    utility,
+};
+use rustc_hash::FxHashSet;
+
+/// The vector ops that become LLVM's own when they have one dimension.
+const DIRECT_VECTOR_OPS: &[&str] = &[
+    "bitcast",
+    "broadcast",
+    "extract",
+    "fma",
+    "from_elements",
+    "insert",
+    "load",
+    "reduction",
+    "shuffle",
+    "store",
+    "to_elements",
+];
+/// The functions that LLVM has no intrinsic for.
+const LIBRARY_MATH: &[&str] = &["math.acosh", "math.asinh", "math.atanh", "math.cbrt", "math.erf"];
+
+/// Kernels are vectorized already, and level 1 compiles them faster to code that is as fast.
+pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32 {
+    let is_loop = |op| {
+        matches!(ir::name(op), "linalg.generic" | "scf.for" | "scf.while" | "scf.parallel" | "scf.forall")
+    };
+    let drivers = lowering.functions().filter(|&function| drivers.contains(&*module::symbol(function)));
+    if drivers.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }
+}
+
+/// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
+pub fn expand(lowering: &mut Lowering) -> Result<()> {
+    let views = ["memref.subview", "memref.expand_shape", "memref.collapse_shape"];
+    lowering.run(&[
+        (&["linalg."], "convert-linalg-to-loops"),
+        (&["scf.forall"], "scf-forall-to-for"),
+        (&["memref.reshape"], "memref-expand"),
+        (&views, "expand-strided-metadata"),
+        (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
+        (&["vector.mask"], "func.func(lower-vector-mask)"),
+        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf"),
+        (&["complex."], "convert-complex-to-standard"),
+    ])?;
+    lowering.run(&[(&["affine."], "lower-affine")])
+}
+
+/// Converts all that is left, and says what the module imports.
+pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec<Import>> {
+    call_precise_functions(lowering);
+    let unroll_vectors: &[&str] =
+        if lowering.ops().into_iter().any(needs_vector_patterns) { &[""] } else { &[] };
+    let divisions = ["arith.ceildiv", "arith.floordiv", "arith.scaling_"];
+    lowering.run(&[
+        (&["math.ipowi", "math.fpowi"], "convert-math-to-funcs{min-width-of-fpowi-exponent=33}"),
+        (&["math.clampf"], "math-expand-ops{ops=clampf}"),
+        (&divisions, "arith-expand"),
+        (LIBRARY_MATH, "convert-math-to-llvm,convert-math-to-libm"),
+        (unroll_vectors, "convert-vector-to-llvm"),
+        (&[""], "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"),
+    ])?;
+    let ops = lowering.ops();
+    refuse_leftovers(&ops)?;
+    allow_negative_strides(lowering, drivers);
+    if cfg!(debug_assertions) {
+        mlir::verify(lowering.context, lowering.root())?;
+    }
+    utility::register_all_llvm_translations(lowering.context);
+    let is_import = |&op: &Op| match ir::name(op) {
+        "llvm.func" => !module::has_body(op) && !module::symbol(op).starts_with("llvm."),
+        "llvm.mlir.global" => !module::has_body(op) && ir::attribute(op, "value").is_none(),
+        _ => false,
+    };
+    let import = |op| Import { name: module::symbol(op), place: mlir::place(OperationLike::location(&op)) };
+    Ok(ops.into_iter().filter(is_import).map(import).collect())
+}
+
+fn needs_vector_patterns(op: Op) -> bool {
+    let Some(name) = ir::name(op).strip_prefix("vector.") else { return false };
+    let types = ir::operands(op).into_iter().chain(results(op)).map(|value| value.r#type());
+    let mut vectors = types.filter(TypeLike::is_vector).filter_map(types::shape);
+    let stretches = name == "broadcast" && ir::operands(op)[0].r#type().is_vector();
+    stretches || !DIRECT_VECTOR_OPS.contains(&name) || vectors.any(|shape| shape.len() != 1)
+}
+
+/// MLIR computes these as `exp(x) - 1` and `log(x + 1)`, which loses every digit near zero.
+fn call_precise_functions(lowering: &mut Lowering) {
+    for op in lowering.ops().into_iter().filter(|&op| matches!(ir::name(op), "math.expm1" | "math.log1p")) {
+        let ty = results(op)[0].r#type();
+        let name = match (ir::name(op), types::scalar_type(ty)) {
+            ("math.expm1", Some(ElementType::F32)) => "expm1f",
+            ("math.expm1", Some(ElementType::F64)) => "expm1",
+            ("math.log1p", Some(ElementType::F32)) => "log1pf",
+            ("math.log1p", Some(ElementType::F64)) => "log1p",
+            _ => continue,
+        };
+        let value = lowering.call(&Builder::before(lowering.context, op), name, &ir::operands(op), &[ty]);
+        ir::replace(op, &value);
+    }
+}
+
+fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {
+    let is_lowered = |op| ir::name(op).starts_with("llvm.") || module::parent(op).is_none();
+    let outermost = |&op: &Op<'c>| !is_lowered(op) && module::parent(op).is_some_and(is_lowered);
+    let mut left: Vec<_> = ops.iter().copied().filter(outermost).collect();
+    // Casts surround each op that stayed, and say nothing more.
+    let is_cast = |op| ir::name(op) == "builtin.unrealized_conversion_cast";
+    if !left.iter().copied().all(is_cast) {
+        left.retain(|&op| !is_cast(op));
+    }
+    let refuse = |op| mlir::error_at(op, "cannot be lowered to code for a CPU");
+    Error::check(left.into_iter().map(refuse).dedup().collect::<Vec<Diagnostic>>())
+}
+
+/// MLIR promises LLVM that the address arithmetic of a memref never wraps as unsigned, which is false for
+/// a negative stride.
+fn allow_negative_strides(lowering: &Lowering, drivers: &FxHashSet<&str>) {
+    let word = lowering.builder().element_type(ElementType::I32);
+    let none: Attribute = IntegerAttribute::new(word, 0).into();
+    let functions =
+        ir::ops(module::body(lowering.root())).filter(|&op| drivers.contains(&*module::symbol(op)));
+    for op in functions.flat_map(ir::walk) {
+        match ir::name(op) {
+            "llvm.getelementptr" => ir::set_attribute(op, "noWrapFlags", none),
+            "llvm.mul" | "llvm.add" => ir::set_attribute(op, "overflowFlags", none),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! MLIR's `ExecutionEngine`, and the symbols that compiled code needs from this process.
+
+use super::{llvm, native, native::call::Entry};
+use crate::{
+    diagnostic::{Diagnostic, Error, Place, Result},
+    mlir,
+};
+use melior::{Context, StringRef, ir::Module};
+use mlir_sys as sys;
+use std::{
+    ffi::{CStr, CString, c_void},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::Once,
+};
+
+/// A function or a variable that a module declares and does not define.
+#[derive(Clone, Debug)]
+pub struct Import {
+    pub name: String,
+    pub place: Place,
+}
+
+/// Owns machine code. It does not need the module or the context that it came from.
+pub struct Engine(sys::MlirExecutionEngine);
+
+// SAFETY: once built, the engine is only destroyed, which any thread may do.
+unsafe impl Send for Engine {}
+// SAFETY: a shared engine is never touched.
+unsafe impl Sync for Engine {}
+
+impl Engine {
+    /// `module` holds only the LLVM dialect. `level` is LLVM's optimization level.
+    pub fn new(context: &Context, module: &Module, level: u32) -> Result<Self> {
+        llvm::initialize();
+        expose_system_libraries();
+        let engine = mlir::capture(context, || {
+            // SAFETY: the module is live, and the list of libraries is empty.
+            let raw = unsafe {
+                sys::mlirExecutionEngineCreate(
+                    module.to_raw(),
+                    level as i32,
+                    0,
+                    std::ptr::null(),
+                    false,
+                    true,
+                )
+            };
+            (!raw.ptr.is_null()).then(|| Self(raw))
+        })?;
+        for &(name, address) in &runtime_symbols() {
+            engine.define(name, address);
+        }
+        Ok(engine)
+    }
+
+    /// Finds each import in the runtime, in `libraries` or in this process, in that order.
+    pub fn link(&self, imports: &[Import], libraries: &[PathBuf]) -> Result<()> {
+        let mut handles = libraries.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
+        handles.push(libc::RTLD_DEFAULT);
+        let mut missing = Vec::new();
+        for Import { name, place } in imports.iter().filter(|import| !is_in_runtime(&import.name)) {
+            match handles.iter().find_map(|&handle| find_symbol(handle, name)) {
+                Some(address) => self.define(name, address),
+                None => missing.push(
+                    Diagnostic::error(format!("'@{name}' is declared, but nothing defines it"))
+                        .placed(place.clone())
+                        .hint("name the library that defines it with --shared-libs"),
+                ),
+            }
+        }
+        Error::check(missing)
+    }
+
+    fn define(&self, name: &str, address: *mut c_void) {
+        // SAFETY: the engine is live, copies the name, and is given each name once.
+        unsafe { sys::mlirExecutionEngineRegisterSymbol(self.0, StringRef::new(name).to_raw(), address) }
+    }
+
+    /// The first look-up generates the machine code.
+    pub fn entry(&self, symbol: &str) -> Result<Entry> {
+        // SAFETY: the engine is live. The lowering gives its entry functions this type, and null is `None`.
+        let entry = unsafe {
+            let address = sys::mlirExecutionEngineLookup(self.0, StringRef::new(symbol).to_raw());
+            std::mem::transmute::<*mut c_void, Option<Entry>>(address)
+        };
+        entry.ok_or_else(|| Diagnostic::error("LLVM could not link the compiled code").into())
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // SAFETY: the functions that point into the engine are dropped with it.
+        unsafe { sys::mlirExecutionEngineDestroy(self.0) }
+    }
+}
+
+fn runtime_symbols() -> Vec<(&'static str, *mut c_void)> {
+    macro_rules! addresses {
+        ($($name:literal => $function:path,)*) => { vec![$(($name, $function as *mut c_void)),*] };
+    }
+    native::with_symbols!(addresses)
+}
+
+fn is_in_runtime(name: &str) -> bool {
+    runtime_symbols().iter().any(|&(known, _)| known == name)
+}
+
+/// LLVM turns some instructions into calls, and looks for those only among a process's global symbols.
+/// These libraries are not among them if we were loaded as a plug-in, as Python loads us.
+fn expose_system_libraries() {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        for name in [c"libm.so.6", c"libgcc_s.so.1"] {
+            // SAFETY: this crate links both already.
+            unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL) };
+        }
+    });
+}
+
+/// A library stays loaded for good, because it may have started threads or registered exit handlers.
+fn open(path: &Path) -> Result<*mut c_void> {
+    let fault = |cause| Diagnostic::error(format!("cannot load the library '{}': {cause}", path.display()));
+    // `dlopen` looks for a bare name only on the system's search path.
+    let found = path.canonicalize().unwrap_or_else(|_| path.into());
+    let name = CString::new(found.as_os_str().as_bytes()).map_err(|error| fault(error.to_string()))?;
+    // SAFETY: the user chose to run this library's code. After a failure, `dlerror` gives a string.
+    unsafe {
+        let handle = libc::dlopen(name.as_ptr(), libc::RTLD_NOW);
+        if handle.is_null() {
+            return Err(fault(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()).into());
+        }
+        Ok(handle)
+    }
+}
+
+pub(super) fn find_symbol(library: *mut c_void, name: &str) -> Option<*mut c_void> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: the handle is from `dlopen`, or is `RTLD_DEFAULT`.
+    Some(unsafe { libc::dlsym(library, name.as_ptr()) }).filter(|address| !address.is_null())
+}

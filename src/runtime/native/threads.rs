@@ -1,0 +1,182 @@
+//! The thread pool.
+//!
+//! Each thread starts on its own share of a job, the same on every call, and then takes from the far end
+//! of the others' shares. The caller is thread 0. It only ever waits for work that has already begun, so
+//! a late worker costs nothing.
+
+use super::sys;
+use core::{
+    hint::spin_loop,
+    ops::Range,
+    ptr,
+    sync::atomic::{
+        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+        Ordering::{AcqRel, Acquire, Relaxed, Release},
+    },
+};
+
+pub const MAX_THREADS: usize = 256;
+/// A share is handed out in at most this many steps, which bounds the imbalance at the end of a job.
+const STEPS: u64 = 32;
+/// How long a thread spins before it sleeps. Waking it again takes tens of microseconds.
+const SPIN_NANOSECONDS: i64 = 200_000;
+/// From here on, a spinning thread offers its core to others.
+const YIELD_NANOSECONDS: i64 = 20_000;
+
+pub type Task = unsafe extern "C" fn(frame: *mut u8, begin: i64, end: i64, worker: i64);
+
+struct Job {
+    task: Task,
+    frame: *mut u8,
+    count: u64,
+    steps: u64,
+    threads: usize,
+}
+
+// A worker's state. Only the worker leaves `RUNNING` and `AWAITED` for `IDLE`.
+const IDLE: u32 = 0;
+const ASLEEP: u32 = 1;
+const OFFERED: u32 = 2;
+const RUNNING: u32 = 3;
+/// Running, while the caller sleeps.
+const AWAITED: u32 = 4;
+
+/// One thread's mailbox, alone in a pair of cache lines.
+#[repr(align(128))]
+struct Slot {
+    state: AtomicU32,
+    job: AtomicPtr<Job>,
+    /// The steps of this thread's share that no one has taken: the first above, the end below.
+    share: AtomicU64,
+}
+
+static SLOTS: [Slot; MAX_THREADS] = [const {
+    Slot { state: AtomicU32::new(IDLE), job: AtomicPtr::new(ptr::null_mut()), share: AtomicU64::new(0) }
+}; MAX_THREADS];
+/// Whether a caller is using the pool. That caller alone changes `WORKERS`.
+static BUSY: AtomicBool = AtomicBool::new(false);
+static WORKERS: AtomicUsize = AtomicUsize::new(0);
+/// No job uses more threads than this.
+pub static LIMIT: AtomicUsize = AtomicUsize::new(MAX_THREADS);
+
+/// Calls `task` on disjoint ranges that cover `0..count`. Each call gets a `worker` below `threads` that
+/// no concurrent call has. A caller that finds the pool in use does all of its work itself.
+///
+/// # Safety
+/// `task` may be called in that way, from any thread.
+pub unsafe extern "C" fn parallel_for(task: Task, frame: *mut u8, count: i64, threads: i64) {
+    if count <= 0 {
+        return;
+    }
+    let wanted = (threads.min(count).max(1) as usize).min(LIMIT.load(Relaxed));
+    if wanted == 1 || BUSY.swap(true, Acquire) {
+        // SAFETY: the caller's promise.
+        return unsafe { task(frame, 0, count, 0) };
+    }
+    let (threads, count) = (hire(wanted), count as u64);
+    let job = Job { task, frame, count, steps: count.min(threads as u64 * STEPS), threads };
+    let slots = &SLOTS[..threads];
+    for (index, slot) in (0..).zip(slots) {
+        let bound = |index| job.steps * index / threads as u64;
+        slot.share.store(bound(index) << 32 | bound(index + 1), Relaxed);
+    }
+    slots[1..].iter().for_each(|slot| slot.offer(&job));
+    job.work(0);
+    slots[1..].iter().for_each(Slot::dismiss);
+    BUSY.store(false, Release);
+}
+
+/// Starts workers until there are `wanted` threads, and says how many the system allowed.
+fn hire(wanted: usize) -> usize {
+    let mut workers = WORKERS.load(Relaxed);
+    while workers + 1 < wanted && sys::spawn(serve, workers + 1) {
+        workers += 1;
+        WORKERS.store(workers, Relaxed);
+    }
+    wanted.min(workers + 1)
+}
+
+/// A child of `fork` has none of its parent's threads.
+pub extern "C" fn forget_workers() {
+    SLOTS.iter().for_each(|slot| slot.state.store(IDLE, Relaxed));
+    WORKERS.store(0, Relaxed);
+    BUSY.store(false, Relaxed);
+}
+
+extern "C" fn serve(worker: usize) -> usize {
+    let slot = &SLOTS[worker];
+    loop {
+        slot.wait_while(IDLE, ASLEEP);
+        if slot.state.compare_exchange(OFFERED, RUNNING, Acquire, Relaxed).is_ok() {
+            // SAFETY: the caller keeps the job until this slot stops running.
+            unsafe { &*slot.job.load(Relaxed) }.work(worker);
+            if slot.state.swap(IDLE, Release) == AWAITED {
+                sys::wake(&slot.state);
+            }
+        }
+    }
+}
+
+impl Job {
+    fn work(&self, worker: usize) {
+        let (whole, rest) = (self.count / self.steps, self.count % self.steps);
+        let item = |step: u64| (step * whole + step * rest / self.steps) as i64;
+        for owner in (worker..self.threads).chain(0..worker) {
+            while let Some(steps) = SLOTS[owner].take(owner == worker) {
+                // SAFETY: no step is taken twice, and `worker` is this thread's alone.
+                unsafe { (self.task)(self.frame, item(steps.start), item(steps.end), worker as i64) };
+            }
+        }
+    }
+}
+
+impl Slot {
+    /// Takes half of what is left of the share.
+    fn take(&self, from_front: bool) -> Option<Range<u64>> {
+        let mut taken = 0..0;
+        let split = |share: u64| {
+            let (first, end) = (share >> 32, share & u64::from(u32::MAX));
+            let half = (end - first).div_ceil(2);
+            taken = if from_front { first..first + half } else { end - half..end };
+            (half > 0).then(|| if from_front { share + (half << 32) } else { share - half })
+        };
+        self.share.try_update(Relaxed, Relaxed, split).ok().map(|_| taken)
+    }
+
+    fn offer(&self, job: &Job) {
+        self.job.store(ptr::from_ref(job).cast_mut(), Relaxed);
+        if self.state.swap(OFFERED, AcqRel) == ASLEEP {
+            sys::wake(&self.state);
+        }
+    }
+
+    /// Takes the offer back, or waits for the worker that accepted it.
+    fn dismiss(&self) {
+        if self.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) == Err(RUNNING) {
+            self.wait_while(RUNNING, AWAITED);
+        }
+    }
+
+    /// Spins while the state is `spinning`. After a while, it makes the state `sleeping` and sleeps.
+    fn wait_while(&self, spinning: u32, sleeping: u32) {
+        let mut start = None;
+        loop {
+            for _ in 0..64 {
+                if self.state.load(Acquire) != spinning {
+                    return;
+                }
+                spin_loop();
+            }
+            let now = sys::nanoseconds();
+            match now - *start.get_or_insert(now) {
+                SPIN_NANOSECONDS.. => break,
+                YIELD_NANOSECONDS.. => drop(sys::sched_yield()),
+                _ => {}
+            }
+        }
+        let _ = self.state.compare_exchange(spinning, sleeping, Relaxed, Relaxed);
+        while self.state.load(Acquire) == sleeping {
+            sys::sleep_while(&self.state, sleeping);
+        }
+    }
+}
