@@ -1,0 +1,1 @@
+//! The vector forms of the transcendental functions, against the C library.
