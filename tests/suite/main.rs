@@ -5,6 +5,7 @@ mod dialect;
 mod languages;
 mod lit;
 mod lowering;
+mod math;
 mod planner;
 mod property;
 mod support;
