@@ -16,3 +16,27 @@ pub const ALIAS_PARTS: usize = 1_000_000;
 pub const RANK: usize = 64;
 /// Ops that inlining may add to a module. Past this, its calls stay calls.
 pub const INLINED_OPS: usize = 2_000;
+/// Levels of brackets or indentation in an op library.
+pub const OP_NESTING: usize = 200;
+/// Operators, calls and subscripts in one Python expression that apply to each other's results.
+pub const OPERATOR_CHAIN: usize = 4_000;
+/// Expressions under evaluation at once in OpDSL, through helper functions and variables.
+pub const EVALUATION_DEPTH: usize = 4_000;
+/// Evaluation steps for one OpDSL op.
+pub const EVALUATION_STEPS: usize = 250_000;
+/// Evaluation steps that each byte of an OpDSL file adds to the five ops' worth that any file has.
+pub const EVALUATION_STEPS_PER_BYTE: usize = 4;
+/// Operands of an op, and also its attributes.
+pub const PARAMETERS: usize = 256;
+/// Symbols of an op.
+pub const SYMBOLS: usize = 512;
+/// Terms and operators in one index expression.
+pub const INDEX_NODES: usize = 256;
+/// Different subscripts in an op.
+pub const ACCESSES: usize = 1_024;
+/// Different scalar operations in an op.
+pub const BODY_NODES: usize = 16_384;
+/// Levels of mappings and sequences in YAML. Each level of an expression takes three.
+pub const YAML_DEPTH: usize = 250;
+/// Parser events that the aliases of a YAML file may add, beyond one for each byte of the file.
+pub const YAML_ALIAS_EVENTS: usize = 1_000_000;

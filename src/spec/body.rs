@@ -54,16 +54,20 @@ impl Literal {
     /// signed nor unsigned.
     pub fn of_type(self, ty: ElementType) -> Option<Literal> {
         let whole = match (self, ty) {
-            (Self::Int(value), ElementType::Float(_) | ElementType::Complex(_)) => {
-                return Some(Self::Float(value as f64));
-            }
-            (Self::Float(_), ElementType::Float(_) | ElementType::Complex(_)) => return Some(self),
+            (_, ElementType::Float(_) | ElementType::Complex(_)) => return Some(Self::Float(self.to_f64())),
             (Self::Int(value), _) => value,
             (Self::Float(value), _) if value.fract() == 0.0 => i64::try_from(value as i128).ok()?,
             (Self::Float(_), _) => return None,
         };
         let count = 1_i128 << ty.bits().min(64);
         (-count / 2..count).contains(&i128::from(whole)).then_some(Self::Int(whole))
+    }
+
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
     }
 
     /// The type of `const(x)`.

@@ -58,6 +58,23 @@ pub enum FunctionKind {
 }
 
 impl Function {
+    /// The function of this name among MLIR's, in the spelling of any year.
+    pub fn named(name: &str) -> Option<Self> {
+        let function = match name {
+            "max" => Self::MaxSigned,
+            "min" => Self::MinSigned,
+            "cast" => Self::CastSigned,
+            _ => name.parse().ok()?,
+        };
+        (!matches!(function.kind(), FunctionKind::Negation | FunctionKind::Comparison)).then_some(function)
+    }
+
+    /// Whether it is a member of OpDSL's `ReduceFn`.
+    pub fn is_reduction(self) -> bool {
+        use Function::*;
+        matches!(self, Add | Mul | MaxSigned | MinSigned | MaxUnsigned | MinUnsigned)
+    }
+
     pub fn kind(self) -> FunctionKind {
         use Function::*;
         match self {

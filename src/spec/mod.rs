@@ -159,6 +159,16 @@ impl OpSpec {
         self.body.iter().any(|node| node.kind == NodeKind::Read(access))
     }
 
+    /// Whether the value that is stored depends on the one that it replaces.
+    pub fn accumulates(&self, assignment: &Assignment) -> bool {
+        let mut depends = Vec::with_capacity(self.body.len());
+        for Node { kind, .. } in &self.body {
+            let through_argument = kind.arguments().iter().any(|&argument| depends[argument]);
+            depends.push(through_argument || *kind == NodeKind::Read(assignment.access));
+        }
+        depends[assignment.value]
+    }
+
     /// The function that folds values into an output, if it is assigned `f(itself, e)`.
     pub fn reducer(&self, output: usize) -> Option<Callee> {
         let Assignment { access, value, .. } = &self.assignments[output];
@@ -167,6 +177,24 @@ impl OpSpec {
                 (self.body[arguments[0]].kind == NodeKind::Read(*access)).then_some(*callee)
             }
             _ => None,
+        }
+    }
+
+    /// The function that `callee` stands for when a use sets no attribute.
+    pub fn function(&self, callee: Callee) -> Function {
+        match callee {
+            Callee::Fixed(function) => function,
+            Callee::Attribute(attribute) => match self.attributes[attribute].kind {
+                AttributeKind::Function { default, .. } => default,
+                AttributeKind::Data(_) => unreachable!("only a function attribute is called"),
+            },
+        }
+    }
+
+    pub fn callee_name(&self, callee: Callee) -> String {
+        match callee {
+            Callee::Fixed(function) => function.to_string(),
+            Callee::Attribute(attribute) => self.attributes[attribute].name.clone(),
         }
     }
 
@@ -185,6 +213,37 @@ impl OpSpec {
     pub fn access_text(&self, access: &Access) -> String {
         let indices = access.indices.iter().map(|index| self.index_text(index)).join(", ");
         format!("{}[{indices}]", self.operands[access.operand].name)
+    }
+}
+
+/// Each part of `name` under Python's `title()`, then `Op`: `mmt4d` gives `Mmt4DOp`.
+pub fn default_class_name(name: &str) -> String {
+    let previous = std::iter::once('_').chain(name.chars());
+    let titled = name.chars().zip(previous).map(|(letter, previous)| {
+        if previous.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { letter.to_ascii_uppercase() }
+    });
+    titled.filter(|&letter| letter != '_').chain("Op".chars()).collect()
+}
+
+impl Type {
+    /// The fixed types that upstream names in capitals. Any other, such as `I8`, is a variable there.
+    const CAPITALIZED: [(&str, ElementType); 4] = [
+        ("I32", ElementType::I32),
+        ("I64", ElementType::I64),
+        ("F32", ElementType::F32),
+        ("F64", ElementType::F64),
+    ];
+
+    /// The type of this name in OpDSL's `TV` or YAML's `type_var`. MLIR's names, such as `i8`, are fixed.
+    pub fn named(name: &str) -> Self {
+        let capitalized = Self::CAPITALIZED.iter().find(|(known, _)| *known == name).map(|(_, fixed)| *fixed);
+        capitalized.or_else(|| name.parse().ok()).map_or_else(|| Self::Variable(name.into()), Self::Fixed)
+    }
+
+    /// The inverse of [`Type::named`].
+    pub fn name(&self) -> String {
+        let capitalized = Self::CAPITALIZED.iter().find(|(_, fixed)| *self == Self::Fixed(*fixed));
+        capitalized.map_or_else(|| self.to_string(), |(name, _)| name.to_string())
     }
 }
 

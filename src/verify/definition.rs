@@ -1,8 +1,14 @@
-//! Proves that a definition is sound.
+//! Proves that a definition is sound, whichever language it came from.
+
+mod interfaces;
+mod loops;
+mod names;
+mod operands;
+mod types;
 
 use crate::{
-    diagnostic::{Diagnostic, Result},
-    spec::OpSpec,
+    diagnostic::{Diagnostic, Error, Result, Span},
+    spec::{Axis, Contradiction, OpSpec},
 };
 use std::{ops::Deref, sync::Arc};
 
@@ -12,11 +18,59 @@ pub struct Definition(Arc<OpSpec>);
 
 impl Definition {
     pub fn check(spec: OpSpec) -> Result<Self> {
+        let mut checker = Checker { spec: &spec, faults: Vec::new() };
+        checker.names();
+        checker.types();
+        // What follows a check may rely on it, and would only repeat its faults.
+        if checker.passes(Checker::operands) && checker.passes(Checker::loops) {
+            checker.interfaces();
+        }
+        Error::check(checker.faults)?;
         Ok(Self(Arc::new(spec)))
     }
 
+    /// The declared shapes that the subscripts contradict.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        Vec::new()
+        self.contradictions().into_iter().map(|contradiction| self.warning(contradiction)).collect()
+    }
+
+    fn warning(&self, contradiction: Contradiction) -> Diagnostic {
+        let declared = |axis: Axis| {
+            let size = self.declared_size(axis).map(|size| self.index_text(size)).unwrap_or_default();
+            format!(
+                "dimension {} of '{}' is declared as {size}",
+                axis.dimension, self.operands[axis.operand].name
+            )
+        };
+        let (operand, message) = match contradiction {
+            Contradiction::Rank { operand } => {
+                let (name, declared) = (&self.operands[operand].name, self.operands[operand].shape.len());
+                (
+                    operand,
+                    format!(
+                        "'{name}' is declared with rank {declared}, but has {} subscripts",
+                        self.rank(operand)
+                    ),
+                )
+            }
+            Contradiction::Sizes { loop_index, axes: [first, second] } => {
+                let name = &self.loops[loop_index].name;
+                (
+                    second.operand,
+                    format!("{} and {}, but loop '{name}' runs over both", declared(first), declared(second)),
+                )
+            }
+            Contradiction::Window { loop_index, axis } => {
+                let name = &self.loops[loop_index].name;
+                (
+                    axis.operand,
+                    format!("{}, the size of loop '{name}', but its subscript goes further", declared(axis)),
+                )
+            }
+        };
+        Diagnostic::warning(format!("in op '{}', {message}", self.name))
+            .at(&self.source, self.operands[operand].span)
+            .hint("the subscripts rule; correct the declared shape")
     }
 }
 
@@ -25,5 +79,22 @@ impl Deref for Definition {
 
     fn deref(&self) -> &OpSpec {
         &self.0
+    }
+}
+
+struct Checker<'a> {
+    spec: &'a OpSpec,
+    faults: Vec<Diagnostic>,
+}
+
+impl Checker<'_> {
+    fn fault(&mut self, span: Span, message: impl Into<String>, hint: impl Into<String>) {
+        self.faults.push(Diagnostic::error(message).at(&self.spec.source, span).hint(hint));
+    }
+
+    fn passes(&mut self, check: impl FnOnce(&mut Self)) -> bool {
+        let before = self.faults.len();
+        check(self);
+        self.faults.len() == before
     }
 }

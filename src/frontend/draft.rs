@@ -1,0 +1,420 @@
+//! An op under construction. Each reader adds parts in the order of its text; `finish` puts them in the
+//! model's order, so that one op gives one spec in every language.
+
+use crate::{
+    affine::{Expr, Fault},
+    diagnostic::{Diagnostic, Result, Source, Span},
+    limits,
+    scalar::ElementType,
+    spec::*,
+};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+use std::sync::Arc;
+use strum::IntoEnumIterator;
+
+type Table<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+pub struct Draft {
+    /// Holds all but the symbols, loops, accesses and body, which are interned below until `finish`.
+    pub spec: OpSpec,
+    symbols: Table<String, Option<AttributeElement>>,
+    loops: Table<String, (LoopKind, Span)>,
+    accesses: Table<(usize, Vec<Expr>), Span>,
+    nodes: Table<(NodeKind, Type), Span>,
+}
+
+impl Draft {
+    pub fn new(source: &Arc<Source>, name: &str, span: Span) -> Self {
+        let spec = OpSpec {
+            name: name.into(),
+            class_name: default_class_name(name),
+            doc: None,
+            interfaces: Vec::new(),
+            has_canonicalizer: false,
+            operands: Vec::new(),
+            attributes: Vec::new(),
+            symbols: Vec::new(),
+            loops: Vec::new(),
+            accesses: Vec::new(),
+            body: Vec::new(),
+            assignments: Vec::new(),
+            source: source.clone(),
+            span,
+        };
+        let (symbols, loops, accesses, nodes) = Default::default();
+        Self { spec, symbols, loops, accesses, nodes }
+    }
+
+    pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(&self.spec.source, span)
+    }
+
+    /// Fails if `count` of `what` is past `limit`.
+    pub fn within(&self, count: usize, limit: usize, what: &str, span: Span) -> Result<()> {
+        if count > limit {
+            return Err(super::past_limit(limit, what).at(&self.spec.source, span).into());
+        }
+        Ok(())
+    }
+
+    pub fn implement(&mut self, interface: Interface) {
+        if !self.spec.interfaces.contains(&interface) {
+            self.spec.interfaces.push(interface);
+        }
+    }
+
+    pub fn implement_named(&mut self, name: &str, span: Span) -> Result<()> {
+        let known = Interface::iter().map(|interface| (interface.to_string(), interface)).collect_vec();
+        self.choose("interface", name, &known, span).map(|interface| self.implement(interface))
+    }
+
+    /// What `word` stands for among `choices`, each of which is a `what`.
+    pub fn choose<T: Copy>(
+        &self,
+        what: &str,
+        word: &str,
+        choices: &[(impl AsRef<str>, T)],
+        span: Span,
+    ) -> Result<T> {
+        let names = choices.iter().map(|(name, _)| name.as_ref());
+        let Some(position) = names.clone().position(|name| name == word) else {
+            let hint = if choices.is_empty() {
+                "the op has none".into()
+            } else {
+                format!("the choices are {}", names.clone().join(", "))
+            };
+            return Err(self
+                .error(span, format!("unknown {what} '{word}'"))
+                .hint(hint)
+                .suggest(word, names)
+                .into());
+        };
+        Ok(choices[position].1)
+    }
+
+    pub fn operand(&mut self, operand: Operand) -> Result<usize> {
+        let Operand { name, span, shape, kind, .. } = &operand;
+        self.within(self.spec.operands.len() + 1, limits::PARAMETERS, "operands in an op", *span)?;
+        self.within(shape.len(), limits::RANK, "dimensions in a tensor", *span)?;
+        let after_output = self.spec.operands.last().is_some_and(|last| last.kind == OperandKind::Output);
+        if !self.spec.attributes.is_empty() || (after_output && *kind != OperandKind::Output) {
+            let error = self.error(*span, format!("operand '{name}' is out of order"));
+            return Err(error.hint("list the inputs, then the outputs, then the attributes").into());
+        }
+        for size in shape {
+            if size.has_dims() {
+                let error = self.error(*span, format!("the shape of '{name}' holds a loop dimension"));
+                return Err(error.hint("a shape is made of symbols and integers").into());
+            }
+            size.check().map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
+        }
+        self.spec.operands.push(operand);
+        Ok(self.spec.operands.len() - 1)
+    }
+
+    pub fn operand_named(&self, name: &str, span: Span) -> Result<usize> {
+        let operands = self.spec.operands.iter().map(|operand| &operand.name);
+        self.choose("operand", name, &operands.zip(0..).collect_vec(), span)
+    }
+
+    pub fn attribute(&mut self, name: &str, kind: AttributeKind, span: Span) -> Result<usize> {
+        self.within(self.spec.attributes.len() + 1, limits::PARAMETERS, "attributes in an op", span)?;
+        self.spec.attributes.push(Attribute { name: name.into(), kind, span });
+        Ok(self.spec.attributes.len() - 1)
+    }
+
+    /// Adds an attribute whose elements are the values of `symbols`.
+    pub fn index_attribute(
+        &mut self,
+        name: &str,
+        symbols: &[usize],
+        default: Option<Vec<i64>>,
+        span: Span,
+    ) -> Result<()> {
+        let count = symbols.len();
+        if count == 0 {
+            return Err(self.error(span, format!("index attribute '{name}' has no symbols")).into());
+        }
+        if let Some(given) = default.as_ref().map(Vec::len).filter(|&given| given != count) {
+            let message =
+                format!("the default of '{name}' must have one value for each symbol: {count}, not {given}");
+            return Err(self.error(span, message).into());
+        }
+        let presence = default.map_or(Presence::Required, Presence::Default);
+        let data = DataAttribute { element: ElementType::I64, form: DataForm::Dense(vec![count]), presence };
+        let attribute = self.attribute(name, AttributeKind::Data(data), span)?;
+        for (element, &symbol) in symbols.iter().enumerate() {
+            if let Some(earlier) = self.bind_symbol(symbol, AttributeElement { attribute, element }) {
+                let (symbol, earlier) =
+                    (self.symbol_name(symbol), &self.spec.attributes[earlier.attribute].name);
+                let error =
+                    self.error(span, format!("symbol '{symbol}' already takes its value from '{earlier}'"));
+                return Err(error.hint("give each element of an attribute a symbol of its own").into());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn symbol(&mut self, name: &str, span: Span) -> Result<usize> {
+        let symbol =
+            self.symbols.get_index_of(name).unwrap_or_else(|| self.symbols.insert_full(name.into(), None).0);
+        self.within(symbol + 1, limits::SYMBOLS, "symbols in an op", span)?;
+        Ok(symbol)
+    }
+
+    /// Says where a symbol gets its value, and returns where it did before.
+    pub fn bind_symbol(&mut self, symbol: usize, element: AttributeElement) -> Option<AttributeElement> {
+        self.symbols[symbol].replace(element)
+    }
+
+    /// Makes the attribute that gives a symbol its value required, since a subscript needs it.
+    pub fn require(&mut self, symbol: usize) {
+        let attribute = self.symbols[symbol].map(|element| &mut self.spec.attributes[element.attribute].kind);
+        if let Some(AttributeKind::Data(data)) = attribute {
+            data.presence = Presence::Required;
+        }
+    }
+
+    pub fn find_symbol(&self, name: &str) -> Option<usize> {
+        self.symbols.get_index_of(name)
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.symbols.len()
+    }
+
+    fn symbol_name(&self, symbol: usize) -> &str {
+        self.symbols.get_index(symbol).map_or("", |(name, _)| name)
+    }
+
+    /// The loop of this name, which is parallel until it is reduced.
+    pub fn dim(&mut self, name: &str, span: Span) -> Result<usize> {
+        let known = self.loops.get_index_of(name);
+        let dim = known.unwrap_or_else(|| self.loops.insert_full(name.into(), (LoopKind::Parallel, span)).0);
+        self.within(dim + 1, limits::RANK, "loops in an op", span)?;
+        Ok(dim)
+    }
+
+    pub fn dim_name(&self, dim: usize) -> &str {
+        self.loops.get_index(dim).map_or("", |(name, _)| name)
+    }
+
+    pub fn dim_count(&self) -> usize {
+        self.loops.len()
+    }
+
+    pub fn reduce(&mut self, dim: usize, span: Span) {
+        self.loops[dim] = (LoopKind::Reduction, span);
+    }
+
+    pub fn access(&mut self, operand: usize, indices: &[Expr], span: Span) -> Result<usize> {
+        self.within(indices.len(), limits::RANK, "dimensions in a tensor", span)?;
+        for index in indices {
+            index.check().map_err(|fault| self.index_fault(fault, span))?;
+        }
+        let entry = self.accesses.entry((operand, indices.iter().map(Expr::simplified).collect()));
+        let access = entry.index();
+        entry.or_insert(span);
+        self.within(access + 1, limits::ACCESSES, "different subscripts in an op", span)?;
+        Ok(access)
+    }
+
+    pub fn index_fault(&self, fault: Fault, span: Span) -> Diagnostic {
+        self.error(span, format!("this index {fault}")).hint(match fault {
+            Fault::NotAffine => {
+                "a dimension can be multiplied or divided only by an integer or an attribute's symbol"
+            }
+            Fault::DivisionByZero | Fault::NegativeDivisor => "a divisor must be positive",
+            Fault::Overflow => "indices are signed 64-bit integers",
+        })
+    }
+
+    pub fn indices(&self, access: usize) -> &[Expr] {
+        self.accesses.get_index(access).map_or(&[], |((_, indices), _)| indices)
+    }
+
+    pub fn operand_of(&self, access: usize) -> usize {
+        self.accesses.keys()[access].0
+    }
+
+    pub fn element_type(&self, access: usize) -> &Type {
+        &self.spec.operands[self.operand_of(access)].element
+    }
+
+    pub fn is_accessed(&self, operand: usize) -> bool {
+        self.accesses.keys().any(|(accessed, _)| *accessed == operand)
+    }
+
+    pub fn node(&mut self, kind: NodeKind, ty: Type, span: Span) -> Result<NodeId> {
+        let entry = self.nodes.entry((kind, ty));
+        let node = entry.index();
+        entry.or_insert(span);
+        self.within(node + 1, limits::BODY_NODES, "operations in an op", span)?;
+        Ok(node)
+    }
+
+    pub fn type_of(&self, node: NodeId) -> &Type {
+        &self.node_at(node).1
+    }
+
+    pub fn read(&mut self, access: usize, span: Span) -> Result<NodeId> {
+        self.node(NodeKind::Read(access), self.element_type(access).clone(), span)
+    }
+
+    pub fn loop_counter(&mut self, dim: usize, span: Span) -> Result<NodeId> {
+        self.node(NodeKind::Index(dim), Type::Fixed(ElementType::Index), span)
+    }
+
+    /// Fails unless `callee` takes this many values.
+    pub fn check_arity(&self, callee: Callee, given: usize, span: Span) -> Result<()> {
+        let wanted = self.spec.function(callee).kind().arity();
+        if given != wanted {
+            let (name, plural) = (self.spec.callee_name(callee), if wanted == 1 { "" } else { "s" });
+            let error =
+                self.error(span, format!("'{name}' takes {wanted} value{plural}, but is given {given}"));
+            return Err(error.hint(format!("write {name}({})", ["a", "b", "c"][..wanted].join(", "))).into());
+        }
+        Ok(())
+    }
+
+    /// Adds a call. `target` is the type to cast to, for a cast.
+    pub fn call(
+        &mut self,
+        callee: Callee,
+        target: Option<Type>,
+        arguments: Vec<NodeId>,
+        span: Span,
+    ) -> Result<NodeId> {
+        self.check_arity(callee, arguments.len(), span)?;
+        let ty = target.unwrap_or_else(|| match self.spec.function(callee).kind() {
+            FunctionKind::Comparison => Type::Fixed(ElementType::I1),
+            FunctionKind::Ternary => self.type_of(arguments[1]).clone(),
+            _ => self.type_of(arguments[0]).clone(),
+        });
+        self.node(NodeKind::Call(callee, arguments), ty, span)
+    }
+
+    pub fn assign(&mut self, access: usize, value: NodeId, span: Span) -> Result<()> {
+        self.spec.assignments.push(Assignment { access, value, span });
+        self.within(self.spec.assignments.len(), limits::PARAMETERS, "assignments in an op", span)
+    }
+
+    /// The loops that the nodes under `roots` depend on, once for each mention.
+    pub fn dims_under(&self, roots: &[NodeId]) -> Vec<usize> {
+        let dims = |node| match &self.node_at(node).0 {
+            NodeKind::Read(access) => self.indices(*access).iter().flat_map(Expr::dims).collect(),
+            NodeKind::Index(dim) => vec![*dim],
+            _ => Vec::new(),
+        };
+        self.nodes_under(roots).into_iter().flat_map(dims).collect()
+    }
+
+    pub fn reads_under(&self, roots: &[NodeId]) -> Vec<usize> {
+        let read = |node| if let NodeKind::Read(access) = self.node_at(node).0 { Some(access) } else { None };
+        self.nodes_under(roots).into_iter().filter_map(read).collect()
+    }
+
+    pub fn assigned_values(&self) -> Vec<NodeId> {
+        self.spec.assignments.iter().map(|assignment| assignment.value).collect()
+    }
+
+    fn node_at(&self, node: NodeId) -> &(NodeKind, Type) {
+        self.nodes.get_index(node).expect("nodes are never removed").0
+    }
+
+    /// Each node that `roots` need, after its arguments.
+    fn nodes_under(&self, roots: &[NodeId]) -> Vec<NodeId> {
+        let mut seen = vec![false; self.nodes.len()];
+        let mut order = Vec::new();
+        let mut pending: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((node, arguments_done)) = pending.pop() {
+            if arguments_done {
+                order.push(node);
+            } else if !std::mem::replace(&mut seen[node], true) {
+                pending.push((node, true));
+                pending
+                    .extend(self.node_at(node).0.arguments().iter().rev().map(|&argument| (argument, false)));
+            }
+        }
+        order
+    }
+
+    /// Finishes with the loops and symbols in the order in which they were added.
+    pub fn finish(self, shape_only: &[usize]) -> OpSpec {
+        let (loops, symbols) = ((0..self.loops.len()).collect_vec(), (0..self.symbols.len()).collect_vec());
+        self.finish_ordered(shape_only, &loops, &symbols)
+    }
+
+    /// Drops what the assignments do not need, but for the accesses in `shape_only`. The two orders must
+    /// hold each loop and symbol that remains.
+    pub fn finish_ordered(mut self, shape_only: &[usize], loops: &[usize], symbols: &[usize]) -> OpSpec {
+        let operand_of = |access: &usize| self.accesses.keys()[*access].0;
+        self.spec.assignments.sort_by_key(|assignment| operand_of(&assignment.access));
+        let roots = self.assigned_values();
+        let nodes = self.nodes_under(&roots);
+        let written = self.spec.assignments.iter().map(|assignment| assignment.access);
+        let used = written.chain(self.reads_under(&roots)).chain(shape_only.iter().copied());
+        let accesses = used.unique().sorted_by_key(operand_of).collect_vec();
+
+        let (new_loop, new_symbol) =
+            (positions(loops, self.loops.len()), positions(symbols, self.symbols.len()));
+        let (new_access, new_node) =
+            (positions(&accesses, self.accesses.len()), positions(&nodes, self.nodes.len()));
+        let renumber = |expr: &Expr| {
+            let renumbered = expr.substitute(&|leaf| match leaf {
+                Expr::Dim(dim) => Some(Expr::Dim(new_loop[*dim])),
+                Expr::Symbol(symbol) => Some(Expr::Symbol(new_symbol[*symbol])),
+                _ => None,
+            });
+            renumbered.simplified()
+        };
+        let symbol =
+            |&old: &usize| Symbol { name: self.symbol_name(old).into(), attribute: self.symbols[old] };
+        let a_loop = |&old: &usize| Loop {
+            name: self.dim_name(old).into(),
+            kind: self.loops[old].0,
+            span: self.loops[old].1,
+        };
+        let access = |old: &usize| Access {
+            operand: operand_of(old),
+            indices: self.indices(*old).iter().map(renumber).collect(),
+            span: self.accesses[*old],
+        };
+        let node = |&old: &NodeId| {
+            let kind = match &self.node_at(old).0 {
+                NodeKind::Read(access) => NodeKind::Read(new_access[*access]),
+                NodeKind::Const(literal) => NodeKind::Const(*literal),
+                NodeKind::Index(dim) => NodeKind::Index(new_loop[*dim]),
+                NodeKind::Call(callee, arguments) => {
+                    NodeKind::Call(*callee, arguments.iter().map(|&a| new_node[a]).collect())
+                }
+            };
+            Node { kind, ty: self.type_of(old).clone(), span: self.nodes[old] }
+        };
+        let mut spec = OpSpec {
+            symbols: symbols.iter().map(symbol).collect(),
+            loops: loops.iter().map(a_loop).collect(),
+            accesses: accesses.iter().map(access).collect(),
+            body: nodes.iter().map(node).collect(),
+            ..self.spec
+        };
+        for size in spec.operands.iter_mut().flat_map(|operand| &mut operand.shape) {
+            *size = renumber(size);
+        }
+        for Assignment { access, value, .. } in &mut spec.assignments {
+            (*access, *value) = (new_access[*access], new_node[*value]);
+        }
+        spec
+    }
+}
+
+/// For each number below `count`, its position in `order`.
+fn positions(order: &[usize], count: usize) -> Vec<usize> {
+    let mut positions = vec![usize::MAX; count];
+    for (position, &old) in order.iter().enumerate() {
+        positions[old] = position;
+    }
+    positions
+}

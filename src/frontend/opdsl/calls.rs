@@ -1,0 +1,285 @@
+//! Calls: of OpDSL's own words, of scalar functions, and of the user's helpers.
+
+use super::{
+    evaluate::{Environment, Evaluator},
+    span,
+    value::{Builtin, Declaration, Helper, HelperBody, Located, Table, Value},
+};
+use crate::{
+    diagnostic::{Result, Span},
+    spec::{Callee, FunctionKind, Literal, OperandKind, Type},
+};
+use itertools::Itertools;
+use ruff_python_ast as ast;
+use std::{collections::VecDeque, rc::Rc};
+
+/// The arguments of a call that have not been taken yet.
+pub struct Arguments<'a> {
+    positional: VecDeque<Located<'a>>,
+    keywords: Vec<(&'a ast::Identifier, Located<'a>)>,
+    /// The keywords that have been asked for, to suggest.
+    asked: Vec<&'a str>,
+    span: Span,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn keyword(&mut self, name: &'a str) -> Option<Located<'a>> {
+        self.asked.push(name);
+        let position = self.keywords.iter().position(|(keyword, _)| *keyword == name)?;
+        Some(self.keywords.remove(position).1)
+    }
+
+    /// A keyword argument for which `None` is the same as none.
+    pub fn option(&mut self, name: &'a str) -> Option<Located<'a>> {
+        self.keyword(name).filter(|given| !matches!(given.value, Value::None))
+    }
+
+    fn next(&mut self, name: &'a str) -> Option<Located<'a>> {
+        self.positional.pop_front().or_else(|| self.keyword(name))
+    }
+
+    fn rest(&mut self) -> Vec<Located<'a>> {
+        self.positional.drain(..).collect()
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn call(&mut self, call: &'a ast::ExprCall) -> Result<Value<'a>> {
+        let callee = self.evaluate(&call.func)?;
+        let (mut arguments, at) = (self.arguments(call)?, span(call));
+        let value = match &callee.value {
+            Value::Builtin(builtin) => self.call_builtin(*builtin, &mut arguments)?,
+            Value::Function(function) => self.call_function(*function, arguments.rest(), at)?,
+            Value::Reducer(function, None) => self.reducer(*function, &arguments.rest())?,
+            Value::Reducer(function, Some(dims)) => {
+                Value::Reduction(*function, dims.clone(), Rc::new(self.required(&mut arguments, "value")?))
+            }
+            Value::Helper(helper) => return self.call_helper(helper, arguments, call),
+            Value::Import(_) => return Err(self.unsupported(at, "call of imported Python").into()),
+            _ => return Err(self.expected("a function", &callee).into()),
+        };
+        self.check_all_taken(arguments)?;
+        Ok(value)
+    }
+
+    pub fn arguments(&mut self, call: &'a ast::ExprCall) -> Result<Arguments<'a>> {
+        let positional = self.evaluate_all(&call.arguments.args)?.into();
+        let mut keywords = Vec::new();
+        for keyword in &call.arguments.keywords {
+            let name = keyword.arg.as_ref().ok_or_else(|| self.unsupported(span(keyword), "use of '**'"))?;
+            // Each is found by a search.
+            self.spend(keywords.len(), span(keyword))?;
+            keywords.push((name, self.evaluate(&keyword.value)?));
+        }
+        Ok(Arguments { positional, keywords, asked: Vec::new(), span: span(call) })
+    }
+
+    fn required(&self, arguments: &mut Arguments<'a>, name: &'a str) -> Result<Located<'a>> {
+        let missing = arguments.span;
+        arguments
+            .next(name)
+            .ok_or_else(|| self.error(missing, format!("this call lacks the argument '{name}'")).into())
+    }
+
+    pub fn check_all_taken(&self, arguments: Arguments<'a>) -> Result<()> {
+        if let Some(extra) = arguments.positional.front() {
+            return Err(self.error(extra.span, "this call has too many arguments").into());
+        }
+        if let Some((name, _)) = arguments.keywords.first() {
+            let error = self.error(span(name), format!("unexpected keyword argument '{name}'"));
+            return Err(error.suggest(name, arguments.asked).into());
+        }
+        Ok(())
+    }
+
+    fn call_function(&mut self, callee: Callee, arguments: Vec<Located<'a>>, at: Span) -> Result<Value<'a>> {
+        if self.draft.spec.function(callee).kind() != FunctionKind::Type {
+            return self.apply(callee, arguments, at);
+        }
+        let [target, value] = &arguments[..] else {
+            let name = self.draft.spec.callee_name(callee);
+            let error =
+                self.error(at, format!("'{name}' takes 2 arguments, but is given {}", arguments.len()));
+            return Err(error.hint(format!("write {name}(U, value), with the type first")).into());
+        };
+        let (target, value) = (self.element_type(target)?, self.scalar(value, None)?);
+        self.draft.call(callee, Some(target), vec![value], at).map(Value::Scalar)
+    }
+
+    fn call_helper(
+        &mut self,
+        helper: &Helper<'a>,
+        mut arguments: Arguments<'a>,
+        call: &ast::ExprCall,
+    ) -> Result<Value<'a>> {
+        let mut outer = helper.environment;
+        // A function sees the bindings of the time of its call.
+        outer.point.time = outer.point.time.max(self.environment.point.time);
+        let environment = self.new_frame(outer);
+        self.spend(helper.defaults.len(), arguments.span)?;
+        if let Some(parameters) = helper.parameters {
+            self.pass(parameters, &helper.defaults, &mut arguments, environment)?;
+        }
+        self.check_all_taken(arguments)?;
+        let outcome = self.inside(environment, |this| match helper.body {
+            HelperBody::Block(block) => this.run(block),
+            HelperBody::Lambda(body) => Ok(this.evaluate(body)?.value),
+        });
+        let name = call.func.as_name_expr().map_or("the function", |name| &name.id);
+        outcome.map_err(|error| self.with_use(error, name, span(call)))
+    }
+
+    fn pass(
+        &mut self,
+        parameters: &'a ast::Parameters,
+        defaults: &[Option<Located<'a>>],
+        arguments: &mut Arguments<'a>,
+        environment: Environment,
+    ) -> Result<()> {
+        if let Some(keywords) = &parameters.kwarg {
+            return Err(self.unsupported(span(&**keywords), "use of '**'").into());
+        }
+        let positional = parameters.posonlyargs.len() + parameters.args.len();
+        let extra = arguments.positional.split_off(positional.min(arguments.positional.len()));
+        for (parameter, default) in parameters.iter_non_variadic_params().zip(defaults) {
+            let name = parameter.name().as_str();
+            let given = arguments.next(name).or_else(|| default.clone());
+            let given = given.map_or_else(|| self.required(arguments, name), Ok)?;
+            self.inside(environment, |this| this.set(name, given.value));
+        }
+        match &parameters.vararg {
+            Some(rest) => self
+                .inside(environment, |this| this.set(rest.name(), Value::List(extra.into_iter().collect()))),
+            None => arguments.positional = extra,
+        }
+        Ok(())
+    }
+
+    fn call_builtin(&mut self, builtin: Builtin, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let at = arguments.span;
+        let declaration = match builtin {
+            Builtin::TensorDef => self.tensor(arguments)?,
+            Builtin::ScalarDef => {
+                let element = self.element_type(&self.required(arguments, "type_var")?)?;
+                Declaration::Operand {
+                    kind: OperandKind::Scalar,
+                    element,
+                    shape: Vec::new(),
+                    index_dims: None,
+                }
+            }
+            Builtin::IndexAttrDef | Builtin::AttributeDef => self.index_attribute(arguments)?,
+            Builtin::UnaryFnAttrDef => self.function_attribute(Table::UnaryFn, arguments)?,
+            Builtin::BinaryFnAttrDef => self.function_attribute(Table::BinaryFn, arguments)?,
+            Builtin::TernaryFnAttrDef => self.function_attribute(Table::TernaryFn, arguments)?,
+            Builtin::TypeFnAttrDef => self.function_attribute(Table::TypeFn, arguments)?,
+            Builtin::DimDef => return self.named(Table::D, arguments),
+            Builtin::SymbolDef => return self.named(Table::S, arguments),
+            Builtin::TypeVar => return self.named(Table::Tv, arguments),
+            Builtin::Domain | Builtin::Implements | Builtin::Defines => {
+                return self.describe_op(builtin, &arguments.rest(), at).map(|()| Value::None);
+            }
+            Builtin::Const => {
+                let number = self.required(arguments, "value")?;
+                let Value::Number(_) = number.value else {
+                    return Err(self.expected("a number", &number).into());
+                };
+                return self.scalar(&Located { span: at, ..number }, None).map(Value::Scalar);
+            }
+            Builtin::Index => {
+                let dim = self.dim(&self.required(arguments, "dim")?)?;
+                return self.draft.loop_counter(dim, at).map(Value::Scalar);
+            }
+            Builtin::Float => return self.float(&self.required(arguments, "x")?),
+            Builtin::Decorator => return Err(self.unsupported(at, "call of the decorator").into()),
+        };
+        Ok(Value::Declaration(Rc::new(declaration)))
+    }
+
+    fn describe_op(&mut self, builtin: Builtin, items: &[Located<'a>], at: Span) -> Result<()> {
+        for item in items {
+            match (builtin, &item.value) {
+                (Builtin::Implements, Value::Interface(interface)) => self.draft.implement(*interface),
+                (Builtin::Implements, _) => return Err(self.expected("an interface", item).into()),
+                (Builtin::Defines, Value::Canonicalizer) => self.draft.spec.has_canonicalizer = true,
+                (Builtin::Defines, _) => return Err(self.expected("'Canonicalizer'", item).into()),
+                _ => {
+                    let dim = self.dim(item)?;
+                    self.pending.domain.get_or_insert((Vec::new(), at)).0.push(dim);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn tensor(&mut self, arguments: &mut Arguments<'a>) -> Result<Declaration> {
+        let element = self.element_type(&self.required(arguments, "type_var")?)?;
+        let shape = arguments.rest().iter().map(|size| self.index(size)).try_collect()?;
+        let index_dims = arguments.option("index_dims").map(|list| self.items(&list)).transpose()?;
+        let index_dims =
+            index_dims.map(|dims| dims.iter().map(|dim| self.dim(dim)).try_collect()).transpose()?;
+        let kind = match arguments.option("output") {
+            None | Some(Located { value: Value::Bool(false), .. }) => OperandKind::Input,
+            Some(Located { value: Value::Bool(true), .. }) => OperandKind::Output,
+            Some(other) => return Err(self.expected("True or False", &other).into()),
+        };
+        Ok(Declaration::Operand { kind, element, shape, index_dims })
+    }
+
+    fn index_attribute(&mut self, arguments: &mut Arguments<'a>) -> Result<Declaration> {
+        let default = arguments.option("default").map(|list| self.items(&list)).transpose()?;
+        let integer = |item: &Located| match item.value {
+            Value::Number(Literal::Int(value)) => Ok(value),
+            _ => Err(self.expected("an integer", item)),
+        };
+        let symbol = |item: &Located| {
+            let symbol = if let Value::Index(expr) = &item.value { expr.as_symbol() } else { None };
+            symbol.ok_or_else(|| self.expected("a symbol such as S.SW", item))
+        };
+        let default = default.map(|items| items.iter().map(integer).try_collect()).transpose()?;
+        Ok(Declaration::IndexAttribute {
+            symbols: arguments.rest().iter().map(symbol).try_collect()?,
+            default,
+        })
+    }
+
+    fn function_attribute(&self, table: Table, arguments: &mut Arguments<'a>) -> Result<Declaration> {
+        let default = self.required(arguments, "default")?;
+        match default.value {
+            Value::Function(Callee::Fixed(function)) if table.holds(function) => {
+                Ok(Declaration::FunctionAttribute(function))
+            }
+            _ => Err(self.error(default.span, format!("the default must be a member of {table}")).into()),
+        }
+    }
+
+    fn named(&mut self, table: Table, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let name = self.required(arguments, "name")?;
+        self.table_member(table, self.text(&name)?, arguments.span)
+    }
+
+    /// Python's `float`, which is how infinity is written.
+    fn float(&self, argument: &Located) -> Result<Value<'a>> {
+        let value = match argument.value {
+            Value::Number(number) => Some(number.to_f64()),
+            Value::Text(text) => text.trim().parse().ok(),
+            _ => None,
+        };
+        Ok(Value::Number(Literal::Float(value.ok_or_else(|| self.expected("a number", argument))?)))
+    }
+
+    pub fn text(&self, text: &Located<'a>) -> Result<&'a str> {
+        if let Value::Text(text) = text.value {
+            Ok(text)
+        } else {
+            Err(self.expected("a string", text).into())
+        }
+    }
+
+    fn element_type(&self, ty: &Located) -> Result<Type> {
+        match &ty.value {
+            Value::Type(ty) => Ok(ty.clone()),
+            _ => Err(self.expected("a type such as T, TV.T1 or F32", ty).into()),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! A decorated function as an op: its names, its parameters, and the order of its loops and symbols.
+
+use super::{
+    evaluate::Evaluator,
+    span,
+    value::{Builtin, Declaration, Located, Value},
+};
+use crate::{
+    affine::Expr,
+    diagnostic::{Result, Span},
+    frontend::{clean_doc, draft::Draft},
+    spec::{AttributeKind, Callee, OpSpec, Operand, OperandKind, default_class_name},
+};
+use itertools::Itertools;
+use ruff_python_ast as ast;
+use std::collections::BTreeSet;
+
+/// What can be settled only when the whole body has run.
+#[derive(Default)]
+pub struct Pending {
+    /// The arguments of `domain`, and its first call.
+    pub domain: Option<(Vec<usize>, Span)>,
+    /// The dimensions that reductions name.
+    pub reduced: BTreeSet<usize>,
+    /// Each operand that has `index_dims`, with them.
+    index_dims: Vec<(usize, Vec<usize>)>,
+    /// The symbols, as the parameters mention them.
+    symbols: Vec<usize>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// The op, unless the function's decorators are not OpDSL's.
+    pub fn op(&mut self) -> Result<Option<OpSpec>> {
+        let definition = self.function.definition;
+        let Some(decorator) = definition.decorator_list.iter().find(|decorator| self.is_ours(decorator))
+        else {
+            return Ok(None);
+        };
+        if let Some(inner) = definition.decorator_list.last().filter(|inner| !std::ptr::eq(*inner, decorator))
+        {
+            return Err(self.unsupported(span(inner), "decorator").into());
+        }
+        if let ast::Expr::Call(call) = &decorator.expression {
+            self.rename(call)?;
+        }
+        self.draft.spec.doc = doc_string(&definition.body);
+        let variables = self.parameters(&definition.parameters)?;
+        self.environment = self.new_frame(self.environment);
+        variables.into_iter().for_each(|(name, value)| self.set(name, value));
+        self.run(&definition.body)?;
+        self.finish().map(Some)
+    }
+
+    fn is_ours(&mut self, decorator: &'a ast::Decorator) -> bool {
+        let callee = decorator.expression.as_call_expr().map_or(&decorator.expression, |call| &call.func);
+        match self.evaluate(callee) {
+            Ok(callee) => matches!(callee.value, Value::Builtin(Builtin::Decorator)),
+            // As after `except ImportError: linalg_structured_op = None`.
+            Err(_) => callee.as_name_expr().is_some_and(|name| name.id.parse() == Ok(Builtin::Decorator)),
+        }
+    }
+
+    fn rename(&mut self, decorator: &'a ast::ExprCall) -> Result<()> {
+        let mut arguments = self.arguments(decorator)?;
+        if let Some(name) = arguments.option("op_name") {
+            let text = self.text(&name)?;
+            let spec = &mut self.draft.spec;
+            (spec.name, spec.class_name, spec.span) = (text.into(), default_class_name(text), name.span);
+        }
+        if let Some(name) = arguments.option("op_class_name") {
+            self.draft.spec.class_name = self.text(&name)?.into();
+        }
+        self.check_all_taken(arguments)
+    }
+
+    /// Declares the parameters, and gives the value of each inside the body.
+    fn parameters(&mut self, parameters: &'a ast::Parameters) -> Result<Vec<(&'a str, Value<'a>)>> {
+        let mut variables = Vec::new();
+        for parameter in parameters {
+            let (name, at) = (parameter.name().as_str(), span(parameter.name()));
+            let Some(default) = parameter.default() else {
+                let error = self.error(at, format!("parameter '{name}' is not declared"));
+                return Err(error
+                    .hint(format!("write {name}=TensorDef(T, S.N) or {name}=ScalarDef(T)"))
+                    .into());
+            };
+            let declared = self.evaluate(default)?;
+            let Value::Declaration(declaration) = &declared.value else {
+                return Err(self
+                    .expected("TensorDef, ScalarDef or an attribute's declaration", &declared)
+                    .into());
+            };
+            variables.push((name, self.declare(name, declaration, at)?));
+        }
+        Ok(variables)
+    }
+
+    fn declare(&mut self, name: &str, declaration: &Declaration, span: Span) -> Result<Value<'a>> {
+        match declaration {
+            Declaration::Operand { kind, element, shape, index_dims } => {
+                self.spend(shape.iter().flat_map(Expr::walk).count(), span)?;
+                let operand = Operand {
+                    name: name.into(),
+                    kind: *kind,
+                    element: element.clone(),
+                    shape: shape.clone(),
+                    span,
+                };
+                let operand = self.draft.operand(operand)?;
+                self.pending.symbols.extend(shape.iter().flat_map(Expr::walk).filter_map(Expr::as_symbol));
+                self.pending.index_dims.extend(index_dims.clone().map(|dims| (operand, dims)));
+                if *kind != OperandKind::Scalar {
+                    return Ok(Value::Tensor(operand));
+                }
+                let access = self.draft.access(operand, &[], span)?;
+                self.draft.read(access, span).map(Value::Scalar)
+            }
+            Declaration::IndexAttribute { symbols, default } => {
+                self.draft.index_attribute(name, symbols, default.clone(), span)?;
+                self.pending.symbols.extend(symbols);
+                let elements =
+                    symbols.iter().map(|&symbol| Located { value: Value::index(Expr::Symbol(symbol)), span });
+                Ok(Value::List(elements.collect()))
+            }
+            Declaration::FunctionAttribute(default) => {
+                let kind = AttributeKind::Function { kind: default.kind(), default: *default };
+                Ok(Value::Function(Callee::Attribute(self.draft.attribute(name, kind, span)?)))
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<OpSpec> {
+        let roots = self.draft.assigned_values();
+        let written = self.draft.spec.assignments.iter().map(|assignment| assignment.access);
+        let accesses = written.chain(self.draft.reads_under(&roots)).collect_vec();
+        let indices = || accesses.iter().flat_map(|&access| self.draft.indices(access));
+        let mut used: BTreeSet<_> =
+            indices().flat_map(Expr::dims).chain(self.draft.dims_under(&roots)).collect();
+        let symbols = self
+            .pending
+            .symbols
+            .iter()
+            .copied()
+            .chain(indices().flat_map(Expr::symbols))
+            .unique()
+            .collect_vec();
+        used.extend(&self.pending.reduced);
+        let loops = self.loop_order(&used)?;
+        let shape_only = self.shape_only_accesses(&accesses, &used)?;
+        let blank = Draft::new(&self.draft.spec.source, "", Span::default());
+        Ok(std::mem::replace(&mut self.draft, blank).finish_ordered(&shape_only, &loops, &symbols))
+    }
+
+    fn loop_order(&self, used: &BTreeSet<usize>) -> Result<Vec<usize>> {
+        let by_name = used.iter().copied().sorted_by_key(|&dim| self.draft.dim_name(dim)).collect_vec();
+        match &self.pending.domain {
+            // With no assignment no dimension is in use, and the check of the outputs says it better.
+            Some((domain, at)) if !self.draft.spec.assignments.is_empty() => {
+                if domain.iter().sorted().eq(used) {
+                    return Ok(domain.clone());
+                }
+                let (listed, used) = (self.dim_list(domain), self.dim_list(&by_name));
+                let error =
+                    self.error(*at, format!("the domain {listed} differs from the dimensions in use {used}"));
+                Err(error.hint("list each dimension once, from the outermost loop to the innermost").into())
+            }
+            _ => Ok(by_name),
+        }
+    }
+
+    fn shape_only_accesses(&mut self, accesses: &[usize], used: &BTreeSet<usize>) -> Result<Vec<usize>> {
+        let mut shape_only = Vec::new();
+        for (operand, dims) in std::mem::take(&mut self.pending.index_dims) {
+            let Operand { name, span, .. } = &self.draft.spec.operands[operand];
+            if !dims.iter().all(|dim| used.contains(dim)) {
+                let (listed, used) = (self.dim_list(&dims), self.dim_list(used));
+                let message = format!(
+                    "the index_dims {listed} of '{name}' are not all among the dimensions in use {used}"
+                );
+                return Err(self.error(*span, message).hint("use each in a subscript, or remove it").into());
+            }
+            if !accesses.iter().any(|&access| self.draft.operand_of(access) == operand) {
+                shape_only.push(self.draft.access(
+                    operand,
+                    &dims.into_iter().map(Expr::Dim).collect_vec(),
+                    *span,
+                )?);
+            }
+        }
+        Ok(shape_only)
+    }
+
+    fn dim_list<'d>(&self, dims: impl IntoIterator<Item = &'d usize>) -> String {
+        format!("({})", dims.into_iter().map(|&dim| self.draft.dim_name(dim)).join(", "))
+    }
+}
+
+fn doc_string(body: &[ast::Stmt]) -> Option<String> {
+    clean_doc(body.first()?.as_expr_stmt()?.value.as_string_literal_expr()?.value.to_str())
+}

@@ -1,0 +1,84 @@
+//! OpDSL, read with a Python parser and evaluated here. No Python runs.
+//!
+//! `scopes` records what each name in the file is bound to, without evaluating anything. Each op is then
+//! evaluated alone, and follows only the names that it uses, so the Python around it does not matter.
+
+mod calls;
+mod definition;
+mod evaluate;
+mod nesting;
+mod operators;
+mod scopes;
+mod statements;
+mod value;
+
+use super::{Accept, STACK_BYTES};
+use crate::{
+    diagnostic::{Diagnostic, Result, Source, Span},
+    limits,
+    spec::OpSpec,
+};
+use evaluate::Evaluator;
+use ruff_python_ast::Suite;
+use ruff_text_size::Ranged;
+use scopes::Scopes;
+use std::sync::Arc;
+
+pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
+    let module = parse(source)?;
+    let scopes = Scopes::of(&module);
+    // Many ops may share one costly helper, so the file has a budget as well as each op.
+    let mut budget = 5 * limits::EVALUATION_STEPS + limits::EVALUATION_STEPS_PER_BYTE * source.text.len();
+    for &function in &scopes.decorated {
+        let mut evaluator = Evaluator::new(source, &scopes, function);
+        let spec = evaluator.op();
+        budget = budget.checked_sub(evaluator.steps).ok_or_else(|| {
+            Diagnostic::error(
+                "the ops up to here are past the limit on evaluation steps for a file of this size",
+            )
+            .at(source, span(&function.definition.name))
+        })?;
+        if spec.transpose().is_some_and(|spec| !accept(spec)) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Reads the op whose definition, with its decorators, covers `line`.
+pub fn read_at(source: &Arc<Source>, line: usize) -> Result<OpSpec> {
+    let place = source.line(line).map(Span::from).unwrap_or_default();
+    stacker::grow(STACK_BYTES, || {
+        let module = parse(source)?;
+        let scopes = Scopes::of(&module);
+        let covering = scopes.decorated.iter().filter(|function| {
+            let whole = span(function.definition);
+            whole.start <= place.end && place.start < whole.end
+        });
+        let innermost = covering.max_by_key(|function| function.definition.start());
+        let spec = innermost.map(|&function| Evaluator::new(source, &scopes, function).op()).transpose()?;
+        spec.flatten().ok_or_else(|| {
+            let error = Diagnostic::error("no op is defined here").at(source, place);
+            error.hint("write '@linalg_structured_op' above a 'def'").into()
+        })
+    })
+}
+
+/// Whether OpDSL gives this name a meaning of its own.
+pub fn is_predefined(name: &str) -> bool {
+    value::predefined(name).is_some()
+}
+
+fn parse(source: &Arc<Source>) -> Result<Suite> {
+    nesting::check(source)?;
+    match ruff_python_parser::parse_module(&source.text) {
+        Ok(parsed) => Ok(parsed.into_suite()),
+        Err(fault) => Err(Diagnostic::error(format!("invalid Python: {}", fault.error))
+            .at(source, span(&fault.location))
+            .into()),
+    }
+}
+
+fn span(node: &impl Ranged) -> Span {
+    Span { start: node.start().into(), end: node.end().into() }
+}

@@ -1,0 +1,93 @@
+//! Each operand is used as its kind allows, and each output is assigned once.
+
+use super::Checker;
+use crate::{
+    affine::Expr,
+    spec::{Operand, OperandKind},
+};
+use itertools::Itertools;
+
+impl Checker<'_> {
+    pub(super) fn operands(&mut self) {
+        let spec = self.spec;
+        if spec.outputs().is_empty() {
+            let hint = "mark the tensor that it writes as an output (in OpDSL, with 'output=True')";
+            return self.fault(spec.span, format!("op '{}' has no output", spec.name), hint);
+        }
+        if self.passes(Self::assignments) {
+            (0..spec.operands.len()).for_each(|operand| self.accesses(operand));
+        }
+    }
+
+    fn assignments(&mut self) {
+        let spec = self.spec;
+        let mut assigned = vec![false; spec.operands.len()];
+        for assignment in &spec.assignments {
+            let operand = spec.accesses[assignment.access].operand;
+            let Operand { name, kind, .. } = &spec.operands[operand];
+            if *kind != OperandKind::Output {
+                let hint = "only an output can be assigned (in OpDSL, a tensor with 'output=True')";
+                self.fault(assignment.span, format!("cannot assign to input '{name}'"), hint);
+            } else if std::mem::replace(&mut assigned[operand], true) {
+                let hint = "combine the two values in one assignment";
+                self.fault(assignment.span, format!("output '{name}' is assigned twice"), hint);
+            }
+        }
+        for (output, _) in
+            spec.operands.iter().zip(assigned).skip(spec.inputs().len()).filter(|(_, assigned)| !assigned)
+        {
+            self.fault(
+                output.span,
+                format!("output '{}' is never assigned", output.name),
+                "assign it, or remove it",
+            );
+        }
+    }
+
+    fn accesses(&mut self, operand: usize) {
+        let spec = self.spec;
+        let Operand { name, kind, span, .. } = &spec.operands[operand];
+        let Some((first, others)) = spec.accesses_of(operand).split_first() else {
+            let hint = match kind {
+                OperandKind::Scalar => "use it, or remove it",
+                _ => "read it or remove it; in OpDSL, 'index_dims=[...]' lets a tensor lend only its shape",
+            };
+            return self.fault(*span, format!("operand '{name}' is unused"), hint);
+        };
+        let rank = first.indices.len();
+        if *kind == OperandKind::Scalar && rank > 0 {
+            self.fault(
+                first.span,
+                format!("scalar '{name}' has subscripts"),
+                "a scalar's map has no results",
+            );
+        }
+        for other in others {
+            let (text, first_text) = (spec.access_text(other), spec.access_text(first));
+            if *kind == OperandKind::Output {
+                let message = format!("output '{name}' is read at {text}, but written at {first_text}");
+                self.fault(
+                    other.span,
+                    message,
+                    "an output can be read only at the element that is being written",
+                );
+            } else if other.indices.len() != rank {
+                let message = format!("{text} and {first_text} disagree on the rank of '{name}'");
+                self.fault(other.span, message, "give each read one subscript for each dimension");
+            }
+        }
+        for access in spec.accesses_of(operand) {
+            let symbols =
+                access.indices.iter().flat_map(Expr::symbols).unique().map(|symbol| &spec.symbols[symbol]);
+            for symbol in symbols.filter(|symbol| symbol.attribute.is_none()) {
+                let message =
+                    format!("symbol '{}' is in a subscript, but no attribute gives its value", symbol.name);
+                self.fault(
+                    access.span,
+                    message,
+                    "a size cannot be part of an index; declare an index attribute for it",
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Each type variable is bound by an operand, and the fixed types fit. A use checks the rest.
+
+use super::Checker;
+use crate::{
+    diagnostic::Span,
+    scalar::ElementType,
+    spec::{Callee, FunctionKind, Node, NodeId, NodeKind, Type, meaning},
+};
+use itertools::Itertools;
+
+impl Checker<'_> {
+    pub(super) fn types(&mut self) {
+        let spec = self.spec;
+        let is_bound =
+            |ty: &Type| matches!(ty, Type::Fixed(_)) || spec.operands.iter().any(|it| it.element == *ty);
+        for Node { ty, span, .. } in
+            spec.body.iter().unique_by(|node| &node.ty).filter(|node| !is_bound(&node.ty))
+        {
+            let bound = spec.operands.iter().map(|operand| &operand.element).unique().join(", ");
+            self.fault(
+                *span,
+                format!("unbound type variable '{ty}'"),
+                format!("the operands' types are {bound}"),
+            );
+        }
+        for node in &spec.body {
+            match (&node.kind, &node.ty) {
+                (NodeKind::Const(literal), &Type::Fixed(ty)) if literal.of_type(ty).is_none() => {
+                    let hint = "a bare literal takes the type of the value beside it; cast that value first";
+                    self.fault(node.span, format!("{literal} is not a value of type {ty}"), hint);
+                }
+                (NodeKind::Call(callee, arguments), _) => self.call(*callee, arguments, node),
+                _ => {}
+            }
+        }
+        for assignment in &spec.assignments {
+            let output = &spec.operands[spec.accesses[assignment.access].operand];
+            if let (Some(value), &Type::Fixed(wanted)) = (self.fixed(assignment.value), &output.element)
+                && value != wanted
+            {
+                let message =
+                    format!("a value of type {value} is assigned to '{}' of type {wanted}", output.name);
+                self.fault(assignment.span, message, "cast the value");
+            }
+        }
+    }
+
+    fn fixed(&self, node: NodeId) -> Option<ElementType> {
+        if let Type::Fixed(ty) = self.spec.body[node].ty { Some(ty) } else { None }
+    }
+
+    fn call(&mut self, callee: Callee, arguments: &[NodeId], node: &Node) {
+        let function = self.spec.function(callee);
+        match function.kind() {
+            FunctionKind::Type => {}
+            FunctionKind::Ternary => {
+                if let Some(condition) = self.fixed(arguments[0]).filter(|&ty| ty != ElementType::I1) {
+                    let message = format!("the condition of 'select' has type {condition}, not i1");
+                    self.fault(node.span, message, "compare it with a value, as in 'x != 0'");
+                }
+                self.alike(callee, &arguments[1..], node.span);
+            }
+            _ => self.alike(callee, arguments, node.span),
+        }
+    }
+
+    fn alike(&mut self, callee: Callee, arguments: &[NodeId], span: Span) {
+        let types = arguments.iter().filter_map(|&argument| self.fixed(argument)).dedup().collect_vec();
+        match (&types[..], callee) {
+            ([first, second], _) => {
+                let message =
+                    format!("'{}' is given both {first} and {second}", self.spec.callee_name(callee));
+                self.fault(span, message, "cast one of them; nothing converts implicitly");
+            }
+            (&[ty], Callee::Fixed(function)) if meaning::instruction(function, ty.into()).is_none() => {
+                self.fault(span, format!("'{function}' does not take {ty}"), "cast its argument first");
+            }
+            _ => {}
+        }
+    }
+}
