@@ -1,6 +1,7 @@
 //! The kernels that were specialized last, shared by the whole process.
 
-use super::{Kernel, Result};
+use super::{Kernel, Result, program::Program};
+use crate::spec::OpSpec;
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use std::{
@@ -20,9 +21,15 @@ static KERNELS: LazyLock<Mutex<Kernels>> =
 /// Held for reading inside MLIR and LLVM, whose own locks a forked child would find held for ever.
 static COMPILER: RwLock<()> = RwLock::new(());
 
+/// The first part of every key. A cached kernel keeps what is at its address alive.
+#[derive(Hash)]
+pub(super) enum Family {
+    Function(*const Program),
+    Op(*const OpSpec),
+    Einsum,
+}
+
 /// The kernel for `key`, which `compile` makes if it is not among the last few hundred.
-///
-/// A key that holds an address is sound only if the kernel keeps what is there alive.
 pub(super) fn kernel(key: impl Hash, compile: impl FnOnce() -> Result<Kernel>) -> Result<Kernel> {
     let mut bytes = KeyBytes::default();
     key.hash(&mut bytes);

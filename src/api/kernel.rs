@@ -11,6 +11,7 @@ use crate::{
     diagnostic::Diagnostic,
     runtime::{Executable, Function, Kind, Parameter, Signature},
 };
+use itertools::Itertools;
 use smallvec::SmallVec;
 use std::{fmt, path::Path, sync::Arc};
 
@@ -138,24 +139,34 @@ impl Kernel {
         if !aliased.is_empty() {
             return with_copies(arguments, &aliased, |arguments| self.dispatch(arguments));
         }
-        let is_misplaced = |i: usize| arguments[i].view().is_some_and(|v| !parameters[i].ty.fits_strides(v));
-        let misplaced: Dims<_> = (0..arguments.len()).filter(|&i| is_misplaced(i)).collect();
-        match (misplaced.is_empty(), self.module.stateful) {
-            (true, _) => self.run(arguments),
-            (false, false) => self.specialized(arguments)?.run(arguments),
-            (false, true) => self.run_on_copies(arguments, &misplaced),
+        if self.module.stateful || self.misplaced(arguments).is_empty() {
+            self.run_anywhere(arguments)
+        } else {
+            self.specialized(arguments)?.run_anywhere(arguments)
         }
+    }
+
+    /// The positions of the arrays whose strides this code cannot take.
+    fn misplaced(&self, arguments: &[Argument]) -> Dims<usize> {
+        let pairs = self.signature().parameters.iter().zip(arguments);
+        pairs
+            .positions(|(p, argument)| argument.view().is_some_and(|view| !p.ty.fits_strides(view)))
+            .collect()
     }
 
     fn specialized(&self, arguments: &[Argument]) -> Result<Self> {
         let Compiled { program, options, .. } = &*self.module;
-        cache::kernel((Arc::as_ptr(program), self.name(), options, Layouts(arguments)), || {
+        cache::kernel((cache::Family::Function(&**program), self.name(), options, Layouts(arguments)), || {
             Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options)
         })
     }
 
-    /// Passes the arrays at `positions` as row-major copies, and copies back what was written.
-    fn run_on_copies(&self, arguments: &mut [Argument], positions: &[usize]) -> Result<Vec<Array>> {
+    /// Passes misplaced arrays as row-major copies, and copies back what was written.
+    fn run_anywhere(&self, arguments: &mut [Argument]) -> Result<Vec<Array>> {
+        let positions = &self.misplaced(arguments);
+        if positions.is_empty() {
+            return self.run(arguments);
+        }
         let written = positions.iter().filter(|&&i| self.signature().parameters[i].written);
         let (results, copies) = with_copies(arguments, positions, |arguments| {
             let results = self.run(arguments)?;

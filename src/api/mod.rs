@@ -2,7 +2,10 @@
 
 mod argument;
 mod cache;
+mod einsum;
 mod error;
+#[cfg(feature = "melior-api")]
+mod generalize;
 mod graph;
 mod kernel;
 mod library;
@@ -17,7 +20,10 @@ pub use crate::{
     scalar::{ElementType, FloatType},
 };
 pub use argument::Argument;
+pub use einsum::einsum;
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "melior-api")]
+pub use generalize::generalize;
 pub use kernel::{Kernel, Module};
 pub use library::Library;
 pub use op::{Attribute, Op};

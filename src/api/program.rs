@@ -62,8 +62,11 @@ impl Program {
         self.with_module(|context, module| driver::explain(context, module, &selection.for_driver(options)))
     }
 
-    fn with_module<T>(&self, work: impl FnOnce(&Context, Module) -> diagnostic::Result<T>) -> Result<T> {
-        cache::without_fork(|| {
+    fn with_module<T>(
+        &self,
+        work: impl for<'c> FnOnce(&'c Context, Module<'c>) -> diagnostic::Result<T>,
+    ) -> Result<T> {
+        let run = || {
             let context = mlir::context();
             let options = generalize::Options { for_execution: true, ..Default::default() };
             let module = match self {
@@ -72,12 +75,11 @@ impl Program {
                         .map_err(|error| ErrorKind::Compile.with(error))
                 }
                 // A graph's ops are sound, so a fault is in what they were given.
-                Self::Graph(graph) => {
-                    graph.build(&context, options).map_err(|error| ErrorKind::Argument.with(error))
-                }
+                Self::Graph(graph) => graph.build(&context).map_err(|error| ErrorKind::Argument.with(error)),
             };
             work(&context, module?).map_err(|error| ErrorKind::Compile.with(error))
-        })
+        };
+        cache::without_fork(|| mlir::on_deep_stack(run))
     }
 }
 

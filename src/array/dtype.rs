@@ -54,15 +54,12 @@ impl FromStr for DType {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let bits = text.strip_prefix(['i', 'u']).and_then(|bits| bits.parse().ok());
-        let part = text.strip_prefix("complex<").and_then(|rest| rest.strip_suffix('>')?.parse().ok());
-        let element = (text == "index").then_some(ElementType::Index);
+        let signed = text.strip_prefix('u').map(|bits| format!("i{bits}"));
+        let element =
+            signed.as_deref().unwrap_or(text).parse().ok().filter(|e: &ElementType| e.bytes() <= 16);
         let element = element
-            .or(bits.filter(|bits| (1..=64).contains(bits)).map(ElementType::Int))
-            .or(text.parse().ok().map(ElementType::Float))
-            .or(part.map(ElementType::Complex))
             .ok_or_else(|| format!("'{text}' is not a type such as f32, bf16, i8, u8 or complex<f32>"))?;
-        Ok(Self { element, unsigned: text.starts_with('u') })
+        Ok(Self { element, unsigned: signed.is_some() && element != ElementType::Index })
     }
 }
 

@@ -71,13 +71,13 @@ impl Array {
     /// The array, to read.
     pub fn view(&self) -> View<'_> {
         // SAFETY: the elements live as long as `self`.
-        unsafe { View::dense(self.dtype, self.data, &self.shape, false) }
+        unsafe { View::from_raw_row_major(self.dtype, self.data, &self.shape, false) }
     }
 
     /// The array, to write.
     pub fn view_mut(&mut self) -> View<'_> {
         // SAFETY: the elements live as long as `self`, which is borrowed exclusively.
-        unsafe { View::dense(self.dtype, self.data, &self.shape, true) }
+        unsafe { View::from_raw_row_major(self.dtype, self.data, &self.shape, true) }
     }
 
     /// The elements' bytes, in the machine's order.

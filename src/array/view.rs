@@ -41,14 +41,14 @@ impl<'a> View<'a> {
     pub fn new<T: Element>(data: &'a [T], shape: &[usize]) -> Result<Self> {
         check_count(T::DTYPE, shape, data.len())?;
         // SAFETY: the slice holds every element, and is only read.
-        Ok(unsafe { Self::dense(T::DTYPE, data.as_ptr().cast_mut().cast(), shape, false) })
+        Ok(unsafe { Self::from_raw_row_major(T::DTYPE, data.as_ptr().cast_mut().cast(), shape, false) })
     }
 
     /// As [`View::new`], for an array that may be written.
     pub fn new_mut<T: Element>(data: &'a mut [T], shape: &[usize]) -> Result<Self> {
         check_count(T::DTYPE, shape, data.len())?;
         // SAFETY: the slice holds every element, and is borrowed exclusively.
-        Ok(unsafe { Self::dense(T::DTYPE, data.as_mut_ptr().cast(), shape, true) })
+        Ok(unsafe { Self::from_raw_row_major(T::DTYPE, data.as_mut_ptr().cast(), shape, true) })
     }
 
     /// A view of foreign memory. `data` points at the element whose indices are all 0, and `strides`
@@ -68,9 +68,11 @@ impl<'a> View<'a> {
         Self { dtype, data, shape, strides, writable, borrow: PhantomData }
     }
 
+    /// As [`View::from_raw`], with row-major strides.
+    ///
     /// # Safety
-    /// As for [`View::from_raw`], with row-major strides.
-    pub(super) unsafe fn dense(dtype: DType, data: *mut u8, shape: &[usize], writable: bool) -> Self {
+    /// As for [`View::from_raw`].
+    pub unsafe fn from_raw_row_major(dtype: DType, data: *mut u8, shape: &[usize], writable: bool) -> Self {
         let (shape, strides) = (Dims::from_slice(shape), row_major(shape));
         Self { dtype, data, shape, strides, writable, borrow: PhantomData }
     }

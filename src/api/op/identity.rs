@@ -1,13 +1,12 @@
 //! The value that a new output starts from.
 
-use super::attributes;
 use crate::{
     affine::Expr,
-    api::graph::Setting,
     array::{DType, Number},
     diagnostic::Diagnostic,
     scalar::ElementType,
     spec::{Function, NodeId, NodeKind, OpSpec},
+    verify::Attributes,
 };
 use itertools::Itertools;
 
@@ -16,7 +15,7 @@ pub fn start(
     op: &OpSpec,
     operand: usize,
     dtype: DType,
-    settings: &[Option<Setting>],
+    attributes: &Attributes,
 ) -> Result<Option<Number>, Diagnostic> {
     let assignment = &op.assignments[operand - op.inputs().len()];
     let indices = &op.accesses[assignment.access].indices;
@@ -25,7 +24,7 @@ pub fn start(
     if !op.reads(assignment.access) {
         return Ok((!once_each).then_some(Number::Int(0)));
     }
-    let fold = Fold { op, settings, accumulator: assignment.access }.function(assignment.value);
+    let fold = Fold { op, attributes, accumulator: assignment.access }.function(assignment.value);
     match fold.and_then(|function| identity(function, dtype)) {
         None if once_each => Ok(Some(Number::Int(0))),
         None => {
@@ -42,7 +41,7 @@ pub fn start(
 /// Finds the function that folds values into one output.
 struct Fold<'a> {
     op: &'a OpSpec,
-    settings: &'a [Option<Setting>],
+    attributes: &'a Attributes,
     accumulator: usize,
 }
 
@@ -94,7 +93,7 @@ impl Fold<'_> {
 
     fn call(&self, node: NodeId) -> Option<(Function, &[NodeId])> {
         let NodeKind::Call(callee, arguments) = &self.op.body[node].kind else { return None };
-        Some((attributes::function(self.op, self.settings, *callee), arguments))
+        Some((self.attributes.function(*callee), arguments))
     }
 }
 

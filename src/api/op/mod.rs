@@ -8,20 +8,21 @@ mod types;
 
 pub use attributes::Attribute;
 use signs::respect_signs;
+pub(super) use types::common_type;
 
 use super::{
     Argument, Error, ErrorKind, Kernel, Options, Result,
     argument::{Arguments, Layouts, with_copies},
     cache,
-    graph::{Graph, Operand, Shaped, Step},
+    graph::{Graph, Operand, Passing, Shaped, Step},
     program::{Program, Selection},
 };
 use crate::{
     array::{Array, DType, Dims, View},
-    diagnostic::{Diagnostic, Source},
+    diagnostic::{self, Diagnostic, Source},
     library::{self, Definition},
-    runtime::Kind,
-    spec::{OpSpec, OperandKind},
+    spec::OperandKind,
+    verify::Attributes,
 };
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
@@ -85,6 +86,11 @@ impl Op {
     /// Its doc string.
     pub fn doc(&self) -> Option<&str> {
         self.definition.doc.as_deref()
+    }
+
+    /// What its definition should be told, such as a declared shape that its subscripts contradict.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.definition.warnings()
     }
 
     /// The names of its inputs, in the order that a call takes them.
@@ -167,8 +173,7 @@ impl Op {
     }
 
     pub(crate) fn kernel(&self, arguments: &[Argument], outputs: Outputs) -> Result<Kernel> {
-        let key =
-            (std::ptr::from_ref::<OpSpec>(&self.definition), &self.settings, outputs, Layouts(arguments));
+        let key = (cache::Family::Op(&*self.definition), &self.settings, outputs, Layouts(arguments));
         cache::kernel(key, || {
             let graph = self.graph(arguments, outputs).map_err(|error| ErrorKind::Argument.with(error))?;
             let selection = Selection::specialized(self.name(), arguments);
@@ -195,34 +200,48 @@ impl Op {
         Ok(())
     }
 
-    fn graph(&self, arguments: &[Argument], outputs: Outputs) -> Result<Graph, Diagnostic> {
+    fn graph(&self, arguments: &[Argument], outputs: Outputs) -> diagnostic::Result<Graph> {
         let op = &self.definition;
         let given = self.given_operands(arguments, outputs)?;
-        let attributes = attributes::bind(op, &self.settings.attributes)?;
+        let named = self
+            .settings
+            .attributes
+            .iter()
+            .map(|(name, value)| (name.clone(), value.0.clone()))
+            .collect_vec();
+        let attributes = Attributes::bind(op, &op.name, &named)?;
         let types = types::bind(op, &given, &self.settings.types)?;
         let shapes = shapes::infer(op, &given, &self.settings.shapes, &attributes)?;
-        let signed = respect_signs(op, &attributes, |ty| types.of(ty))?;
+        let signed = respect_signs(
+            op,
+            &attributes,
+            |name| self.settings.attributes.contains_key(name),
+            |ty| types.of(ty),
+        )?;
 
         let (mut parameters, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
         for (position, (operand, shape)) in op.operands.iter().zip(shapes).enumerate() {
             let shaped = Shaped { dtype: types.of(&operand.element), shape };
-            let kind = match (operand.kind, outputs) {
-                (OperandKind::Scalar, _) => Kind::Scalar,
-                (_, Outputs::InPlace) => Kind::MemRef,
-                _ => Kind::Tensor,
+            let strided = given[position].and_then(Argument::view).filter(|view| !view.is_row_major());
+            let passing = match (operand.kind, outputs) {
+                (OperandKind::Scalar, _) => Passing::Scalar,
+                (_, Outputs::InPlace) => {
+                    Passing::MemRef { strides: strided.map(|view| view.strides().into()) }
+                }
+                _ => Passing::Tensor,
             };
-            if (operand.kind, kind) == (OperandKind::Output, Kind::Tensor) {
+            if operand.kind == OperandKind::Output && passing == Passing::Tensor {
                 results.push(shaped.dtype);
             }
             if given[position].is_some() {
                 operands.push(Operand::Value(parameters.len()));
-                parameters.push((kind, shaped));
+                parameters.push((passing, shaped));
             } else {
                 let start = identity::start(&signed, position, shaped.dtype, &attributes)?;
                 operands.push(Operand::New(shaped, start));
             }
         }
-        let steps = vec![Step { op: signed, attributes, operands }];
+        let steps = vec![Step { op: signed, attributes: named, operands }];
         Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
     }
 

@@ -2,12 +2,13 @@
 //!
 //! This only proposes sizes. The verifier then checks them as it does any use.
 
-use super::{attributes, unknown_name};
+use super::unknown_name;
 use crate::{
     affine::Expr,
-    api::{Argument, graph::Setting},
+    api::Argument,
     diagnostic::Diagnostic,
     spec::{Axis, OpSpec, OperandKind},
+    verify::Attributes,
 };
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -20,13 +21,13 @@ pub fn infer(
     op: &OpSpec,
     given: &[Option<&Argument>],
     shapes: &BTreeMap<String, Vec<usize>>,
-    settings: &[Option<Setting>],
+    attributes: &Attributes,
 ) -> Result<Vec<Vec<usize>>, Diagnostic> {
     let known = known_shapes(op, given, shapes)?;
     if known.iter().all(Option::is_some) {
         return Ok(known.into_iter().flatten().map(<[_]>::to_vec).collect());
     }
-    let inference = Inference { op, known: &known, subscripts: subscripts(op, settings)? };
+    let inference = Inference { op, known: &known, subscripts: subscripts(op, attributes)? };
     let loops = inference.loop_sizes();
     let shape = |(operand, shape): (usize, &Option<&[usize]>)| {
         shape.map(<[_]>::to_vec).or_else(|| inference.shape(operand, &loops)).ok_or_else(|| {
@@ -69,20 +70,19 @@ fn known_shapes<'a>(
 }
 
 /// Each subscript with its axis, and with the attributes' values in it.
-fn subscripts(op: &OpSpec, settings: &[Option<Setting>]) -> Result<Vec<(Axis, Expr)>, Diagnostic> {
+fn subscripts(op: &OpSpec, attributes: &Attributes) -> Result<Vec<(Axis, Expr)>, Diagnostic> {
     let all = op
         .accesses
         .iter()
         .flat_map(|access| access.indices.iter().enumerate().map(move |index| (access, index)));
     all.map(|(access, (dimension, index))| {
-        let bound =
-            index.bind_symbols(|symbol| attributes::symbol(op, settings, symbol)).map_err(|fault| {
-                Diagnostic::error(format!(
-                    "with these attributes, {} in '{}' {fault}",
-                    op.access_text(access),
-                    op.name
-                ))
-            })?;
+        let bound = index.bind_symbols(|symbol| attributes.symbol(op, symbol)).map_err(|fault| {
+            Diagnostic::error(format!(
+                "with these attributes, {} in '{}' {fault}",
+                op.access_text(access),
+                op.name
+            ))
+        })?;
         Ok((Axis { operand: access.operand, dimension }, bound))
     })
     .collect()

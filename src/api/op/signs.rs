@@ -2,23 +2,23 @@
 //!
 //! MLIR's integers have no sign, so `cast_signed` would read the `u8` 200 as -56.
 
-use super::attributes;
 use crate::{
-    api::graph::Setting,
     array::DType,
-    diagnostic::Diagnostic,
+    diagnostic::Result,
     library::Definition,
     scalar::ElementType,
-    spec::{Callee, Function, Node, NodeKind, Type},
+    spec::{Callee, Function, Node, NodeKind, OpSpec, Type},
+    verify::Attributes,
 };
 
 /// The op with the unsigned form of each function that meets an unsigned value. A function that the
 /// caller chose through an attribute stays as it is.
 pub fn respect_signs(
     op: &Definition,
-    settings: &[Option<Setting>],
+    attributes: &Attributes,
+    is_chosen: impl Fn(&str) -> bool,
     dtype: impl Fn(&Type) -> DType,
-) -> Result<Definition, Diagnostic> {
+) -> Result<Definition> {
     if !op.body.iter().any(|node| dtype(&node.ty).unsigned) {
         return Ok(op.clone());
     }
@@ -29,8 +29,9 @@ pub fn respect_signs(
         if let NodeKind::Call(callee, arguments) = &mut node.kind {
             let source = dtype(&op.body[arguments[0]].ty);
             arguments.iter_mut().for_each(|argument| *argument = moved[*argument]);
-            let chosen = matches!(*callee, Callee::Attribute(position) if settings[position].is_some());
-            match attributes::function(op, settings, *callee) {
+            let chosen =
+                matches!(*callee, Callee::Attribute(position) if is_chosen(&op.attributes[position].name));
+            match attributes.function(*callee) {
                 _ if chosen => {}
                 Function::CastSigned
                     if source.unsigned || source.element.is_float() && dtype(&node.ty).unsigned =>
@@ -56,7 +57,7 @@ pub fn respect_signs(
         moved.push(body.len());
         body.push(node);
     }
-    let mut spec = crate::spec::OpSpec { body, interfaces: Vec::new(), ..(**op).clone() };
+    let mut spec = OpSpec { body, interfaces: Vec::new(), ..(**op).clone() };
     spec.assignments.iter_mut().for_each(|assignment| assignment.value = moved[assignment.value]);
-    Definition::check(spec).map_err(|mut error| error.diagnostics.swap_remove(0))
+    Definition::check(spec)
 }

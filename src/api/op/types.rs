@@ -130,6 +130,12 @@ fn natural_types<'a>(op: &OpSpec, types: &Types<'a>) -> Vec<Option<Binding<'a>>>
     natural
 }
 
+/// The type that `arguments` promote to.
+pub fn common_type(arguments: &[Argument]) -> Option<DType> {
+    let binding = |a: &Argument| Binding { dtype: a.dtype(), weak: a.view().is_none(), operand: None };
+    arguments.iter().map(binding).reduce(combine).map(|binding| binding.dtype.stored())
+}
+
 fn combine<'a>(a: Binding<'a>, b: Binding<'a>) -> Binding<'a> {
     match (a.weak, b.weak) {
         (false, true) if kind(b.dtype) <= kind(a.dtype) => a,
@@ -149,7 +155,7 @@ fn kind(dtype: DType) -> u8 {
 }
 
 /// The narrowest type that holds both. As in PyTorch and JAX, an integer takes any float's type.
-pub fn promote(a: DType, b: DType) -> DType {
+fn promote(a: DType, b: DType) -> DType {
     use ElementType::{Complex, Float};
     let (low, high) = if kind(a) <= kind(b) { (a.stored(), b.stored()) } else { (b.stored(), a.stored()) };
     let wider = |x: FloatType, y: FloatType| if x == y { x } else { x.max(y).max(FloatType::F32) };

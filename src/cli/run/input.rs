@@ -1,7 +1,7 @@
 //! Arguments as the command line spells them.
 
 use crate::{
-    api::{Array, Attribute, DType, Number},
+    api::{Array, DType, Number},
     array::{describe, file},
     diagnostic::{Diagnostic, Place, Result},
     runtime::{Signature, ValueType},
@@ -62,18 +62,6 @@ fn is_shape_char(c: char) -> bool {
 pub fn named<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.trim().into(), value.trim().parse().map_err(|error: T::Err| error.to_string())?))
-}
-
-/// Reads `strides=2,2`, `strides=[2, 2]`, `strides=2` or `fun=exp`.
-pub fn attribute(text: &str) -> Result<(String, Attribute), String> {
-    let (name, value) = named::<String>(text)?;
-    let items = value.split([',', '[', ']']).map(str::trim).filter(|item| !item.is_empty());
-    let attribute = match (value.parse(), items.map(str::parse).try_collect()) {
-        (Ok(number), _) => Attribute::Number(number),
-        (_, Ok(numbers)) => Attribute::List(numbers),
-        _ => Attribute::Function(value),
-    };
-    Ok((name, attribute))
 }
 
 impl Input {

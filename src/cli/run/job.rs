@@ -7,11 +7,11 @@ use super::{
 };
 use crate::{
     api::{
-        Argument, Array, Attribute, DType, Element, Kernel, Library, Op, Options,
+        Argument, Array, DType, Element, Kernel, Library, Op, Options,
         op::{Outputs, unknown_name},
         program::{Program, Selection},
     },
-    cli::ops::Ops,
+    cli::{crash, ops::Ops},
     diagnostic::{Diagnostic, Result},
     plan::target::Isa,
 };
@@ -64,8 +64,8 @@ struct OneOp {
     #[arg(long, value_name = "NAME")]
     op: Option<String>,
     /// An attribute, as in strides=2,2 or cast=cast_unsigned
-    #[arg(long, value_name = "NAME=VALUE", value_parser = input::attribute)]
-    attr: Vec<(String, Attribute)>,
+    #[arg(long, value_name = "NAME=VALUE", value_parser = input::named::<String>)]
+    attr: Vec<(String, String)>,
     /// The type of a type variable or an operand, as in U=i32
     #[arg(long = "type", value_name = "NAME=TYPE", value_parser = input::named::<DType>)]
     types: Vec<(String, DType)>,
@@ -101,6 +101,7 @@ impl Subject {
     pub fn compile(&self) -> Result<Job> {
         let (library, options) = (Library(self.ops.load()?), self.options());
         let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
+        crash::blame(&path.display().to_string());
         let program = Program::read(path, &library.0)?;
         let selection = self.selection(&program)?;
         let start = Instant::now();
@@ -112,6 +113,7 @@ impl Subject {
 
     pub fn explain(&self) -> Result<String> {
         let Some(path) = &self.file else { return Ok(self.compile()?.kernel.explain()?) };
+        crash::blame(&path.display().to_string());
         let program = Program::read(path, &self.ops.load()?)?;
         let selection = Selection { entry: self.entry.clone(), ..Selection::default() };
         Ok(program.explain(&selection, &self.options())?)
@@ -164,7 +166,7 @@ impl OneOp {
 
     fn configured(&self, library: &Library) -> Result<Op> {
         let op = library.op(self.op.as_deref().unwrap_or_default())?;
-        let op = self.attr.iter().fold(op, |op, (name, value)| op.attribute(name, value.clone()));
+        let op = self.attr.iter().fold(op, |op, (name, value)| op.attribute(name, value.as_str()));
         let op = self.types.iter().fold(op, |op, (name, dtype)| op.dtype(name, *dtype));
         Ok(self.shape.iter().fold(op, |op, (name, shape)| op.shape(name, &shape.0)))
     }

@@ -1,0 +1,73 @@
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, final
+
+from numpy.typing import ArrayLike, DTypeLike
+
+_Path = str | os.PathLike[str]
+_Shape = int | Sequence[int]
+
+VERSION: str
+
+class Error(Exception):
+    """A fault in an op, a module or the arguments of a call, worded as `rlinalg-opt` words it."""
+
+@final
+class Op:
+    """One op. The first call with new types, shapes, strides or keywords compiles a kernel for just those."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def doc(self) -> str | None: ...
+    def __call__(
+        self,
+        *inputs: ArrayLike,
+        out: ArrayLike | tuple[ArrayLike, ...] | None = None,
+        dtype: DTypeLike | Mapping[str, DTypeLike] | None = None,
+        shape: _Shape | Mapping[str, _Shape] | None = None,
+        threads: int | None = None,
+        strict_fp: bool = False,
+        **attributes: ArrayLike | str,
+    ) -> Any:
+        """Gives the output, or a tuple of several.
+
+        A reduction starts from its identity, or else accumulates into `out`. `dtype` and `shape` are for
+        the first output, or are dictionaries by operand name.
+        """
+    def explain(self, *inputs: ArrayLike, **keywords: Any) -> str:
+        """The plan for a call with these arguments."""
+    def _warnings(self) -> list[str]: ...
+
+@final
+class Kernel:
+    """A function of a compiled module."""
+
+    @property
+    def name(self) -> str: ...
+    def __call__(self, *arguments: ArrayLike) -> Any:
+        """Gives `None`, the result, or a tuple of several. Memref arguments are written in place."""
+    def explain(self) -> str:
+        """The plan of each structured op."""
+
+@final
+class Library:
+    def __new__(cls, paths: Sequence[_Path], ops: Sequence[Op]) -> Library: ...
+    def op(self, name: str) -> Op: ...
+    def names(self) -> list[str]: ...
+    def user_ops(self) -> list[Op]: ...
+
+def einsum(
+    subscripts: str, /, *operands: ArrayLike, threads: int | None = None, strict_fp: bool = False
+) -> Any:
+    """Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does."""
+
+def compile(
+    library: Library,
+    source: bytes | os.PathLike[str],
+    threads: int | None,
+    strict_fp: bool,
+    shared_libs: Sequence[_Path],
+) -> list[Kernel]: ...
+def define(name: str, text: str, line: int) -> Op: ...
+def main(arguments: Sequence[str]) -> int: ...

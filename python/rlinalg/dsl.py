@@ -1,0 +1,72 @@
+"""OpDSL, for ops that are defined in a script or a notebook: `from rlinalg.dsl import *`.
+
+The decorator hands the function's source text to the reader that also loads op libraries. Python never
+runs the body, so the other names here are placeholders that let it evaluate the parameters' defaults.
+"""
+
+import linecache as _linecache
+import warnings as _warnings
+from collections.abc import Callable
+from typing import Any, overload
+
+from . import _native
+
+
+class _Placeholder:
+    """Gives itself, whatever is done to it."""
+
+    def _absorb(self, *arguments: object, **keywords: object) -> Any:
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    __call__ = __getitem__ = __neg__ = _absorb
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = _absorb
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _absorb
+    # Without this, Python would iterate through `__getitem__` for ever.
+    __iter__ = None
+
+
+class _Functions(_Placeholder):
+    """Its members are their names, so that a call can say `fun=BinaryFn.mul`."""
+
+    def __getattr__(self, name: str) -> Any:
+        return super().__getattr__(name) if name.startswith("__") else name
+
+
+@overload
+def linalg_structured_op(function: Callable[..., object], /) -> _native.Op: ...
+@overload
+def linalg_structured_op(
+    *, op_name: str | None = None, op_class_name: str | None = None
+) -> Callable[[Callable[..., object]], _native.Op]: ...
+def linalg_structured_op(function: Callable[..., object] | None = None, /, **names: str | None) -> Any:
+    """Turns a definition into an op that can be called. The keywords are read from the source too."""
+    if function is None:
+        return linalg_structured_op
+    code = function.__code__
+    _linecache.checkcache(code.co_filename)
+    text = "".join(_linecache.getlines(code.co_filename, function.__globals__))
+    if not text:
+        raise _native.Error(
+            f"{code.co_filename}: error: Python has kept no source text for '{code.co_name}'\n"
+            "hint: define the op in a file or a notebook cell"
+        )
+    op = _native.define(code.co_filename, text, code.co_firstlineno)
+    for warning in op._warnings():
+        _warnings.warn(warning, stacklevel=2)
+    return op
+
+
+_any: Any = _Placeholder()
+
+UnaryFn = BinaryFn = TernaryFn = TypeFn = PrimFn = ArithFn = _Functions()
+D = S = TV = ReduceFn = DimDef = SymbolDef = TypeVar = _any
+T = U = V = I8 = I16 = I32 = I64 = F16 = BF16 = F32 = F64 = _any
+TensorDef = ScalarDef = IndexAttrDef = AttributeDef = _any
+UnaryFnAttrDef = BinaryFnAttrDef = TernaryFnAttrDef = TypeFnAttrDef = _any
+ContractionOpInterface = ConvolutionOpInterface = FillOpInterface = Canonicalizer = _any
+domain = implements = defines = const = index = cast = cast_signed = cast_unsigned = _any

@@ -1,0 +1,109 @@
+//! Borrows other libraries' arrays through DLPack. NumPy's own reader lacks `bf16`.
+
+use crate::{dtype, fault};
+use pyo3::{
+    exceptions::PyTypeError,
+    intern,
+    prelude::*,
+    types::{IntoPyDict, PyCapsule},
+};
+use rlinalg::{DType, ElementType, View};
+use std::{ffi::c_void, slice};
+
+const CPU: i32 = 1;
+const PINNED_CPU: [i32; 2] = [3, 11];
+const READ_ONLY: u64 = 1;
+const COPIED: u64 = 2;
+
+/// `DLTensor`, which is also the start of `DLManagedTensor`.
+#[repr(C)]
+struct Tensor {
+    data: *mut u8,
+    device_type: i32,
+    device_id: i32,
+    rank: i32,
+    type_code: u8,
+    bits: u8,
+    lanes: u16,
+    shape: *const usize,
+    /// Null for row-major.
+    strides: *const isize,
+    byte_offset: usize,
+}
+
+/// `DLManagedTensorVersioned`, in major version 1.
+#[repr(C)]
+struct Versioned {
+    version: [u32; 2],
+    manager: *mut c_void,
+    deleter: *mut c_void,
+    flags: u64,
+    tensor: Tensor,
+}
+
+/// The view is valid while the capsule lives. Nothing consumes the capsule, so it frees the tensor itself.
+pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
+    let capsule =
+        export(array).map_err(|error| fault(format_args!("cannot borrow {}: {error}", array.get_type())))?;
+    // SAFETY: a capsule's name tells which structure it holds. Only the newer one can allow a write.
+    let (tensor, writable) = unsafe {
+        match capsule.is_valid_checked(Some(c"dltensor_versioned")) {
+            true => {
+                let managed =
+                    capsule.pointer_checked(Some(c"dltensor_versioned"))?.cast::<Versioned>().as_ref();
+                (&managed.tensor, managed.flags & (READ_ONLY | COPIED) == 0)
+            }
+            false => (capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_ref(), false),
+        }
+    };
+    if tensor.device_type != CPU && !PINNED_CPU.contains(&tensor.device_type) {
+        return Err(fault("the array is not in the CPU's memory"));
+    }
+    let dtype = tensor.dtype().ok_or_else(|| {
+        let name = array.getattr("dtype").map_or("this dtype".into(), |dtype| format!("dtype {dtype}"));
+        fault(format_args!("arrays of {name} are not supported"))
+    })?;
+    let data = tensor.data.wrapping_add(tensor.byte_offset);
+    if !data.addr().is_multiple_of(dtype.alignment()) {
+        return Err(fault(format_args!("the array's elements are not aligned for {dtype}")));
+    }
+    let rank = tensor.rank as usize;
+    // SAFETY: the producer vouches for `rank` sizes and strides, and for the elements that they describe.
+    let view = unsafe {
+        let shape = if rank == 0 { &[] } else { slice::from_raw_parts(tensor.shape, rank) };
+        match rank == 0 || tensor.strides.is_null() {
+            true => View::from_raw_row_major(dtype, data, shape, writable),
+            false => {
+                View::from_raw(dtype, data, shape, slice::from_raw_parts(tensor.strides, rank), writable)
+            }
+        }
+    };
+    Ok((view, capsule))
+}
+
+fn export<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyCapsule>> {
+    let py = array.py();
+    // PyTorch keeps a lazy negation as a flag, which DLPack would drop.
+    if array.hasattr(intern!(py, "is_neg"))? && array.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
+        return Err(pyo3::exceptions::PyBufferError::new_err(
+            "it is lazily negated; call resolve_neg() first",
+        ));
+    }
+    let (method, newest) = (intern!(py, "__dlpack__"), [("max_version", (1, 0))].into_py_dict(py)?);
+    let capsule = match array.call_method(method, (), Some(&newest)) {
+        Err(error) if error.is_instance_of::<PyTypeError>(py) => array.call_method0(method),
+        outcome => outcome,
+    };
+    Ok(capsule?.cast_into()?)
+}
+
+impl Tensor {
+    fn dtype(&self) -> Option<DType> {
+        let kind = match (self.type_code, self.bits, self.lanes) {
+            (4, 16, 1) => return Some(ElementType::BF16.into()),
+            (code, bits, 1) if bits % 8 == 0 => *b"iuf--cb".get(usize::from(code))?,
+            _ => return None,
+        };
+        dtype::of_kind(kind, usize::from(self.bits / 8))
+    }
+}

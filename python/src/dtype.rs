@@ -1,0 +1,60 @@
+//! NumPy's element types and ours.
+
+use crate::fault;
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::prelude::*;
+use rlinalg::{DType, ElementType, FloatType};
+
+/// The type of this kind, in NumPy's letters, and size in bytes.
+pub fn of_kind(kind: u8, bytes: usize) -> Option<DType> {
+    let element = match (kind, bytes) {
+        (b'b', 1) => ElementType::I1,
+        (b'i' | b'u', 1 | 2 | 4 | 8) => ElementType::Int(8 * bytes as u32),
+        (b'f', 2) => ElementType::F16,
+        (b'f', 4) => ElementType::F32,
+        (b'f', 8) => ElementType::F64,
+        (b'c', 8) => ElementType::Complex(FloatType::F32),
+        (b'c', 16) => ElementType::Complex(FloatType::F64),
+        _ => return None,
+    };
+    Some(DType { element, unsigned: kind == b'u' })
+}
+
+pub fn from_numpy(descr: &Bound<'_, PyArrayDescr>) -> PyResult<DType> {
+    match of_kind(descr.kind(), descr.itemsize()) {
+        Some(dtype) => Ok(dtype),
+        None if descr.to_string() == "bfloat16" => Ok(ElementType::BF16.into()),
+        None => Err(fault(format_args!("arrays of dtype {descr} are not supported"))),
+    }
+}
+
+/// Anything that `numpy.dtype` takes.
+pub fn named(value: &Bound<'_, PyAny>) -> PyResult<DType> {
+    from_numpy(&PyArrayDescr::new(value.py(), value)?)
+}
+
+pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
+    let name = match (dtype.stored().element, dtype.unsigned) {
+        // The commonest types skip the parsing of a name.
+        (ElementType::F32, _) => return Ok(numpy::dtype::<f32>(py)),
+        (ElementType::F64, _) => return Ok(numpy::dtype::<f64>(py)),
+        (ElementType::BF16, _) => {
+            let missing = |_| fault("NumPy needs the package ml_dtypes to hold a bf16 result");
+            return PyArrayDescr::new(py, py.import("ml_dtypes").map_err(missing)?.getattr("bfloat16")?);
+        }
+        (ElementType::I1, _) => "?",
+        (ElementType::I8, false) => "b",
+        (ElementType::I8, true) => "B",
+        (ElementType::I16, false) => "h",
+        (ElementType::I16, true) => "H",
+        (ElementType::I32, false) => "i",
+        (ElementType::I32, true) => "I",
+        (ElementType::I64, false) => "l",
+        (ElementType::I64, true) => "L",
+        (ElementType::F16, _) => "e",
+        (ElementType::Complex(FloatType::F32), _) => "F",
+        (ElementType::Complex(FloatType::F64), _) => "D",
+        _ => return Err(fault(format_args!("NumPy has no type for a result of {dtype}"))),
+    };
+    PyArrayDescr::new(py, name)
+}

@@ -1,0 +1,141 @@
+//! `rlinalg._native`: the Rust API for Python. `rlinalg/_native.pyi` documents it.
+
+mod arrays;
+mod dlpack;
+mod dtype;
+mod op;
+
+use arrays::Held;
+use pyo3::{exceptions::PyException, prelude::*, types::PyTuple};
+use rlinalg::{Diagnostic, Options};
+use std::{ffi::OsString, fmt::Display, path::PathBuf};
+
+pyo3::create_exception!(
+    rlinalg,
+    Error,
+    PyException,
+    "A fault in an op, a module or the arguments of a call."
+);
+
+fn raise(error: impl Into<rlinalg::Error>) -> PyErr {
+    Error::new_err(error.into().to_string())
+}
+
+/// A fault that only Python's values can have.
+fn fault(message: impl Display) -> PyErr {
+    Error::new_err(Diagnostic::error(message.to_string()).to_string())
+}
+
+fn options(threads: Option<i64>, strict_fp: bool) -> PyResult<Options> {
+    let count = threads.map_or(Some(0), |threads| u16::try_from(threads).ok().filter(|&threads| threads > 0));
+    let count = count.ok_or_else(|| fault(format_args!("threads must be from 1 to {}", u16::MAX)))?;
+    Ok(Options::default().threads(count.into()).strict_fp(strict_fp))
+}
+
+#[pyclass(frozen, module = "rlinalg._native")]
+struct Library(rlinalg::Library);
+
+#[pymethods]
+impl Library {
+    #[new]
+    fn new(py: Python<'_>, paths: Vec<PathBuf>, ops: Vec<Bound<'_, op::Op>>) -> PyResult<Self> {
+        let mut library = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
+        ops.iter().try_for_each(|op| library.add(&op.get().0)).map_err(raise)?;
+        Ok(Self(library))
+    }
+
+    fn op(&self, name: &str) -> PyResult<op::Op> {
+        self.0.op(name).map(op::Op).map_err(raise)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.0.names().collect()
+    }
+
+    fn user_ops(&self) -> Vec<op::Op> {
+        self.0.user_ops().map(op::Op).collect()
+    }
+}
+
+#[pyclass(frozen, module = "rlinalg")]
+struct Kernel(rlinalg::Kernel);
+
+#[pymethods]
+impl Kernel {
+    #[pyo3(signature = (*arguments))]
+    fn __call__<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, held) = (arguments.py(), Held::all(arguments)?);
+        let arguments = Held::arguments(&held);
+        arrays::results(py, py.detach(|| self.0.call(arguments)).map_err(raise)?)
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn explain(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| self.0.explain()).map_err(raise)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<rlinalg.Kernel {:?}>", self.0)
+    }
+}
+
+#[derive(FromPyObject)]
+enum Source {
+    Bytes(pyo3::pybacked::PyBackedBytes),
+    Path(PathBuf),
+}
+
+#[pyfunction]
+fn compile(
+    library: &Bound<'_, Library>,
+    source: Source,
+    threads: Option<i64>,
+    strict_fp: bool,
+    shared_libs: Vec<PathBuf>,
+) -> PyResult<Vec<Kernel>> {
+    let options = shared_libs.into_iter().fold(options(threads, strict_fp)?, Options::shared_lib);
+    let ops = &library.get().0;
+    let module = library.py().detach(|| match &source {
+        Source::Bytes(bytes) => rlinalg::Module::compile(&bytes[..], ops, &options),
+        Source::Path(path) => rlinalg::Module::load(path, ops, &options),
+    });
+    Ok(module.map_err(raise)?.kernels().map(Kernel).collect())
+}
+
+/// Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
+#[pyfunction]
+#[pyo3(signature = (subscripts, /, *operands, threads = None, strict_fp = false))]
+fn einsum<'py>(
+    subscripts: &str,
+    operands: &Bound<'py, PyTuple>,
+    threads: Option<i64>,
+    strict_fp: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, held, options) = (operands.py(), Held::all(operands)?, options(threads, strict_fp)?);
+    let operands = Held::arguments(&held);
+    arrays::result(py, py.detach(|| rlinalg::einsum(subscripts, operands, &options)).map_err(raise)?)
+}
+
+#[pyfunction]
+fn define(name: &str, text: &str, line: usize) -> PyResult<op::Op> {
+    rlinalg::Op::defined_at(name, text, line).map(op::Op).map_err(raise)
+}
+
+#[pyfunction]
+#[pyo3(name = "main")]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| rlinalg::cli::main(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Error, Kernel, Library, command, compile, define, einsum, op::Op};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
