@@ -6,6 +6,7 @@ pub mod builder;
 mod context;
 mod diagnostics;
 pub mod generic;
+pub mod inspect;
 pub mod ir;
 mod print;
 pub mod types;

@@ -1,0 +1,1 @@
+//! Questions about ops and values that code generation and lowering share.
