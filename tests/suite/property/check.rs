@@ -1,0 +1,154 @@
+//! The properties: what must hold of one case.
+
+use super::{
+    memory::{self, Guarded},
+    mlir,
+    model::{Case, Program, row_major},
+    opdsl,
+    reference::{self, Outcome, Value},
+};
+use rlinalg::{
+    array::View,
+    diagnostic::{self, Source},
+    driver::{self, Geometry, Options},
+    generalize,
+    library::{Language, Library},
+    runtime::Executable,
+};
+
+/// The share of a case's elements that the reference pins down.
+pub type Sharpness = f64;
+
+/// The tuned code gives the reference's values and touches nothing else; the thread count changes no
+/// bit; and under `--strict-fp` no bit differs from plain loops'.
+pub fn check(case: &Case) -> Result<Sharpness, String> {
+    let program = &case.program;
+    let library = load(&opdsl::library(program), Language::OpDsl)?;
+    let data = memory::data(case);
+    let options = options(case);
+    let run = |options: &Options| {
+        let executable =
+            compile(program, &library, options).map_err(|error| format!("it does not compile: {error}"))?;
+        call(program, &executable, &data)
+    };
+    let (expected, actual) = match (reference::run(program, &data), run(&options)) {
+        (Ok(expected), actual) => (expected, actual?),
+        (Err(_), Err(message)) if message.starts_with("the call fails") && message.contains("divi") => {
+            return Ok(1.0);
+        }
+        (Err(_), actual) => return Err(actual.err().unwrap_or("a division by zero is not reported".into())),
+    };
+    let mut assignments = program.ops().flat_map(|op| &op.assignments);
+    let is_exact = case.strict_fp && !assignments.any(|each| each.value.calls(&reference::is_approximate));
+    let agree = |what, other: &Outcome, test| compare(what, &expected, other, &actual, test);
+    agree("the reference", &expected, if is_exact { Value::is_identical } else { Value::allows })?;
+    if case.strict_fp {
+        agree("plain loops", &run(&Options { plain_loops: true, ..options })?, Value::is_identical)?;
+    } else if case.threads > 1 {
+        agree("one thread", &run(&Options { threads: 1, ..options })?, Value::is_identical)?;
+    }
+    let written = expected.buffers.iter().enumerate().filter(|&(buffer, _)| program.writes_buffer(buffer));
+    let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
+    Ok((1 + outputs.iter().filter(|value| value.is_sharp()).count()) as f64 / (1 + outputs.len()) as f64)
+}
+
+pub fn load(text: &str, language: Language) -> Result<Library, String> {
+    let mut library = Library::standard();
+    let loaded =
+        Source::from_bytes("ops", text.as_bytes()).and_then(|source| library.add_text(&source, language));
+    loaded.map(|()| library).map_err(|error| format!("its ops do not load: {error}"))
+}
+
+fn options(case: &Case) -> Options {
+    let program = &case.program;
+    // A tensor's type cannot say where its elements lie.
+    let specialize = program.arguments.iter().map(|(id, placement)| {
+        let (shape, strides) = (program.arrays[*id].shape.clone(), placement.strides.clone());
+        (!program.on_memrefs && strides != row_major(&shape)).then_some(Geometry { shape, strides })
+    });
+    Options {
+        threads: case.threads,
+        strict_fp: case.strict_fp,
+        target: case.target.clone(),
+        entry: Some("main".into()),
+        specialize: specialize.collect(),
+        ..Options::default()
+    }
+}
+
+fn compile(program: &Program, library: &Library, options: &Options) -> diagnostic::Result<Executable> {
+    let (context, text) = (rlinalg::mlir::context(), mlir::module(program));
+    let reading = generalize::Options { for_execution: true, ..Default::default() };
+    driver::compile(
+        &context,
+        generalize::read(&context, "main.mlir", text.as_bytes(), library, reading)?,
+        options,
+    )
+}
+
+fn call(program: &Program, executable: &Executable, data: &[Vec<Value>]) -> Result<Outcome, String> {
+    let guarded = program.buffers.iter().zip(data).enumerate().map(|(number, (buffer, values))| {
+        Guarded::new(&memory::encode(values, buffer.ty), buffer.guard_end, program.writes_buffer(number))
+    });
+    let guarded: Vec<_> = guarded.collect();
+    let views = program.arguments.iter().map(|(id, at)| {
+        let array = &program.arrays[*id];
+        let first = guarded[at.buffer].data().wrapping_offset(at.offset * array.ty.bytes() as isize);
+        // SAFETY: the generator makes each buffer long enough for the arrays that lie in it.
+        unsafe {
+            View::from_raw(
+                array.ty.into(),
+                first,
+                &array.shape,
+                &at.strides,
+                program.writes_buffer(at.buffer),
+            )
+        }
+    });
+    let results = executable.functions()[0].call(&mut views.collect::<Vec<_>>());
+    let mut outcome = Outcome::default();
+    for (result, &id) in
+        results.map_err(|error| format!("the call fails: {error}"))?.iter().zip(&program.results)
+    {
+        let array = &program.arrays[id];
+        if result.shape() != array.shape {
+            return Err(format!("a result has the wrong shape: {:?} for {:?}", result.shape(), array.shape));
+        }
+        outcome.results.push(memory::decode(result.bytes(), array.ty));
+    }
+    for (number, (buffer, memory)) in program.buffers.iter().zip(&guarded).enumerate() {
+        let bytes = memory.bytes().ok_or_else(|| format!("it writes outside a buffer: number {number}"))?;
+        outcome.buffers.push(if program.writes_buffer(number) {
+            memory::decode(bytes, buffer.ty)
+        } else {
+            Vec::new()
+        });
+    }
+    Ok(outcome)
+}
+
+/// Compares the elements that the reference defines.
+fn compare(
+    what: &str,
+    reference: &Outcome,
+    wanted: &Outcome,
+    actual: &Outcome,
+    agree: fn(Value, Value) -> bool,
+) -> Result<(), String> {
+    let results = ("result", [reference, wanted, actual].map(|outcome| &outcome.results));
+    let buffers = ("buffer", [reference, wanted, actual].map(|outcome| &outcome.buffers));
+    for (kind, [reference, wanted, actual]) in [results, buffers] {
+        for (number, (reference, wanted, actual)) in itertools::izip!(reference, wanted, actual).enumerate() {
+            let mut wrong =
+                (0..actual.len()).filter(|&i| reference[i] != Value::Unknown && !agree(wanted[i], actual[i]));
+            if let Some(i) = wrong.next() {
+                let (count, total, got, wanted) = (1 + wrong.count(), actual.len(), actual[i], wanted[i]);
+                let first = format!("element {i} is {got:?} for {wanted:?}");
+                return Err(format!(
+                    "it differs from {what}: {count} of {total} elements of {kind} {number}; {first}"
+                ));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! Draws valid programs, and the options to compile them with.
+
+mod arrays;
+mod body;
+mod nest;
+mod op;
+
+use super::{
+    choices::Choices,
+    model::{Case, Contents, Id, Program},
+};
+use nest::Kind;
+use rlinalg::{
+    plan::target::{Isa, Target},
+    runtime::host::Cpu,
+    scalar::ElementType as Type,
+};
+
+const TYPES: [(u32, Type); 9] = [
+    (45, Type::F32),
+    (10, Type::F64),
+    (13, Type::I32),
+    (10, Type::I8),
+    (6, Type::I16),
+    (4, Type::I64),
+    (5, Type::F16),
+    (5, Type::BF16),
+    (2, Type::I1),
+];
+
+struct Generator<'a> {
+    c: &'a mut Choices,
+    program: Program,
+    /// The arrays whose elements are defined, which later ops may read.
+    available: Vec<Id>,
+    /// Roughly the most points that one op's loops have.
+    budget: usize,
+    is_chain: bool,
+    dynamic: bool,
+    strided: bool,
+}
+
+/// One op, or a chain of them with pads, slices and reshapes between.
+pub fn case(c: &mut Choices, is_chain: bool) -> Case {
+    let (threads, strict_fp) = (c.weighted(&[(50, 1), (30, 2), (12, 3), (8, 7)]), c.percent(12));
+    let (target, data_seed) = (target(c), c.below(1000) as u64);
+    let on_memrefs = c.percent(if is_chain { 15 } else { 55 });
+    let budget =
+        c.weighted(&[(15, 100), (40, 3_000), (40, 30_000), (5, 400_000)]) / if is_chain { 2 } else { 1 };
+    let (dynamic, strided) = (c.percent(30), c.percent(if on_memrefs { 45 } else { 10 }));
+    let program = Program { on_memrefs, ..Program::default() };
+    let mut generator = Generator { c, program, available: Vec::new(), budget, is_chain, dynamic, strided };
+    generator.chain();
+    Case { program: generator.program, threads, strict_fp, target, data_seed }
+}
+
+/// Small caches and cheap threads bring blocking, packing and threads within reach of small cases.
+fn target(c: &mut Choices) -> Option<Target> {
+    let isa = c.weighted(&[
+        (60, None),
+        (10, Some(Isa::Avx2)),
+        (12, Some(Isa::Avx512)),
+        (12, Some(Isa::Neon)),
+        (6, Some(Isa::Sse)),
+    ]);
+    let target = isa.map(Target::generic);
+    if !c.percent(55) {
+        return target;
+    }
+    let l1_bytes = c.pick(&[512, 1024, 4096]);
+    let (l2_bytes, cycles_per_thread) = (l1_bytes * c.pick(&[4, 16]), c.pick(&[1, 100]));
+    let target = target.unwrap_or_else(|| Cpu::host().target.clone());
+    Some(Target { l1_bytes, l2_bytes, cycles_per_thread, ..target })
+}
+
+impl Generator<'_> {
+    fn chain(&mut self) {
+        let mut kind = self.kind();
+        let (ty, shape, contents) = (self.c.weighted(&TYPES), self.shape(kind), self.contents());
+        let first = self.argument(ty, &shape, contents);
+        self.available.push(first);
+        let mut results = self.apply(kind, first);
+        for _ in 1..if self.is_chain { self.c.weighted(&[(30, 2), (30, 3), (20, 4), (20, 6)]) } else { 1 } {
+            self.available.extend(&results);
+            // The last result feeds the next op, or else may join it, as a row's sum joins the row.
+            let back = if self.c.percent(30) { self.c.below(self.available.len()) } else { 0 };
+            let source = self.available[self.available.len() - 1 - back];
+            results.retain(|&id| (id != source && self.c.percent(50)) || self.c.percent(8));
+            self.program.results.extend(results);
+            kind = if self.c.percent(35) { Kind::Elementwise } else { self.kind() };
+            let source = self.viewed(source, kind);
+            results = self.apply(kind, source);
+        }
+        self.program.results.extend(results);
+        if self.program.on_memrefs {
+            self.program.results.clear();
+        }
+    }
+
+    fn kind(&mut self) -> Kind {
+        use Kind::*;
+        self.c.weighted(&[
+            (20, Elementwise),
+            (18, Reduction),
+            (30, Contraction),
+            (18, Window),
+            (6, Stencil),
+            (8, Wild),
+        ])
+    }
+
+    fn viewed(&mut self, source: Id, kind: Kind) -> Id {
+        let array = &self.program.arrays[source];
+        if self.program.on_memrefs || array.shape.is_empty() {
+            return source;
+        }
+        let pads = if matches!(kind, Kind::Window | Kind::Stencil) { 60 } else { 5 };
+        let (slices, reshapes) = (5 * u32::from(array.count() > 0), 12 * u32::from(array.shape.len() < 5));
+        let views: [(u32, fn(&mut Self, Id) -> Id); 4] =
+            [(70, |_, id| id), (pads, Self::pad), (slices, Self::slice), (reshapes, Self::reshape)];
+        self.c.weighted(&views)(self, source)
+    }
+
+    /// Of the first argument.
+    fn shape(&mut self, kind: Kind) -> Vec<usize> {
+        let rank = self.c.weighted(&[(14, 1), (42, 2), (26, 3), (15, 4), (2, 5), (1, 0)]);
+        let share = match kind {
+            Kind::Contraction | Kind::Window => 0.75,
+            Kind::Wild => 0.8,
+            _ => 0.95,
+        };
+        let mut room = (self.budget as f64).powf(share);
+        let mut shape = Vec::new();
+        for left in (1..=rank).rev() {
+            let size = self.c.size(room.powf((1.4 / left as f64).min(1.0)) as usize);
+            room /= size as f64;
+            shape.push(if self.c.percent(1) { 0 } else { size });
+        }
+        self.c.disorder(60, &mut shape);
+        shape
+    }
+
+    fn input_type(&mut self, usual: Type) -> Type {
+        if self.c.percent(10) { self.c.weighted(&TYPES) } else { usual }
+    }
+
+    fn result_type(&mut self, source: Type) -> Type {
+        let wider = match source {
+            Type::I8 | Type::I16 => Type::I32,
+            Type::F16 | Type::BF16 => Type::F32,
+            _ => source,
+        };
+        let usual = if self.c.percent(60) { wider } else { source };
+        self.input_type(usual)
+    }
+
+    fn contents(&mut self) -> Contents {
+        use Contents::*;
+        self.c.weighted(&[
+            (35, Whole(-3, 3)),
+            (20, Whole(-50, 50)),
+            (8, Whole(-90, -1)),
+            (7, Whole(1, 9)),
+            (15, Special),
+            (15, Wide),
+        ])
+    }
+}

@@ -1,0 +1,100 @@
+//! The data of a case, and memory for it in which a stray access is a crash.
+
+use super::{
+    model::{Buffer, Case, Contents},
+    reference::Value,
+};
+use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
+use rlinalg::scalar::ElementType;
+use std::{ptr, slice};
+
+/// The elements of each buffer, those between an array's strides included.
+pub fn data(case: &Case) -> Vec<Vec<Value>> {
+    let random = &mut SmallRng::seed_from_u64(case.data_seed);
+    case.program.buffers.iter().map(|buffer| elements(buffer, random)).collect()
+}
+
+fn elements(&Buffer { ty, length, contents, .. }: &Buffer, random: &mut SmallRng) -> Vec<Value> {
+    let scale = *[1.0, 1.0, 10.0, 100.0, 1e-3].choose(random).unwrap();
+    // One special value must be found among many, so they are mostly rare.
+    let special_chance = (*[1.0, 3.0, 20.0].choose(random).unwrap() / length as f64).min(0.3);
+    let lowest = i64::MIN >> (64 - ty.bits());
+    let element = |_| match contents {
+        Contents::Whole(low, high) => Value::of(random.random_range(low..=high) as f64, ty),
+        Contents::Special if !random.random_bool(special_chance) => {
+            Value::of(random.random_range(-9..=9).into(), ty)
+        }
+        Contents::Special if ty.is_float() => Value::exact(
+            *[f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0].choose(random).unwrap(),
+        ),
+        Contents::Special => Value::Int(*[lowest, !lowest].choose(random).unwrap()),
+        Contents::Wide if ty.is_float() => Value::of(random.random_range(-scale..scale), ty),
+        Contents::Wide => Value::wrapped(random.random(), ty),
+        Contents::Divisors => Value::Int(*[1, 2, 3, 7, 100, -2, -9].choose(random).unwrap()),
+    };
+    (0..length).map(element).collect()
+}
+
+pub fn encode(values: &[Value], ty: ElementType) -> Vec<u8> {
+    let (mut bytes, size) = (Vec::new(), ty.bytes());
+    values.iter().for_each(|value| bytes.extend_from_slice(&value.bits(ty).to_le_bytes()[..size]));
+    bytes
+}
+
+pub fn decode(bytes: &[u8], ty: ElementType) -> Vec<Value> {
+    let bits = |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    bytes.chunks(ty.bytes()).map(|element| Value::from_bits(bits(element), ty)).collect()
+}
+
+/// Wider than any stride that a stray access could jump by.
+const GUARD: usize = 16 << 20;
+/// Fills what is left of the pages. As a float it is a NaN, which spreads.
+const CANARY: u8 = 0xFF;
+
+/// Bytes between inaccessible pages. One end touches them, and a canary lies at the other.
+pub struct Guarded {
+    mapping: *mut u8,
+    open: usize,
+    start: usize,
+    length: usize,
+}
+
+impl Guarded {
+    pub fn new(bytes: &[u8], guard_end: bool, writable: bool) -> Self {
+        // SAFETY: the calls make a private mapping, and touch only its accessible middle.
+        unsafe {
+            let open = bytes.len().next_multiple_of(libc::sysconf(libc::_SC_PAGESIZE) as usize);
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            let mapping = libc::mmap(ptr::null_mut(), open + 2 * GUARD, libc::PROT_NONE, flags, -1, 0);
+            assert_ne!(mapping, libc::MAP_FAILED);
+            let (middle, start) = (mapping.byte_add(GUARD), if guard_end { open - bytes.len() } else { 0 });
+            assert_eq!(libc::mprotect(middle, open, libc::PROT_READ | libc::PROT_WRITE), 0);
+            middle.cast::<u8>().write_bytes(CANARY, open);
+            middle.cast::<u8>().add(start).copy_from(bytes.as_ptr(), bytes.len());
+            if !writable {
+                assert_eq!(libc::mprotect(middle, open, libc::PROT_READ), 0);
+            }
+            Self { mapping: mapping.cast(), open, start, length: bytes.len() }
+        }
+    }
+
+    pub fn data(&self) -> *mut u8 {
+        self.mapping.wrapping_add(GUARD + self.start)
+    }
+
+    /// `None` if the canary was overwritten.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        // SAFETY: the middle of the mapping is readable.
+        let pages = unsafe { slice::from_raw_parts(self.mapping.add(GUARD), self.open) };
+        let (before, rest) = pages.split_at(self.start);
+        let (bytes, after) = rest.split_at(self.length);
+        [before, after].iter().all(|canary| **canary == vec![CANARY; canary.len()]).then_some(bytes)
+    }
+}
+
+impl Drop for Guarded {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and no view outlives it.
+        unsafe { libc::munmap(self.mapping.cast(), self.open + 2 * GUARD) };
+    }
+}

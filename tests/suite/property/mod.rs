@@ -1,0 +1,83 @@
+//! Random ops and chains of ops, compiled and compared with a plain evaluator.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `RLINALG_CASES` | How many cases each test runs |
+//! | `RLINALG_SEED` | The seed of the first case. Each next case has the next seed |
+//! | `RLINALG_SHRINK` | How many simpler cases to try after a failure |
+//! | `RLINALG_REPLAY` | The choices of one case, as a failure prints them |
+
+mod check;
+mod choices;
+mod failure;
+mod generate;
+mod memory;
+mod mlir;
+mod model;
+mod opdsl;
+mod reference;
+mod worker;
+
+use choices::Choices;
+use failure::Failure;
+use std::{env, ops::Range, path::Path};
+use worker::Worker;
+
+const MOST_FAILURES: usize = 5;
+
+fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+fn seeds(default_count: u64) -> Range<u64> {
+    let first = setting("RLINALG_SEED", 0);
+    first..first + setting("RLINALG_CASES", default_count)
+}
+
+/// Each case's name and choices.
+fn cases(is_chain: bool, default_count: u64) -> Vec<(String, Vec<usize>)> {
+    if let Ok(tape) = env::var("RLINALG_REPLAY") {
+        return vec![("replay".into(), tape.split(',').map(|choice| choice.parse().unwrap()).collect())];
+    }
+    let draw = |seed| {
+        let mut choices = Choices::seeded(seed);
+        generate::case(&mut choices, is_chain);
+        (format!("seed-{seed}"), choices.tape)
+    };
+    seeds(default_count).map(draw).collect()
+}
+
+fn holds_for_all(name: &str, is_chain: bool, default_count: u64) {
+    if worker::serve(is_chain) {
+        return;
+    }
+    let (test, cases) = (format!("property::{name}"), cases(is_chain, default_count));
+    let (mut worker, mut failed, mut sharpness) = (Worker::new(&test), Vec::new(), 0.0);
+    for (case, tape) in &cases {
+        match worker.check(tape) {
+            Ok(share) => sharpness += share / cases.len() as f64,
+            Err(message) => {
+                let mut failure = Failure { tape: tape.clone(), is_chain, message };
+                failure.simplify(&mut worker, setting("RLINALG_SHRINK", 100) as usize);
+                let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).join(case);
+                eprintln!("\n==== {case}: {}", failure.report(&folder, &test));
+                failed.push(case);
+                assert!(failed.len() < MOST_FAILURES, "stopped after these failures: {failed:?}");
+            }
+        }
+    }
+    assert!(failed.is_empty(), "these cases fail: {failed:?}");
+    println!("{} cases pass; {:.0}% of their elements are pinned down", cases.len(), 100.0 * sharpness);
+    assert!(cases.len() < 100 || sharpness > 0.7, "the reference allows too much to prove anything");
+}
+
+#[test]
+fn random_ops_match_the_reference() {
+    holds_for_all("random_ops_match_the_reference", false, 300);
+}
+
+/// The reference runs one op after another, so this sets fused code against unfused.
+#[test]
+fn random_chains_match_the_reference() {
+    holds_for_all("random_chains_match_the_reference", true, 150);
+}
