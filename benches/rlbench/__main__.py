@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import chart, machine, report
+from . import chart, machine, report, survey
 from .measure import Session
 from .peers import PEERS
 from .results import DYNAMIC, OURS, Results
@@ -21,30 +21,50 @@ RUNNERS = [OURS, DYNAMIC, *PEERS]
 def parse() -> argparse.Namespace:
     common = argparse.ArgumentParser(add_help=False)
     add = common.add_argument
+    add("--only", default="", metavar="REGEX", help="the workloads or ops whose names match")
+    add("--folder", type=absolute, default=ROOT / "build" / "bench", help="for data, timings and reports")
+    add("--binary", type=absolute, default=ROOT / "target" / "release" / "rlinalg-opt")
+    add("--publish", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(ROOT)}")
+
+    suites = argparse.ArgumentParser(add_help=False, parents=[common])
+    add = suites.add_argument
     add("--suite", nargs="+", choices=["table", "wide", "random"], default=["table"])
     add("--seed", type=int, default=0, help="of the random suite")
     add("--group", nargs="+", choices=GROUPS, default=GROUPS)
-    add("--only", default="", metavar="REGEX", help="the workloads whose names match")
-    add("--threads", nargs="+", type=int, default=[1, 2][: len(machine.cores())])
-    add("--folder", type=Path, default=ROOT / "build" / "bench", help="for data, timings and reports")
-    add("--binary", type=Path, default=ROOT / "target" / "release" / "rlinalg-opt")
-    add("--seconds", type=float, default=0.2, help="to spend on each timing")
-    add("--publish", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(ROOT)}")
+    counts = range(1, len(machine.cores()) + 1)
+    add("--threads", nargs="+", type=int, choices=counts, default=list(counts[:2]))
 
-    parser = argparse.ArgumentParser("rlbench", description="Times rlinalg beside its peers.")
-    command = parser.add_subparsers(dest="command", required=True).add_parser
-    run = command("run", parents=[common], help="time, then report")
-    run.add_argument(
-        "--runners", nargs="+", choices=RUNNERS, default=RUNNERS, help="the others keep their saved times"
+    parser = argparse.ArgumentParser("scripts/bench", description="Times rlinalg beside its peers.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    command = commands.add_parser("run", parents=[suites], help="time beside the peers, then report")
+    command.add_argument(
+        "--runners", nargs="+", choices=RUNNERS, default=RUNNERS, help="the rest keep their times"
     )
-    command("report", parents=[common], help="report the saved times")
-    command("write", parents=[common], help="write the workloads' .mlir files to --folder")
+    command.add_argument("--seconds", type=float, default=0.2, help="to spend on each timing")
+    command.set_defaults(action=run)
+    commands.add_parser("report", parents=[suites], help="report the saved times").set_defaults(action=show)
+    commands.add_parser("write", parents=[suites], help="write .mlir files to --folder").set_defaults(
+        action=write
+    )
+    command = commands.add_parser(
+        "survey", parents=[common], help="time every standard op against plain loops"
+    )
+    command.add_argument(
+        "--types", nargs="+", choices=survey.ELEMENT_BYTES, default=list(survey.ELEMENT_BYTES)[:6]
+    )
+    command.add_argument("--sizes", nargs="+", choices=survey.POINTS, default=list(survey.POINTS))
+    command.add_argument("--growth", nargs="*", type=int, default=[100, 200, 400], help="ops in one function")
+    command.add_argument("--seconds", type=float, default=0.01, help="to spend on each timing")
+    command.set_defaults(action=run_survey, group=GROUPS, threads=[1])
+
     args = parser.parse_args()
-    if not 1 <= min(args.threads) <= max(args.threads) <= len(machine.cores()):
-        parser.error(f"--threads takes numbers from 1 to {len(machine.cores())}, the cores available")
     if args.publish and (args.only or args.group != GROUPS or 1 not in args.threads):
         parser.error("--publish takes whole suites, timed on one thread too")
     return args
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
 
 
 def chosen(args: argparse.Namespace) -> dict[str, list[Workload]]:
@@ -57,40 +77,58 @@ def chosen(args: argparse.Namespace) -> dict[str, list[Workload]]:
     return {name: workloads for name, workloads in suites.items() if workloads}
 
 
-def write_report(args: argparse.Namespace, name: str, workloads: list[Workload], results: Results) -> bool:
-    """Returns whether all of our results were right."""
-    grid = [[report.Row(w, threads, results) for w in workloads] for threads in args.threads]
-    text = f"Drawn with `--seed {args.seed}`.\n\n" * (name == "random") + report.section(grid)
-    print(f"\n## {name}\n\n{text}", end="")
-    (args.folder / f"{name}.md").write_text(text)
-    chart.draw(grid, args.folder / f"{name}.svg")
-    if args.publish:
-        page = report.replace_block(PAGE.read_text(), name, text)
-        PAGE.write_text(report.replace_block(page, "setting", report.setting(results)))
-        if name == "table":
-            chart.draw(grid, PAGE.with_suffix(".svg"))
-    return not report.failures(grid, [OURS, DYNAMIC])
+def publish(block: str, text: str) -> None:
+    PAGE.write_text(report.replace_block(PAGE.read_text(), block, text))
 
 
-def main() -> int:
-    args = parse()
-    args.folder = args.folder.resolve()
-    args.folder.mkdir(parents=True, exist_ok=True)
-    suites = chosen(args)
-    workloads = [workload for members in suites.values() for workload in members]
-    if args.command == "write":
+def write(args: argparse.Namespace) -> bool:
+    for workloads in chosen(args).values():
         for workload in workloads:
             (args.folder / f"{workload.name}.mlir").write_text(workload.mlir())
             (args.folder / f"{workload.name}.dynamic.mlir").write_text(workload.mlir(dynamic=True))
-        return 0
-    results = Results.load(args.folder / "results.json")
-    if args.command == "run":
-        session = Session(Compiler(args.binary.resolve()), args.folder, args.seconds, results)
-        for threads in args.threads:
-            session.measure(workloads, args.runners, threads)
-    right = [write_report(args, name, members, results) for name, members in suites.items()]
-    return 0 if all(right) else 1
+    return True
+
+
+def run(args: argparse.Namespace) -> bool:
+    workloads = [workload for members in chosen(args).values() for workload in members]
+    session = Session(Compiler(args.binary), args.folder, args.seconds, Results.load(args.folder))
+    for threads in args.threads:
+        session.measure(workloads, args.runners, threads)
+    return show(args)
+
+
+def show(args: argparse.Namespace) -> bool:
+    """Returns whether all of our results were right."""
+    results, is_right = Results.load(args.folder), True
+    for name, workloads in chosen(args).items():
+        grid = [[report.Row(w, threads, results) for w in workloads] for threads in args.threads]
+        text = f"Drawn with `--seed {args.seed}`.\n\n" * (name == "random") + report.section(grid)
+        print(f"\n## {name}\n\n{text}", end="")
+        (args.folder / f"{name}.md").write_text(text)
+        chart.draw(grid, args.folder / f"{name}.svg")
+        is_right &= not report.failures(grid, [OURS, DYNAMIC])
+        if args.publish and name != "wide":
+            publish(name, text)
+            publish("setting", report.setting(results))
+        if args.publish and name == "table":
+            chart.draw(grid, PAGE.with_suffix(".svg"))
+    return is_right
+
+
+def run_survey(args: argparse.Namespace) -> bool:
+    folder = args.folder / "survey"
+    folder.mkdir(exist_ok=True)
+    look = survey.Survey(Compiler(args.binary), folder, args.seconds, machine.measure_limits(1, folder))
+    findings = look.run(args.only, args.types, args.sizes)
+    (args.folder / "survey.md").write_text(survey.details(findings))
+    text = survey.summary(findings) + (f"\n{look.growth(args.growth)}" if args.growth else "")
+    print(f"{text}\nEvery op, the worst first: {args.folder / 'survey.md'}")
+    if args.publish:
+        publish("survey", text)
+    return all(finding.ratio for finding in findings)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    arguments = parse()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    sys.exit(0 if arguments.action(arguments) else 1)

@@ -37,7 +37,7 @@ class Session:
                 timings = self.time(Case.prepared(workload, self.folder / "cases"), runners, peers, threads)
                 for runner, timing in timings.items():
                     self.results.put(workload.name, threads, runner, timing)
-                self.results.save(self.folder / "results.json")
+                self.results.save(self.folder)
                 tqdm.write(f"{workload.name}, {threads} thread(s): {progress(timings)}", sys.stderr)
 
     def start(self, name: str, threads: int) -> Peer:

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+FILE = "results.json"
 OURS = "rlinalg"
 DYNAMIC = "dynamic"
 """Ours, with the sizes left out of the types."""
@@ -32,13 +33,14 @@ class Results:
         self.timings[f"{workload}/{threads}/{runner}"] = timing
 
     @staticmethod
-    def load(path: Path) -> "Results":
+    def load(folder: Path) -> "Results":
+        path = folder / FILE
         if not path.exists():
             return Results()
         saved = json.loads(path.read_text())
         return Results(**saved | {"timings": {key: Timing(**t) for key, t in saved["timings"].items()}})
 
-    def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
+    def save(self, folder: Path) -> None:
+        partial = folder / f"{FILE}.partial"
         partial.write_text(json.dumps(asdict(self), indent=1))
-        partial.replace(path)
+        partial.replace(folder / FILE)

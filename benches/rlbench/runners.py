@@ -26,6 +26,8 @@ class CompilerError(Exception):
 
 class Compiler:
     def __init__(self, binary: Path) -> None:
+        if not binary.exists():
+            raise SystemExit(f"error: there is no {binary}; `make` builds it")
         self.binary = binary
 
     def run(self, arguments: Sequence[str | Path], threads: int = 1) -> str:
