@@ -133,7 +133,7 @@ class Survey:
             self.compiler.run(["verify", path])
         except CompilerError:
             return None
-        arguments = [path, *(f"--input={self.data(op, tensor)}" for tensor in tensors[:-1])]
+        arguments = [str(path), *(f"--input={self.data(op, tensor)}" for tensor in tensors[:-1])]
         tuned = self.compiler.bench(arguments, 1, self.budget)
         plain = self.compiler.bench([*arguments, "--plain-loops"], 1, self.budget)
         if not tuned.seconds:
