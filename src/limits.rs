@@ -40,3 +40,5 @@ pub const BODY_NODES: usize = 16_384;
 pub const YAML_DEPTH: usize = 250;
 /// Parser events that the aliases of a YAML file may add, beyond one for each byte of the file.
 pub const YAML_ALIAS_EVENTS: usize = 1_000_000;
+/// Bytes that `dump` writes.
+pub const DUMP_BYTES: u64 = 256 << 20;

@@ -6,12 +6,14 @@
 mod attribute;
 mod body;
 mod function;
+mod loops;
 pub mod meaning;
 mod sizes;
 
 pub use attribute::{Attribute, AttributeElement, AttributeKind, DataAttribute, DataForm, Presence};
 pub use body::{Callee, Literal, Node, NodeId, NodeKind};
 pub use function::{Function, FunctionKind};
+pub use loops::LoopSet;
 pub use sizes::{Axis, Contradiction, Tie};
 
 use crate::{

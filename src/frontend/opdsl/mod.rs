@@ -19,7 +19,7 @@ use crate::{
     spec::OpSpec,
 };
 use evaluate::Evaluator;
-use ruff_python_ast::Suite;
+use ruff_python_ast::{Suite, token::TokenKind};
 use ruff_text_size::Ranged;
 use scopes::Scopes;
 use std::sync::Arc;
@@ -67,6 +67,14 @@ pub fn read_at(source: &Arc<Source>, line: usize) -> Result<OpSpec> {
 /// Whether OpDSL gives this name a meaning of its own.
 pub fn is_predefined(name: &str) -> bool {
     value::predefined(name).is_some()
+}
+
+/// Whether Python reads this as the name that it is, and not as a keyword or in another normal form.
+pub fn is_python_name(name: &str) -> bool {
+    let mut lexer = ruff_python_parser::lexer::lex(name, ruff_python_parser::Mode::Expression);
+    name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+        && unicode_normalization::is_nfkc(name)
+        && [lexer.next_token(), lexer.next_token()] == [TokenKind::Name, TokenKind::Newline]
 }
 
 fn parse(source: &Arc<Source>) -> Result<Suite> {

@@ -4,29 +4,8 @@ use super::Checker;
 use crate::{
     affine::Expr,
     limits,
-    spec::{Access, Assignment, Loop, LoopKind, NodeKind, OpSpec},
+    spec::{Assignment, Loop, LoopKind},
 };
-
-/// A set of loops, one bit for each.
-type Loops = u64;
-const _: () = assert!(limits::RANK <= Loops::BITS as usize);
-
-fn loops_in(access: &Access) -> Loops {
-    access.indices.iter().flat_map(Expr::dims).fold(0, |loops, dim| loops | 1 << dim)
-}
-
-/// For each node, the loops that its value depends on.
-fn dependences(spec: &OpSpec) -> Vec<Loops> {
-    let mut found = Vec::with_capacity(spec.body.len());
-    for node in &spec.body {
-        found.push(match &node.kind {
-            NodeKind::Read(access) => loops_in(&spec.accesses[*access]),
-            NodeKind::Index(dim) => 1 << dim,
-            kind => kind.arguments().iter().fold(0, |loops, &argument| loops | found[argument]),
-        });
-    }
-    found
-}
 
 impl Checker<'_> {
     pub(super) fn loops(&mut self) {
@@ -35,14 +14,12 @@ impl Checker<'_> {
             let message = format!("this is past the limit of {} loops in an op", limits::RANK);
             return self.fault(spec.span, message, "merge dimensions, or split the op");
         }
-        let dependences = dependences(spec);
-        let computed_with = dependences.iter().fold(0, |all, loops| all | loops);
-        let written = spec.assignments.iter().fold(0, |all, it| all | loops_in(&spec.accesses[it.access]));
+        let (dependences, loops_in_body) = (spec.dependences(), spec.loops_in_body());
         let accumulates: Vec<_> =
             spec.assignments.iter().map(|assignment| spec.accumulates(assignment)).collect();
         let axes = spec.loop_axes();
         for (dim, Loop { name, kind, span }) in spec.loops.iter().enumerate() {
-            let in_body = (computed_with | written) & 1 << dim != 0;
+            let in_body = loops_in_body.contains(dim);
             let is_subscript_of =
                 |it: &Assignment| spec.accesses[it.access].indices.contains(&Expr::Dim(dim));
             if !in_body && axes[dim].is_empty() {
@@ -65,7 +42,7 @@ impl Checker<'_> {
             } else {
                 for (assignment, &accumulates) in spec.assignments.iter().zip(&accumulates) {
                     // A loop that only a shape-only tensor has may count its iterations.
-                    let varies = !in_body || dependences[assignment.value] & 1 << dim != 0;
+                    let varies = !in_body || dependences[assignment.value].contains(dim);
                     self.loop_and_output(dim, assignment, accumulates, varies);
                 }
             }
@@ -74,7 +51,7 @@ impl Checker<'_> {
 
     fn loop_and_output(&mut self, dim: usize, assignment: &Assignment, accumulates: bool, varies: bool) {
         let (spec, output) = (self.spec, &self.spec.accesses[assignment.access]);
-        if loops_in(output) & 1 << dim != 0 {
+        if output.loops().contains(dim) {
             return;
         }
         let (Loop { name, kind, .. }, target) = (&spec.loops[dim], spec.access_text(output));

@@ -1,0 +1,218 @@
+//! An op's assignments as Python statements.
+
+use crate::{
+    affine::{Expr, Syntax},
+    scalar::ElementType,
+    spec::*,
+};
+use itertools::Itertools;
+use std::collections::BTreeSet;
+
+/// A value whose text is longer than this gets a variable.
+const WIDTH: usize = 200;
+
+/// How the statements spell their names.
+pub trait Spelling {
+    fn dim(&self, dim: usize) -> String;
+    fn symbol(&self, symbol: usize) -> String;
+    fn ty(&self, ty: &Type) -> String;
+    /// One of OpDSL's own words.
+    fn word(&self, word: &str) -> String;
+    /// The member of `table` that is `function`.
+    fn function(&self, table: &str, function: Function) -> String;
+
+    fn dims(&self, dims: &[usize]) -> String {
+        dims.iter().map(|&dim| self.dim(dim)).join(", ")
+    }
+
+    fn index(&self, index: &Expr) -> String {
+        index.to_text(Syntax::Python, &|dim| self.dim(dim), &|symbol| self.symbol(symbol))
+    }
+}
+
+pub struct Body {
+    pub statements: Vec<String>,
+    /// The loops that the statements reduce over.
+    pub reduced: BTreeSet<usize>,
+}
+
+pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
+    let mut writer = Writer { spec, spelling, texts: Vec::new(), statements: Vec::new() };
+    let arguments = spec.body.iter().flat_map(|node| node.kind.arguments().iter().copied());
+    let uses = arguments.chain(spec.assignments.iter().map(|assignment| assignment.value)).counts();
+    for (id, node) in spec.body.iter().enumerate() {
+        let mut text = writer.node(node);
+        let is_stored = spec.assignments.iter().any(|assignment| assignment.value == id);
+        if matches!(node.kind, NodeKind::Call(..)) && (uses[&id] > 1 || (text.0.len() > WIDTH && !is_stored))
+        {
+            let variable = writer.variable();
+            writer.statements.push(format!("{variable} = {}", text.0));
+            text = (variable, Precedence::Atom);
+        }
+        writer.texts.push(text);
+    }
+    let dependences = spec.dependences();
+    let reduced =
+        (0..spec.assignments.len()).flat_map(|output| writer.assignment(output, &dependences)).collect();
+    Body { statements: writer.statements, reduced }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    Comparison,
+    Sum,
+    Product,
+    Negation,
+    Atom,
+}
+
+type Text = (String, Precedence);
+
+struct Writer<'a> {
+    spec: &'a OpSpec,
+    spelling: &'a dyn Spelling,
+    /// The text of each node so far.
+    texts: Vec<Text>,
+    statements: Vec<String>,
+}
+
+impl Writer<'_> {
+    fn variable(&self) -> String {
+        super::unused_name(self.spec, format!("t{}", self.statements.len()))
+    }
+
+    fn node(&self, Node { kind, ty, .. }: &Node) -> Text {
+        let atom = match kind {
+            NodeKind::Read(access) => self.access(*access),
+            NodeKind::Index(dim) => format!("{}({})", self.spelling.word("index"), self.spelling.dim(*dim)),
+            NodeKind::Const(literal) => {
+                let constant = format!("{}({})", self.spelling.word("const"), number(*literal));
+                let is_natural = *ty == Type::Fixed(literal.natural_type());
+                if is_natural {
+                    constant
+                } else {
+                    self.call(Callee::Fixed(Function::CastSigned), ty, vec![constant])
+                }
+            }
+            NodeKind::Call(callee, arguments) => match self.operator(*callee, arguments) {
+                Some(text) => return text,
+                None => {
+                    self.call(*callee, ty, self.arguments(*callee, arguments).map(|text| text.0).collect())
+                }
+            },
+        };
+        (atom, Precedence::Atom)
+    }
+
+    /// The arguments of a call, with a literal bare where a neighbour gives it its type.
+    fn arguments(&self, callee: Callee, arguments: &[NodeId]) -> impl Iterator<Item = Text> {
+        let first = usize::from(self.spec.function(callee).kind() == FunctionKind::Ternary);
+        let nodes = arguments[first..].iter().map(|&argument| &self.spec.body[argument]);
+        let neighbour =
+            nodes.filter(|node| !matches!(node.kind, NodeKind::Const(_))).map(|node| &node.ty).next();
+        arguments
+            .iter()
+            .enumerate()
+            .map(move |(position, &argument)| self.beside(argument, neighbour.filter(|_| position >= first)))
+    }
+
+    fn beside(&self, node: NodeId, neighbour: Option<&Type>) -> Text {
+        match &self.spec.body[node] {
+            Node { kind: NodeKind::Const(literal), ty, .. } if neighbour == Some(ty) && !is_natural(ty) => {
+                (number(*literal), Precedence::Negation)
+            }
+            _ => self.texts[node].clone(),
+        }
+    }
+
+    fn operator(&self, callee: Callee, arguments: &[NodeId]) -> Option<Text> {
+        let Callee::Fixed(function) = callee else { return None };
+        let (sign, precedence) = match function {
+            Function::Neg => ("-", Precedence::Negation),
+            Function::Mul => ("*", Precedence::Product),
+            Function::Div => ("/", Precedence::Product),
+            Function::Add => ("+", Precedence::Sum),
+            Function::Sub => ("-", Precedence::Sum),
+            Function::Eq => ("==", Precedence::Comparison),
+            Function::Ne => ("!=", Precedence::Comparison),
+            Function::Lt => ("<", Precedence::Comparison),
+            Function::Le => ("<=", Precedence::Comparison),
+            Function::Gt => (">", Precedence::Comparison),
+            Function::Ge => (">=", Precedence::Comparison),
+            _ => return None,
+        };
+        let groups_left = matches!(precedence, Precedence::Sum | Precedence::Product);
+        let mut operands = self.arguments(callee, arguments).enumerate().map(|(position, (text, own))| {
+            let binds = own > precedence || (own == precedence && position == 0 && groups_left);
+            if binds { text } else { format!("({text})") }
+        });
+        let text = operands.join(&format!(" {sign} "));
+        Some((if function == Function::Neg { format!("-{text}") } else { text }, precedence))
+    }
+
+    fn call(&self, callee: Callee, ty: &Type, arguments: Vec<String>) -> String {
+        let kind = self.spec.function(callee).kind();
+        let target = (kind == FunctionKind::Type).then(|| self.spelling.ty(ty));
+        format!(
+            "{}({})",
+            self.callee(callee, super::table(kind)),
+            target.into_iter().chain(arguments).join(", ")
+        )
+    }
+
+    fn callee(&self, callee: Callee, table: &str) -> String {
+        match callee {
+            Callee::Fixed(function) => self.spelling.function(table, function),
+            Callee::Attribute(_) => self.spec.callee_name(callee),
+        }
+    }
+
+    fn access(&self, access: usize) -> String {
+        let Access { operand, indices, .. } = &self.spec.accesses[access];
+        let Operand { name, kind, .. } = &self.spec.operands[*operand];
+        match kind {
+            OperandKind::Scalar => name.clone(),
+            _ if indices.is_empty() => format!("{name}[None]"),
+            _ => format!("{name}[{}]", indices.iter().map(|index| self.spelling.index(index)).join(", ")),
+        }
+    }
+
+    /// Writes the statement for an output, and gives the loops that it reduces over.
+    fn assignment(&mut self, output: usize, dependences: &[LoopSet]) -> Vec<usize> {
+        let spec = self.spec;
+        let assignment = &spec.assignments[output];
+        let (target, element) = (self.access(assignment.access), &spec.outputs()[output].element);
+        let reductions = spec.loops.iter().positions(|it| it.kind == LoopKind::Reduction).collect_vec();
+        let lacking = dependences[assignment.value].without(spec.accesses[assignment.access].loops());
+        let implied = if spec.accumulates(assignment) { lacking.iter().collect_vec() } else { Vec::new() };
+        let reducer =
+            spec.reducer(output).filter(|&callee| spec.function(callee).kind() == FunctionKind::Binary);
+        let folded = || self.beside(spec.body[assignment.value].kind.arguments()[1], Some(element)).0;
+        let (statement, reduced) = match reducer {
+            Some(Callee::Fixed(Function::Add)) if implied == reductions => {
+                (format!("{target} += {}", folded()), implied)
+            }
+            Some(callee) if !reductions.is_empty() => {
+                let table = if spec.function(callee).is_reduction() { "ReduceFn" } else { "BinaryFn" };
+                let dims = self.spelling.dims(&reductions);
+                (format!("{target} = {}[{dims}]({})", self.callee(callee, table), folded()), reductions)
+            }
+            _ => (format!("{target} = {}", self.beside(assignment.value, Some(element)).0), implied),
+        };
+        self.statements.push(statement);
+        reduced
+    }
+}
+
+/// Whether `const` gives this type, so that upstream can read the literal.
+fn is_natural(ty: &Type) -> bool {
+    matches!(*ty, Type::Fixed(ElementType::I64 | ElementType::F64))
+}
+
+fn number(literal: Literal) -> String {
+    match literal {
+        Literal::Int(i64::MIN) => format!("({} - 1)", i64::MIN + 1),
+        Literal::Float(value) if !value.is_finite() => format!("float(\"{value}\")"),
+        _ => literal.to_string(),
+    }
+}
