@@ -1,15 +1,21 @@
 //! `lower` and `compile`.
 
-use super::{io, ops::Ops};
+use super::{crash, io, ops::Ops};
 use crate::{
-    diagnostic::{Result, read_file},
+    diagnostic::{Result, Source, read_file},
     driver::{self, Options, Stage},
     generalize, limits, mlir,
-    runtime::host::{self, Cpu},
+    runtime::{
+        aot::Product,
+        host::{self, Cpu},
+    },
 };
 use clap::ValueHint::FilePath;
 use melior::{Context, ir::Module};
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,6 +30,23 @@ pub enum Command {
         /// Where to write it, if not to standard output
         #[arg(short, long, value_name = "OUT", value_hint = FilePath)]
         output: Option<PathBuf>,
+    },
+    /// Compile ahead of time, to a library that needs neither MLIR nor Rust
+    #[command(
+        after_help = "Example:\n  rlinalg-opt compile matmul.mlir -o libk.so --header k.h --cpu x86-64-v3"
+    )]
+    Compile {
+        #[command(flatten)]
+        input: Input,
+        /// The shared library (.so) or the object (.o) to write
+        #[arg(short, long, value_name = "OUT", value_hint = FilePath, value_parser = library_path)]
+        output: PathBuf,
+        /// The C header to write
+        #[arg(long, value_name = "FILE", value_hint = FilePath)]
+        header: Option<PathBuf>,
+        /// What the names of the C functions start with
+        #[arg(long, value_name = "TEXT")]
+        prefix: Option<String>,
     },
 }
 
@@ -57,8 +80,26 @@ impl Command {
                 })?;
                 io::write_output(output.as_deref(), text)
             }
+            Self::Compile { input, output, header, prefix } => {
+                let product = &product(&output, prefix);
+                let library = input.process(|context, module, options, cpu| {
+                    driver::compile_ahead(context, module, options, cpu, product)
+                })?;
+                let mut files = vec![(output, library.binary)];
+                files.extend(header.map(|path| (path, library.header.into_bytes())));
+                io::write_files(&files)
+            }
         }
     }
+}
+
+fn product(path: &Path, prefix: Option<String>) -> Product {
+    Product { file_name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), prefix }
+}
+
+fn library_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_library = text.ends_with(".o") || product(text.as_ref(), None).is_shared();
+    is_library.then(|| text.into()).ok_or("it must end in .so or .o")
 }
 
 impl Input {
@@ -68,11 +109,15 @@ impl Input {
     ) -> Result<T> {
         let (cpu, library) = (Cpu::named(&self.cpu)?, self.ops.load()?);
         let (name, bytes) = read_file(&self.path, limits::MODULE_BYTES)?;
+        crash::blame(&name);
         let context = mlir::context();
         let reading = generalize::Options { for_execution: true, ..Default::default() };
         let module = generalize::read(&context, &name, &bytes, &library, reading)?;
         let threads = self.threads.map_or_else(host::cores, usize::from);
         let options = Options { threads, strict_fp: self.strict_fp, entry: self.entry, ..Options::default() };
-        action(&context, module, &options, &cpu)
+        action(&context, module, &options, &cpu).map_err(|error| match Source::from_bytes(&name, &bytes) {
+            Ok(source) => error.with_excerpts(&source),
+            Err(_) => error,
+        })
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     mlir::{self, PrintOptions, ir},
     plan::target::Target,
     runtime::{
-        Executable,
+        Executable, aot,
         host::{self, Cpu},
         llvm::{Format, Optimized},
     },
@@ -63,13 +63,26 @@ pub enum Stage {
 
 /// Compiles for this process.
 pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<Executable> {
-    let program = plan(context, module, options, Cpu::host())?.0.finish()?;
-    Executable::new(context, program, &options.shared_libs)
+    mlir::on_deep_stack(|| {
+        let program = plan(context, module, options, Cpu::host())?.0.finish()?;
+        Executable::new(context, program, &options.shared_libs)
+    })
+}
+
+/// Compiles for a program in C.
+pub fn compile_ahead<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &Options,
+    cpu: &Cpu,
+    product: &aot::Product,
+) -> Result<aot::Library> {
+    aot::build(context, &plan(context, module, options, cpu)?.0.finish()?, cpu, product)
 }
 
 /// The plan of each structured op.
 pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<String> {
-    Ok(plan(context, module, options, Cpu::host())?.1.explain())
+    mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host())?.1.explain()))
 }
 
 /// The program at `stage`, as text.

@@ -7,13 +7,14 @@ use super::{
     module::{self, Lowering, op_key},
 };
 use crate::{
-    diagnostic::Result,
+    diagnostic::{Error, Result},
     mlir::{
+        self,
         builder::{Builder, Op, results},
         ir, types,
     },
 };
-use melior::ir::{Attribute, Module, ValueLike};
+use melior::ir::{Attribute, Module, ValueLike, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::iter::successors;
 
@@ -23,7 +24,8 @@ const OWNERSHIP: &str = "ownership-based-buffer-deallocation,buffer-deallocation
 
 pub fn run(lowering: &mut Lowering<'_>) -> Result<()> {
     let into_destinations = ["tensor.insert_slice", "tensor.parallel_insert", "bufferization.materialize"];
-    lowering.run(&[(&into_destinations, "eliminate-empty-tensors"), (&[""], ONE_SHOT)])?;
+    let outcome = lowering.run(&[(&into_destinations, "eliminate-empty-tensors"), (&[""], ONE_SHOT)]);
+    outcome.map_err(|error| name_the_op(lowering, error))?;
     checks::accesses::insert(lowering);
     free_buffers(lowering);
     lowering.run(&[
@@ -32,6 +34,19 @@ pub fn run(lowering: &mut Lowering<'_>) -> Result<()> {
     ])?;
     strided_copies_to_generics(lowering);
     Ok(())
+}
+
+/// MLIR says where an op stayed on tensors, but not which.
+fn name_the_op(lowering: &Lowering<'_>, mut error: Error) -> Error {
+    for diagnostic in error.diagnostics.iter_mut().filter(|it| it.message == "op was not bufferized") {
+        let is_meant = |&op: &Op| {
+            mlir::place(op.location()) == diagnostic.place && !ir::name(op).starts_with("bufferization.to_")
+        };
+        if let Some(op) = lowering.ops().into_iter().find(is_meant) {
+            *diagnostic = module::refuse(op);
+        }
+    }
+    error
 }
 
 /// MLIR copies a memref that has gaps through a library call, an element at a time.

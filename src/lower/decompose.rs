@@ -64,9 +64,9 @@ pub fn identity(rank: usize) -> Vec<Expr> {
     (0..rank).map(Expr::Dim).collect()
 }
 
-const SEGMENTS: &str = "operandSegmentSizes";
+pub const SEGMENTS: &str = "operandSegmentSizes";
 
-fn segments<'c>(b: &Builder<'c>, sizes: &[usize]) -> Attribute<'c> {
+pub fn segments<'c>(b: &Builder<'c>, sizes: &[usize]) -> Attribute<'c> {
     DenseI32ArrayAttribute::new(b.context, &sizes.iter().map(|&size| size as i32).collect::<Vec<_>>()).into()
 }
 

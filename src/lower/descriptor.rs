@@ -1,9 +1,15 @@
 //! Memrefs as MLIR lowers them: a struct of two pointers, an offset, the sizes and the strides.
 
+use super::{
+    decompose,
+    int::{self, Int},
+    module,
+};
 use crate::{
     mlir::{
-        builder::{Builder, Value, results},
-        types,
+        affine, attributes,
+        builder::{Builder, Op, Value, results},
+        ir, types,
     },
     scalar::ElementType,
 };
@@ -17,8 +23,7 @@ use melior::{
 };
 
 pub fn has_identity_layout(ty: Type) -> bool {
-    let is_identity =
-        |memref: MemRefType| crate::mlir::affine::map(memref.layout()).is_some_and(|map| map.is_identity());
+    let is_identity = |memref: MemRefType| affine::map(memref.layout()).is_some_and(|map| map.is_identity());
     MemRefType::try_from(ty).is_ok_and(is_identity)
 }
 
@@ -84,6 +89,47 @@ pub fn build<'c>(
     })
 }
 
+/// Replaces a `memref.expand_shape` by its sizes and strides. MLIR's own lowering crashes if a dimension
+/// splits into several dynamic ones.
+pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
+    let (mut operands, ty) = (ir::operands(op).into_iter(), results(op)[0].r#type());
+    let source = operands.next().expect("it has a source");
+    let sizes = int::read_list(op, "static_output_shape", &mut operands);
+    let groups = ir::attribute(op, "reassociation").and_then(attributes::array).unwrap_or_default();
+    let (Some(layout), Ok(memref)) = (types::layout(ty), MemRefType::try_from(ty)) else { return };
+    let mut parts = vec![Type::index(b.context); 2 + 2 * groups.len()];
+    parts[0] = MemRefType::new(types::element(ty), &[], None, memref.memory_space()).into();
+    let parts = results(b.op("memref.extract_strided_metadata", &[source]).build(&parts));
+
+    let (mut strides, mut axes) = (vec![Int::Const(1); sizes.len()], (0..sizes.len()).rev());
+    for (group, &stride) in groups.iter().zip(&parts[2 + groups.len()..]).rev() {
+        let mut stride = Int::Dynamic(stride);
+        for axis in axes.by_ref().take(attributes::array(*group).map_or(0, |members| members.len())) {
+            strides[axis] = stride;
+            stride = stride.times(b, sizes[axis]);
+        }
+    }
+    // An entry must be static just where the type's is.
+    let list = |known: &[Option<i64>], values: &[Int<'c>]| {
+        let entry = |(known, value): (&Option<i64>, &Int<'c>)| {
+            known.map_or_else(|| Int::Dynamic(value.index(b)), |known| Int::Const(known.into()))
+        };
+        int::split_list(b, &known.iter().zip(values).map(entry).collect::<Vec<_>>())
+    };
+    let offsets = list(&[layout.offset], &[Int::Dynamic(parts[1])]);
+    let (sizes, strides) =
+        (list(&types::shape(ty).unwrap_or_default(), &sizes), list(&layout.strides, &strides));
+    let view = (b.op("memref.reinterpret_cast", &[&parts[..1], &offsets.1, &sizes.1, &strides.1].concat()))
+        .attribute("static_offsets", offsets.0)
+        .attribute("static_sizes", sizes.0)
+        .attribute("static_strides", strides.0)
+        .attribute(
+            decompose::SEGMENTS,
+            decompose::segments(b, &[1, offsets.1.len(), sizes.1.len(), strides.1.len()]),
+        );
+    ir::replace(op, &[view.value(ty)]);
+}
+
 /// At least the distance between two elements of this type.
 pub fn element_bytes(ty: Type) -> u64 {
     let shape: Vec<_> = types::shape(ty).into_iter().flatten().map(|size| size.unwrap_or(1) as u64).collect();
@@ -91,7 +137,7 @@ pub fn element_bytes(ty: Type) -> u64 {
         (Some(scalar), _) => scalar.bytes() as u64,
         // LLVM pads the last dimension of a vector to a power of two.
         (None, Some((last, outer))) if ty.is_vector() => {
-            let row = last.saturating_mul(element_bytes(super::module::vector_element(ty)));
+            let row = last.saturating_mul(element_bytes(module::vector_element(ty)));
             outer
                 .iter()
                 .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))

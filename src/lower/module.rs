@@ -195,6 +195,10 @@ pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<
     ir::ops(body(ir::root(module))).filter(|&op| ir::name(op) == "func.func" && has_body(op))
 }
 
+pub fn refuse(op: Op) -> Diagnostic {
+    mlir::error_at(op, "cannot be lowered to code for a CPU")
+}
+
 pub fn has_body(op: Op) -> bool {
     ir::blocks(op).next().is_some()
 }

@@ -1,8 +1,11 @@
 //! MLIR's own lowerings, each run only if the module needs it.
 
-use super::module::{self, Lowering};
+use super::{
+    descriptor,
+    module::{self, Lowering},
+};
 use crate::{
-    diagnostic::{Diagnostic, Error, Result},
+    diagnostic::{Error, Result},
     mlir::{
         self,
         builder::{Builder, Op, results},
@@ -13,7 +16,7 @@ use crate::{
 };
 use itertools::Itertools;
 use melior::{
-    ir::{Attribute, TypeLike, ValueLike, attribute::IntegerAttribute, operation::OperationLike},
+    ir::{TypeLike, ValueLike, operation::OperationLike},
     utility,
 };
 use rustc_hash::FxHashSet;
@@ -46,7 +49,10 @@ pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32
 
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
 pub fn expand(lowering: &mut Lowering) -> Result<()> {
-    let views = ["memref.subview", "memref.expand_shape", "memref.collapse_shape"];
+    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.expand_shape") {
+        descriptor::expand_shape(&Builder::before(lowering.context, op), op);
+    }
+    let views = ["memref.subview", "memref.collapse_shape"];
     lowering.run(&[
         (&["linalg."], "convert-linalg-to-loops"),
         (&["scf.forall"], "scf-forall-to-for"),
@@ -74,8 +80,7 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
         (unroll_vectors, "convert-vector-to-llvm"),
         (&[""], "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"),
     ])?;
-    let ops = lowering.ops();
-    refuse_leftovers(&ops)?;
+    refuse_leftovers(&lowering.ops())?;
     allow_negative_strides(lowering, drivers);
     if cfg!(debug_assertions) {
         mlir::verify(lowering.context, lowering.root())?;
@@ -87,7 +92,7 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
         _ => false,
     };
     let import = |op| Import { name: module::symbol(op), place: mlir::place(OperationLike::location(&op)) };
-    Ok(ops.into_iter().filter(is_import).map(import).collect())
+    Ok(ir::ops(module::body(lowering.root())).filter(is_import).map(import).collect())
 }
 
 fn needs_vector_patterns(op: Op) -> bool {
@@ -123,22 +128,26 @@ fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {
     if !left.iter().copied().all(is_cast) {
         left.retain(|&op| !is_cast(op));
     }
-    let refuse = |op| mlir::error_at(op, "cannot be lowered to code for a CPU");
-    Error::check(left.into_iter().map(refuse).dedup().collect::<Vec<Diagnostic>>())
+
+    Error::check(left.into_iter().map(module::refuse).dedup().collect())
 }
 
 /// MLIR promises LLVM that the address arithmetic of a memref never wraps as unsigned, which is false for
 /// a negative stride.
 fn allow_negative_strides(lowering: &Lowering, drivers: &FxHashSet<&str>) {
-    let word = lowering.builder().element_type(ElementType::I32);
-    let none: Attribute = IntegerAttribute::new(word, 0).into();
     let functions =
         ir::ops(module::body(lowering.root())).filter(|&op| drivers.contains(&*module::symbol(op)));
     for op in functions.flat_map(ir::walk) {
-        match ir::name(op) {
-            "llvm.getelementptr" => ir::set_attribute(op, "noWrapFlags", none),
-            "llvm.mul" | "llvm.add" => ir::set_attribute(op, "overflowFlags", none),
-            _ => {}
+        let kept: &[&str] = match ir::name(op) {
+            "llvm.getelementptr" => &["elem_type", "rawConstantIndices"],
+            "llvm.mul" | "llvm.add" => &[],
+            _ => continue,
+        };
+        // The promise is a property, which the C API cannot change.
+        let mut plain = Builder::before(lowering.context, op).op(ir::name(op), &ir::operands(op));
+        for name in kept {
+            plain = plain.attribute(name, ir::attribute(op, name).expect("the op needs this attribute"));
         }
+        ir::replace(op, &[plain.value(results(op)[0].r#type())]);
     }
 }

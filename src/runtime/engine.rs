@@ -134,7 +134,14 @@ fn open(path: &Path) -> Result<*mut c_void> {
     }
 }
 
-pub(super) fn find_symbol(library: *mut c_void, name: &str) -> Option<*mut c_void> {
+/// Whether the C library, its mathematics or our runtime has a symbol of this name.
+pub fn is_defined_by_the_system(name: &str) -> bool {
+    // SAFETY: this crate links the library already. A search of it covers the C library too.
+    let libm = unsafe { libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY) };
+    is_in_runtime(name) || find_symbol(libm, name).is_some()
+}
+
+fn find_symbol(library: *mut c_void, name: &str) -> Option<*mut c_void> {
     let name = CString::new(name).ok()?;
     // SAFETY: the handle is from `dlopen`, or is `RTLD_DEFAULT`.
     Some(unsafe { libc::dlsym(library, name.as_ptr()) }).filter(|address| !address.is_null())

@@ -10,6 +10,7 @@ use crate::{
 };
 use melior::{Context, ir::Module};
 use mlir_sys as sys;
+use rustc_hash::FxHashMap;
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
     iter::successors,
@@ -95,6 +96,14 @@ unsafe fn take_message(message: *mut c_char) -> String {
     }
 }
 
+fn list(
+    first: sys::LLVMValueRef,
+    next: unsafe extern "C" fn(sys::LLVMValueRef) -> sys::LLVMValueRef,
+) -> impl Iterator<Item = sys::LLVMValueRef> {
+    let live = |value: sys::LLVMValueRef| (!value.is_null()).then_some(value);
+    successors(live(first), move |&value| live(unsafe { next(value) }))
+}
+
 fn c_string(text: String) -> CString {
     CString::new(text).expect("LLVM's names hold no NUL")
 }
@@ -135,12 +144,33 @@ impl Optimized {
         Ok(this)
     }
 
+    fn functions(&self) -> impl Iterator<Item = sys::LLVMValueRef> {
+        list(unsafe { sys::LLVMGetFirstFunction(self.module) }, sys::LLVMGetNextFunction)
+    }
+
     fn tune(&self, cpu: &Cpu) {
         let name = c_string(cpu.name.clone());
-        let live = |function: sys::LLVMValueRef| (!function.is_null()).then_some(function);
-        let first = live(unsafe { sys::LLVMGetFirstFunction(self.module) });
-        for function in successors(first, |&function| live(unsafe { sys::LLVMGetNextFunction(function) })) {
+        for function in self.functions() {
             unsafe { sys::LLVMAddTargetDependentFunctionAttr(function, c"tune-cpu".as_ptr(), name.as_ptr()) };
+        }
+    }
+
+    /// Renames the keys of `symbols`, hides them from the dynamic linker, and makes all else private.
+    pub fn export_only(&self, symbols: &FxHashMap<String, String>) {
+        let variables = list(unsafe { sys::LLVMGetFirstGlobal(self.module) }, sys::LLVMGetNextGlobal);
+        for global in self.functions().chain(variables) {
+            unsafe {
+                match symbols.get(&*CStr::from_ptr(sys::LLVMGetValueName(global)).to_string_lossy()) {
+                    Some(name) => {
+                        sys::LLVMSetValueName2(global, name.as_ptr().cast(), name.len());
+                        sys::LLVMSetVisibility(global, sys::LLVMVisibility_LLVMHiddenVisibility);
+                    }
+                    None if sys::LLVMIsDeclaration(global) == 0 => {
+                        sys::LLVMSetLinkage(global, sys::LLVMLinkage_LLVMPrivateLinkage);
+                    }
+                    None => {}
+                }
+            }
         }
     }
 

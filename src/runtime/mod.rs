@@ -1,5 +1,6 @@
 //! Turns lowered modules into machine code, and runs it.
 
+pub mod aot;
 mod engine;
 mod executable;
 pub mod host;

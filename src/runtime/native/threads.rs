@@ -180,3 +180,47 @@ impl Slot {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::{thread, time::Duration};
+
+    struct Tally {
+        visits: Vec<AtomicU32>,
+        is_working: Vec<AtomicBool>,
+    }
+
+    unsafe extern "C" fn visit(frame: *mut u8, begin: i64, end: i64, worker: i64) {
+        // SAFETY: the frame is a tally that outlives the job.
+        let tally = unsafe { &*frame.cast::<Tally>() };
+        assert!(begin < end && !tally.is_working[worker as usize].swap(true, Relaxed));
+        for visits in &tally.visits[begin as usize..end as usize] {
+            visits.fetch_add(1, Relaxed);
+        }
+        tally.is_working[worker as usize].store(false, Relaxed);
+    }
+
+    fn visits_each_item_once(count: usize, threads: usize) {
+        let mut tally = Tally {
+            visits: (0..count).map(|_| 0.into()).collect(),
+            is_working: (0..threads).map(|_| false.into()).collect(),
+        };
+        // SAFETY: `visit` takes a tally, from any thread.
+        unsafe { parallel_for(visit, (&raw mut tally).cast(), count as i64, threads as i64) };
+        assert!(tally.visits.iter().all(|visits| visits.load(Relaxed) == 1), "{count} on {threads}");
+    }
+
+    #[test]
+    fn jobs_are_covered_exactly_from_any_number_of_callers() {
+        let work = || {
+            for count in (0..200).chain([1_000, 65_537]) {
+                (1..6).for_each(|threads| visits_each_item_once(count, threads));
+                // Long enough for the workers to fall asleep.
+                thread::sleep(Duration::from_micros(if count % 16 == 0 { 500 } else { 0 }));
+            }
+        };
+        work();
+        thread::scope(|scope| [(); 3].map(|()| scope.spawn(work)).len());
+    }
+}

@@ -1,0 +1,240 @@
+//! The runtime as a crate of its own, which `build.rs` compiles, with what only callers in C need.
+//! `templates/c/` declares the same types and functions.
+
+#![no_std]
+
+#[path = "mod.rs"]
+mod native;
+
+use core::{
+    ffi::{CStr, c_char, c_int},
+    fmt::{self, Write},
+    ops::Range,
+    ptr, slice,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
+use native::{
+    call::{self, Entry, Operand},
+    memory::{self, Block},
+    sys, threads,
+};
+
+/// Every symbol is weak, so that all the objects in one program share one runtime, and so one pool.
+macro_rules! export {
+    ($($name:literal => $function:path,)*) => {
+        $(core::arch::global_asm!(
+            concat!(".weak ", $name),
+            concat!(".type ", $name, ", %function"),
+            concat!(".set ", $name, ", {}"),
+            sym $function,
+        );)*
+    };
+}
+
+native::with_symbols!(export);
+export! {
+    "rlinalg_call" => call_from_c,
+    "rlinalg_free" => free,
+    "rlinalg_last_error" => last_error,
+    "rlinalg_set_threads" => set_threads,
+}
+
+unsafe extern "C" {
+    safe fn abort() -> !;
+    fn sched_getaffinity(process: c_int, bytes: usize, mask: *mut u64) -> c_int;
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    abort()
+}
+
+#[repr(C)]
+enum Status {
+    Ok,
+    Failed,
+    InvalidArgument,
+    UnsupportedCpu,
+}
+
+#[repr(C)]
+struct Function {
+    entry: Entry,
+    name: *const c_char,
+    cpu_level: u32,
+    /// For each fault, its place and its message.
+    faults: *const [*const c_char; 2],
+    arguments: usize,
+    results: usize,
+}
+
+static CPU_LEVEL: AtomicU32 = AtomicU32::new(0);
+static MESSAGES: sys::PerThread = sys::PerThread::new();
+
+fn start() {
+    extern "C" fn once() {
+        CPU_LEVEL.store(native::cpu::level(), Relaxed);
+        MESSAGES.create(Some(sys::free));
+        threads::LIMIT.store(cores(), Relaxed);
+    }
+    static STARTED: sys::Once = sys::Once::new();
+    STARTED.run(once);
+}
+
+fn cores() -> usize {
+    let mut mask = [0; 128];
+    // SAFETY: the size is the mask's.
+    let known = unsafe { sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr()) } == 0;
+    let cores = if known { mask.iter().map(|word| word.count_ones() as usize).sum() } else { 1 };
+    cores.clamp(1, threads::MAX_THREADS)
+}
+
+extern "C" fn set_threads(count: c_int) {
+    start();
+    threads::LIMIT.store(if count > 0 { threads::MAX_THREADS.min(count as usize) } else { cores() }, Relaxed);
+}
+
+unsafe extern "C" fn free(data: *mut u8) {
+    if !data.is_null() {
+        // SAFETY: the header asks for a result that has not been freed.
+        unsafe { memory::release(Block::of(data)) }
+    }
+}
+
+extern "C" fn last_error() -> *const c_char {
+    start();
+    if MESSAGES.get().is_null() { c"".as_ptr() } else { MESSAGES.get().cast() }
+}
+
+/// `operands` are the arguments and then the results, whose open sizes are -1. A result with no open size
+/// goes to its entry of `destinations`.
+///
+/// # Safety
+/// The generated wrapper describes the function truly, and its caller's arrays are as large as it says.
+unsafe extern "C" fn call_from_c(
+    function: &Function,
+    operands: *mut Operand,
+    destinations: *const *mut u8,
+) -> Status {
+    start();
+    // SAFETY: the caller's promise, here and in each block below.
+    let (name, operands, destinations) = unsafe {
+        let operands = slice::from_raw_parts_mut(operands, function.arguments + function.results);
+        (text(function.name), operands, slice::from_raw_parts(destinations, function.results))
+    };
+    let (needed, level) = (function.cpu_level, CPU_LEVEL.load(Relaxed));
+    if level < needed {
+        report(|out| {
+            write!(out, "{name} needs a CPU of level x86-64-v{needed}, but this one is of level {level}")
+        });
+        return Status::UnsupportedCpu;
+    }
+    let (arguments, results) = operands.split_at_mut(function.arguments);
+    if let Err((role, index, fault)) = unsafe { place_results(arguments, results, destinations) } {
+        report(|out| write!(out, "{role} {index} of {name} {fault}"));
+        return Status::InvalidArgument;
+    }
+    if let Err(failure) = unsafe { call::run(function.entry, arguments, results) } {
+        let [place, template] = unsafe { (*function.faults.add(failure.fault)).map(|part| text(part)) };
+        report(|out| out.write_str(place).and_then(|()| failure.describe(template, out)));
+        return Status::Failed;
+    }
+    for (result, &destination) in results.iter().zip(destinations) {
+        if !destination.is_null() && destination != result.data {
+            unsafe {
+                ptr::copy_nonoverlapping(result.data, destination, extent(result).len());
+                free(result.data);
+            }
+        }
+    }
+    Status::Ok
+}
+
+/// Checks the pointers and the sizes. Then it lets each result be computed in its destination, unless that
+/// overlaps an argument.
+unsafe fn place_results(
+    arguments: &[Operand],
+    results: &mut [Operand],
+    destinations: &[*mut u8],
+) -> Result<(), (&'static str, usize, &'static str)> {
+    // SAFETY: the promise of `call_from_c`.
+    unsafe {
+        let is_missing =
+            |operand: &Operand| operand.data.is_null() && shape(operand).iter().all(|&size| size > 0);
+        for (index, argument) in arguments.iter().enumerate() {
+            if shape(argument).iter().any(|&size| size < 0) {
+                return Err(("argument", index, "has a negative size"));
+            } else if is_missing(argument) {
+                return Err(("argument", index, "is null"));
+            }
+        }
+        for (index, (result, &destination)) in results.iter_mut().zip(destinations).enumerate() {
+            result.data = destination;
+            if is_missing(result) {
+                return Err(("result", index, "is null"));
+            }
+            let written = extent(result);
+            if arguments
+                .iter()
+                .map(|it| extent(it))
+                .any(|read| read.start < written.end && written.start < read.end)
+            {
+                result.data = ptr::null_mut();
+            } else if destination.is_null() && !shape(result).contains(&-1) {
+                // It has no elements, and must not become a block that no one frees.
+                result.data = ptr::dangling_mut();
+            }
+        }
+    }
+    Ok(())
+}
+
+unsafe fn text<'a>(string: *const c_char) -> &'a str {
+    // SAFETY: the wrapper's strings are literals.
+    unsafe { CStr::from_ptr(string) }.to_str().unwrap_or_default()
+}
+
+unsafe fn shape(operand: &Operand) -> &[i64] {
+    // SAFETY: the wrapper gives even a scalar a list.
+    unsafe { slice::from_raw_parts(operand.shape, operand.rank) }
+}
+
+/// The addresses from the lowest element to the end of the highest.
+unsafe fn extent(operand: &Operand) -> Range<usize> {
+    let (mut range, mut dense) = (operand.data as usize..operand.data as usize + operand.element_bytes, 1);
+    // SAFETY: the strides are null, or as many as the sizes.
+    for (axis, &size) in unsafe { shape(operand) }.iter().enumerate().rev() {
+        let stride = if operand.strides.is_null() { dense } else { unsafe { *operand.strides.add(axis) } };
+        let reach = (size - 1) as usize * stride.unsigned_abs() as usize * operand.element_bytes;
+        match size {
+            ..=0 => return 0..0,
+            _ if stride < 0 => range.start -= reach,
+            _ => range.end += reach,
+        }
+        dense *= size;
+    }
+    range
+}
+
+/// Sets this thread's message. One that is too long is cut.
+fn report(write: impl FnOnce(&mut Message) -> fmt::Result) {
+    const BYTES: usize = 2048;
+    // SAFETY: the buffer has `BYTES` bytes, belongs to this thread, and is freed when it ends.
+    unsafe {
+        let buffer = if MESSAGES.get().is_null() { sys::malloc(BYTES) } else { MESSAGES.get() };
+        if buffer.is_null() || !MESSAGES.set(buffer) {
+            return sys::free(buffer);
+        }
+        buffer.write_bytes(0, BYTES);
+        let _ = write(&mut Message(slice::from_raw_parts_mut(buffer, BYTES - 1).iter_mut()));
+    }
+}
+
+struct Message<'a>(slice::IterMut<'a, u8>);
+
+impl Write for Message<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.bytes().zip(&mut self.0).for_each(|(byte, place)| *place = byte);
+        Ok(())
+    }
+}
