@@ -1,4 +1,4 @@
-"""Loops under Numba with `fastmath`: sizes are constants, and the innermost loop is contiguous."""
+"""Loops under Numba with `fastmath`: sizes are constants."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -56,21 +56,24 @@ def inlined(function: Term) -> Term:
 def folding(reducer: Reducer) -> tuple[Value, Term]:
     """The identity and the step. `fastmath` assumes that no value is infinite."""
     start = np.nan_to_num(np.float32(reducer.identity))
-    # Numba does not vectorize its own `min` and `max`.
-    steps: dict[Reducer, Term] = {MAX: lambda a, b: a if a > b else b, MIN: lambda a, b: a if a < b else b}
+    steps: dict[Reducer, Term] = {MAX: lambda a, b: b if b > a else a, MIN: lambda a, b: b if b < a else a}
     return start, inlined(steps.get(reducer, lambda a, b: a + b))
 
 
 def semiring(w: Pairwise) -> Kernel:
+    """Numba vectorizes a min or max only across outputs, and only with several steps between stores."""
     (start, fold), term, m, k, n = folding(w.reducer), inlined(w.term(np)), w.m, w.k, w.n
 
     def kernel(a: Array, b: Array, out: Array) -> None:
         for i in prange(m):
             out[i] = start
-            for p in range(k):
-                left = a[i, p]
+            for first in range(0, k, 4):
                 for j in range(n):
-                    out[i, j] = fold(out[i, j], term(left, b[p, j]))
+                    total = out[i, j]
+                    for step in range(4):
+                        p = min(first + step, k - 1)
+                        total = fold(total, term(a[i, p], b[p, j]))
+                    out[i, j] = total
 
     return kernel
 
@@ -107,12 +110,12 @@ def image_filter(w: Filter) -> Kernel:
 
     def kernel(x: Array, window: Array, out: Array) -> None:
         for h in prange(size):
-            out[h] = start
-            for i in range(taps):
-                for j in range(taps):
-                    tap, row = window[i, j], x[h + i, j:]
-                    for c in range(size):
-                        out[h, c] = fold(out[h, c], term(row[c], tap))
+            for v in range(size):
+                total = start
+                for i in range(taps):
+                    for j in range(taps):
+                        total = fold(total, term(x[h + i, v + j], window[i, j]))
+                out[h, v] = total
 
     return kernel
 

@@ -88,6 +88,9 @@ impl Generator<'_> {
             results.retain(|&id| (id != source && self.c.percent(50)) || self.c.percent(8));
             self.program.results.extend(results);
             kind = if self.c.percent(35) { Kind::Elementwise } else { self.kind() };
+            if self.program.arrays[source].count() > 2 * self.budget {
+                kind = Kind::Reduction;
+            }
             let source = self.viewed(source, kind);
             results = self.apply(kind, source);
         }
