@@ -1,28 +1,169 @@
 //! Replaces `linalg.generic` by planned `scf` and `vector` loops.
 
-use crate::plan::target::Target;
-use melior::{Context, ir::Module};
+mod emit;
+mod import;
+mod placeholder;
+
+use crate::{
+    diagnostic::Place,
+    mlir::{
+        builder::{Builder, Op, Value},
+        generic::Generic,
+        inspect, ir, types,
+    },
+    plan::{Options, Planner, target::Target},
+};
+use emit::{Functions, Scope, Site};
+use import::{Imported, Source, Standalone};
+use melior::{
+    Context,
+    ir::{Attribute, Location, Module, TypeLike, ValueLike},
+};
+
+/// Marks a generic that runs only if its operands turn out to overlap.
+pub const FALLBACK: &str = "rlinalg.fallback";
 
 /// The code generator's state for one module. It acts on either side of bufferization.
 pub struct Kernels {
-    pub target: Target,
-    pub threads: usize,
-    pub strict_fp: bool,
+    planner: Planner,
+    /// For each placeholder.
+    outlined: Vec<Imported>,
+    explanation: String,
 }
 
 impl Kernels {
     pub fn new(target: Target, threads: usize, strict_fp: bool) -> Self {
-        Self { target, threads, strict_fp }
+        Self {
+            planner: Planner::new(Options { target, threads, strict_fp }),
+            outlined: Vec::new(),
+            explanation: String::new(),
+        }
     }
 
     /// On tensors: replaces each run of structured ops by one placeholder that bufferizes as they would.
-    pub fn outline<'c>(&mut self, _context: &'c Context, _module: &Module<'c>) {}
+    pub fn outline<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
+        let holds_arrays =
+            |&op: &Op| !["linalg.", "tensor."].iter().any(|dialect| ir::name(op).starts_with(dialect));
+        let blocks: Vec<_> =
+            ir::walk(ir::root(module)).into_iter().filter(holds_arrays).flat_map(ir::blocks).collect();
+        // Inner blocks go first, so that what they no longer use is seen to be unused.
+        for block in blocks.into_iter().rev() {
+            let runs = import::runs(block);
+            for run in &runs {
+                let outline = import::tensor_run(run);
+                if !outline.outputs.is_empty() {
+                    self.outlined.push(placeholder::insert(context, run, outline, self.outlined.len()));
+                }
+            }
+            placeholder::erase_members(block, &runs);
+        }
+    }
 
     /// On memrefs: replaces placeholders and generics by calls to kernels. Generics that it cannot plan stay.
-    pub fn generate<'c>(&mut self, _context: &'c Context, _module: &Module<'c>) {}
+    pub fn generate<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
+        let root = ir::root(module);
+        let body = ir::blocks(root).next().expect("a module has a body");
+        let mut functions = Functions::new(Builder::at_end(context, body, Location::unknown(context)));
+        for generic in ir::walk(root).into_iter().filter_map(Generic::new) {
+            let scope = Scope::new(Builder::before(context, generic.op), Vec::new());
+            if let Some(imported) =
+                placeholder::number(generic.op).and_then(|number| self.outlined.get_mut(number))
+            {
+                let (mut imported, operands) = (std::mem::take(imported), ir::operands(generic.op));
+                imported.bind_strides(&operands);
+                let mut scope = with_params(scope, &imported, &operands);
+                self.launch(&mut scope, &mut functions, generic.op, imported, &operands);
+                ir::erase(generic.op);
+                continue;
+            }
+            match import::memref_op(&generic) {
+                Ok(standalone) => self.replace_if_independent(scope, &mut functions, generic.op, standalone),
+                Err(reason) => {
+                    self.explanation +=
+                        &format!("plain loops: {}\n  because {reason}\n", import::origin(generic.op))
+                }
+            }
+        }
+    }
 
     /// The plan of each op, for the user.
     pub fn explain(&self) -> String {
-        String::new()
+        self.explanation.clone()
     }
+
+    fn replace_if_independent<'c>(
+        &mut self,
+        scope: Scope<'c>,
+        functions: &mut Functions<'c>,
+        op: Op<'c>,
+        standalone: Standalone<'c>,
+    ) {
+        let Standalone { imported, operands, condition } = standalone;
+        let mut scope = with_params(scope, &imported, &operands);
+        if condition.constant().is_some() {
+            self.launch(&mut scope, functions, op, imported, &operands);
+            return ir::erase(op);
+        }
+        let (independent, mut imported) = (scope.holds(&condition), Some(imported));
+        let mut otherwise = None;
+        scope.branch(independent, &mut |scope, _| {
+            match imported.take() {
+                Some(imported) => self.launch(scope, functions, op, imported, &operands),
+                None => otherwise = ir::defining_op(scope.constant(0, crate::scalar::ElementType::I1)),
+            }
+            Vec::new()
+        });
+        inspect::move_before(op, otherwise.expect("a branch has two sides"));
+        ir::set_attribute(op, FALLBACK, Attribute::unit(scope.builder.context));
+        self.explanation += "  unless its operands overlap, in which case plain loops run\n";
+    }
+
+    fn launch<'c>(
+        &mut self,
+        scope: &mut Scope<'c>,
+        functions: &mut Functions<'c>,
+        op: Op<'c>,
+        imported: Imported,
+        operands: &[Value<'c>],
+    ) {
+        let plan = self.planner.plan(imported.graph);
+        self.explanation += &self.planner.explain(&plan);
+        let mut entry = Scope::new(Builder::before(scope.builder.context, first_of_function(op)), Vec::new());
+        let pointer = |&operand: &Value<'c>| {
+            if operand.r#type().is_shaped() {
+                return scope.start_of(operand);
+            }
+            let slot = entry.stack(8, 8);
+            scope.store(scope.word(operand), slot);
+            slot
+        };
+        let operands = operands.iter().map(pointer).collect();
+        let fault = Site { planner: &self.planner, plan: &plan, functions, entry, operands }.emit(scope);
+        for (number, (place, message)) in (0..).zip(imported.faults) {
+            if let Place::Position { file, line, column } = place {
+                scope.builder.location = Location::new(scope.builder.context, &file, line, column);
+            }
+            scope.require(&(&fault * -1 + number).greatest(&(&fault - number - 2)), message);
+        }
+    }
+}
+
+fn with_params<'c>(mut scope: Scope<'c>, imported: &Imported, operands: &[Value<'c>]) -> Scope<'c> {
+    let mut reader = scope.clone();
+    for &source in &imported.params {
+        let rank = |position: usize| types::shape(operands[position].r#type()).map_or(0, |shape| shape.len());
+        scope.name(match source {
+            Source::Size(position, dim) => reader.metadata(operands[position], 1 + dim),
+            Source::Stride(position, dim) => reader.metadata(operands[position], 1 + rank(position) + dim),
+            Source::Address(position) => reader.address_of(operands[position]),
+            Source::Value(position) => reader.word(operands[position]),
+        });
+    }
+    scope
+}
+
+fn first_of_function(op: Op) -> Op {
+    let mut around = std::iter::successors(inspect::parent(op), |&op| inspect::parent(op));
+    let function = around.find(|&op| ir::name(op) == "func.func");
+    function.and_then(|function| ir::ops(ir::blocks(function).next()?).next()).unwrap_or(op)
 }

@@ -39,7 +39,9 @@ impl<'c> Builder<'c> {
 
     /// Starts an op; finish it with [`NewOp::build`] or [`NewOp::value`].
     pub fn op(&self, name: &str, operands: &[Value<'c>]) -> NewOp<'c> {
-        NewOp { builder: *self, op: OperationBuilder::new(name, self.location).add_operands(operands) }
+        // melior borrows the name until the op is built, without saying so. The context's copy lasts.
+        let name = super::ir::text(Identifier::new(self.context, name));
+        NewOp { builder: *self, op: OperationBuilder::new(&name, self.location).add_operands(operands) }
     }
 
     /// A region of one block, a builder at that block's end, and the block's arguments.

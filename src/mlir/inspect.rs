@@ -1,1 +1,86 @@
-//! Questions about ops and values that code generation and lowering share.
+//! Small questions about ops and values that the later stages share.
+
+use super::{
+    affine,
+    builder::{Op, Value},
+    ir,
+};
+use melior::ir::{
+    Attribute, AttributeLike, BlockLike, Type, ValueLike,
+    attribute::{DenseElementsAttribute, DenseI64ArrayAttribute, FloatAttribute, IntegerAttribute},
+    operation::{OperationLike, OperationMutLike, OperationRefMut},
+    r#type::MemRefType,
+};
+
+/// What stands for a dynamic entry in MLIR's lists of sizes.
+pub const DYNAMIC: i64 = i64::MIN;
+
+/// A key that tells ops apart.
+pub fn op_key(op: Op) -> usize {
+    op.to_raw().ptr as usize
+}
+
+pub fn value_key(value: Value) -> usize {
+    value.to_raw().ptr as usize
+}
+
+pub fn parent<'c>(op: Op<'c>) -> Option<Op<'c>> {
+    BlockLike::parent_operation(&OperationLike::block(&op)?)
+}
+
+/// The block that has `argument`.
+pub fn owner<'c>(argument: Value<'c>) -> ir::Block<'c> {
+    assert!(argument.is_block_argument());
+    // SAFETY: the value is a live block's argument.
+    unsafe { ir::Block::from_raw(mlir_sys::mlirBlockArgumentGetOwner(argument.to_raw())) }
+}
+
+pub fn is_function_argument(value: Value) -> bool {
+    let starts_function = |block: ir::Block| {
+        BlockLike::parent_operation(&block)
+            .is_some_and(|op| ir::name(op) == "func.func" && ir::blocks(op).next() == Some(block))
+    };
+    value.is_block_argument() && starts_function(owner(value))
+}
+
+pub fn move_before<'c>(op: Op<'c>, next: Op<'c>) {
+    // SAFETY: the op is live, and handles hold no Rust reference into it.
+    unsafe { OperationRefMut::from_raw(op.to_raw()) }.move_before(next);
+}
+
+/// The op of this name that gives `value`.
+pub fn defined_by<'c>(value: Value<'c>, name: &str) -> Option<Op<'c>> {
+    ir::defining_op(value).filter(|&op| ir::name(op) == name)
+}
+
+/// The value of a scalar constant, or of each element of a constant that repeats one.
+fn constant_attribute<'c>(value: Value<'c>) -> Option<Attribute<'c>> {
+    let attribute = ir::attribute(defined_by(value, "arith.constant")?, "value")?;
+    match DenseElementsAttribute::try_from(attribute) {
+        Ok(elements) => (elements.is_splat() && !elements.is_empty()).then(|| elements.splat_value()),
+        Err(_) => Some(attribute),
+    }
+}
+
+/// The value of a signless integer constant of at most 64 bits, sign-extended.
+pub fn integer_constant(value: Value) -> Option<i64> {
+    let attribute = constant_attribute(value).filter(|attribute| {
+        super::types::scalar_type(attribute.r#type()).is_some_and(|ty| ty.bits() <= 64)
+    })?;
+    Some(IntegerAttribute::try_from(attribute).ok()?.value())
+}
+
+pub fn float_constant(value: Value) -> Option<f64> {
+    Some(FloatAttribute::try_from(constant_attribute(value)?).ok()?.value())
+}
+
+/// The elements of the attribute `name`, an `array<i64: ...>` that may be left out.
+pub fn i64_array(op: Op, name: &str) -> Vec<i64> {
+    let array = ir::attribute(op, name).and_then(|array| DenseI64ArrayAttribute::try_from(array).ok());
+    array.map_or(Vec::new(), |array| (0..array.len()).filter_map(|index| array.element(index).ok()).collect())
+}
+
+pub fn has_identity_layout(ty: Type) -> bool {
+    let is_identity = |memref: MemRefType| affine::map(memref.layout()).is_some_and(|map| map.is_identity());
+    MemRefType::try_from(ty).is_ok_and(is_identity)
+}

@@ -1,6 +1,6 @@
 //! A run of nests and the buffers that they share.
 
-use super::{Access, BufferId, Nest, Poly};
+use super::{Access, Atom, BufferId, Nest, Poly};
 use crate::scalar::ElementType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,7 @@ impl Buffer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Guard {
     pub probe: BufferId,
+    pub ty: ElementType,
     pub on_nan: bool,
 }
 
@@ -99,6 +100,33 @@ impl Graph {
     pub fn add_param(&mut self, typical: i64) -> Poly {
         self.typical.push(typical);
         Poly::param(self.typical.len() - 1)
+    }
+
+    /// Uses one name for each pair of equal sizes, so that loops and buffers of equal size are seen to be.
+    pub fn equate(&mut self, pairs: Vec<(Poly, Poly)>) {
+        let mut names: Vec<_> = (0..self.typical.len()).map(Poly::param).collect();
+        for (a, b) in pairs {
+            let sides = [a, b].map(|side| side.with_params(&names));
+            let replaceable =
+                [(&sides[0], &sides[1]), (&sides[1], &sides[0])].into_iter().filter_map(|(old, new)| {
+                    let &Atom::Param(param) = old.as_atom()? else { return None };
+                    (!new.params().contains(&param)).then_some((param, new))
+                });
+            if let Some((param, new)) = replaceable.max_by_key(|pair| pair.0) {
+                let replace = |atom: &Atom| (*atom == Atom::Param(param)).then(|| new.clone());
+                names.iter_mut().for_each(|name| *name = name.substitute(&replace));
+            }
+        }
+        for buffer in &mut self.buffers {
+            buffer
+                .shape
+                .iter_mut()
+                .chain(&mut buffer.strides)
+                .for_each(|size| *size = size.with_params(&names));
+        }
+        self.stages
+            .iter_mut()
+            .for_each(|stage| stage.nest = stage.nest.map_polys(|poly| poly.with_params(&names)));
     }
 
     pub fn estimate(&self, poly: &Poly) -> i64 {

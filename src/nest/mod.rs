@@ -7,7 +7,7 @@ mod poly;
 
 pub use body::{Access, Body, BufferId, Node, NodeId, Rule};
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
-pub use op::{Math, Op, predicate};
+pub use op::{Math, Op, float_bits, predicate};
 pub use poly::{Atom, LoopSet, Poly};
 
 /// A loop from zero. The stores do not depend on one that reduces.

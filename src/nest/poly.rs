@@ -156,6 +156,14 @@ impl Poly {
         })
     }
 
+    /// Replaces parameter `i` by `values[i]`.
+    pub fn with_params(&self, values: &[Self]) -> Self {
+        self.substitute(&|atom| match atom {
+            Atom::Param(index) => Some(values[*index].clone()),
+            _ => None,
+        })
+    }
+
     pub fn renamed(&self, param: impl Fn(usize) -> usize) -> Self {
         self.substitute(&|atom| match atom {
             Atom::Param(index) => Some(Self::param(param(*index))),

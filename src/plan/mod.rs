@@ -46,6 +46,8 @@ pub struct Call {
     pub kernel: usize,
     pub buffers: Vec<BufferId>,
     pub params: Vec<usize>,
+    /// How many blocks the kernel has.
+    pub tasks: Poly,
     pub origins: Vec<String>,
 }
 
@@ -100,7 +102,7 @@ impl Planner {
         let calls: Vec<_> = group.stages.iter().map(|stage| self.call(graph, stage, threads)).collect();
         let bands: Poly = group.bands.iter().map(|band| &band.1).product();
         let tasks = match &calls[..] {
-            [call] => call.outside(&self.kernel(call.kernel).tasks()),
+            [call] => call.tasks.clone(),
             _ => bands.clone(),
         };
         // Work is counted in threads' worth. A band's size is taken from a typical one.
@@ -153,6 +155,7 @@ impl Planner {
         });
         Call {
             kernel,
+            tasks: self.kernel(kernel).tasks().renamed(|param| params[param]),
             buffers: buffers.into_iter().collect(),
             params: params.into_iter().collect(),
             origins: stage.origins.clone(),

@@ -31,7 +31,7 @@ pub fn guard_extrema(graph: &mut Graph) {
             sum = Some(nest.stores[0].access.buffer);
             graph.stages.push(Stage::new(nest, "a test for NaN".into()));
         }
-        let guard = |on_nan| sum.map(|probe| Guard { probe, on_nan });
+        let guard = |on_nan| sum.map(|probe| Guard { probe, ty: graph.buffers[probe].element, on_nan });
         graph.stages.push(Stage { guard: guard(false), ..stage.with(ignoring_nan(&stage.nest)) });
         graph.stages.push(Stage { guard: guard(true), ..stage });
     }

@@ -1,0 +1,210 @@
+//! Computes the nodes of a body at the points of one tile. Whatever two points share is computed once:
+//! that alone gives the outer product of a contraction and the reuse between neighbouring windows.
+
+use super::{Scope, loops::Range, vector::lanes_of};
+use crate::{
+    mlir::builder::Value,
+    nest::{BufferId, Node, NodeId, Op, Poly, predicate},
+    plan::{Options, Tile, Tiled},
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use melior::ir::ValueLike;
+use rustc_hash::FxHashMap;
+
+/// For each loop, an offset into the tile.
+pub type Point = Vec<i64>;
+
+/// What all the code of one kernel shares.
+#[derive(Clone)]
+pub struct Environment<'a, 'c> {
+    pub options: &'a Options,
+    /// For each buffer. Packs come last.
+    pub pointers: Vec<Value<'c>>,
+    /// For each pack that is filled, the first iteration that it holds.
+    pub packs: FxHashMap<BufferId, Vec<Poly>>,
+    /// A factor of one that LLVM cannot see through.
+    pub one: Option<(ElementType, Value<'c>)>,
+    /// Holds the number of the last fault, plus one.
+    pub fault: Value<'c>,
+}
+
+/// The lanes of a vector that lie inside the loop.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Active {
+    All,
+    First(i64),
+    /// At run time this may be none, or more than all.
+    Dynamic(Poly),
+}
+
+/// A buffer, an address, what is loaded there, and the step from lane to lane.
+type LoadKey = (BufferId, Poly, ElementType, Active, Option<Option<Poly>>);
+
+pub struct Evaluator<'a, 'c> {
+    pub scope: &'a mut Scope<'c>,
+    pub environment: &'a Environment<'a, 'c>,
+    pub tiled: &'a Tiled,
+    pub tile: &'a Tile,
+    pub ranges: &'a [Range],
+    /// The values of `Node::Accumulator` at the point that is being computed.
+    pub accumulators: Vec<Value<'c>>,
+    pub(super) loaded: FxHashMap<LoadKey, Value<'c>>,
+    nodes: FxHashMap<(NodeId, Point), Value<'c>>,
+    applied: FxHashMap<(Op, ElementType, Vec<usize>), Value<'c>>,
+    /// Spreads the additions that go to the multipliers evenly among the others.
+    moved_adds: f64,
+}
+
+impl<'a, 'c> Evaluator<'a, 'c> {
+    pub fn new(
+        scope: &'a mut Scope<'c>,
+        environment: &'a Environment<'a, 'c>,
+        tiled: &'a Tiled,
+        ranges: &'a [Range],
+    ) -> Self {
+        Self {
+            scope,
+            environment,
+            tiled,
+            tile: &tiled.tile,
+            ranges,
+            accumulators: Vec::new(),
+            loaded: FxHashMap::default(),
+            nodes: FxHashMap::default(),
+            applied: FxHashMap::default(),
+            moved_adds: 0.5,
+        }
+    }
+
+    pub fn positions(&self, point: &Point) -> Vec<Poly> {
+        self.ranges.iter().zip(point).map(|(range, &offset)| &range.begin + offset).collect()
+    }
+
+    pub fn active(&self, point: &Point) -> Active {
+        let Some(vector) = self.tile.vector else { return Active::All };
+        let left = &self.ranges[vector].length - point[vector];
+        match left.constant() {
+            Some(left) if left >= self.tile.lanes => Active::All,
+            Some(left) => Active::First(left),
+            None => Active::Dynamic(left),
+        }
+    }
+
+    /// `None` if all lanes are active.
+    pub fn mask(&mut self, active: &Active) -> Option<Value<'c>> {
+        let count = match active {
+            Active::All => return None,
+            Active::First(count) => self.scope.index(&(*count).into()),
+            Active::Dynamic(count) => self.scope.index(count),
+        };
+        let operands = [
+            self.scope.iota(ElementType::I32, self.tile.lanes),
+            self.apply(Op::TruncI, &[count], ElementType::I32),
+        ];
+        Some(self.apply(predicate::LESS_SIGNED, &operands, ElementType::I1))
+    }
+
+    /// The value as a vector, if the tile has one.
+    pub fn widened(&self, value: Value<'c>) -> Value<'c> {
+        if self.tile.vector.is_some() { self.scope.splat(value, self.tile.lanes) } else { value }
+    }
+
+    pub fn value(&mut self, id: NodeId, point: &Point) -> Value<'c> {
+        let (body, loops) = (&self.tiled.nest.body, self.tiled.dependences[id]);
+        let key = (
+            id,
+            point.iter().enumerate().map(|(each, &offset)| offset * (loops >> each & 1) as i64).collect(),
+        );
+        if let Some(&value) = self.nodes.get(&key) {
+            return value;
+        }
+        let ty = body.ty(id);
+        let value = match body.node(id) {
+            Node::Const(bits) => self.scope.constant(*bits, ty),
+            Node::Accumulator(index) => self.accumulators[*index],
+            Node::Load(access) => self.load(access, ty, point),
+            Node::Index(index) => self.index(index, ty, point),
+            Node::Apply(op, operands) => {
+                let operands = operands.iter().map(|&operand| self.value(operand, point)).collect_vec();
+                match op {
+                    Op::Fault(number) => self.report(*number, operands[0], point),
+                    _ => self.apply(*op, &operands, ty),
+                }
+            }
+        };
+        self.nodes.insert(key, value);
+        value
+    }
+
+    pub fn apply(&mut self, op: Op, operands: &[Value<'c>], ty: ElementType) -> Value<'c> {
+        let key = (op, ty, operands.iter().map(|operand| operand.to_raw().ptr as usize).collect());
+        if let Some(&value) = self.applied.get(&key) {
+            return value;
+        }
+        let strict_fp = self.environment.options.strict_fp;
+        let value = match self.factor_for(op, operands, ty) {
+            Some(one) if op == Op::AddF => {
+                self.scope.apply(Op::FMA, &[operands[1], one, operands[0]], ty, strict_fp)
+            }
+            Some(one) => {
+                let negated = self.scope.apply(Op::NegF, &operands[1..], ty, strict_fp);
+                self.scope.apply(Op::FMA, &[operands[0], one, negated], ty, strict_fp)
+            }
+            None => self.scope.apply(op, operands, ty, strict_fp),
+        };
+        self.applied.insert(key, value);
+        value
+    }
+
+    /// The factor of one, if it is this addition's turn to go to a multiplier.
+    fn factor_for(&mut self, op: Op, operands: &[Value<'c>], ty: ElementType) -> Option<Value<'c>> {
+        let is_vector = operands.iter().any(|&operand| lanes_of(operand) == Some(self.tile.lanes));
+        let (_, one) = self
+            .environment
+            .one
+            .filter(|one| one.0 == ty && is_vector && matches!(op, Op::AddF | Op::SubF))?;
+        self.moved_adds += self.tile.adds_on_multipliers;
+        (self.moved_adds >= 1.0).then(|| {
+            self.moved_adds -= 1.0;
+            one
+        })
+    }
+
+    fn index(&mut self, index: &Poly, ty: ElementType, point: &Point) -> Value<'c> {
+        let mut positions = self.positions(point);
+        let mut scalar = |poly: &Poly| {
+            let value = self.scope.index(poly);
+            if ty.bits() < 64 { self.scope.apply(Op::TruncI, &[value], ty, true) } else { value }
+        };
+        let Some(vector) = self.tile.vector.filter(|_| self.tile.is_vector(index.loops())) else {
+            return scalar(&index.at(&positions));
+        };
+        if let Some(step) = index.step(vector) {
+            let (first, step) = (scalar(&index.at(&positions)), scalar(&step));
+            let steps = self.apply(Op::MulI, &[self.scope.iota(ty, self.tile.lanes), step], ty);
+            return self.apply(Op::AddI, &[first, steps], ty);
+        }
+        let lane = |_| {
+            let value = scalar(&index.at(&positions));
+            positions[vector] = &positions[vector] + 1;
+            value
+        };
+        let lanes = (0..self.tile.lanes).map(lane).collect_vec();
+        self.scope.assemble(&lanes)
+    }
+
+    /// Notes a fault in any active lane, without a branch.
+    fn report(&mut self, number: usize, condition: Value<'c>, point: &Point) -> Value<'c> {
+        let mask = lanes_of(condition).and_then(|_| self.mask(&self.active(point)));
+        let counted =
+            mask.map_or(condition, |mask| self.apply(Op::AndI, &[condition, mask], ElementType::I1));
+        let any = self.scope.fold_lanes(counted, Op::OrI, ElementType::I1);
+        let before = self.scope.load(self.environment.fault, self.scope.ty(ElementType::I64));
+        let code = self.scope.constant(number as u64 + 1, ElementType::I64);
+        let worst = self.apply(Op::MaxSI, &[code, before], ElementType::I64);
+        let after = self.apply(Op::Select, &[any, worst, before], ElementType::I64);
+        self.scope.store(after, self.environment.fault);
+        condition
+    }
+}

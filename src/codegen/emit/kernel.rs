@@ -1,0 +1,132 @@
+//! The body of a kernel's function: its blocks, its packs and its tile loops.
+
+use super::{
+    Scope,
+    evaluate::Environment,
+    loops::{Range, for_each_tile},
+    tile::{Progress, TileEmitter},
+};
+use crate::{
+    mlir::builder::Value,
+    nest::{Op, Poly, float_bits},
+    plan::{Block, Kernel, Options, Tiled},
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use melior::ir::Attribute;
+
+/// What a kernel is called with, besides its parameters.
+pub struct Arguments<'c> {
+    pub buffers: Vec<Value<'c>>,
+    pub scratch: Value<'c>,
+    /// An `i64` that all threads raise to the number of a fault, plus one.
+    pub fault: Value<'c>,
+    /// The first task, and the one after the last.
+    pub tasks: [Poly; 2],
+}
+
+pub fn emit<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
+    let Arguments { buffers: mut pointers, scratch, fault, tasks: [first, end] } = arguments;
+    pointers.extend(kernel.packs.iter().map(|pack| scope.offset(scratch, &pack.offset)));
+    let own_fault = scope.stack(8, 8);
+    scope.store(scope.constant(0, ElementType::I64), own_fault);
+    let one = hidden_one(scope, &kernel.main);
+    let environment = Environment { options, pointers, packs: Default::default(), one, fault: own_fault };
+
+    let loops = &kernel.main.nest.loops;
+    let counts =
+        kernel.task_order.iter().map(|&each| kernel.blocks[each].count(&loops[each].extent)).collect_vec();
+    let [first, end] = if counts.is_empty() { [0.into(), 1.into()] } else { [first, end] };
+    scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
+        let mut ranges = loops.iter().map(|each| Range::new(0.into(), each.extent.clone())).collect_vec();
+        for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
+            ranges[each] = block(scope, kernel, each, &number);
+        }
+        reduction_blocks(scope, &environment, kernel, ranges);
+        none
+    });
+
+    let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
+    if nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Op::Fault(_))) {
+        const MAX: i64 = 7;
+        const MONOTONIC: i64 = 2;
+        let ty = scope.ty(ElementType::I64);
+        let raise = scope.builder.op("llvm.atomicrmw", &[fault, scope.load(own_fault, ty)]);
+        let raise = raise.attribute("bin_op", scope.integer_attribute(MAX, ElementType::I64));
+        raise.attribute("ordering", scope.integer_attribute(MONOTONIC, ElementType::I64)).value(ty);
+    }
+}
+
+/// A vector of ones that comes from a volatile load, or LLVM would turn `a * 1 + b` back into an addition.
+fn hidden_one<'c>(scope: &mut Scope<'c>, tiled: &Tiled) -> Option<(ElementType, Value<'c>)> {
+    let body = &tiled.nest.body;
+    let add = body.ids().rfind(|&id| matches!(body.applied(id), Some((Op::AddF | Op::SubF, _))))?;
+    let ty = Some(body.ty(add)).filter(|_| tiled.tile.adds_on_multipliers > 0.0)?;
+    let slot = scope.stack(8, 8);
+    scope.store(scope.constant(float_bits(1.0, ty), ty), slot);
+    let load =
+        scope.builder.op("llvm.load", &[slot]).attribute("volatile_", Attribute::unit(scope.builder.context));
+    Some((ty, scope.splat(load.value(scope.ty(ty)), tiled.tile.lanes)))
+}
+
+fn block(scope: &mut Scope, kernel: &Kernel, index: usize, number: &Poly) -> Range {
+    let extent = &kernel.main.nest.loops[index].extent;
+    let size = kernel.blocks[index].size(extent, kernel.main.tile.sizes[index]);
+    let begin = number * &size;
+    if size.constant().is_some_and(|size| extent.modulo(size) == 0.into()) {
+        return Range::new(begin, size);
+    }
+    let length = scope.index(&(extent - &begin).least(&size).greatest(&0.into()));
+    Range::new(begin, scope.name(length))
+}
+
+fn reduction_blocks<'c>(
+    scope: &mut Scope<'c>,
+    environment: &Environment<'_, 'c>,
+    kernel: &Kernel,
+    mut ranges: Vec<Range>,
+) {
+    let first = kernel.main.reduction_order().first().copied();
+    let Some(cut) = first.filter(|&each| kernel.blocks[each] != Block::Whole) else {
+        return tiles(scope, environment, kernel, &ranges, 0, None);
+    };
+    // An empty reduction still stores the values that it starts with.
+    let count = kernel.blocks[cut].count(&ranges[cut].length).greatest(&1.into());
+    scope.repeat(&0.into(), &count, Vec::new(), &mut |scope, number, none| {
+        let whole = std::mem::take(&mut ranges[cut]);
+        ranges[cut] = block(scope, kernel, cut, &number);
+        if whole.length.constant().is_none() && ranges[cut].length.constant().is_some() {
+            ranges[cut].length = ranges[cut].length.least(&whole.length);
+        }
+        let progress = Progress { is_first: &number * -1, is_last: &number + 1 - &count };
+        tiles(scope, environment, kernel, &ranges, 0, Some(&progress));
+        none
+    });
+}
+
+/// Fills the packs of this level, and runs the next parallel loop, or the tile.
+fn tiles<'c>(
+    scope: &mut Scope<'c>,
+    environment: &Environment<'_, 'c>,
+    kernel: &Kernel,
+    ranges: &[Range],
+    level: usize,
+    progress: Option<&Progress>,
+) {
+    let mut environment = environment.clone();
+    for pack in kernel.packs.iter().filter(|pack| pack.level == level) {
+        environment.packs.insert(pack.buffer, ranges.iter().map(|range| range.begin.clone()).collect());
+        let copying = Environment { one: None, ..environment.clone() };
+        for_each_tile(scope, &pack.copy, &pack.copy.order, ranges, Vec::new(), &mut |scope, ranges, none| {
+            TileEmitter { environment: &copying, tiled: &pack.copy }.emit(scope, ranges, None);
+            none
+        });
+    }
+    let Some(&next) = kernel.main.parallel_order().get(level) else {
+        return TileEmitter { environment: &environment, tiled: &kernel.main }.emit(scope, ranges, progress);
+    };
+    for_each_tile(scope, &kernel.main, &[next], ranges, Vec::new(), &mut |scope, ranges, none| {
+        tiles(scope, &environment, kernel, ranges, level + 1, progress);
+        none
+    });
+}

@@ -1,0 +1,16 @@
+//! Turns a plan into `scf` loops, `vector` ops and plain pointers.
+
+mod access;
+mod evaluate;
+mod functions;
+mod kernel;
+mod launch;
+mod loops;
+mod scope;
+mod task;
+mod tile;
+mod vector;
+
+pub use functions::Functions;
+pub use launch::Site;
+pub use scope::Scope;

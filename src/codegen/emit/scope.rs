@@ -1,0 +1,282 @@
+//! Index arithmetic, pointers and control flow within one region.
+
+use crate::{
+    mlir::{
+        builder::{Builder, Value, results},
+        types,
+    },
+    nest::{Atom, Poly},
+    scalar::ElementType,
+};
+use melior::ir::{
+    Attribute, Region, Type, TypeLike, ValueLike,
+    attribute::{
+        DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, StringAttribute, TypeAttribute,
+    },
+    r#type::MemRefType,
+};
+use rustc_hash::FxHashMap;
+
+/// An insertion point, and the `i64` values that are visible there. Each is a parameter of [`Poly`].
+#[derive(Clone)]
+pub struct Scope<'c> {
+    pub builder: Builder<'c>,
+    params: Vec<Value<'c>>,
+    known: FxHashMap<Poly, Value<'c>>,
+}
+
+/// Values that a loop carries or a branch gives.
+pub type Values<'c> = Vec<Value<'c>>;
+
+impl<'c> Scope<'c> {
+    pub fn new(builder: Builder<'c>, params: Values<'c>) -> Self {
+        Self { builder, params, known: FxHashMap::default() }
+    }
+
+    pub fn ty(&self, element: ElementType) -> Type<'c> {
+        self.builder.element_type(element)
+    }
+
+    pub fn pointer_type(&self) -> Type<'c> {
+        melior::dialect::llvm::r#type::pointer(self.builder.context, 0)
+    }
+
+    pub fn attribute(&self, text: &str) -> Attribute<'c> {
+        Attribute::parse(self.builder.context, text).expect("its dialect is loaded")
+    }
+
+    pub fn integer_attribute(&self, value: i64, ty: ElementType) -> IntegerAttribute<'c> {
+        IntegerAttribute::new(self.ty(ty), value)
+    }
+
+    /// Makes a value usable in index arithmetic.
+    pub fn name(&mut self, value: Value<'c>) -> Poly {
+        self.params.push(value);
+        Poly::param(self.params.len() - 1)
+    }
+
+    pub fn binary(&self, op: &str, lhs: Value<'c>, rhs: Value<'c>) -> Value<'c> {
+        self.builder.op(op, &[lhs, rhs]).value(lhs.r#type())
+    }
+
+    /// Computes a polynomial in the parameters.
+    pub fn index(&mut self, poly: &Poly) -> Value<'c> {
+        if let Some(&value) = self.known.get(poly) {
+            return value;
+        }
+        let mut sum = None;
+        for (factors, coefficient) in poly.terms().iter().rev() {
+            let scale = (*coefficient != 1 || factors.is_empty()).then(|| self.integer(*coefficient));
+            let factors: Values = factors.iter().map(|atom| self.atom(atom)).chain(scale).collect();
+            let term =
+                factors.into_iter().reduce(|product, factor| self.binary("arith.muli", product, factor));
+            sum = sum.into_iter().chain(term).reduce(|sum, term| self.binary("arith.addi", sum, term));
+        }
+        let value = sum.unwrap_or_else(|| self.integer(0));
+        self.known.insert(poly.clone(), value);
+        value
+    }
+
+    fn integer(&mut self, value: i64) -> Value<'c> {
+        let (builder, ty) = (self.builder, self.ty(ElementType::I64));
+        *self.known.entry(value.into()).or_insert_with(|| builder.int(value, ty))
+    }
+
+    fn atom(&mut self, atom: &Atom) -> Value<'c> {
+        let key = Poly::from(atom.clone());
+        let value = match (self.known.get(&key), atom) {
+            (Some(&value), _) => value,
+            (_, Atom::Param(index)) => self.params[*index],
+            (_, Atom::Loop(_)) => unreachable!("loops are replaced by their positions"),
+            (_, Atom::Min(a, b)) => {
+                let (a, b) = (self.index(a), self.index(b));
+                self.binary("arith.minsi", a, b)
+            }
+            (_, Atom::FloorDiv(dividend, divisor)) => self.floor_div(dividend, *divisor),
+        };
+        self.known.insert(key, value);
+        value
+    }
+
+    fn floor_div(&mut self, dividend: &Poly, divisor: i64) -> Value<'c> {
+        let dividend = self.index(dividend);
+        if divisor.count_ones() == 1 {
+            let shift = self.integer(divisor.ilog2().into());
+            return self.binary("arith.shrsi", dividend, shift);
+        }
+        // Flipping all bits maps the negative numbers onto the others, and commutes with the division.
+        let (top, divisor) = (self.integer(63), self.integer(divisor));
+        let sign = self.binary("arith.shrsi", dividend, top);
+        let quotient = self.binary("arith.divui", self.binary("arith.xori", dividend, sign), divisor);
+        self.binary("arith.xori", quotient, sign)
+    }
+
+    /// The digits of `number` in the mixed radix of `counts`, most significant first.
+    pub fn digits(&mut self, number: &Poly, counts: &[Poly]) -> Vec<Poly> {
+        let mut digits = Vec::new();
+        let mut rest = number.clone();
+        for count in counts.iter().skip(1).rev() {
+            let (dividend, divisor) = (self.index(&rest), self.index(count));
+            digits.push(self.name(self.binary("arith.remui", dividend, divisor)));
+            rest = self.name(self.binary("arith.divui", dividend, divisor));
+        }
+        digits.extend(counts.first().map(|_| rest));
+        digits.reverse();
+        digits
+    }
+
+    /// Whether `poly >= 0`.
+    pub fn holds(&mut self, poly: &Poly) -> Value<'c> {
+        const AT_LEAST: i64 = 5;
+        let operands = [self.index(poly), self.integer(0)];
+        let predicate = self.integer_attribute(AT_LEAST, ElementType::I64);
+        self.builder
+            .op("arith.cmpi", &operands)
+            .attribute("predicate", predicate)
+            .value(self.ty(ElementType::I1))
+    }
+
+    /// `pointer` plus some bytes. The constant is added last, where it becomes a displacement.
+    pub fn offset(&mut self, pointer: Value<'c>, bytes: &Poly) -> Value<'c> {
+        const DYNAMIC: i32 = i32::MIN;
+        let parts = [bytes - bytes.offset(), bytes.offset().into()];
+        parts.iter().filter(|&part| *part != 0.into()).fold(pointer, |pointer, part| {
+            let bytes = self.index(part);
+            self.builder
+                .op("llvm.getelementptr", &[pointer, bytes])
+                .attribute(
+                    "rawConstantIndices",
+                    DenseI32ArrayAttribute::new(self.builder.context, &[DYNAMIC]),
+                )
+                .attribute("elem_type", TypeAttribute::new(self.ty(ElementType::I8)))
+                .value(self.pointer_type())
+        })
+    }
+
+    /// Memory is assumed to be aligned to nothing: pairs of bytes are loaded from odd addresses too.
+    pub fn load(&self, pointer: Value<'c>, ty: Type<'c>) -> Value<'c> {
+        let alignment = self.integer_attribute(1, ElementType::I64);
+        self.builder.op("llvm.load", &[pointer]).attribute("alignment", alignment).value(ty)
+    }
+
+    pub fn store(&self, value: Value<'c>, pointer: Value<'c>) {
+        let alignment = self.integer_attribute(1, ElementType::I64);
+        self.builder.op("llvm.store", &[value, pointer]).attribute("alignment", alignment).build(&[]);
+    }
+
+    /// A pointer to the first element of a strided memref.
+    pub fn start_of(&mut self, memref: Value<'c>) -> Value<'c> {
+        let address = self.address_of(memref);
+        self.builder.op("llvm.inttoptr", &[address]).value(self.pointer_type())
+    }
+
+    pub fn address_of(&mut self, memref: Value<'c>) -> Value<'c> {
+        let base = self
+            .builder
+            .op("memref.extract_aligned_pointer_as_index", &[memref])
+            .value(self.ty(ElementType::Index));
+        let offset = types::layout(memref.r#type()).and_then(|layout| layout.offset);
+        let offset = offset.map_or_else(|| self.name(self.metadata(memref, 0)), Poly::from);
+        let bytes = types::element_type(memref.r#type()).map_or(1, |ty| ty.bytes() as i64);
+        let address = self.name(self.word(base)) + offset * bytes;
+        self.index(&address)
+    }
+
+    /// One of a memref's offset, sizes and strides, in that order.
+    pub fn metadata(&self, memref: Value<'c>, which: usize) -> Value<'c> {
+        let rank = types::shape(memref.r#type()).map_or(0, |shape| shape.len());
+        let mut types = vec![self.ty(ElementType::Index); 2 + 2 * rank];
+        types[0] = MemRefType::new(types::element(memref.r#type()), &[], None, None).into();
+        self.word(
+            results(self.builder.op("memref.extract_strided_metadata", &[memref]).build(&types))[1 + which],
+        )
+    }
+
+    /// Makes an `index` an `i64`, and leaves any other scalar.
+    pub fn word(&self, value: Value<'c>) -> Value<'c> {
+        if value.r#type().is_index() {
+            self.builder.op("arith.index_cast", &[value]).value(self.ty(ElementType::I64))
+        } else {
+            value
+        }
+    }
+
+    /// Computes a polynomial as an `index`.
+    pub fn size(&mut self, poly: &Poly) -> Value<'c> {
+        let value = self.index(poly);
+        self.builder.op("arith.index_cast", &[value]).value(self.ty(ElementType::Index))
+    }
+
+    pub fn stack(&mut self, bytes: i64, alignment: i64) -> Value<'c> {
+        let bytes = self.integer(bytes);
+        self.builder
+            .op("llvm.alloca", &[bytes])
+            .attribute("elem_type", TypeAttribute::new(self.ty(ElementType::I8)))
+            .attribute("alignment", self.integer_attribute(alignment, ElementType::I64))
+            .value(self.pointer_type())
+    }
+
+    pub fn call(&self, function: &str, arguments: &[Value<'c>]) {
+        let callee = FlatSymbolRefAttribute::new(self.builder.context, function);
+        self.builder.op("func.call", arguments).attribute("callee", callee).build(&[]);
+    }
+
+    /// Stops the program with a message, unless `condition >= 0`.
+    pub fn require(&mut self, condition: &Poly, message: &str) {
+        let (holds, message) = (self.holds(condition), StringAttribute::new(self.builder.context, message));
+        self.builder.op("cf.assert", &[holds]).attribute("msg", message).build(&[]);
+    }
+
+    fn region(
+        &self,
+        arguments: &[Type<'c>],
+        body: impl FnOnce(&mut Self, Values<'c>) -> Values<'c>,
+    ) -> (Region<'c>, Vec<Type<'c>>) {
+        let (region, builder, arguments) = self.builder.region(arguments);
+        let yielded = body(&mut Self { builder, ..self.clone() }, arguments);
+        builder.op("scf.yield", &yielded).build(&[]);
+        (region, yielded.iter().map(ValueLike::r#type).collect())
+    }
+
+    /// Runs `body` for each position from `begin` to below `end`.
+    pub fn repeat(
+        &mut self,
+        begin: &Poly,
+        end: &Poly,
+        carried: Values<'c>,
+        body: &mut dyn FnMut(&mut Self, Poly, Values<'c>) -> Values<'c>,
+    ) -> Values<'c> {
+        match (end - begin).constant() {
+            Some(..=0) => return carried,
+            Some(1) => return body(self, begin.clone(), carried),
+            _ => {}
+        }
+        let operands = [vec![self.index(begin), self.index(end), self.integer(1)], carried].concat();
+        let arguments: Vec<_> = operands[2..].iter().map(ValueLike::r#type).collect();
+        let (region, types) = self.region(&arguments, |scope, mut arguments| {
+            let position = scope.name(arguments.remove(0));
+            body(scope, position, arguments)
+        });
+        // The plan has chosen what to unroll. More would cost compile time and registers.
+        let as_planned =
+            self.attribute("#llvm.loop_annotation<unroll = <disable = true>, vectorize = <disable = true>>");
+        results(
+            self.builder
+                .op("scf.for", &operands)
+                .attribute("loop_annotation", as_planned)
+                .region(region)
+                .build(&types),
+        )
+    }
+
+    /// `arm` builds both sides, and is told which.
+    pub fn branch(
+        &mut self,
+        condition: Value<'c>,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Values<'c>,
+    ) -> Values<'c> {
+        let [(then, types), (otherwise, _)] =
+            [true, false].map(|side| self.region(&[], |scope, _| arm(scope, side)));
+        results(self.builder.op("scf.if", &[condition]).region(then).region(otherwise).build(&types))
+    }
+}

@@ -1,0 +1,69 @@
+//! The function that a thread runs: it unpacks a frame of words and calls kernels.
+
+use super::Scope;
+use crate::{mlir::builder::Value, nest::Poly, scalar::ElementType};
+use itertools::Itertools;
+
+/// Where one argument of a kernel comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Pointer,
+    /// The frame holds the first thread's pointer.
+    PrivatePointer,
+    Number,
+    /// The number of the band along this banded loop. Its word in the frame is unused.
+    Band(usize),
+}
+
+/// Everything that a task function depends on. Its frame holds the bytes of private memory for each
+/// thread, the number of bands along each banded loop, and then each call's slots.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub bands: usize,
+    /// Each kernel's name, with the slots of all arguments but the first task.
+    pub calls: Vec<(String, Vec<Slot>)>,
+}
+
+/// A kernel takes the end of its tasks and then their beginning, as its last arguments.
+pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, end, worker]: [Poly; 3]) {
+    let mut words = 0..;
+    let mut next = |scope: &mut Scope<'c>, ty| {
+        let place = scope.offset(frame, &(8 * words.next().expect("it is endless")).into());
+        scope.load(place, ty)
+    };
+    let (number, pointer) = (scope.ty(ElementType::I64), scope.pointer_type());
+    let header = (0..=shape.bands).map(|_| next(scope, number)).collect_vec();
+    let header = header.into_iter().map(|word| scope.name(word)).collect_vec();
+    let mut argument = |scope: &mut Scope<'c>, slot: &Slot| match slot {
+        Slot::Pointer => next(scope, pointer),
+        Slot::PrivatePointer => {
+            let first = next(scope, pointer);
+            scope.offset(first, &(&worker * &header[0]))
+        }
+        Slot::Number | Slot::Band(_) => next(scope, number),
+    };
+    let mut calls = Vec::new();
+    for (name, slots) in &shape.calls {
+        calls.push((name, slots, slots.iter().map(|slot| argument(scope, slot)).collect_vec()));
+    }
+
+    if shape.bands == 0 {
+        let (name, _, arguments) = &mut calls[0];
+        arguments.pop();
+        arguments.extend([scope.index(&end), scope.index(&begin)]);
+        return scope.call(name, arguments);
+    }
+    scope.repeat(&begin, &end, Vec::new(), &mut |scope, task, none| {
+        let bands = scope.digits(&task, &header[1..]);
+        for (name, slots, loaded) in &calls {
+            let arguments = slots.iter().zip(loaded).map(|(slot, &value)| match slot {
+                Slot::Band(index) => scope.index(&bands[*index]),
+                _ => value,
+            });
+            let mut arguments = arguments.collect_vec();
+            arguments.push(scope.index(&0.into()));
+            scope.call(name, &arguments);
+        }
+        none
+    });
+}

@@ -1,0 +1,271 @@
+//! One register tile: start its accumulators, run the reduction loops, and store.
+
+use super::{
+    Scope,
+    evaluate::{Environment, Evaluator, Point},
+    loops::{Range, for_each_tile},
+    scope::Values,
+};
+use crate::{
+    mlir::builder::Value,
+    nest::{Node, NodeId, Op, Poly},
+    plan::{Tile, Tiled, folded_term},
+};
+use itertools::Itertools;
+
+/// Where a tile stands among the blocks of its reduction: each is a condition, as `poly >= 0`.
+pub struct Progress {
+    pub is_first: Poly,
+    pub is_last: Poly,
+}
+
+/// Accumulators are kept in one list: for each point, one for each reduction.
+pub struct TileEmitter<'a, 'c> {
+    pub environment: &'a Environment<'a, 'c>,
+    pub tiled: &'a Tiled,
+}
+
+impl<'a, 'c> TileEmitter<'a, 'c> {
+    pub fn emit(&self, scope: &mut Scope<'c>, ranges: &[Range], progress: Option<&Progress>) {
+        let points = self.points(self.tiled.parallel_order(), ranges);
+        if let Some(vector) = self.tiled.reduces_across_lanes() {
+            return self.reduce_across_lanes(scope, ranges, &points, vector);
+        }
+        let nest = &self.tiled.nest;
+        let pairs = || nest.reductions.iter().zip(&nest.stores).enumerate();
+        let starts_in_place =
+            pairs().all(|(_, (each, store))| nest.body.loaded(each.init) == Some(&store.access));
+        let ends_in_place = nest.stores.len() == nest.reductions.len()
+            && pairs().all(|(index, (_, store))| *nest.body.node(store.value) == Node::Accumulator(index));
+
+        let is_first = progress.filter(|_| !starts_in_place).map(|progress| &progress.is_first);
+        let started = either(scope, is_first, &mut |scope, first| {
+            let mut evaluator = self.evaluator(scope, ranges);
+            if first { self.start(&mut evaluator, &points) } else { self.resume(&mut evaluator, &points) }
+        });
+        let accumulators = self.reduce(scope, ranges, &points, started);
+        let is_last = progress.filter(|_| !ends_in_place).map(|progress| &progress.is_last);
+        either(scope, is_last, &mut |scope, last| {
+            let mut evaluator = self.evaluator(scope, ranges);
+            match last {
+                true => self.finish(&mut evaluator, &points, &accumulators),
+                false => self.suspend(&mut evaluator, &points, &accumulators),
+            }
+            Vec::new()
+        });
+    }
+
+    fn evaluator<'b>(&'b self, scope: &'b mut Scope<'c>, ranges: &'b [Range]) -> Evaluator<'b, 'c> {
+        Evaluator::new(scope, self.environment, self.tiled, ranges)
+    }
+
+    /// The offsets along some loops at which the tile has an instruction. The vector loop changes fastest.
+    fn points(&self, loops: &[usize], ranges: &[Range]) -> Vec<Point> {
+        let tile = &self.tiled.tile;
+        let ordered = loops.iter().sorted_by_key(|&&each| tile.vector == Some(each));
+        ordered.fold(vec![vec![0; ranges.len()]], |points, &each| {
+            let offsets = (0..ranges[each].size).step_by(tile.stride(each) as usize);
+            points
+                .iter()
+                .cartesian_product(offsets)
+                .map(|(point, offset)| moved(point, each, offset))
+                .collect()
+        })
+    }
+
+    fn start(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point]) -> Values<'c> {
+        let starts =
+            points.iter().cartesian_product(&self.tiled.nest.reductions).map(|(point, reduction)| {
+                let value = evaluator.value(reduction.init, point);
+                evaluator.widened(value)
+            });
+        starts.collect()
+    }
+
+    fn resume(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point]) -> Values<'c> {
+        let nest = &self.tiled.nest;
+        let saved = points.iter().cartesian_product(&nest.stores[..nest.reductions.len()]);
+        saved.map(|(point, store)| evaluator.load(&store.access, nest.body.ty(store.value), point)).collect()
+    }
+
+    fn suspend(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
+        let nest = &self.tiled.nest;
+        for (index, store) in nest.stores[..nest.reductions.len()].iter().enumerate() {
+            let values = accumulators[index..].iter().copied().step_by(nest.reductions.len()).collect_vec();
+            evaluator.store(&store.access, nest.body.ty(store.value), points, &values);
+        }
+    }
+
+    /// Everything is computed before anything is stored, since an output's old contents may be read.
+    fn finish(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
+        let nest = &self.tiled.nest;
+        let count = nest.reductions.len();
+        let mut values = vec![Vec::new(); nest.stores.len()];
+        for (place, point) in points.iter().enumerate() {
+            evaluator.accumulators = accumulators[place * count..][..count].to_vec();
+            nest.stores
+                .iter()
+                .zip(&mut values)
+                .for_each(|(store, values)| values.push(evaluator.value(store.value, point)));
+        }
+        for (store, values) in nest.stores.iter().zip(values) {
+            evaluator.store(&store.access, nest.body.ty(store.value), points, &values);
+        }
+    }
+
+    /// Each lane gets a partial result. They are joined at the end, and the rest is scalar.
+    fn reduce_across_lanes(&self, scope: &mut Scope<'c>, ranges: &[Range], points: &[Point], vector: usize) {
+        let (nest, tile) = (&self.tiled.nest, &self.tiled.tile);
+        let combiners = self.tiled.combiners.iter().flatten().copied();
+        let kinds = combiners.zip(nest.reductions.iter().map(|each| nest.body.ty(each.next))).collect_vec();
+        let identities = kinds.iter().map(|&(op, ty)| {
+            scope.splat(scope.constant(op.identity(ty).expect("it combines"), ty), tile.lanes)
+        });
+        let copies = (tile.sizes[vector] / tile.lanes) as usize;
+        let identities = identities.collect_vec().repeat(points.len() * copies);
+        let partials = self.reduce(scope, ranges, points, identities);
+
+        let scalar = Tile::scalar(ranges.len());
+        let mut evaluator = self.evaluator(scope, ranges);
+        evaluator.tile = &scalar;
+        let mut totals = self.start(&mut evaluator, points);
+        for (place, total) in totals.iter_mut().enumerate() {
+            let (point, index) = (place / kinds.len(), place % kinds.len());
+            let (op, ty) = kinds[index];
+            let vectors = (0..copies).map(|copy| partials[(point * copies + copy) * kinds.len() + index]);
+            let joined =
+                vectors.tree_reduce(|a, b| evaluator.apply(op, &[a, b], ty)).expect("there is a vector");
+            *total = evaluator.apply(op, &[*total, evaluator.scope.fold_lanes(joined, op, ty)], ty);
+        }
+        self.finish(&mut evaluator, points, &totals);
+    }
+
+    fn reduce(
+        &self,
+        scope: &mut Scope<'c>,
+        ranges: &[Range],
+        points: &[Point],
+        started: Values<'c>,
+    ) -> Values<'c> {
+        if started.is_empty() {
+            return started;
+        }
+        for_each_tile(
+            scope,
+            self.tiled,
+            self.tiled.reduction_order(),
+            ranges,
+            started,
+            &mut |scope, ranges, mut running| {
+                let mut evaluator = self.evaluator(scope, ranges);
+                match folded_term(&self.tiled.nest).filter(|_| self.tiled.tile.shares_partials) {
+                    Some(term) => self.fold_windows(&mut evaluator, points, term, &mut running),
+                    None => self.step(&mut evaluator, points, &mut running),
+                }
+                running
+            },
+        )
+    }
+
+    fn step(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], running: &mut [Value<'c>]) {
+        let (nest, tile, across) = (&self.tiled.nest, &self.tiled.tile, self.tiled.reduces_across_lanes());
+        let count = nest.reductions.len();
+        let offsets = self.points(self.tiled.reduction_order(), evaluator.ranges);
+        let steps =
+            offsets.iter().cartesian_product(points.iter().enumerate()).map(|(offset, (place, point))| {
+                let copy = |vector: usize| {
+                    place * (tile.sizes[vector] / tile.lanes) as usize
+                        + (offset[vector] / tile.lanes) as usize
+                };
+                (
+                    across.map_or(place, copy) * count,
+                    point.iter().zip(offset).map(|(a, b)| a + b).collect_vec(),
+                )
+            });
+        for (slot, point) in self.in_streaming_order(steps.collect()) {
+            evaluator.accumulators = running[slot..][..count].to_vec();
+            let mask = across.and_then(|_| evaluator.mask(&evaluator.active(&point)));
+            for (reduction, value) in nest.reductions.iter().zip(&mut running[slot..]) {
+                let next = evaluator.value(reduction.next, &point);
+                let next = evaluator.widened(next);
+                *value = mask.map_or(next, |mask| {
+                    evaluator.apply(Op::Select, &[mask, next, *value], nest.body.ty(reduction.next))
+                });
+            }
+        }
+    }
+
+    /// Puts all uses of each value of the most varied load together, so that it needs just one register.
+    fn in_streaming_order(&self, steps: Vec<(usize, Point)>) -> Vec<(usize, Point)> {
+        let nest = &self.tiled.nest;
+        let in_order = self.tiled.reduction_order().iter().all(|&each| self.tiled.tile.sizes[each] == 1);
+        let needed = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+        let keys = nest.body.loads().filter(|load| needed[load.0]).map(|(_, access)| {
+            // Any large value for the parameters gives the order in memory.
+            let address = access
+                .address()
+                .substitute(&|atom| matches!(atom, crate::nest::Atom::Param(_)).then(|| 1009.into()));
+            let at =
+                |point: &Point| address.at(&point.iter().map(|&offset| offset.into()).collect_vec()).offset();
+            steps.iter().map(|step| at(&step.1)).collect_vec()
+        });
+        match keys.max_by_key(|keys| keys.iter().unique().count()) {
+            Some(keys) if in_order || self.tiled.combiners.is_some() => {
+                keys.into_iter().zip(steps).sorted_by_key(|pair| pair.0).map(|pair| pair.1).collect()
+            }
+            _ => steps,
+        }
+    }
+
+    /// Overlapping windows have columns in common, which the evaluator then finds already reduced.
+    fn fold_windows(
+        &self,
+        evaluator: &mut Evaluator<'_, 'c>,
+        points: &[Point],
+        term: NodeId,
+        running: &mut [Value<'c>],
+    ) {
+        let op = self.tiled.combiners.as_ref().expect("windows are folded in any order")[0];
+        for (point, value) in points.iter().zip(running) {
+            let window = fold(evaluator, op, term, self.tiled.reduction_order(), point);
+            *value = evaluator.apply(op, &[*value, window], self.tiled.nest.body.ty(term));
+        }
+    }
+}
+
+fn fold<'c>(
+    evaluator: &mut Evaluator<'_, 'c>,
+    op: Op,
+    term: NodeId,
+    loops: &[usize],
+    point: &Point,
+) -> Value<'c> {
+    let Some((&outer, inner)) = loops.split_first() else { return evaluator.value(term, point) };
+    let mut folded = fold(evaluator, op, term, inner, point);
+    for offset in 1..evaluator.ranges[outer].size {
+        let part = fold(evaluator, op, term, inner, &moved(point, outer, offset));
+        folded = evaluator.apply(op, &[folded, part], evaluator.tiled.nest.body.ty(term));
+    }
+    folded
+}
+
+fn moved(point: &Point, index: usize, offset: i64) -> Point {
+    let mut point = point.clone();
+    point[index] = offset;
+    point
+}
+
+/// Branches on a condition, or builds the true side alone if there is none.
+fn either<'c>(
+    scope: &mut Scope<'c>,
+    condition: Option<&Poly>,
+    arm: &mut dyn FnMut(&mut Scope<'c>, bool) -> Values<'c>,
+) -> Values<'c> {
+    match condition {
+        Some(condition) => {
+            let condition = scope.holds(condition);
+            scope.branch(condition, arm)
+        }
+        None => arm(scope, true),
+    }
+}

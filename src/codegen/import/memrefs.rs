@@ -1,0 +1,145 @@
+//! Reads one `linalg.generic` on memrefs, which may overlap each other, and themselves.
+
+use super::{
+    Imported, Importer, Refusal, Source,
+    body::{self, Element},
+    origin,
+};
+use crate::{
+    mlir::{builder::Value, generic::Generic, inspect, ir, types},
+    nest::{Access, Buffer, Nest, Node, Poly, Stage, Storage},
+};
+use itertools::Itertools;
+use melior::ir::{TypeLike, ValueLike, r#type::MemRefType};
+
+pub struct Standalone<'c> {
+    pub imported: Imported,
+    pub operands: Vec<Value<'c>>,
+    /// The graph computes what the op does if this is at least zero.
+    pub condition: Poly,
+}
+
+pub fn import<'c>(generic: &Generic<'c>) -> Result<Standalone<'c>, Refusal> {
+    let maps = body::supported_maps(generic)?;
+    let is_plain = |value: Value| {
+        let ty = value.r#type();
+        !ty.is_shaped()
+            || types::layout(ty).is_some()
+                && MemRefType::try_from(ty).is_ok_and(|ty| ty.memory_space().is_none())
+    };
+    if !generic.operands().all(is_plain) {
+        return Err("an operand is not a strided memref in ordinary memory".into());
+    }
+    let mut importer = Importer::default();
+    let element = |(value, map): (Value<'c>, &Vec<Poly>)| match value.r#type().is_shaped() {
+        true => {
+            let buffer = importer.operand(value);
+            let shape = importer.imported.graph.buffers[buffer].shape.clone();
+            Element { shape, node: Node::Load(Access { buffer, indices: map.clone() }) }
+        }
+        false => Element { shape: Vec::new(), node: importer.scalar(value) },
+    };
+    let elements = generic.operands().zip(&maps).map(element).collect_vec();
+    let access =
+        |element: &Element| if let Node::Load(access) = &element.node { Some(access.clone()) } else { None };
+    let stores = elements[generic.inputs.len()..].iter().filter_map(access).collect_vec();
+    // Only an element-wise op can take the place of its input: each element is read before it is written.
+    let reduces = stores[0].loops().count_ones() as usize != generic.reductions.len();
+    let clashes =
+        |read: Access| stores.iter().any(|store| store.buffer == read.buffer && (reduces || *store != read));
+    if elements[..generic.inputs.len()].iter().filter_map(access).any(clashes)
+        || !stores.iter().map(|store| store.buffer).all_unique()
+    {
+        return Err("an output is also another of its operands, so the order of its iterations counts".into());
+    }
+
+    let nest = importer.nest(generic, &maps, elements, stores);
+    let Importer { mut imported, operands, equal, .. } = importer;
+    imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
+    imported.graph.equate(equal);
+    imported.bind_strides(&operands);
+    let condition = independence(&mut imported, &operands);
+    match condition.constant() {
+        Some(..0) => Err("its iterations write to the same elements, so their order counts".into()),
+        _ => Ok(Standalone { imported, operands, condition }),
+    }
+}
+
+/// At least zero if no element is written by two points, or through two operands.
+fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
+    let nest = imported.graph.stages[0].nest.clone();
+    let mut conditions = Vec::new();
+    for store in &nest.stores {
+        let written = imported.graph.buffers[store.access.buffer].clone();
+        let dense =
+            Buffer::dense(written.element, written.shape.clone(), written.storage).strides == written.strides;
+        if !(dense && store.access.indices.iter().all(|index| index.as_loop().is_some())) {
+            conditions.extend(one_to_one(&nest, &written.address(&store.access.indices)));
+        }
+        for other in
+            nest.accesses().map(|each| each.1.buffer).unique().filter(|&other| other != store.access.buffer)
+        {
+            let other = imported.graph.buffers[other].clone();
+            let [Storage::Operand(a), Storage::Operand(b)] = [written.storage, other.storage] else {
+                continue;
+            };
+            if may_overlap(operands[a], operands[b]) {
+                let [(first, end), (other_first, other_end)] =
+                    [(a, &written), (b, &other)].map(|(position, buffer)| span(imported, position, buffer));
+                conditions.push((other_first - end).greatest(&(first - other_end)));
+            }
+        }
+    }
+    if conditions.iter().any(|condition| condition.constant().is_some_and(i64::is_negative)) {
+        return (-1).into();
+    }
+    conditions.into_iter().reduce(|all, condition| all.least(&condition)).unwrap_or_default()
+}
+
+/// Each loop must step over all that the loops with steps no larger can reach.
+fn one_to_one(nest: &Nest, address: &Poly) -> Vec<Poly> {
+    let steps = nest.parallel_loops().map(|each| {
+        let step = address.step(each)?;
+        Some((step.greatest(&(&step * -1)), &nest.loops[each].extent - 1))
+    });
+    let Some(steps) = steps.collect::<Option<Vec<_>>>() else { return vec![(-1).into()] };
+    let clears = |(index, (step, last)): (usize, &(Poly, Poly))| {
+        let others = steps.iter().enumerate().filter(|other| other.0 != index);
+        let reach: Poly = others
+            .map(|(_, (other, last))| (step - other + 1).least(&1.into()).greatest(&0.into()) * other * last)
+            .sum();
+        (step - reach - 1).greatest(&(last * -1))
+    };
+    steps.iter().enumerate().map(clears).collect()
+}
+
+/// The address of an operand's first byte, and of the byte after its last.
+fn span(imported: &mut Imported, position: usize, buffer: &Buffer) -> (Poly, Poly) {
+    let (start, bytes) = (imported.param(Source::Address(position)), buffer.element.bytes() as i64);
+    let reaches = buffer.shape.iter().zip(&buffer.strides).map(|(size, stride)| (size - 1) * stride * bytes);
+    let below: Poly = reaches.clone().map(|reach| reach.least(&0.into())).sum();
+    (&start + &below, start + reaches.sum::<Poly>() - below + bytes)
+}
+
+fn may_overlap<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+    let [a, b] = [a, b].map(underlying);
+    let is_local = |value| {
+        ["memref.alloc", "memref.alloca"].iter().any(|name| inspect::defined_by(value, name).is_some())
+    };
+    let is_known = |value| {
+        is_local(value)
+            || inspect::is_function_argument(value)
+            || inspect::defined_by(value, "memref.get_global").is_some()
+    };
+    let apart = a != b && (is_local(a) && is_known(b) || is_local(b) && is_known(a));
+    a.r#type().is_shaped() && b.r#type().is_shaped() && !apart
+}
+
+fn underlying<'c>(memref: Value<'c>) -> Value<'c> {
+    let views =
+        ["memref.subview", "memref.cast", "memref.expand_shape", "memref.collapse_shape", "memref.transpose"];
+    let source = |&value: &Value<'c>| {
+        ir::defining_op(value).filter(|&op| views.contains(&ir::name(op))).map(|op| ir::operands(op)[0])
+    };
+    std::iter::successors(Some(memref), source).last().unwrap_or(memref)
+}

@@ -1,0 +1,116 @@
+//! Reads structured ops into the planner's graph of nests.
+
+mod body;
+mod memrefs;
+mod run;
+mod tensors;
+mod views;
+
+pub use memrefs::{Standalone, import as memref_op};
+pub use run::{Run, runs};
+pub use tensors::{Outline, import as tensor_run};
+
+use crate::{
+    diagnostic::Place,
+    mlir::{
+        self, attributes,
+        builder::{Op, Value},
+        inspect, ir, types,
+    },
+    nest::{Buffer, BufferId, Graph, Poly, Storage},
+};
+use melior::ir::{ValueLike, operation::OperationLike};
+use rustc_hash::FxHashMap;
+
+/// Why an op is left to plain loops, as the end of "because ...".
+pub type Refusal = String;
+
+/// The value to plan for, where a size is dynamic.
+const TYPICAL_SIZE: i64 = 256;
+
+/// Where a parameter's value comes from, by the position of an operand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    Size(usize, usize),
+    Stride(usize, usize),
+    /// Of the first element.
+    Address(usize),
+    /// The operand is an `index`.
+    Value(usize),
+}
+
+/// A graph, and how it is tied to the operands of the op that it stands for.
+#[derive(Default)]
+pub struct Imported {
+    pub graph: Graph,
+    /// For each of the graph's parameters.
+    pub params: Vec<Source>,
+    /// Where each fault that a nest can report is, and what to say.
+    pub faults: Vec<(Place, &'static str)>,
+}
+
+impl Imported {
+    pub fn param(&mut self, source: Source) -> Poly {
+        if let Some(index) = self.params.iter().position(|&known| known == source) {
+            return Poly::param(index);
+        }
+        self.params.push(source);
+        self.graph.add_param(TYPICAL_SIZE)
+    }
+
+    /// Takes the strides of the operands, which are memrefs and scalars by now.
+    pub fn bind_strides(&mut self, operands: &[Value]) {
+        for id in 0..self.graph.buffers.len() {
+            let Storage::Operand(position) = self.graph.buffers[id].storage else { continue };
+            let ty = operands[position].r#type();
+            if let Some(layout) = types::layout(ty).filter(|_| !inspect::has_identity_layout(ty)) {
+                let stride = |(dim, known): (usize, Option<i64>)| {
+                    known.map_or_else(|| self.param(Source::Stride(position, dim)), Poly::from)
+                };
+                self.graph.buffers[id].strides = layout.strides.into_iter().enumerate().map(stride).collect();
+            }
+        }
+    }
+}
+
+/// The state of an import.
+#[derive(Default)]
+struct Importer<'c> {
+    imported: Imported,
+    operands: Vec<Value<'c>>,
+    /// The position and the buffer of each operand.
+    known: FxHashMap<usize, (usize, BufferId)>,
+    /// Sizes that the checks before the op have proven equal.
+    equal: Vec<(Poly, Poly)>,
+}
+
+impl<'c> Importer<'c> {
+    /// The buffer of a value from outside. A scalar is a buffer of rank zero.
+    fn operand(&mut self, value: Value<'c>) -> BufferId {
+        if let Some(known) = self.known.get(&inspect::value_key(value)) {
+            return known.1;
+        }
+        let position = self.operands.len();
+        self.operands.push(value);
+        let sizes = types::shape(value.r#type()).unwrap_or_default().into_iter().enumerate();
+        let shape = sizes.map(|(dim, size)| {
+            size.map_or_else(|| self.imported.param(Source::Size(position, dim)), Poly::from)
+        });
+        let element = body::machine_type(value.r#type()).expect("the op was found to be supported");
+        let buffer = Buffer::dense(element, shape.collect(), Storage::Operand(position));
+        let buffer = self.imported.graph.add_buffer(buffer);
+        self.known.insert(inspect::value_key(value), (position, buffer));
+        buffer
+    }
+}
+
+/// An op as `explain` names it.
+pub fn origin(op: Op) -> String {
+    let names = ir::attribute(op, "rlinalg.names").and_then(attributes::array);
+    let name = names.and_then(|names| attributes::string(*names.first()?));
+    let name = name.unwrap_or(ir::name(op).into());
+    match mlir::place(op.location()) {
+        Place::Nowhere => name.into_owned(),
+        place => format!("{name} at {place}"),
+    }
+}

@@ -1,0 +1,152 @@
+//! Reads a run of ops on tensors into one graph.
+
+use super::{
+    Imported, Importer, Run,
+    body::{self, Element},
+    origin, run,
+    views::{self, View, Views},
+};
+use crate::{
+    mlir::{
+        builder::{Op, Value, results},
+        generic::Generic,
+        inspect::{self, value_key},
+        ir, types,
+    },
+    nest::{Access, Body, BufferId, Loop, Nest, Node, Poly, Stage, Storage, Store},
+};
+use itertools::Itertools;
+use melior::ir::{TypeLike, ValueLike};
+use rustc_hash::FxHashSet;
+
+/// A result that something outside the run needs.
+pub struct Output<'c> {
+    pub value: Value<'c>,
+    pub buffer: BufferId,
+    /// The tensor that it updates, if it is not a new one.
+    pub updates: Option<Value<'c>>,
+}
+
+/// The graph's operands are `inputs` and then `outputs`.
+pub struct Outline<'c> {
+    pub imported: Imported,
+    pub inputs: Vec<Value<'c>>,
+    pub outputs: Vec<Output<'c>>,
+}
+
+struct Reader<'c> {
+    importer: Importer<'c>,
+    views: Views,
+    escaping: FxHashSet<usize>,
+    /// The keys of the run's own results.
+    own: FxHashSet<usize>,
+    outputs: Vec<Output<'c>>,
+}
+
+pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
+    let own = run.members.iter().chain(&run.views).flat_map(|&op| results(op)).map(value_key).collect();
+    let mut reader = Reader {
+        importer: Importer::default(),
+        views: Views::default(),
+        escaping: run.escaping(),
+        own,
+        outputs: Vec::new(),
+    };
+    for &op in &run.members {
+        match Generic::new(op) {
+            Some(generic) => reader.generic(&generic),
+            None => reader.pad(op),
+        }
+    }
+    let Reader { mut importer, outputs, .. } = reader;
+    for (position, output) in (importer.operands.len()..).zip(&outputs) {
+        importer.imported.graph.buffers[output.buffer].storage = Storage::Operand(position);
+    }
+    importer.imported.graph.equate(importer.equal);
+    Outline { imported: importer.imported, inputs: importer.operands, outputs }
+}
+
+impl<'c> Reader<'c> {
+    fn result(&mut self, value: Value<'c>, shape: Vec<Poly>, updates: Option<Value<'c>>) -> BufferId {
+        let shape = views::known_sizes(&mut self.importer, value, shape);
+        let element = body::machine_type(value.r#type()).expect("it is supported");
+        let buffer = self.importer.imported.graph.add_temporary(element, shape.clone());
+        self.views.define(value, View::whole(buffer, shape));
+        if self.escaping.contains(&value_key(value)) {
+            self.outputs.push(Output { value, buffer, updates });
+        }
+        buffer
+    }
+
+    /// Whether a result should take the place of its initial value, as a loop's slices and carried values
+    /// want. Arguments and constants are never written, so for them that would be a copy more.
+    fn updates_in_place(&self, init: Value<'c>, result: Value<'c>) -> bool {
+        let is_fresh = |name| inspect::defined_by(init, name).is_some();
+        let is_scalar = types::shape(init.r#type()).is_none_or(|shape| shape.is_empty());
+        self.escaping.contains(&value_key(result))
+            && !(self.own.contains(&value_key(init)) || inspect::is_function_argument(init) || is_scalar)
+            && !(is_fresh("tensor.empty") || is_fresh("arith.constant"))
+    }
+
+    fn generic(&mut self, generic: &Generic<'c>) {
+        let maps = body::supported_maps(generic).expect("it is a member");
+        let element = |(value, map): (Value<'c>, &Vec<Poly>)| match value.r#type().is_shaped() {
+            true => {
+                let view = self.views.get(&mut self.importer, value);
+                Element { node: view.at(map), shape: view.shape }
+            }
+            false => Element { node: self.importer.scalar(value), shape: Vec::new() },
+        };
+        let mut elements = generic.operands().zip(&maps).map(element).collect_vec();
+        let mut stores = Vec::new();
+        for ((position, &init), result) in
+            (generic.inputs.len()..).zip(&generic.outputs).zip(results(generic.op))
+        {
+            let updates = self.updates_in_place(init, result).then_some(init);
+            let buffer = self.result(result, elements[position].shape.clone(), updates);
+            stores.push(Access { buffer, indices: maps[position].clone() });
+            if updates.is_some() {
+                elements[position].node = Node::Load(stores[stores.len() - 1].clone());
+            }
+        }
+        let nest = self.importer.nest(generic, &maps, elements, stores);
+        self.importer.imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
+    }
+
+    /// A copy of the source into the middle, and a fill for each side.
+    fn pad(&mut self, op: Op<'c>) {
+        let (value, [low, high]) = run::padding(op).expect("it is a member");
+        let source = self.views.get(&mut self.importer, ir::operands(op)[0]);
+        let shape = source
+            .shape
+            .iter()
+            .zip(&low)
+            .zip(&high)
+            .map(|((size, &low), &high)| size + low + high)
+            .collect_vec();
+        let buffer = self.result(results(op)[0], shape.clone(), None);
+        let (fill, ty) = (self.importer.scalar(value), self.importer.imported.graph.buffers[buffer].element);
+        let mut write = |node: Node, part: &[(Poly, Poly)]| {
+            let mut body = Body::default();
+            let indices =
+                part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
+            let stores = vec![Store { access: Access { buffer, indices }, value: body.add(node, ty) }];
+            let nest = Nest {
+                loops: part.iter().map(|dim| Loop::parallel(&dim.1)).collect(),
+                body,
+                reductions: Vec::new(),
+                stores,
+            };
+            self.importer.imported.graph.stages.push(Stage::new(nest, origin(op)));
+        };
+        let mut part = shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
+        for dim in 0..shape.len() {
+            for (first, amount) in [(Poly::default(), low[dim]), (&shape[dim] - high[dim], high[dim])] {
+                part[dim] = (first, amount.into());
+                write(fill.clone(), &part);
+            }
+            part[dim] = (low[dim].into(), source.shape[dim].clone());
+        }
+        write(source.element, &part);
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads tensors through reshapes, slices and casts, which then cost nothing.
+
+use super::{Importer, Source, body};
+use crate::{
+    mlir::{
+        attributes,
+        builder::{Op, Value, results},
+        inspect::{self, DYNAMIC, value_key},
+        ir, types,
+    },
+    nest::{Access, BufferId, Nest, Node, Poly},
+};
+use itertools::Itertools;
+use melior::ir::{TypeLike, ValueLike};
+use rustc_hash::FxHashMap;
+
+/// A tensor's shape, and its element as a function of its indices, which stand as loops.
+#[derive(Clone)]
+pub struct View {
+    pub shape: Vec<Poly>,
+    pub element: Node,
+}
+
+impl View {
+    pub fn whole(buffer: BufferId, shape: Vec<Poly>) -> Self {
+        Self {
+            element: Node::Load(Access { buffer, indices: (0..shape.len()).map(Poly::of_loop).collect() }),
+            shape,
+        }
+    }
+
+    pub fn at(&self, indices: &[Poly]) -> Node {
+        self.element.clone().map_indices(|index| index.at(indices))
+    }
+}
+
+/// The tensor that an op only looks at in another way.
+pub fn source<'c>(op: Op<'c>) -> Option<Value<'c>> {
+    let source = *ir::operands(op).first().filter(|source| source.r#type().is_ranked_tensor())?;
+    let (before, after) = (types::shape(source.r#type())?, types::shape(results(op).first()?.r#type())?);
+    let is_view = match ir::name(op) {
+        "tensor.cast" | "tensor.expand_shape" => true,
+        "tensor.collapse_shape" => {
+            groups(op).iter().flat_map(|dims| &dims[1..]).all(|&dim| before[dim].is_some_and(|size| size > 0))
+        }
+        "tensor.extract_slice" => {
+            before.len() == after.len() && !inspect::i64_array(op, "static_strides").contains(&DYNAMIC)
+        }
+        _ => false,
+    };
+    (is_view && before.len().max(after.len()) <= Nest::MAX_LOOPS).then_some(source)
+}
+
+/// For each dimension of the flatter side of a reshape, those of the other.
+fn groups(op: Op) -> Vec<Vec<usize>> {
+    let list = |attribute| attributes::array(attribute).unwrap_or_default();
+    let groups = ir::attribute(op, "reassociation").map(list).unwrap_or_default();
+    groups
+        .into_iter()
+        .map(|group| {
+            list(group).into_iter().filter_map(attributes::integer).map(|dim| dim as usize).collect()
+        })
+        .collect()
+}
+
+/// What the tensors that a run has met are.
+#[derive(Default)]
+pub struct Views(FxHashMap<usize, View>);
+
+impl Views {
+    pub fn define(&mut self, value: Value, view: View) {
+        self.0.insert(value_key(value), view);
+    }
+
+    pub fn get<'c>(&mut self, importer: &mut Importer<'c>, value: Value<'c>) -> View {
+        let unknown = |&value: &Value| !self.0.contains_key(&value_key(value));
+        let chain =
+            std::iter::successors(Some(value), |&value| source(ir::defining_op(value)?)).take_while(unknown);
+        for value in chain.collect_vec().into_iter().rev() {
+            let view = match ir::defining_op(value).and_then(|op| Some((op, source(op)?))) {
+                Some((op, source)) => self.through(importer, op, &self.0[&value_key(source)]),
+                None => self.leaf(importer, value),
+            };
+            self.define(value, view);
+        }
+        self.0[&value_key(value)].clone()
+    }
+
+    fn leaf<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>) -> View {
+        let sizes =
+            types::shape(value.r#type()).unwrap_or_default().into_iter().map(|size| size.unwrap_or(DYNAMIC));
+        // What an empty tensor holds is anyone's choice.
+        if let Some(empty) = inspect::defined_by(value, "tensor.empty") {
+            return View {
+                shape: self.list(importer, sizes, &mut ir::operands(empty).into_iter()),
+                element: Node::Const(0),
+            };
+        }
+        if let Some(bits) = body::constant_bits(value) {
+            return View { shape: sizes.map(Poly::from).collect(), element: Node::Const(bits) };
+        }
+        let buffer = importer.operand(value);
+        View::whole(buffer, importer.imported.graph.buffers[buffer].shape.clone())
+    }
+
+    fn through<'c>(&self, importer: &mut Importer<'c>, op: Op<'c>, source: &View) -> View {
+        let mut operands = ir::operands(op).into_iter().skip(1);
+        let mut list = |name| self.list(importer, inspect::i64_array(op, name).into_iter(), &mut operands);
+        let inner = |shape: &[Poly], dims: &[usize]| dims.iter().map(|&dim| &shape[dim]).product::<Poly>();
+        let (shape, indices) = match ir::name(op) {
+            "tensor.expand_shape" => {
+                let shape = list("static_output_shape");
+                let joined = |dims: Vec<usize>| {
+                    dims.iter().fold(Poly::default(), |index, &dim| index * &shape[dim] + Poly::of_loop(dim))
+                };
+                let indices = groups(op).into_iter().map(joined).collect_vec();
+                (shape, indices)
+            }
+            "tensor.collapse_shape" => {
+                let mut indices = vec![Poly::default(); source.shape.len()];
+                for (flat, dims) in groups(op).iter().enumerate() {
+                    let quotient = |from: usize| {
+                        Poly::of_loop(flat).floor_div(inner(&source.shape, &dims[from..]).offset())
+                    };
+                    for (place, &dim) in dims.iter().enumerate() {
+                        let above =
+                            if place == 0 { Poly::default() } else { quotient(place) * &source.shape[dim] };
+                        indices[dim] = quotient(place + 1) - above;
+                    }
+                }
+                (groups(op).iter().map(|dims| inner(&source.shape, dims)).collect(), indices)
+            }
+            "tensor.extract_slice" => {
+                let [offsets, shape, strides] =
+                    ["static_offsets", "static_sizes", "static_strides"].map(list);
+                let indices = offsets.iter().zip(strides).enumerate();
+                (shape, indices.map(|(dim, (offset, stride))| Poly::of_loop(dim) * stride + offset).collect())
+            }
+            _ => (source.shape.clone(), (0..source.shape.len()).map(Poly::of_loop).collect()),
+        };
+        View { shape: known_sizes(importer, results(op)[0], shape), element: source.at(&indices) }
+    }
+
+    /// Reads a list that MLIR splits into an attribute and operands.
+    fn list<'c>(
+        &self,
+        importer: &mut Importer<'c>,
+        known: impl Iterator<Item = i64>,
+        operands: &mut impl Iterator<Item = Value<'c>>,
+    ) -> Vec<Poly> {
+        let entry = |known| match known {
+            DYNAMIC => self.index(importer, operands.next().expect("each dynamic entry has an operand")),
+            _ => known.into(),
+        };
+        known.map(entry).collect()
+    }
+
+    fn index<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>) -> Poly {
+        if let Some(constant) = inspect::integer_constant(value) {
+            return constant.into();
+        }
+        if let Some([tensor, dim]) = inspect::defined_by(value, "tensor.dim").map(ir::operands).as_deref()
+            && let Some(known) = self.0.get(&value_key(*tensor))
+            && let Some(size) = inspect::integer_constant(*dim).and_then(|dim| known.shape.get(dim as usize))
+        {
+            return size.clone();
+        }
+        importer.operand(value);
+        importer.imported.param(Source::Value(importer.known[&value_key(value)].0))
+    }
+}
+
+/// A shape in which each size that the value's type states is that number.
+pub fn known_sizes(importer: &mut Importer, value: Value, shape: Vec<Poly>) -> Vec<Poly> {
+    let stated = types::shape(value.r#type()).unwrap_or_default();
+    let sizes = shape.into_iter().zip(stated).map(|(size, stated)| match stated {
+        Some(stated) if size != stated.into() => {
+            importer.equal.push((size, stated.into()));
+            stated.into()
+        }
+        _ => size,
+    });
+    sizes.collect()
+}

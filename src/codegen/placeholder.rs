@@ -1,0 +1,100 @@
+//! Replaces a run of ops by one op that reads and writes the same tensors. Bufferization then finds
+//! memory for what enters and leaves the run, and never sees what stays inside it.
+
+use super::{
+    emit::Scope,
+    import::{Imported, Outline, Run, Source},
+};
+use crate::{
+    affine::Expr,
+    mlir::{
+        attributes,
+        builder::{Builder, Op, Value, results},
+        generic::{self, Loops},
+        inspect::{self, op_key},
+        ir, types,
+    },
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use melior::{Context, ir::ValueLike};
+use rustc_hash::FxHashSet;
+
+const NUMBER: &str = "rlinalg.kernel";
+
+/// The number that a placeholder was given.
+pub fn number(op: Op) -> Option<usize> {
+    ir::attribute(op, NUMBER).and_then(attributes::integer).map(|number| number as usize)
+}
+
+pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, number: usize) -> Imported {
+    let Outline { imported, inputs, outputs } = outline;
+    let mut builder = Builder::before(context, run.end);
+    builder.location = melior::ir::operation::OperationLike::location(&run.members[run.members.len() - 1]);
+    let mut scope = sizes(builder, &imported, &inputs);
+    let mut fresh = |value: Value<'c>, buffer: usize| {
+        let shape =
+            types::shape(value.r#type()).into_iter().flatten().zip(&imported.graph.buffers[buffer].shape);
+        let dynamic = shape.filter(|dim| dim.0.is_none()).map(|dim| scope.size(dim.1)).collect_vec();
+        builder.op("tensor.empty", &dynamic).value(value.r#type())
+    };
+    let inits = outputs
+        .iter()
+        .map(|output| output.updates.unwrap_or_else(|| fresh(output.value, output.buffer)))
+        .collect_vec();
+
+    // Each dimension has a loop of its own, so that nothing suggests that an output may reuse an input.
+    let mut loops = 0..;
+    let operands = || inputs.iter().chain(&inits).map(ValueLike::r#type);
+    let rank = |ty| types::shape(ty).map_or(0, |shape| shape.len());
+    let maps = operands().map(|ty| loops.by_ref().take(rank(ty)).map(Expr::Dim).collect()).collect_vec();
+    let elements = operands().map(types::element).collect_vec();
+    let (region, inside, arguments) = builder.region(&elements);
+    let updated = outputs.iter().zip(&arguments[inputs.len()..]).filter(|pair| pair.0.updates.is_some());
+    let read = arguments[..inputs.len()].iter().chain(updated.map(|pair| pair.1)).copied().collect_vec();
+    let written = inside.op("builtin.unrealized_conversion_cast", &read).build(&elements[inputs.len()..]);
+    inside.op("linalg.yield", &results(written)).build(&[]);
+    let op = generic::build(
+        &builder,
+        &inputs,
+        &inits,
+        Loops::new(context, &maps, &vec![true; loops.start]),
+        region,
+    );
+    ir::set_attribute(op, NUMBER, scope.integer_attribute(number as i64, ElementType::I64));
+
+    outputs.iter().zip(results(op)).for_each(|(output, new)| ir::replace_all_uses(output.value, new));
+    run.views.iter().for_each(|&view| inspect::move_before(view, run.end));
+    imported
+}
+
+/// A scope that has the graph's parameters, which are all sizes so far.
+fn sizes<'c>(builder: Builder<'c>, imported: &Imported, inputs: &[Value<'c>]) -> Scope<'c> {
+    let mut scope = Scope::new(builder, Vec::new());
+    for &source in &imported.params {
+        let size = match source {
+            Source::Size(position, dim) => {
+                let dim = scope.size(&(dim as i64).into());
+                builder.op("tensor.dim", &[inputs[position], dim]).value(dim.r#type())
+            }
+            Source::Value(position) | Source::Stride(position, _) | Source::Address(position) => {
+                inputs[position]
+            }
+        };
+        scope.name(scope.word(size));
+    }
+    scope
+}
+
+/// Erases the members of a block's runs, and the tensors that only they used.
+pub fn erase_members(block: ir::Block, runs: &[Run]) {
+    let members: FxHashSet<_> = runs.iter().flat_map(|run| &run.members).map(|&op| op_key(op)).collect();
+    for op in ir::ops(block).collect_vec().into_iter().rev() {
+        let removable = members.contains(&op_key(op))
+            || ir::name(op).starts_with("tensor.")
+            || ir::name(op) == "arith.constant";
+        if removable && !results(op).is_empty() && results(op).into_iter().all(ir::is_unused) {
+            ir::erase(op);
+        }
+    }
+}
