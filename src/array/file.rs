@@ -16,6 +16,10 @@ use std::{
     path::Path,
 };
 
+/// NumPy's own limit on a header, with the bytes before it.
+const HEADER_BYTES: u64 = 10_012;
+const HEADER_BRACKETS: usize = 8;
+
 /// Each type with its name in the two formats.
 const TYPES: [(DType, Option<&str>, Option<Dtype>); 15] = [
     (bool::DTYPE, Some("b1"), Some(Dtype::BOOL)),
@@ -51,6 +55,7 @@ impl Format {
 /// Reads a file. `name` chooses among the tensors of a `.safetensors` file that has several.
 pub fn read(path: &Path, name: Option<&str>) -> Result<Array> {
     let array = match Format::of(path) {
+        Format::Npy if path.extension().is_some_and(|e| e == "npz") => Err(invalid("it is an archive of .npy files; unzip it")),
         Format::Npy => File::open(path).and_then(read_npy),
         Format::Safetensors => std::fs::read(path).and_then(|bytes| read_safetensors(&bytes, name)),
     };
@@ -69,8 +74,23 @@ fn invalid(message: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.to_string())
 }
 
+/// Takes the header off the front of `start`.
+fn read_header(start: &mut &[u8]) -> io::Result<NpyHeader> {
+    // The library's parser recurses, and backtracks, at each bracket.
+    let brackets = start.iter().skip(10).take_while(|&&byte| byte != b'}').filter(|byte| b"([{".contains(byte));
+    if start.starts_with(b"\x93NUMPY") && brackets.count() > HEADER_BRACKETS {
+        return Err(invalid("its header does not describe a plain array of numbers"));
+    }
+    NpyHeader::from_reader(start).map_err(|error| {
+        invalid(format!("not a .npy file: {}", error.to_string().lines().next().unwrap_or_default()))
+    })
+}
+
 fn read_npy(mut file: File) -> io::Result<Array> {
-    let header = NpyHeader::from_reader(&mut file).map_err(|e| invalid(format!("not a .npy file: {e}")))?;
+    let mut start = Vec::new();
+    (&mut file).take(HEADER_BYTES).read_to_end(&mut start)?;
+    let mut rest = &start[..];
+    let header = read_header(&mut rest)?;
     let unknown = || invalid(format!("the type {} is not a supported number", header.dtype().descr()));
     let npyz::DType::Plain(ty) = header.dtype() else { return Err(unknown()) };
     let code = format!("{}{}", ty.type_char(), ty.size_field());
@@ -86,7 +106,7 @@ fn read_npy(mut file: File) -> io::Result<Array> {
         shape.reverse();
     }
     let mut array = Array::zeros(dtype, &shape).map_err(invalid)?;
-    let read = file.read_exact(array.bytes_mut());
+    let read = rest.chain(file).read_exact(array.bytes_mut());
     read.map_err(|error| if error.kind() == io::ErrorKind::UnexpectedEof { short } else { error })?;
     if ty.endianness() == Endianness::Big {
         array.bytes_mut().chunks_exact_mut(dtype.alignment()).for_each(<[u8]>::reverse);

@@ -1,1 +1,194 @@
+//! The Rust API as a dependent crate sees it, and the array files of `run`.
 
+use crate::support::{BINARY, Scratch, repository};
+use ndarray::{Array1, Array2, array, s};
+use rlinalg::{
+    Array, ArrayError, Element, ErrorKind, Kernel, Language, Library, Module, Op, Options, Place, View,
+};
+use std::{fs, process::Command};
+
+const SCALE: &str = "
+func.func @scale(%x: memref<?x?xf32>, %by: f32) {
+  linalg.elemwise_binary {fun = #linalg.binary_fn<mul>} ins(%x, %by : memref<?x?xf32>, f32)
+                                                        outs(%x : memref<?x?xf32>)
+  return
+}
+func.func @divide(%a: i32, %b: i32) -> i32 {
+  %q = arith.divsi %a, %b : i32
+  return %q : i32
+}";
+
+fn module() -> Module {
+    Module::compile(SCALE, &Library::standard(), &Options::default()).unwrap()
+}
+
+fn op(name: &str) -> Op {
+    Library::standard().op(name).unwrap()
+}
+
+/// Small whole numbers, whose sums are exact in any order.
+fn matrix(rows: usize, columns: usize) -> Array2<f32> {
+    Array2::from_shape_fn((rows, columns), |(i, j)| ((i * 7 + j * j) % 11) as f32 - 5.0)
+}
+
+#[track_caller]
+fn assert_fails<T: std::fmt::Debug>(outcome: rlinalg::Result<T>, kind: ErrorKind, message: &str) {
+    let error = outcome.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.to_string().contains(message), "expected `{message}` in:\n{error}");
+}
+
+#[test]
+fn a_kernel_writes_only_the_elements_of_a_strided_view() {
+    let (mut x, mut expected) = (matrix(9, 14), matrix(9, 14));
+    expected.slice_mut(s![1..;2, ..;-3]).mapv_inplace(|value| value * 2.5);
+    module().kernel("scale").unwrap().call([x.slice_mut(s![1..;2, ..;-3]).into(), 2.5.into()]).unwrap();
+    assert_eq!(x, expected);
+}
+
+#[test]
+fn one_kernel_serves_several_threads() {
+    let (a, b) = (matrix(150, 130), matrix(130, 170));
+    let kernel: Kernel = op("matmul").compile([a.view().into(), b.view().into()]).unwrap();
+    std::thread::scope(|scope| {
+        for thread in 0..4 {
+            let (kernel, a, b) = (&kernel, &a * thread as f32, &b);
+            scope.spawn(move || {
+                let results = kernel.call([a.view().into(), b.view().into()]).unwrap();
+                assert_eq!(results[0].as_ndarray::<f32>().unwrap(), a.dot(b).into_dyn());
+            });
+        }
+    });
+}
+
+#[test]
+fn call_into_accumulates() {
+    let (a, b, mut c) = (matrix(5, 4), matrix(3, 4), matrix(5, 3));
+    let expected = &c + &a.dot(&b.t());
+    op("matmul").call_into([a.view().into(), b.t().into()], [c.view_mut().into()]).unwrap();
+    assert_eq!(c, expected);
+}
+
+#[test]
+fn settings_are_part_of_a_cached_kernel_s_key() {
+    let x = array![200u8, 100];
+    let sum = |op: Op| op.call([x.view().into(), x.view().into()]).unwrap()[0].to_string();
+    assert_eq!(sum(op("dot")), (50_000 % 256).to_string());
+    assert_eq!(sum(op("dot").dtype("U", i32::DTYPE)), "50000");
+    assert_eq!(sum(op("elemwise_binary").attribute("fun", "sub")), "[0, 0]");
+    assert_eq!(sum(op("elemwise_binary").attribute("fun", "div")), "[1, 1]");
+}
+
+#[test]
+fn each_reduction_starts_from_its_identity() {
+    let x = array![-3.0f64, -2.0, -5.0];
+    let reduce = |statement: &str| {
+        let mut library = Library::standard();
+        let head = "@linalg_structured_op\ndef fold(I=TensorDef(T, S.N), O=TensorDef(T, output=True)):";
+        library.define("fold.py", Language::OpDsl, &format!("{head}\n  x = I[D.i]\n  {statement}\n"))?;
+        Ok(library.op("fold")?.call([x.view().into()])?[0].as_slice::<f64>()?[0])
+    };
+    assert_eq!(reduce("O[None] += x"), Ok(-10.0));
+    assert_eq!(reduce("O[None] *= x"), Ok(-30.0));
+    assert_eq!(reduce("O[None] = O[None] - x"), Ok(10.0));
+    assert_eq!(reduce("O[None] = ReduceFn.max_signed[D.i](x)"), Ok(-2.0));
+    assert_eq!(reduce("O[None] = ReduceFn.min_signed[D.i](-x)"), Ok(2.0));
+    assert_eq!(reduce("O[None] = TernaryFn.select(x > O[None], x, O[None])"), Ok(-2.0));
+    assert_eq!(reduce("O[None] = TernaryFn.select(x > O[None], O[None], x)"), Ok(-5.0));
+    let log_sum = "O[None] = UnaryFn.log(UnaryFn.exp(O[None]) + UnaryFn.exp(x))";
+    assert_fails(reduce(log_sum), ErrorKind::Argument, "the reduction into 'O' of 'fold' has no known identity");
+}
+
+#[test]
+fn an_error_tells_which_step_failed() {
+    let library = Library::standard();
+    assert_fails(Library::load(["absent.py"]), ErrorKind::Library, "absent.py: error: cannot read");
+    assert_fails(library.op("matmull"), ErrorKind::Library, "did you mean 'matmul'?");
+    let broken = Module::compile(SCALE.replace("divsi", "divide"), &library, &Options::default());
+    assert!(matches!(broken.as_ref().unwrap_err().diagnostics()[0].place, Place::Text(..)));
+    assert_fails(broken, ErrorKind::Compile, "<string>:8:");
+
+    let (module, x) = (module(), matrix(2, 2));
+    let (scale, divide) = (module.kernel("scale").unwrap(), module.kernel("divide").unwrap());
+    assert_fails(scale.call([x.view().into(), 1.into()]), ErrorKind::Argument, "read-only");
+    assert_fails(divide.call([1.into(), 0.5.into()]), ErrorKind::Argument, "0.5 is not a value of type i32");
+    assert_fails(divide.call([1.into(), 0.into()]), ErrorKind::Run, "zero");
+    let (a, b) = (Array1::<f32>::zeros(3), Array1::<f32>::zeros(5));
+    assert_fails(op("dot").call([a.view().into(), b.view().into()]), ErrorKind::Argument, "'B'");
+}
+
+#[test]
+fn arrays_check_their_size_and_type() {
+    let error = View::new(&[0.0f32; 5], &[2, 3]).unwrap_err();
+    assert_eq!(error.to_string(), "5 elements do not make an array of 2x3xf32");
+    assert!(matches!(Array::zeros(f32::DTYPE, &[usize::MAX, 2]), Err(ArrayError::OutOfMemory { .. })));
+    let array = Array::zeros(i16::DTYPE, &[3]).unwrap();
+    assert_eq!(array.bytes().as_ptr().addr() % 64, 0);
+    assert_eq!(array.as_slice::<f32>().unwrap_err().to_string(), "an array of 3xi16 cannot be read as f32");
+}
+
+/// A `.npy` file of version 1.
+fn npy(header: &str, data: &[u8]) -> Vec<u8> {
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+#[test]
+fn a_big_endian_column_major_file_is_read() {
+    let header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n";
+    let scratch = Scratch::new();
+    scratch.write("x.npy", npy(header, &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 1, 0]));
+    let printed = scratch.rlinalg(&["run", "--op", "copy", "--input", "x.npy"]).succeeds();
+    assert_eq!(printed, "result 0: 2x3xi16\n[[1, 2, 3],\n [4, 5, 256]]\n");
+}
+
+#[test]
+fn a_damaged_file_is_named() {
+    let header = |descr: &str, shape: &str| format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}");
+    for (bytes, message) in [
+        (b"1,2,3\n".to_vec(), "not a .npy file"),
+        (npy("{'descr': '<f4'", &[]), "not a .npy file"),
+        (npy(&header("'<f4'", "(3,)"), &[0; 11]), "the file ends before its array of 3xf32 does"),
+        (npy(&header("'<f4'", "(99999999999999,)"), &[]), "the file ends before"),
+        (npy(&header("'<U3'", "(1,)"), &[0; 12]), "the type '<U3' is not a supported number"),
+        (npy(&header("'<f4'", &("(".repeat(9000) + &")".repeat(9000))), &[]), "not describe a plain array"),
+    ] {
+        let scratch = Scratch::new();
+        let outcome = scratch.write("x.npy", bytes).rlinalg(&["run", "--op", "copy", "--input", "x.npy"]);
+        assert!(outcome.fails_with(message).starts_with("x.npy: error: "));
+    }
+}
+
+#[test]
+fn a_tensor_is_chosen_by_name_from_a_safetensors_file() {
+    let header = r#"{"a":{"dtype":"BF16","shape":[2],"data_offsets":[0,4]},
+                     "b":{"dtype":"U8","shape":[],"data_offsets":[4,5]}}"#;
+    let scratch = Scratch::new();
+    let length = (header.len() as u64).to_le_bytes();
+    scratch.write("w.safetensors", [&length, header.as_bytes(), &[0xc0, 0x3f, 0, 0xc0, 7]].concat());
+    let copy = |input, more: &[&str]| scratch.rlinalg(&[&["run", "--op", "copy", "--input", input], more].concat());
+
+    copy("w.safetensors", &[]).fails_with("choose a tensor with FILE:NAME; the file has [a, b]");
+    copy("w.safetensors:a", &["--output", "y.npy"]).fails_with("cannot hold bf16; use a .safetensors file");
+    copy("w.safetensors:a", &["--output", "y.safetensors"]).succeeds();
+    assert_eq!(copy("y.safetensors", &[]).succeeds(), "result 0: 2xbf16\n[1.5, -2.0]\n");
+}
+
+#[test]
+fn outputs_appear_together_or_not_at_all() {
+    let scratch = Scratch::new();
+    scratch.write("f.mlir", "func.func @f(%x: i32) -> (i32, i32) { return %x, %x : i32, i32 }");
+    scratch.write("first.npy", "precious");
+    let run = |second| scratch.rlinalg(&["run", "f.mlir", "--input", "1", "-o", "first.npy", "-o", second]);
+    run("absent/second.npy").fails_with("absent/second.npy: error: cannot write");
+    run("first.npy").fails_with("it is named for two outputs");
+    assert_eq!(scratch.read("first.npy"), "precious");
+    assert_eq!(fs::read_dir(scratch.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn the_demo_runs() {
+    let output = Command::new(repository("examples/demo/run")).env("RLINALG_OPT", BINARY).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{printed}");
+    assert!(["linalg.generic", "check passed", "median"].iter().all(|part| printed.contains(part)), "{printed}");
+}
