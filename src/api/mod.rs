@@ -28,3 +28,8 @@ pub use kernel::{Kernel, Module};
 pub use library::Library;
 pub use op::{Attribute, Op};
 pub use options::Options;
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;

@@ -55,7 +55,9 @@ impl Format {
 /// Reads a file. `name` chooses among the tensors of a `.safetensors` file that has several.
 pub fn read(path: &Path, name: Option<&str>) -> Result<Array> {
     let array = match Format::of(path) {
-        Format::Npy if path.extension().is_some_and(|e| e == "npz") => Err(invalid("it is an archive of .npy files; unzip it")),
+        Format::Npy if path.extension().is_some_and(|e| e == "npz") => {
+            Err(invalid("it is an archive of .npy files; unzip it"))
+        }
         Format::Npy => File::open(path).and_then(read_npy),
         Format::Safetensors => std::fs::read(path).and_then(|bytes| read_safetensors(&bytes, name)),
     };
@@ -77,7 +79,8 @@ fn invalid(message: impl ToString) -> io::Error {
 /// Takes the header off the front of `start`.
 fn read_header(start: &mut &[u8]) -> io::Result<NpyHeader> {
     // The library's parser recurses, and backtracks, at each bracket.
-    let brackets = start.iter().skip(10).take_while(|&&byte| byte != b'}').filter(|byte| b"([{".contains(byte));
+    let brackets =
+        start.iter().skip(10).take_while(|&&byte| byte != b'}').filter(|byte| b"([{".contains(byte));
     if start.starts_with(b"\x93NUMPY") && brackets.count() > HEADER_BRACKETS {
         return Err(invalid("its header does not describe a plain array of numbers"));
     }

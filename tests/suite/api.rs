@@ -96,7 +96,11 @@ fn each_reduction_starts_from_its_identity() {
     assert_eq!(reduce("O[None] = TernaryFn.select(x > O[None], x, O[None])"), Ok(-2.0));
     assert_eq!(reduce("O[None] = TernaryFn.select(x > O[None], O[None], x)"), Ok(-5.0));
     let log_sum = "O[None] = UnaryFn.log(UnaryFn.exp(O[None]) + UnaryFn.exp(x))";
-    assert_fails(reduce(log_sum), ErrorKind::Argument, "the reduction into 'O' of 'fold' has no known identity");
+    assert_fails(
+        reduce(log_sum),
+        ErrorKind::Argument,
+        "the reduction into 'O' of 'fold' has no known identity",
+    );
 }
 
 #[test]
@@ -143,7 +147,8 @@ fn a_big_endian_column_major_file_is_read() {
 
 #[test]
 fn a_damaged_file_is_named() {
-    let header = |descr: &str, shape: &str| format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}");
+    let header =
+        |descr: &str, shape: &str| format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}");
     for (bytes, message) in [
         (b"1,2,3\n".to_vec(), "not a .npy file"),
         (npy("{'descr': '<f4'", &[]), "not a .npy file"),
@@ -165,7 +170,8 @@ fn a_tensor_is_chosen_by_name_from_a_safetensors_file() {
     let scratch = Scratch::new();
     let length = (header.len() as u64).to_le_bytes();
     scratch.write("w.safetensors", [&length, header.as_bytes(), &[0xc0, 0x3f, 0, 0xc0, 7]].concat());
-    let copy = |input, more: &[&str]| scratch.rlinalg(&[&["run", "--op", "copy", "--input", input], more].concat());
+    let copy =
+        |input, more: &[&str]| scratch.rlinalg(&[&["run", "--op", "copy", "--input", input], more].concat());
 
     copy("w.safetensors", &[]).fails_with("choose a tensor with FILE:NAME; the file has [a, b]");
     copy("w.safetensors:a", &["--output", "y.npy"]).fails_with("cannot hold bf16; use a .safetensors file");
@@ -190,5 +196,8 @@ fn the_demo_runs() {
     let output = Command::new(repository("examples/demo/run")).env("RLINALG_OPT", BINARY).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{printed}");
-    assert!(["linalg.generic", "check passed", "median"].iter().all(|part| printed.contains(part)), "{printed}");
+    assert!(
+        ["linalg.generic", "check passed", "median"].iter().all(|part| printed.contains(part)),
+        "{printed}"
+    );
 }

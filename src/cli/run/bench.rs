@@ -1,8 +1,7 @@
 //! Timing whole calls.
 
-use super::job::Job;
+use super::{job::Job, progress};
 use crate::{api::Argument, diagnostic::Result};
-use indicatif::{ProgressBar, ProgressStyle};
 use std::time::{Duration, Instant};
 
 /// Calls are timed in batches at least this long, so that reading the clock does not count.
@@ -69,8 +68,7 @@ impl Timing {
             }
             Ok(start.elapsed())
         };
-        let style = ProgressStyle::with_template("timing {wide_bar} {eta}").expect("the template is valid");
-        let progress = ProgressBar::new(self.seconds.as_millis() as u64).with_style(style);
+        let progress = progress::countdown(self.seconds);
         let (start, mut batch) = (Instant::now(), 1);
         while start.elapsed() < self.seconds.mul_f64(WARM_UP) {
             if time(batch)? < SHORTEST_BATCH {
@@ -82,7 +80,6 @@ impl Timing {
             samples.push(time(batch)?.as_secs_f64() / batch as f64);
             progress.set_position(start.elapsed().as_millis() as u64);
         }
-        progress.finish_and_clear();
         Ok((samples, batch))
     }
 }

@@ -3,14 +3,18 @@
 //! Integers must be equal, and so must floats under `--strict-fp`. Otherwise a sum may have been
 //! reordered, and a float may be off by as much as that can explain.
 
-use super::output::{self, Output};
+use super::{
+    output::{self, Output},
+    progress,
+};
 use crate::{
     api::{Array, ElementType, FloatType, Kernel, Options},
     array::compare::{self, Difference},
-    cli::io,
-    diagnostic::{Diagnostic, Result, Severity},
+    diagnostic::{Diagnostic, Result, Severity, file_error},
 };
 use itertools::Itertools;
+use rustix::stdio::dup2_stdout;
+use std::{fs::File, io, os::fd::AsFd, path::Path};
 
 /// Roundings that are allowed for the body itself: fused multiply-adds, and vector `exp` and its kin.
 const BODY_ROUNDINGS: usize = 32;
@@ -19,57 +23,99 @@ const LARGEST_SHARE: f64 = 1.0 / 16.0;
 /// How many times the measured rounding noise is allowed.
 const NOISE_MARGIN: f64 = 16.0;
 
+/// Gives a note on each output, or fails at the first that is wrong.
 pub fn against_plain_loops(
     kernel: &Kernel,
     options: &Options,
     arguments: &[Array],
     outputs: &[Output],
-) -> Result<()> {
-    let mut plain = options.clone().strict_fp(true);
-    (plain.plain_loops, plain.isa) = (true, None);
-    let reference = kernel.recompile(&plain)?;
-    let expected = output::of_call(&reference, arguments)?;
-    let mut nudged: Option<Vec<Output>> = None;
-    let mut notes = Vec::new();
-    for (position, (Output { name, array }, Output { array: wanted, .. })) in
-        outputs.iter().zip(&expected).enumerate()
-    {
-        if array.shape() != wanted.shape() {
-            let (found, wanted) = (array.shape(), wanted.shape());
-            return Err(Diagnostic::error(format!(
-                "check failed: {name} has the shape {found:?}, but plain loops give {wanted:?}"
-            ))
-            .into());
-        }
-        let Some(worst) = compare::worst_difference(array, wanted) else {
-            notes.push(format!("check passed: {name} equals that of plain loops"));
-            continue;
-        };
-        let mut tolerance = rounding_bound(wanted, arguments).filter(|_| !options.strict_fp);
-        if let Some(bound) = tolerance.as_mut().filter(|bound| worst.distance > **bound) {
-            // Where terms cancel, the result's size says little of theirs. Inputs that differ in their
-            // last bit show how much plain loops themselves vary.
-            if nudged.is_none() {
-                let inputs: Vec<_> = arguments.iter().map(compare::nudged).try_collect()?;
-                nudged = Some(output::of_call(&reference, &inputs)?);
-            }
-            let noise =
-                nudged.as_ref().and_then(|nudged| compare::worst_difference(&nudged[position].array, wanted));
-            *bound +=
-                NOISE_MARGIN * noise.map(|noise| noise.distance).filter(|d| d.is_finite()).unwrap_or(0.0);
-        }
-        notes.push(verdict(name, array, &worst, tolerance)?);
-    }
+) -> Result<Vec<Diagnostic>> {
     if outputs.is_empty() {
-        io::report(&[Diagnostic::warning(
+        return Ok(vec![Diagnostic::warning(
             "--check compares results and written memrefs, and there are none",
         )]);
     }
-    io::report(&notes.into_iter().map(|note| Diagnostic::new(Severity::Note, note)).collect_vec());
-    Ok(())
+    let _spinner = progress::spinner("running plain loops");
+    let mut plain = options.clone().strict_fp(true);
+    (plain.plain_loops, plain.isa) = (true, None);
+    let mut reference = Reference { kernel: kernel.recompile(&plain)?, arguments, nudged: None };
+    let expected = reference.run(arguments)?;
+    let judge = |(position, (output, wanted)): (usize, (&Output, &Output))| {
+        let note = reference.judge(position, output, &wanted.array, options.strict_fp)?;
+        Ok(Diagnostic::new(Severity::Note, format!("check passed: {} {note}", output.name)))
+    };
+    outputs.iter().zip(&expected).enumerate().map(judge).collect()
 }
 
-/// The textbook bound for a reordered sum: one rounding of the result's size for each term. `None` for integers.
+struct Reference<'a> {
+    kernel: Kernel,
+    arguments: &'a [Array],
+    /// Its outputs for inputs that differ in their last bits, once they have been needed.
+    nudged: Option<Vec<Output>>,
+}
+
+impl Reference<'_> {
+    fn judge(&mut self, position: usize, output: &Output, wanted: &Array, exact: bool) -> Result<String> {
+        let Output { name, array } = output;
+        let fail = |found: String, wanted: String| {
+            Err(Diagnostic::error(format!(
+                "check failed: {name} has {found}, where plain loops give {wanted}"
+            ))
+            .into())
+        };
+        if array.shape() != wanted.shape() {
+            return fail(format!("the shape {:?}", array.shape()), format!("{:?}", wanted.shape()));
+        }
+        let Some(Difference { index, left, right, distance }) = compare::worst_difference(array, wanted)
+        else {
+            return Ok("equals that of plain loops".into());
+        };
+        let (found, right) =
+            (format!("{} at {index:?}", left.show(array.dtype())), right.show(array.dtype()));
+        let Some(mut tolerance) = rounding_bound(wanted, self.arguments).filter(|_| !exact) else {
+            return fail(found, format!("{right} (they must be equal)"));
+        };
+        if distance > tolerance {
+            tolerance += NOISE_MARGIN * self.noise(position, wanted)?;
+        }
+        if distance > tolerance {
+            return fail(found, format!("{right} (tolerance {tolerance:.1e})"));
+        }
+        Ok(format!(
+            "differs from plain loops by at most {distance:.1e}, at {index:?} (tolerance {tolerance:.1e})"
+        ))
+    }
+
+    /// How far plain loops themselves move when the inputs' last bits change. Where terms cancel, this
+    /// tells their size, as the result cannot.
+    fn noise(&mut self, position: usize, wanted: &Array) -> Result<f64> {
+        let nudged = match self.nudged.take() {
+            Some(outputs) => outputs,
+            None => self.run(&self.arguments.iter().map(compare::nudged).try_collect::<_, Vec<_>, _>()?)?,
+        };
+        let difference = compare::worst_difference(&self.nudged.insert(nudged)[position].array, wanted);
+        Ok(difference
+            .map(|difference| difference.distance)
+            .filter(|distance| distance.is_finite())
+            .unwrap_or(0.0))
+    }
+
+    /// What the program prints is discarded, since the tuned code has printed it already.
+    fn run(&self, arguments: &[Array]) -> Result<Vec<Output>> {
+        let null = Path::new("/dev/null");
+        let silenced = || -> io::Result<_> {
+            let saved = io::stdout().as_fd().try_clone_to_owned()?;
+            dup2_stdout(File::create(null)?)?;
+            let outputs = output::of_call(&self.kernel, arguments);
+            dup2_stdout(saved)?;
+            Ok(outputs)
+        };
+        silenced().map_err(|error| file_error("write", null, error))?
+    }
+}
+
+/// The textbook bound for a reordered sum: one rounding of the result's size for each term. `None` for
+/// integers.
 fn rounding_bound(result: &Array, arguments: &[Array]) -> Option<f64> {
     let (ElementType::Float(float) | ElementType::Complex(float)) = result.dtype().element else {
         return None;
@@ -87,25 +133,4 @@ fn rounding_bound(result: &Array, arguments: &[Array]) -> Option<f64> {
     };
     let roundings = arguments.iter().map(terms_in).max().unwrap_or(0) + BODY_ROUNDINGS;
     Some((roundings as f64 * 0.5f64.powi(digits)).min(LARGEST_SHARE) * compare::magnitude(result))
-}
-
-fn verdict(
-    name: &str,
-    array: &Array,
-    worst: &Difference,
-    tolerance: Option<f64>,
-) -> Result<String, Diagnostic> {
-    let Difference { index, left, right, distance } = worst;
-    match tolerance {
-        Some(tolerance) if *distance <= tolerance => Ok(format!(
-            "check passed: {name} differs from plain loops by at most {distance:.1e}, at {index:?} (tolerance {tolerance:.1e})"
-        )),
-        _ => {
-            let (found, wanted) = (left.show(array.dtype()), right.show(array.dtype()));
-            let allowed = tolerance.map_or("they must be equal".into(), |t| format!("tolerance {t:.1e}"));
-            Err(Diagnostic::error(format!(
-                "check failed: {name} has {found} at {index:?}, where plain loops give {wanted} ({allowed})"
-            )))
-        }
-    }
 }

@@ -4,6 +4,7 @@ use super::{
     check,
     input::{self, Input},
     output::{self, Output},
+    progress,
 };
 use crate::{
     api::{
@@ -11,7 +12,7 @@ use crate::{
         op::{Outputs, unknown_name},
         program::{Program, Selection},
     },
-    cli::{crash, ops::Ops},
+    cli::{crash, io, ops::Ops},
     diagnostic::{Diagnostic, Result},
     plan::target::Isa,
 };
@@ -100,6 +101,7 @@ pub struct Job {
 impl Subject {
     pub fn compile(&self) -> Result<Job> {
         let (library, options) = (Library(self.ops.load()?), self.options());
+        let _spinner = progress::spinner("compiling");
         let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
         crash::blame(&path.display().to_string());
         let program = Program::read(path, &library.0)?;
@@ -190,7 +192,7 @@ impl Job {
         output::check_count(self.kernel.signature(), &execution.output)?;
         let outputs = output::of_call(&self.kernel, &self.arguments)?;
         if execution.check {
-            check::against_plain_loops(&self.kernel, &self.options, &self.arguments, &outputs)?;
+            io::report(&check::against_plain_loops(&self.kernel, &self.options, &self.arguments, &outputs)?);
         }
         Ok(outputs)
     }

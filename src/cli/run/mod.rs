@@ -5,6 +5,7 @@ mod check;
 mod input;
 mod job;
 mod output;
+mod progress;
 
 use super::io;
 use crate::diagnostic::Result;

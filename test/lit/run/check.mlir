@@ -16,17 +16,23 @@ func.func @cancels(%x: tensor<5000xf32>) -> tensor<f32> {
   return %down : tensor<f32>
 }
 
-// The C library gives the second run another number.
-// RUN: not rlinalg-opt run %s --entry varies --input random --check --output %t.npy 2>&1 | FileCheck %s --check-prefix FAILS
+// `umask` gives its previous argument, so only the first run sees another number than 7.
+// RUN: rm -f %t.npy
+// RUN: not rlinalg-opt run %s --entry varies --input random --check --output %t.npy > %t.out 2>&1
+// RUN: FileCheck %s --check-prefix FAILS < %t.out
 // RUN: not ls %t.npy
-// FAILS: error: check failed: result 0 has {{.*}} at [1, 2], where plain loops give {{.*}} (tolerance
+// FAILS:      printed once
+// FAILS-NEXT: error: check failed: result 0 has {{.*}} at [1, 2], where plain loops give 7.0 (tolerance
 
-func.func private @drand48() -> f64
+func.func private @umask(i32) -> i32
 
 func.func @varies(%x: tensor<2x4xf64>) -> tensor<2x4xf64> {
   %i = arith.constant 1 : index
   %j = arith.constant 2 : index
-  %number = func.call @drand48() : () -> f64
+  %seven = arith.constant 7 : i32
+  %previous = func.call @umask(%seven) : (i32) -> i32
+  %number = arith.sitofp %previous : i32 to f64
   %r = tensor.insert %number into %x[%i, %j] : tensor<2x4xf64>
+  vector.print str "printed once\n"
   return %r : tensor<2x4xf64>
 }
