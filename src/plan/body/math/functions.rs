@@ -1,0 +1,185 @@
+//! The algorithms, each written once for `f32` and `f64`.
+
+use super::{sign::Sign, tables, value::Value};
+use crate::{
+    nest::{
+        Math, Op,
+        predicate::{FLOAT_EQUAL, FLOAT_GREATER, FLOAT_LESS},
+    },
+    scalar::ElementType,
+};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+/// A polynomial's constant term comes first.
+type Polynomial = &'static [f64];
+
+/// The constants for one float type.
+pub struct Tables {
+    pub mantissa_bits: i64,
+    pub exponent_bias: i64,
+    pub exp: Exp,
+    pub log: Log,
+    pub tanh: Tanh,
+    pub erf: Erf,
+}
+
+pub struct Exp {
+    /// The arguments from which the result is zero, and infinite.
+    pub lowest: f64,
+    pub highest: f64,
+    /// The rounded `ln 2` is too large by `ln_2_excess * unit`. The unit is a power of two, chosen so that
+    /// in `f32` the correction needs no multiplication.
+    pub unit: f64,
+    pub ln_2_excess: f64,
+    /// Two factors of `exp(r)`, for `|r| <= ln 2 / 2`. They run side by side, which halves the latency.
+    pub flat: Polynomial,
+    pub steep: Polynomial,
+}
+
+pub struct Log {
+    /// `2 atanh(s) = 2s + s³ series(s²)`.
+    pub series: Polynomial,
+}
+
+pub struct Tanh {
+    /// From here on the result is 1.
+    pub limit: f64,
+    /// `r coth(r) = 1 + r² series(r²)`, for `|r| <= ln 2 / 4`.
+    pub series: Polynomial,
+}
+
+pub struct Erf {
+    pub split: f64,
+    /// From here on the result is 1.
+    pub limit: f64,
+    /// `erf(a) = a + a near(a²)` up to the split, and `1 - far(a - split)⁴` beyond it.
+    pub near: Polynomial,
+    pub far: Polynomial,
+}
+
+impl Tables {
+    fn of(value: Value) -> &'static Self {
+        if value.ty() == ElementType::F32 { &tables::F32 } else { &tables::F64 }
+    }
+
+    /// A constant whose sum with a small number is rounded to an integer `n`, and has `n + bias` in its
+    /// low bits. Shifted over the mantissa, those are an exponent.
+    fn rounder(&self, bias: i64) -> f64 {
+        ((3 << (self.mantissa_bits - 1)) + bias) as f64
+    }
+}
+
+fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits(((exponent + tables::F64.exponent_bias) << tables::F64.mantissa_bits) as u64)
+}
+
+/// `exp(x) = 2ⁿ exp(r)`, where `r = x - n ln 2`. The range of `2ⁿ` is wider than that of normal floats, so
+/// the two factors of `exp(r)` share it. Only their product overflows or underflows.
+pub fn exp<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
+    let tables @ Tables { exp: table, .. } = Tables::of(x);
+    let sign = Sign::of(x);
+    let x = match sign {
+        Some(Sign::Negative) => x.at_least(table.lowest),
+        Some(Sign::Positive) => x.at_most(table.highest),
+        None => x.at_least(table.lowest).at_most(table.highest),
+    };
+    let bias = if sign == Some(Sign::Positive) { -64 } else { 64 };
+    let rounder = tables.rounder(bias) * table.unit;
+    let rounded = x.mul_add(LOG2_E * table.unit, rounder);
+    let n = rounded - rounder;
+    let r = n.mul_add(table.ln_2_excess, n.mul_add(-LN_2 / table.unit, x));
+
+    let exponent = rounded.bits() << tables.mantissa_bits;
+    let flat = r.polynomial(table.flat.iter().copied());
+    let steep = |scale| r.polynomial(table.steep.iter().map(|term| term * power_of_two(scale)));
+    // Adding to an exponent's bits loses a NaN, so it is done to one factor only.
+    if sign.is_some() {
+        return (flat.bits() + exponent).float() * steep(-bias);
+    }
+    let least = 1 << tables.mantissa_bits;
+    let (upper, lower) = (exponent.with(Op::MaxSI, least), exponent.with(Op::MinSI, least));
+    flat * upper.float() * (steep(tables.exponent_bias - bias - 1).bits() + lower).float()
+}
+
+pub fn log<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
+    let tables = Tables::of(x);
+    let is_subnormal = x.with(FLOAT_LESS, power_of_two(1 - tables.exponent_bias));
+    let normal = x.unless(is_subnormal, x * power_of_two(tables.mantissa_bits));
+    let rounder = x.constant(tables.rounder(tables.exponent_bias));
+    let rounder = rounder.unless(is_subnormal, tables.rounder(tables.exponent_bias + tables.mantissa_bits));
+    with_log_limits(x, log_of_normal(normal, rounder))
+}
+
+/// `log(x) = n ln 2 + 2 atanh(s)`, where `x = 2ⁿ m`, `√½ <= m < √2` and `s = (m - 1) / (m + 1)`. The bias
+/// of `rounder` is taken off the exponent.
+fn log_of_normal<'a, 'body>(x: Value<'a, 'body>, rounder: Value<'a, 'body>) -> Value<'a, 'body> {
+    let tables = Tables::of(x);
+    let (one, least) = (x.constant(1.0).bits(), x.constant(FRAC_1_SQRT_2).bits());
+    let shifted = x.bits() + (one - least);
+    let m = ((shifted & ((1 << tables.mantissa_bits) - 1)) + least).float();
+    // AVX2 has no conversion from 64-bit integers.
+    let n = (shifted >> tables.mantissa_bits | x.constant(tables.rounder(0)).bits()).float() - rounder;
+
+    let f = m - 1.0;
+    let s = f / (m + 1.0);
+    let z = s * s;
+    // `2s = f - s f`, which leaves the rounding of `s` to a small term.
+    let correction = z.mul_add(z.polynomial(tables.log.series.iter().copied()), -f);
+    n.mul_add(LN_2, s.mul_add(correction, f))
+}
+
+/// Replaces `log` wherever `x` is not positive and finite.
+fn with_log_limits<'a, 'body>(x: Value<'a, 'body>, log: Value<'a, 'body>) -> Value<'a, 'body> {
+    x.unless(x.with(FLOAT_LESS, f64::INFINITY), log)
+        .unless(x.with(FLOAT_EQUAL, 0.0), f64::NEG_INFINITY)
+        .unless(x.with(FLOAT_LESS, 0.0), f64::NAN)
+}
+
+/// With `2|x| = n ln 2 + 2r` and `u = r coth(r) + r`, `tanh|x| = ((2ⁿ - 1) u + 2r) / ((2ⁿ + 1) u - 2r)`.
+/// Nothing cancels near zero, where `n` is 0.
+pub fn tanh<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
+    let tables @ Tables { tanh: table, .. } = Tables::of(x);
+    let a = x.math(Math::AbsF).at_most(table.limit);
+    let rounder = tables.rounder(tables.exponent_bias - 1);
+    let rounded = a.mul_add(2.0 * LOG2_E, rounder);
+    let r = (rounded - rounder).mul_add(-LN_2 / 2.0, a);
+    let half_power = (rounded.bits() << tables.mantissa_bits).float();
+
+    let z = r * r;
+    let u = z.mul_add(z.polynomial(table.series.iter().copied()), r) + 1.0;
+    ((half_power - 0.5).mul_add(u, r) / (half_power + 0.5).mul_add(u, -r)).signed_as(x)
+}
+
+pub fn erf<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
+    let table = &Tables::of(x).erf;
+    let a = x.math(Math::AbsF).at_most(table.limit);
+    let near = a.mul_add((a * a).polynomial(table.near.iter().copied()), a);
+    let root = (a - table.split).polynomial(table.far.iter().copied());
+    let square = root * root;
+    near.unless(a.with(FLOAT_GREATER, table.split), square.mul_add(-square, 1.0)).signed_as(x)
+}
+
+/// Small whole powers, and any power in `f32`.
+pub fn pow<'a, 'body>(x: Value<'a, 'body>, y: Value<'a, 'body>) -> Option<Value<'a, 'body>> {
+    match y.as_constant() {
+        Some(2.0) => Some(x * x),
+        Some(3.0) => Some(x * x * x),
+        Some(4.0) => Some(x * x * (x * x)),
+        _ => (x.ty() == ElementType::F32).then(|| pow_through_f64(x, y)),
+    }
+}
+
+/// `exp(y log|x|)` loses up to seven bits, which `f64` has to spare.
+fn pow_through_f64<'a, 'body>(x: Value<'a, 'body>, y: Value<'a, 'body>) -> Value<'a, 'body> {
+    let a = x.math(Math::AbsF);
+    let [base, exponent] = [a, y].map(|value| value.cast(Op::ExtF, ElementType::F64));
+    let rounder = base.constant(tables::F64.rounder(tables::F64.exponent_bias));
+    let log = with_log_limits(base, log_of_normal(base, rounder));
+    let magnitude = exp(exponent * log).cast(Op::TruncF, ElementType::F32);
+    let magnitude = magnitude.unless(y.with(FLOAT_EQUAL, 0.0) | a.with(FLOAT_EQUAL, 1.0), 1.0);
+
+    let is_whole = |value: Value<'a, 'body>| value.with(FLOAT_EQUAL, value.math(Math::Trunc));
+    let is_finite_negative = x.with(FLOAT_LESS, 0.0) & x.with(FLOAT_GREATER, f64::NEG_INFINITY);
+    let whole_power = magnitude.signed_as(x).unless(is_whole(y * 0.5), magnitude);
+    magnitude.unless(is_finite_negative, f64::NAN).unless(is_whole(y), whole_power)
+}

@@ -1,0 +1,45 @@
+//! Vector forms of the transcendental functions.
+
+mod functions;
+mod sign;
+mod tables;
+mod value;
+
+use crate::{
+    nest::{Body, Math, Nest, Node, NodeId, Op},
+    plan::target::Target,
+    scalar::ElementType,
+};
+use std::cell::RefCell;
+use value::Value;
+
+/// Replaces calls into the C library, which work one lane at a time, by plain ops without branches.
+pub fn approximated(nest: &Nest, target: &Target) -> Nest {
+    // The error bounds count on a multiply-add that rounds once.
+    if !target.has_fma() {
+        return nest.clone();
+    }
+    nest.rewrite(&mut |body, node, ty| {
+        let replacement = match (&node, ty) {
+            (Node::Apply(Op::Math(function), operands), ElementType::F32 | ElementType::F64) => {
+                expanded(body, *function, operands)
+            }
+            _ => None,
+        };
+        replacement.unwrap_or_else(|| body.add(node, ty))
+    })
+}
+
+fn expanded(body: &mut Body, function: Math, operands: &[NodeId]) -> Option<NodeId> {
+    let body = RefCell::new(body);
+    let x = Value::new(&body, operands[0]);
+    let result = match function {
+        Math::Exp => functions::exp(x),
+        Math::Log => functions::log(x),
+        Math::Tanh => functions::tanh(x),
+        Math::Erf => functions::erf(x),
+        Math::PowF => functions::pow(x, Value::new(&body, operands[1]))?,
+        _ => return None,
+    };
+    Some(result.id)
+}

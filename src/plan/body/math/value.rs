@@ -1,0 +1,169 @@
+//! Nodes with operators, so that an algorithm reads as its formula.
+
+use crate::{
+    nest::{Body, Math, Node, NodeId, Op},
+    scalar::ElementType,
+};
+use std::{cell::RefCell, ops};
+
+/// A node of a body. Each operation on it adds one node.
+#[derive(Clone, Copy)]
+pub struct Value<'a, 'body> {
+    body: &'a RefCell<&'body mut Body>,
+    pub id: NodeId,
+}
+
+/// A value, or a constant that takes the type of the value that it meets.
+pub trait Operand {
+    fn beside(self, other: Value) -> NodeId;
+}
+
+impl Operand for Value<'_, '_> {
+    fn beside(self, _: Value) -> NodeId {
+        self.id
+    }
+}
+
+impl Operand for f64 {
+    fn beside(self, other: Value) -> NodeId {
+        let ty = other.ty();
+        other.body.borrow_mut().float(self, ty)
+    }
+}
+
+impl Operand for i64 {
+    fn beside(self, other: Value) -> NodeId {
+        let ty = other.ty();
+        other.body.borrow_mut().int(self, ty)
+    }
+}
+
+impl<'a, 'body> Value<'a, 'body> {
+    pub fn new(body: &'a RefCell<&'body mut Body>, id: NodeId) -> Self {
+        Self { body, id }
+    }
+
+    pub fn ty(self) -> ElementType {
+        self.body.borrow().ty(self.id)
+    }
+
+    pub fn applied(self) -> Option<(Op, Vec<Self>)> {
+        let body = self.body.borrow();
+        let (op, operands) = body.applied(self.id)?;
+        Some((op, operands.iter().map(|&id| Self { id, ..self }).collect()))
+    }
+
+    pub fn as_constant(self) -> Option<f64> {
+        match (self.body.borrow().node(self.id), self.ty()) {
+            (&Node::Const(bits), ElementType::F32) => Some(f32::from_bits(bits as u32).into()),
+            (&Node::Const(bits), ElementType::F64) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// A constant of the same type.
+    pub fn constant(self, value: impl Operand) -> Self {
+        Self { id: value.beside(self), ..self }
+    }
+
+    fn apply(self, op: Op, operands: &[NodeId]) -> Self {
+        Self { id: self.body.borrow_mut().apply(op, operands), ..self }
+    }
+
+    pub fn math(self, function: Math) -> Self {
+        self.apply(Op::Math(function), &[self.id])
+    }
+
+    pub fn with(self, op: Op, other: impl Operand) -> Self {
+        self.apply(op, &[self.id, other.beside(self)])
+    }
+
+    pub fn cast(self, op: Op, ty: ElementType) -> Self {
+        Self { id: self.body.borrow_mut().cast(op, self.id, ty), ..self }
+    }
+
+    pub fn bits(self) -> Self {
+        self.cast(Op::Bitcast, ElementType::Int(self.ty().bits()))
+    }
+
+    /// The float that has these bits.
+    pub fn float(self) -> Self {
+        self.cast(Op::Bitcast, if self.ty().bits() == 32 { ElementType::F32 } else { ElementType::F64 })
+    }
+
+    /// `self * factor + term`, rounded once.
+    pub fn mul_add(self, factor: impl Operand, term: impl Operand) -> Self {
+        let factor = self.constant(factor);
+        if factor.as_constant() == Some(1.0) {
+            return self + term;
+        }
+        self.apply(Op::FMA, &[self.id, factor.id, term.beside(self)])
+    }
+
+    /// Horner's rule, with the constant term first.
+    pub fn polynomial(
+        self,
+        coefficients: impl IntoIterator<Item = f64, IntoIter: DoubleEndedIterator>,
+    ) -> Self {
+        let terms = coefficients.into_iter().rev().map(|coefficient| self.constant(coefficient));
+        terms.reduce(|sum, term| self.mul_add(sum, term)).expect("a polynomial has a term")
+    }
+
+    /// `other` where `condition` holds, and `self` elsewhere.
+    pub fn unless(self, condition: Self, other: impl Operand) -> Self {
+        self.apply(Op::Select, &[condition.id, other.beside(self), self.id])
+    }
+
+    /// Keeps a NaN. A negation moves outward, where a multiply-add does it for free.
+    pub fn at_least(self, bound: f64) -> Self {
+        match self.applied() {
+            Some((Op::NegF, operands)) => -operands[0].at_most(-bound),
+            _ => self.with(Op::RaiseTo, bound),
+        }
+    }
+
+    /// Keeps a NaN.
+    pub fn at_most(self, bound: f64) -> Self {
+        match self.applied() {
+            Some((Op::NegF, operands)) => -operands[0].at_least(-bound),
+            _ => self.with(Op::LowerTo, bound),
+        }
+    }
+
+    /// `copysign`, for a value whose own sign bit is clear.
+    pub fn signed_as(self, other: Self) -> Self {
+        (self.bits() | other.bits() & other.constant(-0.0).bits()).float()
+    }
+}
+
+impl ops::Neg for Value<'_, '_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.apply(Op::NegF, &[self.id])
+    }
+}
+
+macro_rules! operator {
+    ($name:ident, $method:ident, $on_floats:ident, $on_integers:ident) => {
+        impl<T: Operand> ops::$name<T> for Value<'_, '_> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.with(if self.ty().is_float() { Op::$on_floats } else { Op::$on_integers }, other)
+            }
+        }
+    };
+    ($name:ident, $method:ident, $op:ident) => {
+        operator!($name, $method, $op, $op);
+    };
+}
+
+operator!(Add, add, AddF, AddI);
+operator!(Sub, sub, SubF, SubI);
+operator!(Mul, mul, MulF);
+operator!(Div, div, DivF);
+operator!(BitAnd, bitand, AndI);
+operator!(BitOr, bitor, OrI);
+operator!(Shl, shl, ShLI);
+operator!(Shr, shr, ShRUI);
