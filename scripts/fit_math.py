@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-import mpmath as mp
+import mpmath as mp  # type: ignore[import-untyped]
 
 Real = Any
 Polynomial = list[Real]  # The constant term comes first.
@@ -85,7 +85,7 @@ def minimax(samples: list[Sample], degree: int) -> Polynomial:
         runs = groupby(large, key=lambda pair: pair[0] > 0)
         peaks = [max(run, key=lambda pair: abs(pair[0])) for _, run in runs]
         if max(abs(error) for error, _ in peaks) < abs(level) * 1.001:
-            return polynomial
+            return list(polynomial)
         while len(peaks) > count:
             peaks.pop(0 if abs(peaks[0][0]) < abs(peaks[-1][0]) else -1)
         chosen = [each for _, each in peaks]

@@ -1,1 +1,208 @@
 //! The vector forms of the transcendental functions, against the C library.
+
+use itertools::{Itertools, iproduct, izip};
+use rlinalg::{Library, Module, Options, View};
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Float {
+    F32,
+    F64,
+}
+
+const FLOATS: [Float; 2] = [Float::F32, Float::F64];
+
+impl Float {
+    fn round(self, value: f64) -> f64 {
+        if self == Self::F32 { (value as f32).into() } else { value }
+    }
+
+    /// The floats next to `value`, below and above.
+    fn neighbours(self, value: f64) -> [f64; 2] {
+        match self {
+            Self::F32 => [(value as f32).next_down(), (value as f32).next_up()].map(f64::from),
+            Self::F64 => [value.next_down(), value.next_up()],
+        }
+    }
+
+    /// The edges of the type's range, and of each function's, with both signs.
+    fn edges(self) -> Vec<f64> {
+        let [least, normal, most] = match self {
+            Self::F32 => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX].map(f64::from),
+            Self::F64 => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX],
+        };
+        let extremes = [least, normal, most].into_iter().flat_map(|value| [value, value.ln()]);
+        let plain = [0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0, 8388609.0, f64::INFINITY, f64::NAN];
+        let around = |value| self.neighbours(value).into_iter().chain([self.round(value)]);
+        extremes.chain(plain).flat_map(around).flat_map(|value| [value, -value]).collect()
+    }
+
+    /// The edges, a stride through all bit patterns, and a finer one where the functions vary.
+    fn samples(self) -> Vec<f64> {
+        let patterns = (0..40_000u64).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let anywhere = patterns.map(|bits| match self {
+            Self::F32 => f32::from_bits((bits >> 32) as u32).into(),
+            Self::F64 => f64::from_bits(bits),
+        });
+        let fine = iproduct!([1.0, 7.0, 110.0, 750.0], -5003..=5003)
+            .map(|(end, step)| self.round(end * f64::from(step) / 5003.0));
+        self.edges().into_iter().chain(anywhere).chain(fine).collect()
+    }
+
+    /// How far `actual` is from `expected`, in units in the last place. Signs and NaN must agree.
+    fn ulps(self, actual: f64, expected: f64) -> f64 {
+        let rounded = self.round(expected);
+        if actual.to_bits() == rounded.to_bits() || actual.is_nan() && expected.is_nan() {
+            return 0.0;
+        }
+        if actual.is_sign_negative() != expected.is_sign_negative() {
+            return f64::INFINITY;
+        }
+        let [below, _] = self.neighbours(rounded.abs());
+        (actual - expected).abs() / (rounded.abs() - below)
+    }
+}
+
+/// A call of a `math` function. Its operands are `%x` and `%y`, or what `before` makes of them.
+struct Call<'a> {
+    before: &'a str,
+    function: &'a str,
+    operands: &'a [&'a str],
+}
+
+impl<'a> Call<'a> {
+    fn unary(function: &'a str) -> Self {
+        Self { before: "", function, operands: &["%x"] }
+    }
+
+    /// Computes the operands in `float`, and the function in `inner`.
+    fn source(&self, float: Float, inner: Float) -> String {
+        let cast = |name: &str, value: &str, from: Float, to: Float| {
+            let op = if from == to {
+                "bitcast"
+            } else if to == Float::F64 {
+                "extf"
+            } else {
+                "truncf"
+            };
+            format!("{name} = arith.{op} {value} : {from} to {to}\n")
+        };
+        let operands = self.operands.iter().map(|name| format!("{name}_inner")).collect_vec();
+        let body = [
+            cast("%x", "%in0", Float::F64, float),
+            cast("%y", "%in1", Float::F64, float),
+            format!("{}\n", self.before.replace("$T", &float.to_string())),
+            izip!(&operands, self.operands).map(|(name, value)| cast(name, value, float, inner)).collect(),
+            format!("%result = math.{} {} : {inner}\n", self.function, operands.join(", ")),
+            cast("%wide", "%result", inner, Float::F64),
+        ];
+        format!(
+            "!t = tensor<?xf64>
+            #id = affine_map<(i) -> (i)>
+            func.func @main(%xs: !t, %ys: !t) -> !t {{
+              %0 = linalg.generic {{indexing_maps = [#id, #id, #id], iterator_types = [\"parallel\"]}}
+                  ins(%xs, %ys : !t, !t) outs(%xs : !t) {{
+              ^bb0(%in0: f64, %in1: f64, %out: f64):
+                {}
+                linalg.yield %wide : f64
+              }} -> !t
+              return %0 : !t
+            }}",
+            body.concat()
+        )
+    }
+
+    fn run(&self, float: Float, xs: &[f64], ys: &[f64]) -> Vec<f64> {
+        run(self.source(float, float), &Options::default(), xs, ys)
+    }
+
+    /// In `f64` the bound has to cover the C library's error too.
+    #[track_caller]
+    fn assert_within(&self, bound: f64, float: Float, xs: &[f64], ys: &[f64]) {
+        let expected = run(self.source(float, Float::F64), &Options::default().strict_fp(true), xs, ys);
+        for (x, y, actual, expected) in izip!(xs, ys, self.run(float, xs, ys), expected) {
+            let Self { before, function, .. } = self;
+            assert!(
+                float.ulps(actual, expected) <= bound,
+                "{float} {function} is {actual:e}, not {expected:e}, at x = {x:e} and y = {y:e}\n{before}"
+            );
+        }
+    }
+}
+
+fn run(source: String, options: &Options, xs: &[f64], ys: &[f64]) -> Vec<f64> {
+    let kernel = Module::compile(source, &Library::default(), options).unwrap().kernel("main").unwrap();
+    let results = kernel.call([xs, ys].map(|data| View::new(data, &[data.len()]).unwrap().into())).unwrap();
+    results[0].as_slice().unwrap().to_vec()
+}
+
+#[test]
+fn functions_are_accurate_over_their_whole_range() {
+    for (float, function) in iproduct!(FLOATS, ["exp", "log", "tanh", "erf"]) {
+        let xs = float.samples();
+        Call::unary(function).assert_within(3.5, float, &xs, &xs);
+    }
+}
+
+#[test]
+fn exact_values_are_exact() {
+    const INFINITY: f64 = f64::INFINITY;
+    const NAN: f64 = f64::NAN;
+    let cases = [
+        ("exp", [0.0, -0.0, 1e-30, -800.0, -INFINITY, 800.0], [1.0, 1.0, 1.0, 0.0, 0.0, INFINITY]),
+        ("log", [1.0, 0.0, -0.0, INFINITY, -1.0, -INFINITY], [0.0, -INFINITY, -INFINITY, INFINITY, NAN, NAN]),
+        ("tanh", [0.0, -0.0, 20.0, -20.0, INFINITY, -INFINITY], [0.0, -0.0, 1.0, -1.0, 1.0, -1.0]),
+        ("erf", [0.0, -0.0, 6.0, -6.0, INFINITY, -INFINITY], [0.0, -0.0, 1.0, -1.0, 1.0, -1.0]),
+    ];
+    for (float, (function, xs, expected)) in iproduct!(FLOATS, cases) {
+        let actual = Call::unary(function).run(float, &xs, &xs);
+        assert_eq!(format!("{actual:?}"), format!("{expected:?}"), "{float} {function}");
+    }
+}
+
+#[test]
+fn tanh_and_erf_are_odd_and_never_pass_one() {
+    for (float, function) in iproduct!(FLOATS, ["tanh", "erf"]) {
+        let xs = float.samples().into_iter().filter(|x| !x.is_nan()).flat_map(|x| [x, -x]).collect_vec();
+        let values = Call::unary(function).run(float, &xs, &xs);
+        for ((x, value), (_, opposite)) in izip!(xs, values).tuples() {
+            assert!(value == -opposite && value.abs() <= 1.0, "{float} {function}({x:e}) is {value:e}");
+        }
+    }
+}
+
+/// `exp` is shorter if its argument has one sign. The later arguments only look as if they had.
+#[test]
+fn exp_is_accurate_whatever_is_known_of_its_sign() {
+    let arguments = [
+        "%a = math.absf %x : $T",
+        "%b = math.absf %x : $T  %a = arith.negf %b : $T",
+        "%b = arith.mulf %x, %x : $T  %c = arith.constant 0.0 : $T  %a = arith.subf %c, %b : $T",
+        "%c = arith.constant -0.5 : $T  %b = arith.mulf %c, %x : $T  %a = arith.mulf %b, %x : $T",
+        "%b = math.absf %x : $T  %c = arith.constant -3.0 : $T  %a = arith.divf %b, %c : $T",
+        "%a = arith.negf %x : $T",
+        "%b = arith.mulf %x, %x : $T  %a = arith.mulf %b, %x : $T",
+        "%b = math.absf %x : $T  %c = arith.constant 200.0 : $T  %a = arith.subf %c, %b : $T",
+        "%b = math.sqrt %x : $T  %c = arith.constant 1.0 : $T  %a = arith.divf %c, %b : $T",
+    ];
+    for (float, before) in iproduct!(FLOATS, arguments) {
+        let xs = float.samples();
+        Call { before, function: "exp", operands: &["%a"] }.assert_within(3.5, float, &xs, &xs);
+    }
+}
+
+#[test]
+fn pow_has_the_special_cases_of_c() {
+    let (edges, samples) = (Float::F32.edges(), Float::F32.samples());
+    let exponents = [-41.0, -2.5, -1.0, 0.25, 2.0, 7.0, 300.0].into_iter().cycle();
+    let (xs, ys): (Vec<_>, Vec<_>) = iproduct!(edges.clone(), edges).chain(izip!(samples, exponents)).unzip();
+    Call { before: "", function: "powf", operands: &["%x", "%y"] }.assert_within(0.51, Float::F32, &xs, &ys);
+}
+
+#[test]
+fn small_whole_powers_are_accurate() {
+    for (float, exponent) in iproduct!(FLOATS, 2..=4) {
+        let (before, xs) = (&format!("%n = arith.constant {exponent}.0 : $T"), float.samples());
+        Call { before, function: "powf", operands: &["%x", "%n"] }.assert_within(3.5, float, &xs, &xs);
+    }
+}
