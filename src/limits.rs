@@ -10,6 +10,8 @@ pub const SHOWN_DIAGNOSTICS: usize = 100;
 pub const MODULE_NESTING: usize = 1000;
 /// Operators in one affine expression of a module.
 pub const MODULE_OPERATORS: usize = 1000;
+/// Characters in a number of a module, or in a run of sizes such as `2x3x4`.
+pub const NUMBER_LENGTH: usize = 1000;
 /// Aliases that one alias of a module expands to.
 pub const ALIAS_PARTS: usize = 1_000_000;
 /// Dimensions of an operand, and loops of an op.

@@ -17,7 +17,7 @@ use crate::{
 };
 use melior::{
     Context,
-    ir::{Attribute, ValueLike, operation::OperationLike},
+    ir::{Attribute, Location, ValueLike, operation::OperationLike},
 };
 
 pub struct Checked<'c> {
@@ -84,6 +84,11 @@ impl<'c> Checked<'c> {
             && ir::attribute(op, "cast").is_some_and(|cast| cast.to_string().contains("unsigned"))
         {
             make_casts_unsigned(context, op);
+        }
+        // MLIR gives the bodies that it builds no location, and a fault at run time needs one.
+        for inner in ir::blocks(op).flat_map(ir::ops).filter(|it| it.location() == Location::unknown(context))
+        {
+            ir::set_location(inner, op.location());
         }
         let values = ir::operands(op);
         let (inputs, outputs) = values.split_at(self.inputs);

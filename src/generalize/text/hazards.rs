@@ -1,6 +1,7 @@
-//! Uses on which MLIR 22's parser crashes while it builds their body. They are refused from their text.
+//! Uses on which MLIR 22's parser crashes while it builds their body, or fails without a location. They are
+//! refused from their text.
 
-use super::{survey::Survey, syntax::Parts, tokens::Tokens};
+use super::{survey::Survey, tokens::Tokens};
 use crate::{
     scalar::{ElementType, FloatType},
     spec::Function,
@@ -32,63 +33,85 @@ impl WrittenType {
         Self { is_shaped, element }
     }
 
+    fn has_sign(&self) -> bool {
+        self.element.starts_with("si") || self.element.starts_with("ui")
+    }
+
     /// The element type, or one that MLIR's builders treat alike.
     fn stand_in(&self) -> Result<ElementType, String> {
         let name = self.element.as_str();
-        let is_float = |name: &str| name == "tf32" || name.strip_prefix('f').is_some_and(starts_with_digit);
-        let signless = name.strip_prefix(['s', 'u']).unwrap_or(name);
-        match signless.parse() {
+        let is_float = |name: &str| name == "tf32" || name.starts_with('f');
+        match name.parse() {
             Ok(element) => Ok(element),
             Err(_) if is_float(name) => Ok(ElementType::F32),
             Err(_) if name.strip_prefix("complex<").is_some_and(is_float) => {
                 Ok(ElementType::Complex(FloatType::F32))
             }
+            Err(_) if self.has_sign() => Err(format!("cannot compute on {name}; integers must be signless")),
             Err(_) => Err(format!("cannot compute on {name}")),
         }
     }
 }
 
-fn starts_with_digit(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_ascii_digit())
-}
-
-/// Says what is wrong with a use of MLIR's op `name`, if its parser would crash. `kind` is its `kind = ...`.
-pub fn check(name: &str, parts: &Parts, types: &[WrittenType], kind: Option<Function>) -> Result<(), String> {
+/// Says what is wrong with a use of MLIR's op `name`. `kind` is its `kind = ...`, and `computes` says whether
+/// its body is known to hold arithmetic.
+pub fn check(
+    name: &str,
+    types: &[WrittenType],
+    kind: Option<Function>,
+    computes: bool,
+) -> Result<(), String> {
     let Some((output, inputs)) = types.split_last() else { return Err("has no operands".into()) };
     match name {
         "map" | "reduce" if !types.iter().all(|ty| ty.is_shaped) => {
             Err("expects each operand to be a tensor or a memref".into())
         }
-        "reduce" if parts.inputs == Some(0) => Err("has no input".into()),
-        "elementwise" => kind.map_or(Ok(()), |function| check_elementwise(function, inputs)),
-        "batch_matmul" | "batch_reduce_matmul" => {
-            let to = output.stand_in()?;
-            for input in inputs {
-                let from = input.stand_in()?;
-                check_cast(from, to)?;
-                if to == ElementType::Index
-                    || from == ElementType::Index && !matches!(to, ElementType::Int(_))
-                {
-                    return Err(format!("cannot multiply {} into {}", input.element, output.element));
-                }
-            }
-            Ok(())
+        "reduce" if inputs.is_empty() => Err("has no input".into()),
+        "elementwise" => kind.map_or(Ok(()), |function| check_elementwise(function, inputs, output)),
+        "matmul" | "batch_matmul" | "batch_reduce_matmul" | "contract" => {
+            inputs.iter().try_for_each(|input| check_factor(input, output))
         }
+        _ if computes => [&types[0], output]
+            .into_iter()
+            .filter(|ty| ty.has_sign())
+            .try_for_each(|ty| ty.stand_in().map(drop)),
         _ => Ok(()),
     }
 }
 
-fn check_elementwise(function: Function, inputs: &[WrittenType]) -> Result<(), String> {
-    // MLIR itself reports a wrong count, and whatever is wrong with a `select`.
-    if function == Function::Select || inputs.len() != function.kind().arity() {
+fn check_factor(input: &WrittenType, output: &WrittenType) -> Result<(), String> {
+    let (from, to) = (input.stand_in()?, output.stand_in()?);
+    check_cast(from, to)?;
+    match (from, to) {
+        (ElementType::Index, ElementType::Int(_)) => Ok(()),
+        (ElementType::Index, _)
+        | (_, ElementType::Index)
+        | (ElementType::BF16, ElementType::F16)
+        | (ElementType::F16, ElementType::BF16) => Err(format!(
+            "cannot multiply {from} into {to} with indexing maps of its own; use a linalg.generic"
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_elementwise(function: Function, inputs: &[WrittenType], output: &WrittenType) -> Result<(), String> {
+    // MLIR itself reports a wrong count.
+    if inputs.len() != function.kind().arity() {
         return Ok(());
     }
-    let types = inputs.iter().map(WrittenType::stand_in).collect::<Result<Vec<_>, _>>()?;
-    let refusal = || {
-        format!(
-            "cannot apply '{function}' to {}",
-            itertools::join(inputs.iter().map(|it| &it.element), " and ")
-        )
+    let names: Vec<_> = inputs.iter().map(|input| input.element.as_str()).collect();
+    let last = names[names.len() - 1];
+    let applies = if function == Function::Select {
+        names[..2] == ["i1", last]
+    } else {
+        let types = inputs.iter().map(WrittenType::stand_in).collect::<Result<Vec<_>, _>>()?;
+        names[0] == last && types[0] != ElementType::Index && check_call(function, &types).is_ok()
     };
-    check_call(function, &types).ok().filter(|()| types[0] != ElementType::Index).ok_or_else(refusal)
+    if !applies {
+        Err(format!("cannot apply '{function}' to {}", names.join(" and ")))
+    } else if output.element != last {
+        Err(format!("cannot store {last} in an output of {}", output.element))
+    } else {
+        Ok(())
+    }
 }

@@ -125,7 +125,9 @@ impl<'a> Reader<'a> {
                     .take(6)
                     .find_map(|token| token.text.parse().ok())
             });
-            hazards::check(names::short(name), &parts, &types, kind)
+            let computes =
+                definition.is_some() && !matches!(name, "linalg.copy" | "linalg.fill" | "linalg.select");
+            hazards::check(names::short(name), &types, kind, computes)
                 .map_err(|message| fault(Diagnostic::error(format!("'{name}' op {message}")), token))?;
         }
         Ok(is_ours.then_some(parts))

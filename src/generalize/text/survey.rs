@@ -80,6 +80,13 @@ impl<'t> Scan<'t> {
                     self.survey.op_names.push(token);
                 }
             }
+            // MLIR takes quadratic time over a long number or a long list of sizes.
+            [b'0'..=b'9', ..] | [b'x', b'0'..=b'9', ..] if token.text.len() > limits::NUMBER_LENGTH => {
+                return Err(format!(
+                    "this number or shape is longer than {} characters, the limit",
+                    limits::NUMBER_LENGTH
+                ));
+            }
             _ => {}
         }
         match self.operators > limits::MODULE_OPERATORS {

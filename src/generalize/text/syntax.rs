@@ -136,7 +136,7 @@ impl<'t> Parser<'t> {
     fn named(&mut self, what: &'static str) -> Result<Range<usize>, Unexpected<'t>> {
         let name = self.tokens.peek();
         if !name.text.starts_with(|first: char| first.is_ascii_alphabetic() || "!#".contains(first)) {
-            return Err((what, name));
+            return Err(self.unexpected(what));
         }
         self.tokens.next();
         self.tokens.group("<");
@@ -144,11 +144,17 @@ impl<'t> Parser<'t> {
     }
 
     fn list(&mut self, open: &str, what: &'static str) -> Result<Vec<Range<usize>>, Unexpected<'t>> {
-        let inside = self.tokens.group(open).ok_or_else(|| (what, self.tokens.peek()))?;
+        let inside = self.tokens.group(open).ok_or_else(|| self.unexpected(what))?;
         Ok(Tokens::new(self.text, inside).split_at_commas())
     }
 
     fn expect(&mut self, text: &str, what: &'static str) -> Result<(), Unexpected<'t>> {
-        if self.tokens.eat(text) { Ok(()) } else { Err((what, self.tokens.peek())) }
+        if self.tokens.eat(text) { Ok(()) } else { Err(self.unexpected(what)) }
+    }
+
+    /// Points at the next token, or at the end of this line if that token may belong to the next op.
+    fn unexpected(&self, what: &'static str) -> Unexpected<'t> {
+        let (end, next) = (self.tokens.at, self.tokens.peek());
+        (what, if self.text[end..next.start].contains('\n') { Token { text: "", start: end } } else { next })
     }
 }
