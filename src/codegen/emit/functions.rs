@@ -9,7 +9,7 @@ use crate::{
 };
 use itertools::Itertools;
 use melior::ir::{
-    Attribute, Region, Type,
+    Region, Type,
     attribute::{ArrayAttribute, FlatSymbolRefAttribute, StringAttribute, TypeAttribute},
     r#type::FunctionType,
 };
@@ -55,7 +55,8 @@ impl<'c> Functions<'c> {
         self.declare(name, &types, region)
             .attribute("arg_attrs", ArrayAttribute::new(inside.context, &argument_attributes))
             .attribute("llvm.linkage", self.module.attribute("#llvm.linkage<internal>"))
-            .attribute("no_inline", Attribute::unit(inside.context))
+            // Inlined, a kernel would share a function with `setjmp`, and keep its accumulators in memory.
+            .attribute("passthrough", self.module.attribute(r#"["noinline"]"#))
             .build(&[]);
     }
 

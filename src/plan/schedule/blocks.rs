@@ -219,7 +219,7 @@ impl Cuts<'_> {
         }
     }
 
-    /// The cycles of the busiest thread. Each block fills its packs anew.
+    /// The cycles of the busiest thread. Each block fills its packs, and reads what it shares, anew.
     fn makespan(&self, threads: i64) -> f64 {
         let tasks = self.parallel().map(|each| self.count(each) as f64).product::<f64>();
         let share: f64 =
@@ -228,7 +228,11 @@ impl Cuts<'_> {
             let blind = self.parallel().filter(|&each| !self.layout.varies(pack.node, each));
             pack.cycles * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
         });
-        let cycles = self.choice.cycles + repacking.sum::<f64>() + 30.0 * tasks;
+        let rereading = self.layout.streams.iter().map(|stream| {
+            let blind = self.parallel().filter(|&each| stream.distances[each] == 0);
+            stream.footprint / 64.0 * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
+        });
+        let cycles = self.choice.cycles + repacking.chain(rereading).sum::<f64>() + 30.0 * tasks;
         cycles * share * (tasks / threads as f64).ceil()
     }
 }
