@@ -16,7 +16,7 @@ from tqdm import tqdm
 from . import machine
 from .report import micros, millis, table, times
 from .results import Timing
-from .runners import BENCHES, Compiler, CompilerError
+from .runners import Compiler, CompilerError
 from .workloads.ir import Function, Size, Tensor
 
 ELEMENT_BYTES = {"f32": 4, "f64": 8, "i32": 4, "i8": 1, "f16": 2, "bf16": 2, "i16": 2, "i64": 8}
@@ -88,8 +88,7 @@ def shape(axes: list[list[int]], sizes: Sequence[int]) -> list[int]:
 
 
 def standard_ops(compiler: Compiler) -> Iterator[StandardOp]:
-    for library in sorted((BENCHES.parent / "ops").glob("*.py")):
-        yield from map(StandardOp.read, yaml.load_all(compiler.run(["dump", library]), yaml.BaseLoader))
+    return map(StandardOp.read, yaml.load_all(compiler.run(["dump"]), yaml.BaseLoader))
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,17 @@ pub type Sharpness = f64;
 /// The tuned code gives the reference's values and touches nothing else; the thread count changes no
 /// bit; and under `--strict-fp` no bit differs from plain loops'.
 pub fn check(case: &Case) -> Result<Sharpness, String> {
+    check_with(case, &load(&opdsl::library(&case.program), Language::OpDsl)?)
+}
+
+/// `library` defines the case's ops.
+pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let program = &case.program;
-    let library = load(&opdsl::library(program), Language::OpDsl)?;
     let data = memory::data(case);
     let options = options(case);
     let run = |options: &Options| {
         let executable =
-            compile(program, &library, options).map_err(|error| format!("it does not compile: {error}"))?;
+            compile(program, library, options).map_err(|error| format!("it does not compile: {error}"))?;
         call(program, &executable, &data)
     };
     let (expected, actual) = match (reference::run(program, &data), run(&options)) {

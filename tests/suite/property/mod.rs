@@ -16,6 +16,7 @@ mod mlir;
 mod model;
 mod opdsl;
 mod reference;
+mod round_trip;
 mod worker;
 
 use choices::Choices;
