@@ -26,14 +26,15 @@ class Op:
         out: ArrayLike | tuple[ArrayLike, ...] | None = None,
         dtype: DTypeLike | Mapping[str, DTypeLike] | None = None,
         shape: _Shape | Mapping[str, _Shape] | None = None,
+        init: complex | Mapping[str, complex] | None = None,
         threads: int | None = None,
         strict_fp: bool = False,
         **attributes: ArrayLike | str,
     ) -> Any:
         """Gives the output, or a tuple of several.
 
-        A reduction starts from its identity, or else accumulates into `out`. `dtype` and `shape` are for
-        the first output, or are dictionaries by operand name.
+        A reduction starts from its identity or `init`, or accumulates into `out`. `dtype`, `shape` and
+        `init` are for the first output, or are dictionaries by operand name.
         """
     def explain(self, *inputs: ArrayLike, **keywords: Any) -> str:
         """The plan for a call with these arguments."""

@@ -28,9 +28,11 @@ pub fn from_numpy(descr: &Bound<'_, PyArrayDescr>) -> PyResult<DType> {
     }
 }
 
-/// Anything that `numpy.dtype` takes.
+/// Anything that `numpy.dtype` takes, or one of PyTorch's types.
 pub fn named(value: &Bound<'_, PyAny>) -> PyResult<DType> {
-    from_numpy(&PyArrayDescr::new(value.py(), value)?)
+    let py = value.py();
+    let from_torch = |error| PyArrayDescr::new(py, value.to_string().strip_prefix("torch.").ok_or(error)?);
+    from_numpy(&PyArrayDescr::new(py, value).or_else(from_torch)?)
 }
 
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {

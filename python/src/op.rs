@@ -88,6 +88,14 @@ impl Op {
                         op = op.dtype(&output, dtype::named(&value).map_err(|_| wrong("a numeric type"))?);
                     }
                 }
+                "init" => {
+                    for (output, value) in self.by_output(&value)? {
+                        op = op.init(
+                            &output,
+                            arrays::plain_number(&value)?.ok_or_else(|| wrong("a Python number"))?,
+                        );
+                    }
+                }
                 "shape" => {
                     for (output, value) in self.by_output(&value)? {
                         let shape = value.extract().or_else(|_| value.extract().map(|size| vec![size]));

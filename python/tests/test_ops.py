@@ -58,7 +58,7 @@ def test_numbers_take_the_type_that_they_meet():
     x = whole(3)
     assert_array_equal(ops.elemwise_binary(x, 2, fun="mul"), x * 2, strict=True)
     assert_array_equal(ops.fill_tensor(7, shape=(2, 3), dtype="i2"), np.full((2, 3), 7, "i2"), strict=True)
-    assert ops.dot([1, 2], [3, 4]) == 11
+    assert ops.dot([1, 2], [3, 4], init=100) == 111
 
 
 LAYOUTS = {
@@ -142,7 +142,8 @@ A = whole(2, 3)
         (lambda: ops.add(A, A.astype("f8")), "is f64, but must be f32"),
         (lambda: ops.add(A, A.astype(object)), "arrays of dtype object are not supported"),
         (lambda: ops.add(A, "text"), "arrays of dtype <U4 are not supported"),
-        (lambda: ops.add(A.astype("i1"), 300), "300 is not a value of type i8"),
+        (lambda: ops.add(A.astype("i1"), 200), "200 is not a value of type i8"),
+        (lambda: ops.max(A.astype("u1"), -1), "-1 is not a value of type u8"),
         (lambda: ops.exp(A.astype("i4")), "(?s)exp.*i32"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], stride=2), "did you mean 'strides'"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], strides=[1, 2]), "incorrect shape .* 'strides'"),

@@ -4,7 +4,7 @@ use super::{
     Argument, ErrorKind, Library, Options, Result,
     argument::{Arguments, Layouts, with_copies},
     cache,
-    program::{Program, Selection, no_function},
+    program::{Program, Selection},
 };
 use crate::{
     array::{Array, DType, Dims, Number, View},
@@ -66,7 +66,8 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.kernels().find(|kernel| kernel.name() == name).ok_or_else(|| {
             let names = self.0.executable.functions().iter().map(|function| &*function.signature().name);
-            ErrorKind::Argument.with(no_function(name, names))
+            let error = Diagnostic::error(format!("the module has no function '{name}'"));
+            ErrorKind::Argument.with(error.suggest(name, names))
         })
     }
 
@@ -186,7 +187,7 @@ impl Kernel {
         let mut scalars = SmallVec::<[Array; 2]>::new();
         for (position, argument) in arguments.iter().enumerate() {
             if let Argument::Number(number) = argument {
-                scalars.push(self.scalar(position, *number, argument.dtype())?);
+                scalars.push(self.scalar(position, *number)?);
             }
         }
         let mut scalars = scalars.iter().map(Array::view);
@@ -203,9 +204,19 @@ impl Kernel {
         Ok(results)
     }
 
-    fn scalar(&self, position: usize, number: Number, natural: DType) -> Result<Array> {
-        let parameter = self.signature().parameters.get(position);
-        number.to_scalar(parameter.map_or(natural, |p| p.ty.element.into())).map_err(|error| {
+    /// A number as the argument at `position`. MLIR's own integers take either sign, and an op's do not.
+    pub(crate) fn scalar(&self, position: usize, number: Number) -> Result<Array> {
+        let declared = self.signature().parameters.get(position).map(|parameter| parameter.ty.element.into());
+        let dtype = declared.unwrap_or(Argument::Number(number).dtype());
+        let scalar = match &*self.module.program {
+            Program::Graph(graph) => {
+                number.to_scalar(graph.parameters.get(position).map_or(dtype, |p| p.1.dtype))
+            }
+            Program::Mlir { .. } => number
+                .to_scalar(dtype)
+                .or_else(|error| number.to_scalar(DType { unsigned: true, ..dtype }).or(Err(error))),
+        };
+        scalar.map_err(|error| {
             let message = format!("argument {position} of '@{}': {error}", self.name());
             ErrorKind::Argument.with(Diagnostic::error(message))
         })

@@ -2,7 +2,7 @@
 
 use super::{Argument, ErrorKind, Options, Result, cache, graph::Graph};
 use crate::{
-    diagnostic::{self, Diagnostic},
+    diagnostic,
     driver::{self, Geometry},
     generalize,
     library::Library,
@@ -40,12 +40,10 @@ impl Program {
     /// The function to run when none is named: `main`, or else the only one.
     pub fn default_entry(&self) -> Result<String> {
         self.with_module(|_, module| {
-            if let Ok([main]) = driver::signatures(&module, Some("main")).as_deref() {
-                return Ok(main.name.clone());
-            }
-            match &driver::signatures(&module, None)?[..] {
-                [only] => Ok(only.name.clone()),
-                all => Err(no_function("main", all.iter().map(|signature| &*signature.name)).into()),
+            let has_main = driver::signatures(&module, Some("main")).is_ok();
+            match driver::signatures(&module, None).as_deref() {
+                Ok([only]) if !has_main => Ok(only.name.clone()),
+                _ => Ok("main".into()),
             }
         })
     }
@@ -100,12 +98,6 @@ impl Selection {
             ..options.for_driver()
         }
     }
-}
-
-pub(super) fn no_function<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Diagnostic {
-    let known = itertools::join(known.take(20), ", ");
-    let error = Diagnostic::error(format!("the module has no function '{name}'"));
-    if known.is_empty() { error } else { error.hint(format!("its functions are: {known}")) }
 }
 
 fn has_variables(module: &Module) -> bool {

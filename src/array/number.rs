@@ -29,15 +29,13 @@ impl Number {
         }
     }
 
-    /// An array of rank 0 that holds this number. Floats are rounded; an integer must fit in the type's
-    /// bits, with either sign.
+    /// An array of rank 0 that holds this number. Floats are rounded; an integer must be in range.
     pub fn to_scalar(self, dtype: DType) -> Result<Array, ArrayError> {
         let fits = match (self, dtype.element) {
             (_, ElementType::Complex(_)) | (Self::Int(_) | Self::Float(_), ElementType::Float(_)) => true,
-            (Self::Int(value), element) => {
-                let bits = element.bits();
-                bits >= 127 || (-(1 << (bits - 1))..1 << bits).contains(&value)
-            }
+            (Self::Int(value), ElementType::I1) => (-1..=1).contains(&value),
+            (Self::Int(value), element) if dtype.unsigned => value >> element.bits().min(127) == 0,
+            (Self::Int(value), element) => matches!(value >> (element.bits().min(128) - 1), -1 | 0),
             _ => false,
         };
         if !fits {

@@ -32,7 +32,7 @@ pub fn start(
             let message = format!("the reduction into '{name}' of '{}' has no known identity", op.name);
             Err(Diagnostic::error(message)
                 .placed(op.place(assignment.span))
-                .hint(format!("give its first values, with --init {name}=FILE or out=")))
+                .hint(format!("give the value to start from, with --init {name}=0 or init=")))
         }
         start => Ok(start),
     }

@@ -18,7 +18,7 @@ use super::{
     program::{Program, Selection},
 };
 use crate::{
-    array::{Array, DType, Dims, View},
+    array::{Array, DType, Dims, Number, View},
     diagnostic::{self, Diagnostic, Source},
     library::{self, Definition},
     spec::OperandKind,
@@ -54,6 +54,7 @@ struct Settings {
     attributes: BTreeMap<String, Attribute>,
     types: BTreeMap<String, DType>,
     shapes: BTreeMap<String, Vec<usize>>,
+    starts: BTreeMap<String, Number>,
     options: Options,
 }
 
@@ -130,6 +131,13 @@ impl Op {
         self
     }
 
+    /// Sets the value that every element of a new output starts from, in place of its identity.
+    #[must_use]
+    pub fn init(mut self, output: &str, value: impl Into<Number>) -> Self {
+        self.settings.starts.insert(output.into(), value.into());
+        self
+    }
+
     /// Sets how its kernels are generated.
     #[must_use]
     pub fn options(mut self, options: Options) -> Self {
@@ -181,6 +189,15 @@ impl Op {
         })
     }
 
+    pub(crate) fn check_output_names<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a String>,
+    ) -> Result<(), Diagnostic> {
+        let outputs = self.outputs().collect_vec();
+        let unknown = names.find(|name| !outputs.contains(&name.as_str()));
+        unknown.map_or(Ok(()), |name| Err(unknown_name(self.name(), "output", name, &outputs)))
+    }
+
     fn check_outputs(&self, outputs: &[Argument]) -> Result<(), Error> {
         let fail = |message| Err(ErrorKind::Argument.with(Diagnostic::error(message)));
         if outputs.len() != self.definition.outputs().len() {
@@ -202,6 +219,7 @@ impl Op {
 
     fn graph(&self, arguments: &[Argument], outputs: Outputs) -> diagnostic::Result<Graph> {
         let op = &self.definition;
+        self.check_output_names(self.settings.shapes.keys().chain(self.settings.starts.keys()))?;
         let given = self.given_operands(arguments, outputs)?;
         let named = self
             .settings
@@ -237,7 +255,10 @@ impl Op {
                 operands.push(Operand::Value(parameters.len()));
                 parameters.push((passing, shaped));
             } else {
-                let start = identity::start(&signed, position, shaped.dtype, &attributes)?;
+                let start = match self.settings.starts.get(&operand.name) {
+                    Some(number) => number.to_scalar(shaped.dtype)?.numbers().next(),
+                    None => identity::start(&signed, position, shaped.dtype, &attributes)?,
+                };
                 operands.push(Operand::New(shaped, start));
             }
         }
@@ -286,7 +307,7 @@ fn count_message<'a>(
 }
 
 /// "'matmul' has no attribute 'x'", with the nearest of `known` or else all of them.
-pub(crate) fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
+fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
     let error = Diagnostic::error(format!("'{op}' has no {what} '{name}'"));
     let error = if known.is_empty() { error } else { error.hint(format!("it has: {}", known.join(", "))) };
     error.suggest(name, known.iter().copied())

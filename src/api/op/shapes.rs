@@ -2,7 +2,6 @@
 //!
 //! This only proposes sizes. The verifier then checks them as it does any use.
 
-use super::unknown_name;
 use crate::{
     affine::Expr,
     api::Argument,
@@ -44,10 +43,6 @@ fn known_shapes<'a>(
     given: &[Option<&'a Argument>],
     shapes: &'a BTreeMap<String, Vec<usize>>,
 ) -> Result<Vec<Option<&'a [usize]>>, Diagnostic> {
-    let outputs = op.outputs().iter().map(|output| &*output.name).collect_vec();
-    if let Some(name) = shapes.keys().find(|name| !outputs.contains(&name.as_str())) {
-        return Err(unknown_name(&op.name, "output", name, &outputs));
-    }
     let mut known = Vec::new();
     for (position, (operand, argument)) in op.operands.iter().zip(given).enumerate() {
         let (passed, asked) = (argument.map(Argument::shape), shapes.get(&operand.name).map(Vec::as_slice));

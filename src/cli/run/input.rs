@@ -1,10 +1,10 @@
 //! Arguments as the command line spells them.
 
 use crate::{
-    api::{Array, DType, Number},
+    api::{Argument, Array, DType, Kernel, Number},
     array::{describe, file},
     diagnostic::{Diagnostic, Place, Result},
-    runtime::{Signature, ValueType},
+    runtime::ValueType,
 };
 use itertools::Itertools;
 use std::{fmt::Display, path::PathBuf, str::FromStr};
@@ -64,23 +64,41 @@ pub fn named<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String
     Ok((name.trim().into(), value.trim().parse().map_err(|error: T::Err| error.to_string())?))
 }
 
-impl Input {
-    pub fn number(&self) -> Option<Number> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+/// A number has no type until the function is known.
+pub enum Loaded {
+    Array(Array),
+    Number(Number),
+}
+
+impl Loaded {
+    pub fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Array(array) => array.into(),
+            Self::Number(number) => Argument::Number(*number),
+        }
     }
 
-    /// The array. `dtype` and `shape` serve where the input names none, and `position` is the seed.
-    pub fn load(&self, dtype: DType, shape: Option<Vec<usize>>, position: usize) -> Result<Array> {
+    pub fn into_array(self, kernel: &Kernel, position: usize) -> Result<Array> {
+        match self {
+            Self::Array(array) => Ok(array),
+            Self::Number(number) => Ok(kernel.scalar(position, number)?),
+        }
+    }
+}
+
+impl Input {
+    /// `dtype` and `shape` serve where the input names none, and `position` is the seed.
+    pub fn load(&self, dtype: DType, shape: Option<Vec<usize>>, position: usize) -> Result<Loaded> {
         let fault = |message: &dyn Display| Diagnostic::error(format!("argument {position}: {message}"));
         match self {
-            Self::File(path, name) => file::read(path, name.as_deref()),
-            Self::Number(number) => Ok(number.to_scalar(dtype).map_err(|error| fault(&error))?),
+            Self::File(path, name) => file::read(path, name.as_deref()).map(Loaded::Array),
+            Self::Number(number) => Ok(Loaded::Number(*number)),
             Self::Random { shape: own_shape, dtype: own_dtype } => {
                 let shape = own_shape.clone().map(|shape| shape.0).or(shape);
                 let shape = shape
                     .ok_or_else(|| fault(&"its shape is not known").hint("give one, as in random:128x64"))?;
-                Ok(Array::random(own_dtype.unwrap_or(dtype), &shape, position as u64)
-                    .map_err(|error| fault(&error))?)
+                let array = Array::random(own_dtype.unwrap_or(dtype), &shape, position as u64);
+                Ok(Loaded::Array(array.map_err(|error| fault(&error))?))
             }
         }
     }
@@ -91,7 +109,8 @@ impl Input {
 }
 
 /// One array for each parameter.
-pub fn for_function(inputs: &[Input], signature: &Signature) -> Result<Vec<Array>> {
+pub fn for_function(inputs: &[Input], kernel: &Kernel) -> Result<Vec<Array>> {
+    let signature = kernel.signature();
     let types = signature.parameters.iter().map(|parameter| &parameter.ty).collect_vec();
     let name = &signature.name;
     if inputs.len() != types.len() {
@@ -102,7 +121,7 @@ pub fn for_function(inputs: &[Input], signature: &Signature) -> Result<Vec<Array
     }
     let load = |(position, (input, ty)): (usize, (&Input, &ValueType))| {
         let shape = ty.shape.iter().map(|size| size.map(|size| size as usize)).collect();
-        let array = input.load(ty.element.into(), shape, position)?;
+        let array = input.load(ty.element.into(), shape, position)?.into_array(kernel, position)?;
         if ty.holds(&array.view()) {
             return Ok(array);
         }

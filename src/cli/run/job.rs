@@ -2,18 +2,18 @@
 
 use super::{
     check,
-    input::{self, Input},
+    input::{self, Input, Loaded},
     output::{self, Output},
     progress,
 };
 use crate::{
     api::{
-        Argument, Array, DType, Element, Kernel, Library, Op, Options,
-        op::{Outputs, unknown_name},
+        Array, DType, Element, Kernel, Library, Op, Options,
+        op::Outputs,
         program::{Program, Selection},
     },
     cli::{crash, io, ops::Ops},
-    diagnostic::{Diagnostic, Result},
+    diagnostic::Result,
     plan::target::Isa,
 };
 use itertools::Itertools;
@@ -73,7 +73,7 @@ struct OneOp {
     /// The shape of an output that the inputs do not decide, as in O=4x16
     #[arg(long, value_name = "NAME=SHAPE", value_parser = input::named::<input::Shape>)]
     shape: Vec<(String, input::Shape)>,
-    /// The values that an output starts from, as in O=bias.npy
+    /// The values that an output starts from, as in O=bias.npy or O=-inf
     #[arg(long, value_name = "NAME=X", value_parser = input::named::<Input>)]
     init: Vec<(String, Input)>,
 }
@@ -109,7 +109,7 @@ impl Subject {
         let start = Instant::now();
         let kernel = Kernel::compile(Arc::new(program), selection, &options)?;
         let compile_time = start.elapsed();
-        let arguments = input::for_function(&self.input, kernel.signature())?;
+        let arguments = input::for_function(&self.input, &kernel)?;
         Ok(Job { kernel, options, arguments, compile_time })
     }
 
@@ -138,30 +138,20 @@ impl Subject {
 impl OneOp {
     fn compile(&self, library: &Library, options: Options, inputs: &[Input]) -> Result<Job> {
         let op = self.configured(library)?.options(options.clone());
-        let initial = self.initial_values(&op)?;
+        let initial = self.initial_arrays(&op)?;
         let first_output = op.inputs().count();
-        let positions = (0..inputs.len()).chain(initial.iter().map(|(output, _)| first_output + output));
-        let sources =
-            positions.zip(inputs.iter().chain(initial.iter().map(|&(_, input)| input))).collect_vec();
-
-        // Numbers wait for the types that the arrays decide.
-        let load = |&(position, input): &(usize, &Input)| {
-            let dtype = op.operand_dtype(position).unwrap_or(f32::DTYPE);
-            input.number().is_none().then(|| input.load(dtype, None, position)).transpose()
+        let outputs = initial.iter().map(|&(output, input)| (first_output + output, input));
+        let load = |(operand, input): (usize, &Input)| {
+            input.load(op.operand_dtype(operand).unwrap_or(f32::DTYPE), None, operand)
         };
-        let arrays: Vec<_> = sources.iter().map(load).try_collect()?;
-        let arguments = sources.iter().zip(&arrays).filter_map(|((_, input), array)| {
-            array.as_ref().map(Argument::from).or(input.number().map(Argument::Number))
-        });
-        let initialized = initial.iter().map(|&(output, _)| output).collect_vec();
-        let start = Instant::now();
-        let kernel = op.kernel(&arguments.collect_vec(), Outputs::New { initialized: &initialized })?;
-        let compile_time = start.elapsed();
+        let loaded: Vec<_> = inputs.iter().enumerate().chain(outputs).map(load).try_collect()?;
 
-        let typed = itertools::izip!(arrays, sources, &kernel.signature().parameters);
-        let arguments = typed.map(|(array, (position, input), parameter)| {
-            array.map_or_else(|| input.load(parameter.ty.element.into(), None, position), Ok)
-        });
+        let initialized = &initial.iter().map(|&(output, _)| output).collect_vec();
+        let start = Instant::now();
+        let kernel =
+            op.kernel(&loaded.iter().map(Loaded::argument).collect_vec(), Outputs::New { initialized })?;
+        let compile_time = start.elapsed();
+        let arguments = loaded.into_iter().enumerate().map(|(position, it)| it.into_array(&kernel, position));
         let arguments = arguments.try_collect()?;
         Ok(Job { kernel, options, arguments, compile_time })
     }
@@ -170,19 +160,21 @@ impl OneOp {
         let op = library.op(self.op.as_deref().unwrap_or_default())?;
         let op = self.attr.iter().fold(op, |op, (name, value)| op.attribute(name, value.as_str()));
         let op = self.types.iter().fold(op, |op, (name, dtype)| op.dtype(name, *dtype));
+        let op = self.init.iter().fold(op, |op, (name, input)| match input {
+            Input::Number(number) => op.init(name, *number),
+            _ => op,
+        });
         Ok(self.shape.iter().fold(op, |op, (name, shape)| op.shape(name, &shape.0)))
     }
 
-    /// The outputs that `--init` names, in order.
-    fn initial_values(&self, op: &Op) -> Result<Vec<(usize, &Input)>, Diagnostic> {
-        let outputs = op.outputs().collect_vec();
-        if let Some((name, _)) = self.init.iter().find(|(name, _)| !outputs.contains(&name.as_str())) {
-            return Err(unknown_name(op.name(), "output", name, &outputs));
-        }
-        let given = |(position, output): (usize, &&str)| {
-            self.init.iter().rfind(|(name, _)| name == output).map(|(_, input)| (position, input))
+    /// The outputs that `--init` gives an array, in order.
+    fn initial_arrays(&self, op: &Op) -> Result<Vec<(usize, &Input)>> {
+        op.check_output_names(self.init.iter().map(|(name, _)| name))?;
+        let given = |(position, output): (usize, &str)| {
+            let (_, input) = self.init.iter().rfind(|(name, _)| name == output)?;
+            (!matches!(input, Input::Number(_))).then_some((position, input))
         };
-        Ok(outputs.iter().enumerate().filter_map(given).collect())
+        Ok(op.outputs().enumerate().filter_map(given).collect())
     }
 }
 
