@@ -1,10 +1,10 @@
 //! Follows a memref through views, loops and calls.
 
-use super::module::{self, value_key};
+use super::module;
 use crate::mlir::{
     attributes,
     builder::{Op, Value, results},
-    ir,
+    inspect, ir,
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,15 +20,15 @@ pub fn is_terminator(op: Op) -> bool {
 /// Each use, with its operand's index, of every memref of the function that may share memory with `memref`.
 pub fn uses<'c>(memref: Value<'c>) -> Vec<(Op<'c>, usize)> {
     let (mut found, mut pending) = (Vec::new(), vec![memref]);
-    let mut seen = FxHashSet::from_iter([value_key(memref)]);
+    let mut seen = FxHashSet::from_iter([inspect::value_key(memref)]);
     while let Some(value) = pending.pop() {
         for (op, index) in ir::uses(value) {
             found.push((op, index));
-            let receiver = module::parent(op).filter(|_| is_terminator(op)).unwrap_or(op);
+            let receiver = inspect::parent(op).filter(|_| is_terminator(op)).unwrap_or(op);
             // No branch leads to a function's first block.
             let blocks = ir::blocks(receiver).skip(usize::from(ir::name(receiver) == "func.func"));
             let views = results(receiver).into_iter().chain(blocks.flat_map(ir::arguments));
-            pending.extend(views.filter(|view| is_memref(view) && seen.insert(value_key(*view))));
+            pending.extend(views.filter(|view| is_memref(view) && seen.insert(inspect::value_key(*view))));
         }
     }
     found
@@ -42,7 +42,7 @@ pub fn is_written<'c>(argument: Value<'c>, functions: &FxHashMap<String, Op<'c>>
             match module::callee(op).and_then(|name| functions.get(&name)) {
                 Some(&callee) => {
                     let parameter = ir::arguments(module::body(callee))[index];
-                    pending.extend(seen.insert(value_key(parameter)).then_some(parameter));
+                    pending.extend(seen.insert(inspect::value_key(parameter)).then_some(parameter));
                 }
                 None if !only_reads(op, index) => return true,
                 None => {}

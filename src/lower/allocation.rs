@@ -2,16 +2,15 @@
 
 use super::{
     descriptor,
-    int::{self, Flag, Int, Predicate},
-    module::{self, Lowering, op_key},
+    int::{self, Flag, Int},
+    module::{self, Lowering},
 };
 use crate::{
     mlir::{
-        builder::{Builder, Op, Value, results},
-        ir, types,
+        builder::{Builder, Op, Predicate, Value, results},
+        inspect, ir, types,
     },
     runtime::Signature,
-    scalar::ElementType,
 };
 use melior::ir::{Type, ValueLike, r#type::MemRefType};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,8 +19,8 @@ pub fn lower(lowering: &mut Lowering<'_>, exports: &[Signature]) {
     let returned = returned_allocations(lowering, exports);
     for op in lowering.ops() {
         match ir::name(op) {
-            "memref.alloc" if descriptor::has_identity_layout(results(op)[0].r#type()) => {
-                let memref = allocate(lowering, op, returned.get(&op_key(op)).copied());
+            "memref.alloc" if inspect::has_identity_layout(results(op)[0].r#type()) => {
+                let memref = allocate(lowering, op, returned.get(&inspect::op_key(op)).copied());
                 ir::replace(op, &[memref]);
             }
             "memref.dealloc" => {
@@ -49,7 +48,7 @@ fn returned_allocations<'c>(lowering: &Lowering<'c>, exports: &[Signature]) -> F
                 |op| matches!(ir::name(op), "memref.cast" | "memref.expand_shape" | "memref.collapse_shape");
             let source = |&op: &Op<'c>| is_reshape(op).then(|| ir::defining_op(ir::operands(op)[0]))?;
             if let Some(origin) = std::iter::successors(ir::defining_op(value), source).last() {
-                returned.entry(op_key(origin)).or_insert(index);
+                returned.entry(inspect::op_key(origin)).or_insert(index);
             }
         }
     }
@@ -58,7 +57,7 @@ fn returned_allocations<'c>(lowering: &Lowering<'c>, exports: &[Signature]) -> F
 
 fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) -> Value<'c> {
     let (b, ty) = (&Builder::before(lowering.context, op), results(op)[0].r#type());
-    let (word, element) = (descriptor::word(b), types::element(ty));
+    let (word, element) = (b.word_type(), types::element(ty));
     let shape = types::shape(ty).unwrap_or_default();
     let sizes = int::fill(shape.iter().copied(), &mut ir::operands(op).into_iter());
     let array = format!("{}{element}", "{}x".repeat(sizes.len()));
@@ -76,7 +75,7 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) 
     let open = sizes.iter().zip(&words).filter(|(size, _)| size.known().is_none());
     let bytes = open.fold(b.int(fixed as i64, word), |bytes, (_, &size)| saturating_product(b, bytes, size));
     let result = b.int(result.map_or(-1, |index| index as i64), word);
-    let data = lowering.call(b, "rlinalg_allocate", &[bytes, result], &[descriptor::pointer(b)])[0];
+    let data = lowering.call(b, "rlinalg_allocate", &[bytes, result], &[b.pointer_type()])[0];
     let failed = is_zero(b, b.op("llvm.ptrtoint", &[data]).value(word));
     lowering.require(
         b,
@@ -86,13 +85,13 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) 
     );
 
     let fields = descriptor::build(b, data, 0, &words, &descriptor::row_major_strides(b, &words));
-    let shape: Vec<_> = shape.into_iter().map(|size| size.unwrap_or(i64::MIN)).collect();
+    let shape: Vec<_> = shape.into_iter().map(|size| size.unwrap_or(inspect::DYNAMIC)).collect();
     let memref = descriptor::reinterpret(b, fields, MemRefType::new(element, &shape, None, None).into());
     if memref.r#type() == ty { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) }
 }
 
 fn is_zero<'c>(b: &Builder<'c>, value: Value<'c>) -> Value<'c> {
-    int::compare(b, Predicate::Equal, [value, b.int(0, value.r#type())], b.element_type(ElementType::I1))
+    b.compare(Predicate::Equal, value, b.int(0, value.r#type()))
 }
 
 fn saturating_product<'c>(b: &Builder<'c>, x: Value<'c>, y: Value<'c>) -> Value<'c> {

@@ -3,15 +3,15 @@
 //! Whatever is not freed here is freed when the call ends.
 
 use super::{
-    aliases, checks, decompose, descriptor,
-    module::{self, Lowering, op_key},
+    aliases, checks, decompose,
+    module::{self, Lowering},
 };
 use crate::{
     diagnostic::{Error, Result},
     mlir::{
         self,
         builder::{Builder, Op, results},
-        ir, types,
+        inspect, ir, types,
     },
 };
 use melior::ir::{Attribute, Module, ValueLike, operation::OperationLike};
@@ -54,8 +54,15 @@ fn strided_copies_to_generics(lowering: &Lowering<'_>) {
     for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.copy") {
         let [from, to] = [0, 1].map(|index| ir::operands(op)[index]);
         let ranks = [from, to].map(|side| types::shape(side.r#type()).map(|shape| shape.len()));
-        let is_dense = [from, to].iter().all(|side| descriptor::has_identity_layout(side.r#type()));
-        if let ([Some(rank), Some(_)], false) = (ranks, is_dense) {
+        let is_dense = [from, to].iter().all(|side| inspect::has_identity_layout(side.r#type()));
+        if types::shape(to.r#type()).is_some_and(|shape| shape.contains(&Some(0))) {
+            ir::erase(op);
+            // MLIR's verifier refuses a view into an array without elements, such as padding one makes.
+            inspect::defined_by(to, "memref.subview")
+                .filter(|_| ir::is_unused(to))
+                .into_iter()
+                .for_each(ir::erase);
+        } else if let ([Some(rank), Some(_)], false) = (ranks, is_dense) {
             let (b, all) = (Builder::before(lowering.context, op), decompose::identity(rank));
             decompose::compute(&b, rank, &[(from, &all)], (to, &all), |_, x| x[0]);
             ir::erase(op);
@@ -76,10 +83,11 @@ enum Lifetime<'c> {
 
 fn free_buffers(lowering: &mut Lowering<'_>) {
     let (ops, referenced) = (lowering.ops(), lowering.referenced());
-    let order: FxHashMap<_, _> = ops.iter().enumerate().map(|(index, &op)| (op_key(op), index)).collect();
+    let order: FxHashMap<_, _> =
+        ops.iter().enumerate().map(|(index, &op)| (inspect::op_key(op), index)).collect();
     let is_final_return = |op| {
         ir::name(op) == "func.return"
-            && module::parent(op).is_some_and(|f| !referenced.contains(&module::symbol(f)))
+            && inspect::parent(op).is_some_and(|f| !referenced.contains(&module::symbol(f)))
     };
     let allocations = ops.iter().copied().filter(|&op| ir::name(op) == "memref.alloc");
     let lifetimes: Vec<_> = allocations.map(|op| (op, lifetime(op, &order, is_final_return))).collect();
@@ -118,12 +126,12 @@ fn lifetime<'c>(
     }
     let mut last = allocation;
     for (op, _) in uses {
-        let mut ancestors = successors(Some(op), |&op| module::parent(op));
+        let mut ancestors = successors(Some(op), |&op| inspect::parent(op));
         match ancestors.find(|&op| {
             ir::name(op) == "builtin.module" || module::block_of(op) == module::block_of(allocation)
         }) {
             Some(user) if ir::name(user) != "builtin.module" && !aliases::is_terminator(user) => {
-                last = std::cmp::max_by_key(last, user, |&op| order[&op_key(op)]);
+                last = std::cmp::max_by_key(last, user, |&op| order[&inspect::op_key(op)]);
             }
             _ => return Lifetime::Escapes,
         }

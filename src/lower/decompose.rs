@@ -11,13 +11,12 @@ use crate::{
         attributes,
         builder::{Builder, Op, Value, results},
         generic::{self, Loops},
-        ir, types,
+        inspect, ir, types,
     },
-    scalar::ElementType,
 };
 use melior::ir::{
     Attribute, Type, TypeLike, ValueLike,
-    attribute::{ArrayAttribute, DenseI32ArrayAttribute, IntegerAttribute},
+    attribute::{ArrayAttribute, IntegerAttribute},
     r#type::{MemRefType, RankedTensorType},
 };
 
@@ -38,7 +37,7 @@ pub fn create<'c>(b: &Builder<'c>, ty: Type<'c>, dynamic_sizes: &[Value<'c>]) ->
     if ty.is_tensor() {
         return b.op("tensor.empty", dynamic_sizes).value(ty);
     }
-    b.op("memref.alloc", dynamic_sizes).attribute(SEGMENTS, segments(b, &[dynamic_sizes.len(), 0])).value(ty)
+    b.op("memref.alloc", dynamic_sizes).segments(&[dynamic_sizes.len(), 0]).value(ty)
 }
 
 /// Builds a generic with one output, and gives that output. Loops that it does not index are reductions.
@@ -64,16 +63,10 @@ pub fn identity(rank: usize) -> Vec<Expr> {
     (0..rank).map(Expr::Dim).collect()
 }
 
-pub const SEGMENTS: &str = "operandSegmentSizes";
-
-pub fn segments<'c>(b: &Builder<'c>, sizes: &[usize]) -> Attribute<'c> {
-    DenseI32ArrayAttribute::new(b.context, &sizes.iter().map(|&size| size as i32).collect::<Vec<_>>()).into()
-}
-
 /// The type of `like`, with other sizes.
 fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
     let element = types::element(like.r#type());
-    let shape = sizes.iter().map(|size| size.known().unwrap_or(i64::MIN));
+    let shape = sizes.iter().map(|size| size.known().unwrap_or(inspect::DYNAMIC));
     if like.r#type().is_tensor() {
         RankedTensorType::new(&shape.map(|size| size as u64).collect::<Vec<_>>(), element, None).into()
     } else {
@@ -134,7 +127,7 @@ impl<'c> Tiling<'c> {
         let b = &Builder::before(lowering.context, op);
         let sizes = |operand: usize| Sizes::new(b.context).of(ir::operands(op)[operand]);
         let (plain_sizes, packed_sizes) = (sizes(1 - packed), sizes(packed));
-        let [order, tiled] = ["outer_dims_perm", "inner_dims_pos"].map(|name| int::i64_array(op, name));
+        let [order, tiled] = ["outer_dims_perm", "inner_dims_pos"].map(|name| inspect::i64_array(op, name));
         let (mut padded_sizes, mut split, mut groups) = (Vec::new(), Vec::new(), Vec::new());
         for (axis, &size) in plain_sizes.iter().enumerate() {
             let position = |list: &[i64]| list.iter().position(|&dim| dim == axis as i64);
@@ -147,7 +140,7 @@ impl<'c> Tiling<'c> {
             let template =
                 format!("'{}' op has {{}} elements in dimension {axis}, but {{}} when packed", ir::name(op));
             lowering.require(b, holds, &template, &[size, padded]);
-            let number = |dim| IntegerAttribute::new(b.element_type(ElementType::I64), dim as i64).into();
+            let number = |dim| b.word_attribute(dim as i64);
             let members: Vec<_> = (split.len()..split.len() + group.len()).map(number).collect();
             groups.push(ArrayAttribute::new(b.context, &members).into());
             padded_sizes.push(padded);
@@ -188,7 +181,7 @@ impl<'c> Tiling<'c> {
         (b.op("tensor.pad", &[&[plain], &dynamic[..]].concat()))
             .attribute("static_low", int::split_list(b, &vec![Int::ZERO; rank]).0)
             .attribute("static_high", high)
-            .attribute(SEGMENTS, segments(b, &[1, 0, dynamic.len()]))
+            .segments(&[1, 0, dynamic.len()])
             .region(region)
             .value(resized(plain, &self.padded_sizes))
     }
@@ -210,12 +203,12 @@ impl<'c> Tiling<'c> {
             .attribute("static_offsets", repeat(0))
             .attribute("static_sizes", sizes)
             .attribute("static_strides", repeat(1))
-            .attribute(SEGMENTS, segments(b, &[1, 0, dynamic.len(), 0]))
+            .segments(&[1, 0, dynamic.len(), 0])
             .value(destination.r#type())
     }
 }
 
 fn padding_value<'c>(pack: Op<'c>) -> Option<Value<'c>> {
-    let segments = attributes::i32_array(ir::attribute(pack, SEGMENTS)?)?;
+    let segments = attributes::i32_array(ir::attribute(pack, "operandSegmentSizes")?)?;
     (segments[2] == 1).then(|| ir::operands(pack)[2])
 }

@@ -1,45 +1,29 @@
 //! Memrefs as MLIR lowers them: a struct of two pointers, an offset, the sizes and the strides.
 
 use super::{
-    decompose,
     int::{self, Int},
     module,
 };
-use crate::{
-    mlir::{
-        affine, attributes,
-        builder::{Builder, Op, Value, results},
-        ir, types,
-    },
-    scalar::ElementType,
+use crate::mlir::{
+    attributes,
+    builder::{Builder, Op, Value, results},
+    ir, types,
 };
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{
-        Type, TypeLike, ValueLike,
-        attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute, TypeAttribute},
-        r#type::MemRefType,
-    },
+    ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute, r#type::MemRefType},
 };
-
-pub fn has_identity_layout(ty: Type) -> bool {
-    let is_identity = |memref: MemRefType| affine::map(memref.layout()).is_some_and(|map| map.is_identity());
-    MemRefType::try_from(ty).is_ok_and(is_identity)
-}
-
-pub fn pointer<'c>(b: &Builder<'c>) -> Type<'c> {
-    llvm::pointer(b.context, 0)
-}
-
-pub fn word<'c>(b: &Builder<'c>) -> Type<'c> {
-    b.element_type(ElementType::I64)
-}
 
 /// The struct for a memref of this rank.
 pub fn struct_type<'c>(b: &Builder<'c>, rank: usize) -> Type<'c> {
-    let list = llvm::array(word(b), rank as u32);
-    let fields = [pointer(b), pointer(b), word(b), list, list];
+    let list = llvm::array(b.word_type(), rank as u32);
+    let fields = [b.pointer_type(), b.pointer_type(), b.word_type(), list, list];
     llvm::r#struct(b.context, &fields[..if rank == 0 { 3 } else { 5 }], false)
+}
+
+/// The size of that struct.
+pub fn bytes(rank: usize) -> usize {
+    (3 + 2 * rank) * size_of::<i64>()
 }
 
 /// Names a value by the type that it has before or after the conversion to the LLVM dialect.
@@ -52,20 +36,13 @@ pub fn reinterpret<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value
 
 /// `base` moved by a number of bytes.
 pub fn advance<'c>(b: &Builder<'c>, base: Value<'c>, bytes: i64) -> Value<'c> {
-    const FROM_OPERAND: i32 = i32::MIN;
-    if bytes == 0 {
-        return base;
-    }
-    (b.op("llvm.getelementptr", &[base, b.int(bytes, word(b))]))
-        .attribute("elem_type", TypeAttribute::new(b.element_type(ElementType::I8)))
-        .attribute("rawConstantIndices", DenseI32ArrayAttribute::new(b.context, &[FROM_OPERAND]))
-        .value(pointer(b))
+    if bytes == 0 { base } else { b.advance(base, b.int(bytes, b.word_type())) }
 }
 
 pub fn row_major_strides<'c>(b: &Builder<'c>, sizes: &[Value<'c>]) -> Vec<Value<'c>> {
-    let mut strides = vec![b.int(1, word(b)); sizes.len()];
+    let mut strides = vec![b.int(1, b.word_type()); sizes.len()];
     for axis in (1..sizes.len()).rev() {
-        strides[axis - 1] = b.op("arith.muli", &[strides[axis], sizes[axis]]).value(word(b));
+        strides[axis - 1] = b.op("arith.muli", &[strides[axis], sizes[axis]]).value(b.word_type());
     }
     strides
 }
@@ -79,7 +56,7 @@ pub fn build<'c>(
     strides: &[Value<'c>],
 ) -> Value<'c> {
     let ty = struct_type(b, sizes.len());
-    let mut fields = vec![(vec![0], base), (vec![1], base), (vec![2], b.int(offset, word(b)))];
+    let mut fields = vec![(vec![0], base), (vec![1], base), (vec![2], b.int(offset, b.word_type()))];
     for (field, values) in [(3, sizes), (4, strides)] {
         fields.extend((0..).zip(values).map(|(axis, &value)| (vec![field, axis], value)));
     }
@@ -123,10 +100,7 @@ pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
         .attribute("static_offsets", offsets.0)
         .attribute("static_sizes", sizes.0)
         .attribute("static_strides", strides.0)
-        .attribute(
-            decompose::SEGMENTS,
-            decompose::segments(b, &[1, offsets.1.len(), sizes.1.len(), strides.1.len()]),
-        );
+        .segments(&[1, offsets.1.len(), sizes.1.len(), strides.1.len()]);
     ir::replace(op, &[view.value(ty)]);
 }
 
@@ -142,6 +116,6 @@ pub fn element_bytes(ty: Type) -> u64 {
                 .iter()
                 .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))
         }
-        _ => 24 + 16 * shape.len() as u64,
+        _ => bytes(shape.len()) as u64,
     }
 }

@@ -1,13 +1,12 @@
 //! Gives each export the one signature that the runtime calls: operands in, results handed back.
 
 use super::{
-    descriptor::{self, advance, pointer, reinterpret, word},
-    int::{self, Predicate},
+    descriptor::{self, advance, reinterpret},
     module::{self, Lowering},
 };
 use crate::{
     mlir::{
-        builder::{Builder, Op, Value, results},
+        builder::{Builder, Op, Predicate, Value},
         ir,
     },
     runtime::{Kind, Layout, Operand, Signature, ValueType},
@@ -15,7 +14,7 @@ use crate::{
 };
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{Attribute, Region, Type, ValueLike, attribute::TypeAttribute},
+    ir::{Region, Type},
 };
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
@@ -24,8 +23,7 @@ use std::mem::offset_of;
 pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
     let functions: FxHashMap<_, _> = lowering.functions().map(|op| (module::symbol(op), op)).collect();
     // A private function has no symbol, so one that is named `exp` cannot stand in for the C library's.
-    let private =
-        Attribute::parse(lowering.context, "#llvm.linkage<private>").expect("llvm has this attribute");
+    let private = lowering.builder().parse_attribute("#llvm.linkage<private>");
     lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));
     let add_entry = |(index, export): (usize, Signature)| {
         let symbol = format!("rlinalg_entry_{index}");
@@ -37,7 +35,7 @@ pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signatu
 
 fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signature, symbol: &str) {
     let outside = Builder::before(lowering.context, function);
-    let parameters = [pointer(&outside); 2];
+    let parameters = [outside.pointer_type(); 2];
     let (body, top, pointers) = outside.region(&parameters);
     let (operands, escape) = (pointers[0], pointers[1]);
     let (then, b, _) = top.region(&[]);
@@ -47,23 +45,32 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signatu
         let operand = advance(&b, operands, (index * size_of::<Operand>()) as i64);
         arguments.push(reinterpret(&b, unpack(&b, operand, &parameter.ty), ty));
     }
-    let returned = results(module::call(&b, &export.name, &arguments, &outputs));
+    let spill = |value, bytes: usize| {
+        let slot = top.stack(bytes as i64, 16);
+        b.store(value, slot);
+        slot
+    };
+    let returned = b.call(&export.name, &arguments, &outputs);
     for (index, (ty, value)) in export.results.iter().zip(returned).enumerate() {
         let fields = match ty.kind {
             Kind::Scalar => {
-                let scalar = spill(&top, &b, reinterpret(&b, value, stored_type(&b, ty.element)));
+                let scalar = spill(reinterpret(&b, value, stored_type(&b, ty.element)), ty.element.bytes());
                 descriptor::build(&b, scalar, 0, &[], &[])
             }
             _ => reinterpret(&b, value, descriptor::struct_type(&b, ty.shape.len())),
         };
-        lowering.call(&b, "rlinalg_return", &[b.int(index as i64, word(&b)), spill(&top, &b, fields)], &[]);
+        lowering.call(
+            &b,
+            "rlinalg_return",
+            &[b.int(index as i64, b.word_type()), spill(fields, descriptor::bytes(ty.shape.len()))],
+            &[],
+        );
     }
     b.op("scf.yield", &[]).build(&[]);
 
     let int = top.element_type(ElementType::I32);
     let jumped = lowering.call(&top, "_setjmp", &[escape], &[int])[0];
-    let is_first =
-        int::compare(&top, Predicate::Equal, [jumped, top.int(0, int)], top.element_type(ElementType::I1));
+    let is_first = top.compare(Predicate::Equal, jumped, top.int(0, int));
     top.op("scf.if", &[is_first]).region(then).region(Region::new()).build(&[]);
     top.op("func.return", &[]).build(&[]);
     lowering.add_function(symbol, &parameters, &[], body);
@@ -72,7 +79,7 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signatu
 /// The type that a scalar has in the LLVM dialect.
 fn stored_type<'c>(b: &Builder<'c>, element: ElementType) -> Type<'c> {
     match element {
-        ElementType::Index => word(b),
+        ElementType::Index => b.word_type(),
         ElementType::Complex(part) => {
             llvm::r#struct(b.context, &[b.element_type(ElementType::Float(part)); 2], false)
         }
@@ -82,17 +89,19 @@ fn stored_type<'c>(b: &Builder<'c>, element: ElementType) -> Type<'c> {
 
 /// The scalar or the memref descriptor that the [`Operand`] at `operand` stands for.
 fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> {
-    let load = |base, bytes: usize, ty| b.op("llvm.load", &[advance(b, base, bytes as i64)]).value(ty);
-    let data = load(operand, offset_of!(Operand, data), pointer(b));
+    let load = |base, bytes: usize, ty| b.load(advance(b, base, bytes as i64), ty);
+    let data = load(operand, offset_of!(Operand, data), b.pointer_type());
     if ty.kind == Kind::Scalar {
         return load(data, 0, stored_type(b, ty.element));
     }
     let list = |field, known: &[Option<i64>]| -> Vec<_> {
-        let read = |axis: usize| load(load(operand, field, pointer(b)), axis * size_of::<i64>(), word(b));
+        let read = |axis: usize| {
+            load(load(operand, field, b.pointer_type()), axis * size_of::<i64>(), b.word_type())
+        };
         known
             .iter()
             .enumerate()
-            .map(|(axis, it)| it.map_or_else(|| read(axis), |it| b.int(it, word(b))))
+            .map(|(axis, it)| it.map_or_else(|| read(axis), |it| b.int(it, b.word_type())))
             .collect()
     };
     let sizes = list(offset_of!(Operand, shape), &ty.shape);
@@ -105,12 +114,4 @@ fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> 
     // The code adds the offset of the type, but `data` is the first element already.
     let base = advance(b, data, offset.wrapping_mul(-(ty.element.bytes() as i64)));
     descriptor::build(b, base, offset, &sizes, &strides)
-}
-
-/// Stores `value` on the stack, in a slot that `top` makes, and gives its address.
-fn spill<'c>(top: &Builder<'c>, b: &Builder<'c>, value: Value<'c>) -> Value<'c> {
-    let slot = top.op("llvm.alloca", &[top.int(1, word(top))]);
-    let slot = slot.attribute("elem_type", TypeAttribute::new(value.r#type())).value(pointer(top));
-    b.op("llvm.store", &[value, slot]).build(&[]);
-    slot
 }

@@ -9,7 +9,7 @@ use crate::{
     mlir::{
         self, attributes,
         builder::{Builder, Op, Value},
-        ir, types,
+        inspect, ir, types,
     },
     runtime::{Kind, Layout, Parameter, Signature, ValueType},
 };
@@ -94,7 +94,7 @@ fn value_type(ty: Type) -> Option<ValueType> {
     let element = types::element_type(ty)?;
     let (kind, layout) = match MemRefType::try_from(ty) {
         Ok(memref) if memref.memory_space().is_some() => return None,
-        Ok(_) if super::descriptor::has_identity_layout(ty) => (Kind::MemRef, Layout::Contiguous),
+        Ok(_) if inspect::has_identity_layout(ty) => (Kind::MemRef, Layout::Contiguous),
         Ok(_) => {
             let types::Layout { strides, offset } = types::layout(ty)?;
             (Kind::MemRef, Layout::Strided { strides, offset })
@@ -207,7 +207,7 @@ fn specialize<'c>(b: &Builder<'c>, argument: Value<'c>, ty: &mut ValueType, geom
 }
 
 fn can_cast(from: Type, to: Type) -> bool {
-    let is_identity = super::descriptor::has_identity_layout;
+    let is_identity = inspect::has_identity_layout;
     let (Some(known), Some(wanted)) = (types::layout(from), types::layout(to)) else { return false };
     let known = known.strides.into_iter().chain([known.offset]);
     (is_identity(from) || !is_identity(to))

@@ -3,18 +3,12 @@
 use crate::{
     affine::BinaryOp,
     mlir::{
-        builder::{Builder, Op, Value},
-        ir,
+        builder::{Builder, Op, Predicate, Value},
+        inspect::{self, DYNAMIC},
     },
     scalar::ElementType,
 };
-use melior::ir::{
-    Attribute, Type, TypeLike, ValueLike,
-    attribute::{DenseI64ArrayAttribute, IntegerAttribute},
-};
-
-/// What stands for a dynamic entry in MLIR's lists of sizes.
-const DYNAMIC: i64 = i64::MIN;
+use melior::ir::{Attribute, Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Int<'c> {
@@ -29,36 +23,12 @@ pub enum Flag<'c> {
     Dynamic(Value<'c>),
 }
 
-/// The predicates of `arith.cmpi`.
-#[derive(Clone, Copy)]
-pub enum Predicate {
-    Equal = 0,
-    AtMost = 3,
-    UnsignedBelow = 6,
-}
-
-pub fn compare<'c>(
-    b: &Builder<'c>,
-    predicate: Predicate,
-    operands: [Value<'c>; 2],
-    ty: Type<'c>,
-) -> Value<'c> {
-    let predicate = IntegerAttribute::new(b.element_type(ElementType::I64), predicate as i64);
-    b.op("arith.cmpi", &operands).attribute("predicate", predicate).value(ty)
-}
-
-/// The value of an integer constant.
-pub fn constant(value: Value) -> Option<i64> {
-    let op = ir::defining_op(value).filter(|&op| ir::name(op) == "arith.constant")?;
-    Some(IntegerAttribute::try_from(ir::attribute(op, "value")?).ok()?.value())
-}
-
 impl<'c> Int<'c> {
     pub const ZERO: Self = Self::Const(0);
 
     /// `value` is an `index`.
     pub fn of(value: Value<'c>) -> Self {
-        constant(value).map_or(Self::Dynamic(value), |known| Self::Const(known.into()))
+        inspect::integer_constant(value).map_or(Self::Dynamic(value), |known| Self::Const(known.into()))
     }
 
     pub fn known(self) -> Option<i64> {
@@ -82,7 +52,7 @@ impl<'c> Int<'c> {
         match self {
             Self::Const(value) => {
                 // The C API makes integer attributes from 64 bits only.
-                let value = Attribute::parse(b.context, &format!("{value} : i128")).expect("an integer");
+                let value = b.parse_attribute(&format!("{value} : i128"));
                 b.op("arith.constant", &[]).attribute("value", value).value(wide)
             }
             Self::Dynamic(value) if value.r#type().is_index() => {
@@ -144,15 +114,16 @@ impl<'c> Int<'c> {
         let decide = |x: i128, y: i128| match predicate {
             Predicate::Equal => x == y,
             Predicate::AtMost => x <= y,
+            Predicate::AtLeast => x >= y,
             Predicate::UnsignedBelow => (0..y).contains(&x),
         };
-        let operands = match (self, other) {
+        let [left, right] = match (self, other) {
             (Self::Const(x), Self::Const(y)) => return Flag::Known(decide(x, y)),
             _ if self == other => return Flag::Known(decide(0, 0)),
             _ if self.is_narrow() && other.is_narrow() => [self.index(b), other.index(b)],
             _ => [self.wide(b), other.wide(b)],
         };
-        Flag::Dynamic(compare(b, predicate, operands, b.element_type(ElementType::I1)))
+        Flag::Dynamic(b.compare(predicate, left, right))
     }
 }
 
@@ -204,15 +175,9 @@ impl<'c> Flag<'c> {
     }
 }
 
-/// The elements of the attribute `name`, an `array<i64: ...>` that may be left out.
-pub fn i64_array(op: Op, name: &str) -> Vec<i64> {
-    let array = ir::attribute(op, name).and_then(|array| DenseI64ArrayAttribute::try_from(array).ok());
-    array.map_or(Vec::new(), |array| (0..array.len()).filter_map(|index| array.element(index).ok()).collect())
-}
-
 /// Reads a list that MLIR splits into an attribute and operands.
 pub fn read_list<'c>(op: Op<'c>, name: &str, operands: &mut impl Iterator<Item = Value<'c>>) -> Vec<Int<'c>> {
-    fill(i64_array(op, name).into_iter().map(|value| (value != DYNAMIC).then_some(value)), operands)
+    fill(inspect::i64_array(op, name).into_iter().map(|value| (value != DYNAMIC).then_some(value)), operands)
 }
 
 /// Takes one of `operands` for each size that is not known.

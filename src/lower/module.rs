@@ -6,7 +6,7 @@ use crate::{
     limits,
     mlir::{
         self, attributes,
-        builder::{Builder, Op, Value, results},
+        builder::{Builder, Op, Value},
         ir, types,
     },
     runtime::{Fault, OUT_OF_MEMORY},
@@ -14,9 +14,9 @@ use crate::{
 use melior::{
     Context,
     ir::{
-        Attribute, BlockLike, Module, Region, Type, TypeLike, ValueLike,
+        Attribute, Module, Region, Type, TypeLike, ValueLike,
         attribute::{ArrayAttribute, FlatSymbolRefAttribute, StringAttribute, TypeAttribute},
-        operation::{OperationLike, OperationMutLike, OperationRefMut},
+        operation::OperationLike,
         r#type::FunctionType,
     },
     pass::PassManager,
@@ -138,7 +138,7 @@ impl<'c> Lowering<'c> {
             let traits: Vec<_> = traits.iter().map(|name| self.string(name)).collect();
             ir::set_attribute(declaration, "passthrough", ArrayAttribute::new(self.context, &traits));
         }
-        results(call(builder, name, arguments, returned))
+        builder.call(name, arguments, returned)
     }
 
     pub fn add_function(&self, name: &str, from: &[Type<'c>], to: &[Type<'c>], body: Region<'c>) -> Op<'c> {
@@ -222,11 +222,6 @@ pub fn callee(op: Op) -> Option<String> {
     Some(FlatSymbolRefAttribute::try_from(attribute).ok()?.value().into())
 }
 
-pub fn call<'c>(builder: &Builder<'c>, name: &str, arguments: &[Value<'c>], returned: &[Type<'c>]) -> Op<'c> {
-    let name = FlatSymbolRefAttribute::new(builder.context, name);
-    builder.op("func.call", arguments).attribute("callee", name).build(returned)
-}
-
 pub fn function_type<'c>(function: Op<'c>) -> (Vec<Type<'c>>, Vec<Type<'c>>) {
     let ty = ir::attribute(function, "function_type").and_then(|ty| TypeAttribute::try_from(ty).ok());
     let ty = ty.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("a function has a type");
@@ -238,33 +233,8 @@ pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {
     OperationLike::block(&op).expect("the op is in a block")
 }
 
-/// The block that has `argument`.
-pub fn owner<'c>(argument: Value<'c>) -> ir::Block<'c> {
-    assert!(argument.is_block_argument());
-    // SAFETY: the value is a live block's argument.
-    unsafe { ir::Block::from_raw(mlir_sys::mlirBlockArgumentGetOwner(argument.to_raw())) }
-}
-
-pub fn parent<'c>(op: Op<'c>) -> Option<Op<'c>> {
-    BlockLike::parent_operation(&OperationLike::block(&op)?)
-}
-
 pub fn next<'c>(op: Op<'c>) -> Option<Op<'c>> {
     OperationLike::next_in_block(&op)
-}
-
-pub fn move_before<'c>(op: Op<'c>, next: Op<'c>) {
-    // SAFETY: the op is live, and handles hold no Rust reference into it.
-    unsafe { OperationRefMut::from_raw(op.to_raw()) }.move_before(next);
-}
-
-/// A key that tells ops apart.
-pub fn op_key(op: Op) -> usize {
-    op.to_raw().ptr as usize
-}
-
-pub fn value_key(value: Value) -> usize {
-    value.to_raw().ptr as usize
 }
 
 /// The elements of a vector; any other type itself.

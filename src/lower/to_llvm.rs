@@ -5,11 +5,12 @@ use super::{
     module::{self, Lowering},
 };
 use crate::{
+    codegen,
     diagnostic::{Error, Result},
     mlir::{
         self,
         builder::{Builder, Op, results},
-        ir, types,
+        inspect, ir, types,
     },
     runtime::Import,
     scalar::ElementType,
@@ -40,8 +41,9 @@ const LIBRARY_MATH: &[&str] = &["math.acosh", "math.asinh", "math.atanh", "math.
 
 /// Kernels are vectorized already, and level 1 compiles them faster to code that is as fast.
 pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32 {
-    let is_loop = |op| {
-        matches!(ir::name(op), "linalg.generic" | "scf.for" | "scf.while" | "scf.parallel" | "scf.forall")
+    let is_loop = |op| match ir::name(op) {
+        "linalg.generic" => ir::attribute(op, codegen::FALLBACK).is_none(),
+        name => matches!(name, "scf.for" | "scf.while" | "scf.parallel" | "scf.forall" | "cf.cond_br"),
     };
     let drivers = lowering.functions().filter(|&function| drivers.contains(&*module::symbol(function)));
     if drivers.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }
@@ -120,8 +122,8 @@ fn call_precise_functions(lowering: &mut Lowering) {
 }
 
 fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {
-    let is_lowered = |op| ir::name(op).starts_with("llvm.") || module::parent(op).is_none();
-    let outermost = |&op: &Op<'c>| !is_lowered(op) && module::parent(op).is_some_and(is_lowered);
+    let is_lowered = |op| ir::name(op).starts_with("llvm.") || inspect::parent(op).is_none();
+    let outermost = |&op: &Op<'c>| !is_lowered(op) && inspect::parent(op).is_some_and(is_lowered);
     let mut left: Vec<_> = ops.iter().copied().filter(outermost).collect();
     // Casts surround each op that stayed, and say nothing more.
     let is_cast = |op| ir::name(op) == "builtin.unrealized_conversion_cast";

@@ -1,11 +1,15 @@
 //! Creates ops at an insertion point.
 
+mod common;
+
+pub use common::Predicate;
+
 use crate::scalar::{ElementType, FloatType};
 use melior::{
     Context,
     ir::{
         self, Attribute, Block, BlockLike, BlockRef, Identifier, Location, Region, RegionLike, Type,
-        attribute::{FloatAttribute, IntegerAttribute},
+        attribute::{DenseI32ArrayAttribute, FloatAttribute, IntegerAttribute},
         operation::{OperationBuilder, OperationLike},
         r#type::IntegerType,
     },
@@ -89,6 +93,13 @@ impl<'c> NewOp<'c> {
     pub fn attribute(self, name: &str, value: impl Into<Attribute<'c>>) -> Self {
         let name = Identifier::new(self.builder.context, name);
         Self { op: self.op.add_attributes(&[(name, value.into())]), ..self }
+    }
+
+    /// For an op whose operands fall into groups: how many there are in each.
+    pub fn segments(self, sizes: &[usize]) -> Self {
+        let sizes: Vec<_> = sizes.iter().map(|&size| size as i32).collect();
+        let sizes = DenseI32ArrayAttribute::new(self.builder.context, &sizes);
+        self.attribute("operandSegmentSizes", sizes)
     }
 
     pub fn region(self, region: Region<'c>) -> Self {

@@ -2,7 +2,7 @@
 
 use crate::{
     mlir::{
-        builder::{Builder, Value, results},
+        builder::{Builder, Predicate, Value, results},
         types,
     },
     nest::{Atom, Poly},
@@ -10,9 +10,7 @@ use crate::{
 };
 use melior::ir::{
     Attribute, Region, Type, TypeLike, ValueLike,
-    attribute::{
-        DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, StringAttribute, TypeAttribute,
-    },
+    attribute::{IntegerAttribute, StringAttribute},
     r#type::MemRefType,
 };
 use rustc_hash::FxHashMap;
@@ -38,11 +36,11 @@ impl<'c> Scope<'c> {
     }
 
     pub fn pointer_type(&self) -> Type<'c> {
-        melior::dialect::llvm::r#type::pointer(self.builder.context, 0)
+        self.builder.pointer_type()
     }
 
     pub fn attribute(&self, text: &str) -> Attribute<'c> {
-        Attribute::parse(self.builder.context, text).expect("its dialect is loaded")
+        self.builder.parse_attribute(text)
     }
 
     pub fn integer_attribute(&self, value: i64, ty: ElementType) -> IntegerAttribute<'c> {
@@ -127,41 +125,25 @@ impl<'c> Scope<'c> {
 
     /// Whether `poly >= 0`.
     pub fn holds(&mut self, poly: &Poly) -> Value<'c> {
-        const AT_LEAST: i64 = 5;
-        let operands = [self.index(poly), self.integer(0)];
-        let predicate = self.integer_attribute(AT_LEAST, ElementType::I64);
-        self.builder
-            .op("arith.cmpi", &operands)
-            .attribute("predicate", predicate)
-            .value(self.ty(ElementType::I1))
+        let (value, zero) = (self.index(poly), self.integer(0));
+        self.builder.compare(Predicate::AtLeast, value, zero)
     }
 
     /// `pointer` plus some bytes. The constant is added last, where it becomes a displacement.
     pub fn offset(&mut self, pointer: Value<'c>, bytes: &Poly) -> Value<'c> {
-        const DYNAMIC: i32 = i32::MIN;
         let parts = [bytes - bytes.offset(), bytes.offset().into()];
         parts.iter().filter(|&part| *part != 0.into()).fold(pointer, |pointer, part| {
             let bytes = self.index(part);
-            self.builder
-                .op("llvm.getelementptr", &[pointer, bytes])
-                .attribute(
-                    "rawConstantIndices",
-                    DenseI32ArrayAttribute::new(self.builder.context, &[DYNAMIC]),
-                )
-                .attribute("elem_type", TypeAttribute::new(self.ty(ElementType::I8)))
-                .value(self.pointer_type())
+            self.builder.advance(pointer, bytes)
         })
     }
 
-    /// Memory is assumed to be aligned to nothing: pairs of bytes are loaded from odd addresses too.
     pub fn load(&self, pointer: Value<'c>, ty: Type<'c>) -> Value<'c> {
-        let alignment = self.integer_attribute(1, ElementType::I64);
-        self.builder.op("llvm.load", &[pointer]).attribute("alignment", alignment).value(ty)
+        self.builder.load(pointer, ty)
     }
 
     pub fn store(&self, value: Value<'c>, pointer: Value<'c>) {
-        let alignment = self.integer_attribute(1, ElementType::I64);
-        self.builder.op("llvm.store", &[value, pointer]).attribute("alignment", alignment).build(&[]);
+        self.builder.store(value, pointer);
     }
 
     /// A pointer to the first element of a strided memref.
@@ -208,17 +190,11 @@ impl<'c> Scope<'c> {
     }
 
     pub fn stack(&mut self, bytes: i64, alignment: i64) -> Value<'c> {
-        let bytes = self.integer(bytes);
-        self.builder
-            .op("llvm.alloca", &[bytes])
-            .attribute("elem_type", TypeAttribute::new(self.ty(ElementType::I8)))
-            .attribute("alignment", self.integer_attribute(alignment, ElementType::I64))
-            .value(self.pointer_type())
+        self.builder.stack(bytes, alignment)
     }
 
     pub fn call(&self, function: &str, arguments: &[Value<'c>]) {
-        let callee = FlatSymbolRefAttribute::new(self.builder.context, function);
-        self.builder.op("func.call", arguments).attribute("callee", callee).build(&[]);
+        self.builder.call(function, arguments, &[]);
     }
 
     /// Stops the program with a message, unless `condition >= 0`.

@@ -2,17 +2,17 @@
 
 use crate::{
     lower::{
-        int::{self, Flag, Predicate},
+        int::Flag,
         module::{self, Lowering},
     },
     mlir::{
         attributes,
-        builder::{Builder, Op, Value},
-        ir, types,
+        builder::{Builder, Op, Predicate, Value},
+        inspect, ir, types,
     },
     scalar::ElementType,
 };
-use melior::ir::{Attribute, Type, TypeLike, ValueLike};
+use melior::ir::{Type, TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
 
 /// Kernels guard their own divisions, because a worker thread cannot end the call.
@@ -52,7 +52,8 @@ fn division(op: Op) -> Option<Division> {
 }
 
 pub fn may_trap(op: Op) -> bool {
-    division(op).is_some() && int::constant(ir::operands(op)[1]).is_none_or(|divisor| divisor <= 0)
+    division(op).is_some()
+        && inspect::integer_constant(ir::operands(op)[1]).is_none_or(|divisor| divisor <= 0)
 }
 
 fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
@@ -60,8 +61,7 @@ fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
     let lanes = Lanes::new(b, ir::operands(op)[0].r#type());
     let [left, right] = [0, 1].map(|index| lanes.flatten(ir::operands(op)[index]));
     let (zero, minus_one) = (lanes.constant(0), lanes.constant(-1));
-    let test =
-        |predicate, x, y| int::compare(b, predicate, [x, y], lanes.of(b.element_type(ElementType::I1)));
+    let test = |predicate, x, y| b.compare(predicate, x, y);
     let combine = |name, x: Value<'c>, y| b.op(name, &[x, y]).value(x.r#type());
     let by_zero = match division(op) {
         Some(Division::Power) => combine(
@@ -116,7 +116,7 @@ impl<'a, 'c> Lanes<'a, 'c> {
         if !flags.r#type().is_vector() {
             return Flag::Dynamic(flags);
         }
-        let kind = Attribute::parse(self.b.context, "#vector.kind<or>").expect("vector has this attribute");
+        let kind = self.b.parse_attribute("#vector.kind<or>");
         let any = self.b.op("vector.reduction", &[flags]).attribute("kind", kind);
         Flag::Dynamic(any.value(self.b.element_type(ElementType::I1)))
     }

@@ -5,11 +5,11 @@ use crate::{
     lower::{
         decompose,
         int::Int,
-        module::{self, FAIL, Lowering, op_key},
+        module::{self, FAIL, Lowering},
     },
     mlir::{
         builder::{Builder, Op, results},
-        ir, types,
+        inspect, ir, types,
     },
 };
 use melior::ir::{TypeLike, ValueLike};
@@ -58,17 +58,17 @@ fn hoist(block: ir::Block<'_>) {
     for op in ir::ops(block) {
         let group = if is_check(op) || is_scalar_arithmetic(op) {
             let sources = ir::walk(op).into_iter().flat_map(ir::operands).filter_map(ir::defining_op);
-            sources.filter_map(|source| group_of.get(&op_key(source)).copied()).max().unwrap_or(0)
+            sources.filter_map(|source| group_of.get(&inspect::op_key(source)).copied()).max().unwrap_or(0)
         } else {
             groups.push(Vec::new());
             groups.len() - 1
         };
         groups[group].push(op);
-        group_of.insert(op_key(op), group);
+        group_of.insert(inspect::op_key(op), group);
     }
     let mut ops = groups.concat();
     let terminator = ops.pop().expect("a block ends in a terminator");
-    ops.into_iter().for_each(|op| module::move_before(op, terminator));
+    ops.into_iter().for_each(|op| inspect::move_before(op, terminator));
 }
 
 /// Empties the array ops after a check that is known to fail. They never run, and their sizes may be at odds.

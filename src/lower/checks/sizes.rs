@@ -10,7 +10,7 @@ use crate::{
     mlir::{
         attributes,
         builder::{Builder, Op, Value, results},
-        ir, types,
+        inspect, ir, types,
     },
     verify::{Axis, Condition, Piece, Term},
 };
@@ -58,12 +58,12 @@ impl<'c> Sizes<'c> {
         let measure = || {
             let first_user = match ir::defining_op(value) {
                 Some(op) => module::next(op),
-                None => ir::ops(module::owner(value)).next(),
+                None => ir::ops(inspect::owner(value)).next(),
             };
             let b = Builder::before(context, first_user.expect("a block ends in a terminator"));
             (0..shape.len()).map(|axis| dimension(&b, value, axis, shape[axis])).collect()
         };
-        self.known.entry(module::value_key(value)).or_insert_with(measure).clone()
+        self.known.entry(inspect::value_key(value)).or_insert_with(measure).clone()
     }
 
     /// Notes the sizes of the results of `op`, where its operands give them.
@@ -78,7 +78,7 @@ impl<'c> Sizes<'c> {
                 _ => continue,
             };
             if !sizes.is_empty() {
-                self.known.insert(module::value_key(result), sizes);
+                self.known.insert(inspect::value_key(result), sizes);
             }
         }
     }

@@ -63,3 +63,22 @@ func.func @pack_dynamic(%tile: index, %count: index) {
   call @show(%known, %plain) : (tensor<2x1x2x2xi32>, tensor<2x3xi32>) -> ()
   return
 }
+
+// RUN: rlinalg-opt run %s --entry pad_nothing | FileCheck %s --check-prefix=NOTHING
+// NOTHING: ( 5, 5, 5 )
+func.func @pad_nothing() -> tensor<4x0xi32> {
+  %c0 = arith.constant 0 : index
+  %five = arith.constant 5 : i32
+  %none = tensor.empty() : tensor<2x0xi32>
+  %wider = tensor.pad %none low[0, 3] high[0, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %five : i32
+  } : tensor<2x0xi32> to tensor<2x3xi32>
+  %v = vector.transfer_read %wider[%c0, %c0], %five : tensor<2x3xi32>, vector<3xi32>
+  vector.print %v : vector<3xi32>
+  %taller = tensor.pad %none low[1, 0] high[1, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %five : i32
+  } : tensor<2x0xi32> to tensor<4x0xi32>
+  return %taller : tensor<4x0xi32>
+}
