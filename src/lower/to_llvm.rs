@@ -82,6 +82,8 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
         (unroll_vectors, "convert-vector-to-llvm"),
         (&[""], "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"),
     ])?;
+    // Folding `memref.extract_strided_metadata` makes constants behind the conversion's back.
+    lowering.run(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
     refuse_leftovers(&lowering.ops())?;
     allow_negative_strides(lowering, drivers);
     if cfg!(debug_assertions) {
