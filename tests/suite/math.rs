@@ -51,15 +51,18 @@ impl Float {
 
     /// How far `actual` is from `expected`, in units in the last place. Signs and NaN must agree.
     fn ulps(self, actual: f64, expected: f64) -> f64 {
-        let rounded = self.round(expected);
-        if actual.to_bits() == rounded.to_bits() || actual.is_nan() && expected.is_nan() {
+        if actual.to_bits() == self.round(expected).to_bits() || actual.is_nan() && expected.is_nan() {
             return 0.0;
         }
         if actual.is_sign_negative() != expected.is_sign_negative() {
             return f64::INFINITY;
         }
-        let [below, _] = self.neighbours(rounded.abs());
-        (actual - expected).abs() / (rounded.abs() - below)
+        let binade = f64::from_bits(expected.to_bits() & f64::INFINITY.to_bits());
+        let ulp = match self {
+            Self::F32 => binade.max(f32::MIN_POSITIVE.into()) * f64::from(f32::EPSILON),
+            Self::F64 => binade.max(f64::MIN_POSITIVE) * f64::EPSILON,
+        };
+        (actual - expected).abs() / ulp
     }
 }
 
