@@ -64,7 +64,7 @@ impl Kernels {
         let root = ir::root(module);
         let body = ir::blocks(root).next().expect("a module has a body");
         let mut functions = Functions::new(Builder::at_end(context, body, Location::unknown(context)));
-        for generic in ir::walk(root).into_iter().filter_map(Generic::new) {
+        for generic in ir::walk(root).into_iter().filter_map(Generic::new).collect::<Vec<_>>() {
             let scope = Scope::new(Builder::before(context, generic.op), Vec::new());
             if let Some(imported) =
                 placeholder::number(generic.op).and_then(|number| self.outlined.get_mut(number))

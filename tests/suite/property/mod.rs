@@ -24,7 +24,7 @@ use failure::Failure;
 use std::{env, ops::Range, path::Path};
 use worker::Worker;
 
-const MOST_FAILURES: usize = 5;
+const MOST_FAILURES: usize = 10;
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
