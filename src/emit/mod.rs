@@ -79,12 +79,11 @@ impl Symbols {
                 AttributeKind::Function { .. } => 0,
                 AttributeKind::Data(data) => {
                     index_count(data).filter(|&count| count <= limits::SYMBOLS).ok_or_else(|| {
-                        let optional = if data.presence == Presence::Optional { "optional " } else { "" };
-                        let what = format!(
-                            "'{}' is an {optional}attribute of type {data}, not a short list of i64",
-                            attribute.name
-                        );
-                        cannot_express(language, spec, attribute.span, what)
+                        let what = match data.presence {
+    Presence::Optional => format!("attribute '{}' is optional", attribute.name),
+    _ => format!("attribute '{}' has type {data}, which is not a short list of i64", attribute.name),
+};
+cannot_express(language, spec, attribute.span, what)
                     })?
                 }
             };

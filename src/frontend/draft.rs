@@ -108,7 +108,7 @@ impl Draft {
                 let error = self.error(*span, format!("the shape of '{name}' holds a loop dimension"));
                 return Err(error.hint("a shape is made of symbols and integers").into());
             }
-            size.check().map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
+            size.check().and_then(|()| size.simplified().check()).map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
         }
         self.spec.operands.push(operand);
         Ok(self.spec.operands.len() - 1)
@@ -211,10 +211,12 @@ impl Draft {
 
     pub fn access(&mut self, operand: usize, indices: &[Expr], span: Span) -> Result<usize> {
         self.within(indices.len(), limits::RANK, "dimensions in a tensor", span)?;
-        for index in indices {
+        let simplified = indices.iter().map(Expr::simplified).collect_vec();
+        // Simplifying can hide a fault, as in `i * j * 0`, and can reveal one, as in `i // (s - s)`.
+        for index in indices.iter().chain(&simplified) {
             index.check().map_err(|fault| self.index_fault(fault, span))?;
         }
-        let entry = self.accesses.entry((operand, indices.iter().map(Expr::simplified).collect()));
+        let entry = self.accesses.entry((operand, simplified));
         let access = entry.index();
         entry.or_insert(span);
         self.within(access + 1, limits::ACCESSES, "different subscripts in an op", span)?;

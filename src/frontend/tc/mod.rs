@@ -201,7 +201,7 @@ impl Lowering<'_> {
         };
         if shape.len() != subscripts.len() {
             return Err(fault(&format!(
-                "takes {} subscripts, but is given {}",
+                "has rank {}, but is given {} subscripts",
                 shape.len(),
                 subscripts.len()
             ))

@@ -221,11 +221,11 @@ impl Lowering<'_> {
         let span = self.span(text);
         let map = attributes::map(Cursor::embedded(self.source, &text.value, span))?;
         if map.dims != dims {
-            let error =
-                self.error(text, format!("this map has {} dimensions, where {dims} are expected", map.dims));
-            return Err(error
-                .hint("an indexing map has one for each iterator type; other maps have none")
-                .into());
+            let (expected, hint) = match dims == self.draft.dim_count() {
+                true => (format!("the op has {dims} iterator types"), "an indexing map has one for each"),
+                false => ("may have none".into(), "only an indexing map has dimensions"),
+            };
+            return Err(self.error(text, format!("this map has {} dimensions, but {expected}", map.dims)).hint(hint).into());
         }
         for symbol in self.draft.symbol_count()..map.symbols {
             self.draft.symbol(&format!("s{symbol}"), span)?;

@@ -4,7 +4,7 @@ use super::Checker;
 use crate::{
     diagnostic::Span,
     scalar::ElementType,
-    spec::{Callee, FunctionKind, Node, NodeId, NodeKind, Type, meaning},
+    spec::{Callee, Function, FunctionKind, Literal, Node, NodeId, NodeKind, Type, meaning},
 };
 use itertools::Itertools;
 
@@ -49,6 +49,11 @@ impl Checker<'_> {
         if let Type::Fixed(ty) = self.spec.body[node].ty { Some(ty) } else { None }
     }
 
+    fn is_integer_zero(&self, node: NodeId) -> bool {
+        let is_integer = matches!(self.fixed(node), Some(ElementType::Int(_) | ElementType::Index));
+        is_integer && self.spec.body[node].kind == NodeKind::Const(Literal::Int(0))
+    }
+
     fn call(&mut self, callee: Callee, arguments: &[NodeId], node: &Node) {
         let function = self.spec.function(callee);
         match function.kind() {
@@ -61,6 +66,9 @@ impl Checker<'_> {
                 self.alike(callee, &arguments[1..], node.span);
             }
             _ => self.alike(callee, arguments, node.span),
+        }
+        if matches!(function, Function::Div | Function::DivUnsigned) && self.is_integer_zero(arguments[1]) {
+            self.fault(node.span, "this divides an integer by zero", "a divisor must not be zero");
         }
     }
 
