@@ -30,6 +30,8 @@ pub const EVALUATION_STEPS: usize = 250_000;
 pub const EVALUATION_STEPS_PER_BYTE: usize = 4;
 /// Operands of an op, and also its attributes.
 pub const PARAMETERS: usize = 256;
+/// Bytes in a name in an op library.
+pub const NAME_BYTES: usize = 256;
 /// Symbols of an op.
 pub const SYMBOLS: usize = 512;
 /// Terms and operators in one index expression.
@@ -41,6 +43,6 @@ pub const BODY_NODES: usize = 16_384;
 /// Levels of mappings and sequences in YAML. Each level of an expression takes three.
 pub const YAML_DEPTH: usize = 250;
 /// Parser events that the aliases of a YAML file may add, beyond one for each byte of the file.
-pub const YAML_ALIAS_EVENTS: usize = 1_000_000;
+pub const YAML_ALIAS_EVENTS: usize = 100_000;
 /// Bytes that `dump` writes.
 pub const DUMP_BYTES: u64 = 256 << 20;

@@ -16,7 +16,7 @@ pub fn summary(spec: &OpSpec) -> String {
 
 /// All about one op, as plain text.
 pub fn describe(op: &Definition) -> String {
-    Description { page: Page::of(op) }.to_string()
+    Description { page: Page::of(op), example: example(op) }.to_string()
 }
 
 pub fn reference(ops: &[&Definition]) -> String {
@@ -27,6 +27,7 @@ pub fn reference(ops: &[&Definition]) -> String {
 #[template(path = "markdown/op.txt", escape = "none")]
 struct Description<'a> {
     page: Page<'a>,
+    example: Option<Example>,
 }
 
 #[derive(Template)]
@@ -42,7 +43,6 @@ struct Page<'a> {
     parameters: Vec<Parameter<'a>>,
     /// The loops, and the statements inside them.
     formula: String,
-    example: Option<Example>,
 }
 
 struct Parameter<'a> {
@@ -64,7 +64,6 @@ impl<'a> Page<'a> {
             paragraphs: paragraphs.collect(),
             parameters: operands.chain(attributes).collect(),
             formula: formula(op),
-            example: example(op),
         }
     }
 

@@ -80,10 +80,13 @@ impl Symbols {
                 AttributeKind::Data(data) => {
                     index_count(data).filter(|&count| count <= limits::SYMBOLS).ok_or_else(|| {
                         let what = match data.presence {
-    Presence::Optional => format!("attribute '{}' is optional", attribute.name),
-    _ => format!("attribute '{}' has type {data}, which is not a short list of i64", attribute.name),
-};
-cannot_express(language, spec, attribute.span, what)
+                            Presence::Optional => format!("attribute '{}' is optional", attribute.name),
+                            _ => format!(
+                                "attribute '{}' has type {data}, which is not a short list of i64",
+                                attribute.name
+                            ),
+                        };
+                        cannot_express(language, spec, attribute.span, what)
                     })?
                 }
             };

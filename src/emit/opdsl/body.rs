@@ -9,7 +9,7 @@ use itertools::Itertools;
 use std::collections::BTreeSet;
 
 /// A value whose text is longer than this gets a variable.
-const WIDTH: usize = 200;
+const WIDTH: usize = 120;
 
 /// How the statements spell their names.
 pub trait Spelling {

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Result, Span},
+    limits,
     spec::{Callee, FunctionKind, Literal, OperandKind, Type},
 };
 use itertools::Itertools;
@@ -262,7 +263,7 @@ impl<'a> Evaluator<'a> {
     fn float(&self, argument: &Located) -> Result<Value<'a>> {
         let value = match argument.value {
             Value::Number(number) => Some(number.to_f64()),
-            Value::Text(text) => text.trim().parse().ok(),
+            Value::Text(text) if text.len() <= limits::NAME_BYTES => text.trim().parse().ok(),
             _ => None,
         };
         Ok(Value::Number(Literal::Float(value.ok_or_else(|| self.expected("a number", argument))?)))

@@ -2,6 +2,7 @@
 
 use super::{
     evaluate::Evaluator,
+    scopes::Binding,
     span,
     value::{Builtin, Declaration, Located, Value},
 };
@@ -32,17 +33,15 @@ impl<'a> Evaluator<'a> {
     /// The op, unless the function's decorators are not OpDSL's.
     pub fn op(&mut self) -> Result<Option<OpSpec>> {
         let definition = self.function.definition;
-        let Some(decorator) = definition.decorator_list.iter().find(|decorator| self.is_ours(decorator))
+        let mut decorators = definition.decorator_list.iter().rev().enumerate();
+        let Some((inside, options)) = decorators.find_map(|(inside, it)| Some((inside, self.options(it)?)))
         else {
             return Ok(None);
         };
-        if let Some(inner) = definition.decorator_list.last().filter(|inner| !std::ptr::eq(*inner, decorator))
-        {
+        if let Some(inner) = definition.decorator_list.last().filter(|_| inside > 0) {
             return Err(self.unsupported(span(inner), "decorator").into());
         }
-        if let ast::Expr::Call(call) = &decorator.expression {
-            self.rename(call)?;
-        }
+        options.into_iter().try_for_each(|call| self.rename(call))?;
         self.draft.spec.doc = doc_string(&definition.body);
         let variables = self.parameters(&definition.parameters)?;
         self.environment = self.new_frame(self.environment);
@@ -51,13 +50,26 @@ impl<'a> Evaluator<'a> {
         self.finish().map(Some)
     }
 
-    fn is_ours(&mut self, decorator: &'a ast::Decorator) -> bool {
-        let callee = decorator.expression.as_call_expr().map_or(&decorator.expression, |call| &call.func);
-        match self.evaluate(callee) {
-            Ok(callee) => matches!(callee.value, Value::Builtin(Builtin::Decorator)),
-            // As after `except ImportError: linalg_structured_op = None`.
-            Err(_) => callee.as_name_expr().is_some_and(|name| name.id.parse() == Ok(Builtin::Decorator)),
+    /// If the decorator is OpDSL's under any name, the call that gives its options. Nothing is evaluated,
+    /// since most decorators that are not OpDSL's could not be.
+    fn options(&self, decorator: &'a ast::Decorator) -> Option<Option<&'a ast::ExprCall>> {
+        const LONGEST_ALIASING: usize = 16;
+        let is_ours = |name: &str| name.parse() == Ok(Builtin::Decorator);
+        let (mut expr, mut point, mut options) = (&decorator.expression, self.function.point, None);
+        for _ in 0..LONGEST_ALIASING {
+            match expr {
+                ast::Expr::Call(call) => (expr, options) = (&call.func, options.or(Some(call))),
+                ast::Expr::Attribute(member) => return is_ours(&member.attr).then_some(options),
+                ast::Expr::Name(name) if is_ours(&name.id) => return Some(options),
+                ast::Expr::Name(name) => match self.scopes.find(&name.id, point)?.1 {
+                    Binding::Imported { member, .. } => return is_ours(member?).then_some(options),
+                    Binding::Assigned { value, point: earlier, .. } => (expr, point) = (value, earlier),
+                    _ => return None,
+                },
+                _ => return None,
+            }
         }
+        None
     }
 
     fn rename(&mut self, decorator: &'a ast::ExprCall) -> Result<()> {

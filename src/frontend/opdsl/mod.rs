@@ -6,10 +6,12 @@
 mod calls;
 mod definition;
 mod evaluate;
+mod names;
 mod nesting;
 mod operators;
 mod scopes;
 mod statements;
+mod subscripts;
 mod value;
 
 use super::{Accept, STACK_BYTES};
@@ -47,7 +49,7 @@ pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
 
 /// Reads the op whose definition, with its decorators, covers `line`.
 pub fn read_at(source: &Arc<Source>, line: usize) -> Result<OpSpec> {
-    let place = source.line(line).map(Span::from).unwrap_or_default();
+    let place = Span::from(source.line(line).unwrap_or(source.text.len()..source.text.len()));
     stacker::grow(STACK_BYTES, || {
         let module = parse(source)?;
         let scopes = Scopes::of(&module);

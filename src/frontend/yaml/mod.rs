@@ -1,57 +1,28 @@
 //! The YAML format, in each of its generations.
 
 mod attributes;
+mod document;
 mod schema;
 
 use super::{Accept, draft::Draft, syntax::Cursor};
 use crate::{
     affine::Expr,
     diagnostic::{Diagnostic, Result, Source, Span},
-    limits,
     spec::*,
 };
+use document::span_at;
 use itertools::Itertools;
 use schema::{Argument, Document, Expression, Text};
-use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 use std::sync::Arc;
 
 pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
-    for document in serde_saphyr::iter_from_str_with_options(&source.text, options(source.text.len())) {
-        let document = document.map_err(|fault: serde_saphyr::Error| {
-            let error = Diagnostic::error(UserMessageFormatter.format_message(&fault));
-            error.at(source, fault.location().map(|location| span_at(source, location)).unwrap_or_default())
-        })?;
-        if !accept(lower(source, &document)) {
+    for document in document::read(source) {
+        if !accept(lower(source, &document?)) {
             break;
         }
     }
     Ok(())
-}
-
-/// Budgets that a file without aliases cannot reach, but for the depth.
-fn options(bytes: usize) -> serde_saphyr::Options {
-    let events = bytes + limits::YAML_ALIAS_EVENTS;
-    let budget = serde_saphyr::budget! {
-        max_depth: limits::YAML_DEPTH,
-        flow_nesting_limit: limits::YAML_DEPTH,
-        max_documents: events,
-        max_events: events,
-        max_nodes: events,
-    };
-    serde_saphyr::options! {
-        budget: budget,
-        budget_scope: serde_saphyr::budget::EnforcingPolicy::AllContent,
-        with_snippet: false,
-        emit_comments: false,
-    }
-}
-
-fn span_at(source: &Source, location: Location) -> Span {
-    let span = location.span();
-    let start =
-        span.byte_offset().map(|start| start as usize).or_else(|| source.offset(location.line() as usize, 1));
-    let start = source.text.floor_char_boundary(start.unwrap_or_default());
-    Span { start, end: source.text.floor_char_boundary(start + span.byte_len().unwrap_or_default() as usize) }
 }
 
 fn lower(source: &Arc<Source>, Document { metadata, structured_op: op }: &Document) -> Result<OpSpec> {
@@ -176,7 +147,7 @@ impl Lowering<'_> {
     }
 
     fn add_operand(&mut self, argument: &Argument, kind: OperandKind, shape: Vec<Expr>) -> Result<()> {
-        let element = Type::named(&self.required(argument, "type_var", &argument.type_var)?.value);
+        let element = self.element_type(self.required(argument, "type_var", &argument.type_var)?)?;
         let (name, span) = (argument.name.value.clone(), self.span(&argument.name));
         self.draft.operand(Operand { name, kind, element, shape, span }).map(drop)
     }
@@ -225,7 +196,10 @@ impl Lowering<'_> {
                 true => (format!("the op has {dims} iterator types"), "an indexing map has one for each"),
                 false => ("may have none".into(), "only an indexing map has dimensions"),
             };
-            return Err(self.error(text, format!("this map has {} dimensions, but {expected}", map.dims)).hint(hint).into());
+            return Err(self
+                .error(text, format!("this map has {} dimensions, but {expected}", map.dims))
+                .hint(hint)
+                .into());
         }
         for symbol in self.draft.symbol_count()..map.symbols {
             self.draft.symbol(&format!("s{symbol}"), span)?;
@@ -248,6 +222,10 @@ impl Lowering<'_> {
 
     fn operand(&self, name: &Text) -> Result<usize> {
         self.draft.operand_named(&name.value, self.span(name))
+    }
+
+    fn element_type(&self, name: &Text) -> Result<Type> {
+        self.draft.check_length(&name.value, self.span(name)).map(|()| Type::named(&name.value))
     }
 
     fn function(&self, name: &Text) -> Result<Function> {
@@ -335,6 +313,6 @@ impl Lowering<'_> {
             return Err(self.draft.error(span, "a cast, and only a cast, has a 'type_var'").into());
         }
         let arguments = operands.iter().map(|operand| self.expression(operand)).try_collect()?;
-        self.draft.call(callee, target.map(|name| Type::named(&name.value)), arguments, span)
+        self.draft.call(callee, target.map(|name| self.element_type(name)).transpose()?, arguments, span)
     }
 }

@@ -19,10 +19,10 @@ pub struct Definition(Arc<OpSpec>);
 impl Definition {
     pub fn check(spec: OpSpec) -> Result<Self> {
         let mut checker = Checker { spec: &spec, faults: Vec::new() };
-        checker.names();
+        let has_good_names = checker.passes(Checker::names);
         checker.types();
         // What follows a check may rely on it, and would only repeat its faults.
-        if checker.passes(Checker::operands) && checker.passes(Checker::loops) {
+        if has_good_names && checker.passes(Checker::operands) && checker.passes(Checker::loops) {
             checker.interfaces();
         }
         Error::check(checker.faults)?;

@@ -13,9 +13,11 @@ fn line_ends_byte_order_marks_and_blank_lines_change_nothing() {
     for name in ["spellings.py", "generations.yaml", "kinds.tc"] {
         let path = repository("test/lit/languages/Inputs").join(name);
         let (text, language) = (std::fs::read_to_string(&path).unwrap(), Language::of(&path).unwrap());
-        let meaning = |text: &str| read(text, language).unwrap().user_ops().map(emit::describe).collect::<Vec<_>>();
+        let meaning =
+            |text: &str| read(text, language).unwrap().user_ops().map(emit::describe).collect::<Vec<_>>();
         let crlf = text.replace('\n', "\r\n");
-        let mut variants = vec![format!("\u{feff}{crlf}"), crlf, format!("\n\n{text}\n\n"), text.trim_end().into()];
+        let mut variants =
+            vec![format!("\u{feff}{crlf}"), crlf, format!("\n\n{text}\n\n"), text.trim_end().into()];
         // YAML forbids indenting with tabs.
         variants.extend((language != Language::Yaml).then(|| text.replace("    ", "\t")));
         for variant in variants {

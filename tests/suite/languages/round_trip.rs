@@ -5,11 +5,13 @@ use proptest::{prelude::*, sample::select};
 use rlinalg::{emit::Format, library::Language, spec::OpSpec};
 
 fn indices() -> impl Strategy<Value = String> {
-    let leaf = select(&["D.i", "D.j", "D.k", "D.k * S.SW", "S.DW", "3"][..]).prop_map(String::from);
+    let leaf = select(&["D.i", "D.j", "D.k", "D.k * S.SW", "S.DW", "(D.j + 3)"][..]).prop_map(String::from);
     leaf.prop_recursive(3, 8, 2, |inner| {
         prop_oneof![
-            (inner.clone(), select(&["+", "-"][..]), inner.clone()).prop_map(|(a, op, b)| format!("({a} {op} {b})")),
-            (inner, select(&["*", "//", "/", "%"][..]), 1..5).prop_map(|(a, op, c)| format!("({a} {op} {c})")),
+            (inner.clone(), select(&["+", "-"][..]), inner.clone())
+                .prop_map(|(a, op, b)| format!("({a} {op} {b})")),
+            (inner, select(&["*", "//", "/", "%"][..]), 1..5)
+                .prop_map(|(a, op, c)| format!("({a} {op} {c})")),
         ]
     })
 }

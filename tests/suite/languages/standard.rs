@@ -39,6 +39,7 @@ fn the_example_of_each_op_verifies() {
     let scratch = Scratch::new();
     scratch.write("all.mlir", itertools::join(library.ops().map(example), "// -----\n"));
     let (tc, argmax) = (tc.to_str().unwrap(), argmax.to_str().unwrap());
-    let generic = scratch.rlinalg(&["generalize", "all.mlir", "--split-input-file", "--ops", tc, "--ops", argmax]);
+    let generic =
+        scratch.rlinalg(&["generalize", "all.mlir", "--split-input-file", "--ops", tc, "--ops", argmax]);
     assert_eq!(generic.succeeds().matches("linalg.generic").count(), library.ops().count());
 }

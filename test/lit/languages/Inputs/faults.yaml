@@ -102,7 +102,7 @@ structured_op:
 metadata: {name: unknown_key, cpp_class_name: A}
 structured_op:
   args:
-  # CHECK: [[@LINE+1]]:{{[0-9]+}}: error: unknown field `colour`
+  # CHECK: [[@LINE+1]]:{{[0-9]+}}: error: unknown key 'colour'
   - {name: I, colour: red}
   - {name: O, kind: output_tensor, type_var: T, shape_map: "affine_map<()[s0, s1] -> (s0)>"}
   indexing_maps: {static_indexing_maps: ["affine_map<(d0, d1) -> (d0, d1)>", "affine_map<(d0, d1) -> (d0)>"]}

@@ -1,6 +1,8 @@
 //! An op under construction. Each reader adds parts in the order of its text; `finish` puts them in the
 //! model's order, so that one op gives one spec in every language.
 
+mod finish;
+
 use crate::{
     affine::{Expr, Fault},
     diagnostic::{Diagnostic, Result, Source, Span},
@@ -59,6 +61,11 @@ impl Draft {
         Ok(())
     }
 
+    /// A name is copied and compared at each of its uses.
+    pub fn check_length(&self, name: &str, span: Span) -> Result<()> {
+        self.within(name.len(), limits::NAME_BYTES, "bytes in a name", span)
+    }
+
     pub fn implement(&mut self, interface: Interface) {
         if !self.spec.interfaces.contains(&interface) {
             self.spec.interfaces.push(interface);
@@ -96,6 +103,7 @@ impl Draft {
 
     pub fn operand(&mut self, operand: Operand) -> Result<usize> {
         let Operand { name, span, shape, kind, .. } = &operand;
+        self.check_length(name, *span)?;
         self.within(self.spec.operands.len() + 1, limits::PARAMETERS, "operands in an op", *span)?;
         self.within(shape.len(), limits::RANK, "dimensions in a tensor", *span)?;
         let after_output = self.spec.operands.last().is_some_and(|last| last.kind == OperandKind::Output);
@@ -108,7 +116,9 @@ impl Draft {
                 let error = self.error(*span, format!("the shape of '{name}' holds a loop dimension"));
                 return Err(error.hint("a shape is made of symbols and integers").into());
             }
-            size.check().and_then(|()| size.simplified().check()).map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
+            size.check()
+                .and_then(|()| size.simplified().check())
+                .map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
         }
         self.spec.operands.push(operand);
         Ok(self.spec.operands.len() - 1)
@@ -120,6 +130,7 @@ impl Draft {
     }
 
     pub fn attribute(&mut self, name: &str, kind: AttributeKind, span: Span) -> Result<usize> {
+        self.check_length(name, span)?;
         self.within(self.spec.attributes.len() + 1, limits::PARAMETERS, "attributes in an op", span)?;
         self.spec.attributes.push(Attribute { name: name.into(), kind, span });
         Ok(self.spec.attributes.len() - 1)
@@ -158,6 +169,7 @@ impl Draft {
     }
 
     pub fn symbol(&mut self, name: &str, span: Span) -> Result<usize> {
+        self.check_length(name, span)?;
         let symbol =
             self.symbols.get_index_of(name).unwrap_or_else(|| self.symbols.insert_full(name.into(), None).0);
         self.within(symbol + 1, limits::SYMBOLS, "symbols in an op", span)?;
@@ -191,6 +203,7 @@ impl Draft {
 
     /// The loop of this name, which is parallel until it is reduced.
     pub fn dim(&mut self, name: &str, span: Span) -> Result<usize> {
+        self.check_length(name, span)?;
         let known = self.loops.get_index_of(name);
         let dim = known.unwrap_or_else(|| self.loops.insert_full(name.into(), (LoopKind::Parallel, span)).0);
         self.within(dim + 1, limits::RANK, "loops in an op", span)?;
@@ -342,81 +355,4 @@ impl Draft {
         }
         order
     }
-
-    /// Finishes with the loops and symbols in the order in which they were added.
-    pub fn finish(self, shape_only: &[usize]) -> OpSpec {
-        let (loops, symbols) = ((0..self.loops.len()).collect_vec(), (0..self.symbols.len()).collect_vec());
-        self.finish_ordered(shape_only, &loops, &symbols)
-    }
-
-    /// Drops what the assignments do not need, but for the accesses in `shape_only`. The two orders must
-    /// hold each loop and symbol that remains.
-    pub fn finish_ordered(mut self, shape_only: &[usize], loops: &[usize], symbols: &[usize]) -> OpSpec {
-        let operand_of = |access: &usize| self.accesses.keys()[*access].0;
-        self.spec.assignments.sort_by_key(|assignment| operand_of(&assignment.access));
-        let roots = self.assigned_values();
-        let nodes = self.nodes_under(&roots);
-        let written = self.spec.assignments.iter().map(|assignment| assignment.access);
-        let used = written.chain(self.reads_under(&roots)).chain(shape_only.iter().copied());
-        let accesses = used.unique().sorted_by_key(operand_of).collect_vec();
-
-        let (new_loop, new_symbol) =
-            (positions(loops, self.loops.len()), positions(symbols, self.symbols.len()));
-        let (new_access, new_node) =
-            (positions(&accesses, self.accesses.len()), positions(&nodes, self.nodes.len()));
-        let renumber = |expr: &Expr| {
-            let renumbered = expr.substitute(&|leaf| match leaf {
-                Expr::Dim(dim) => Some(Expr::Dim(new_loop[*dim])),
-                Expr::Symbol(symbol) => Some(Expr::Symbol(new_symbol[*symbol])),
-                _ => None,
-            });
-            renumbered.simplified()
-        };
-        let symbol =
-            |&old: &usize| Symbol { name: self.symbol_name(old).into(), attribute: self.symbols[old] };
-        let a_loop = |&old: &usize| Loop {
-            name: self.dim_name(old).into(),
-            kind: self.loops[old].0,
-            span: self.loops[old].1,
-        };
-        let access = |old: &usize| Access {
-            operand: operand_of(old),
-            indices: self.indices(*old).iter().map(renumber).collect(),
-            span: self.accesses[*old],
-        };
-        let node = |&old: &NodeId| {
-            let kind = match &self.node_at(old).0 {
-                NodeKind::Read(access) => NodeKind::Read(new_access[*access]),
-                NodeKind::Const(literal) => NodeKind::Const(*literal),
-                NodeKind::Index(dim) => NodeKind::Index(new_loop[*dim]),
-                NodeKind::Call(callee, arguments) => {
-                    NodeKind::Call(*callee, arguments.iter().map(|&a| new_node[a]).collect())
-                }
-            };
-            Node { kind, ty: self.type_of(old).clone(), span: self.nodes[old] }
-        };
-        let mut spec = OpSpec {
-            symbols: symbols.iter().map(symbol).collect(),
-            loops: loops.iter().map(a_loop).collect(),
-            accesses: accesses.iter().map(access).collect(),
-            body: nodes.iter().map(node).collect(),
-            ..self.spec
-        };
-        for size in spec.operands.iter_mut().flat_map(|operand| &mut operand.shape) {
-            *size = renumber(size);
-        }
-        for Assignment { access, value, .. } in &mut spec.assignments {
-            (*access, *value) = (new_access[*access], new_node[*value]);
-        }
-        spec
-    }
-}
-
-/// For each number below `count`, its position in `order`.
-fn positions(order: &[usize], count: usize) -> Vec<usize> {
-    let mut positions = vec![usize::MAX; count];
-    for (position, &old) in order.iter().enumerate() {
-        positions[old] = position;
-    }
-    positions
 }

@@ -1,0 +1,117 @@
+//! What a name or an attribute stands for.
+
+use super::{
+    evaluate::{Environment, Evaluator, Frame},
+    scopes::{self, Binding},
+    span,
+    value::{self, HelperBody, Table, Value},
+};
+use crate::{
+    affine::Expr,
+    diagnostic::{Diagnostic, Error, Result, Span},
+    spec::{Callee, Function, Type},
+};
+use itertools::Itertools;
+use ruff_python_ast as ast;
+use strum::IntoEnumIterator;
+
+impl<'a> Evaluator<'a> {
+    fn visible_frames(&self) -> impl Iterator<Item = &Frame<'a>> {
+        std::iter::successors(self.environment.frame, |&frame| self.frames[frame].parent)
+            .map(|frame| &self.frames[frame])
+    }
+
+    pub fn look_up(&mut self, name: &'a str, at: Span) -> Result<Value<'a>> {
+        self.draft.check_length(name, at)?;
+        if let Some(value) = self.visible_frames().find_map(|frame| frame.variables.get(name)) {
+            return Ok(value.clone());
+        }
+        let Some((time, binding)) = self.scopes.find(name, self.environment.point) else {
+            return value::predefined(name).ok_or_else(|| self.undefined(name, at).into());
+        };
+        if let Some(value) = self.followed.get(&time) {
+            return Ok(value.clone());
+        }
+        let value = self.follow(name, binding).map_err(|error| self.with_use(error, name, at))?;
+        self.followed.insert(time, value.clone());
+        Ok(value)
+    }
+
+    fn follow(&mut self, name: &'a str, binding: Binding<'a>) -> Result<Value<'a>> {
+        match binding {
+            Binding::Imported { module, member } => {
+                Ok(member.map_or(Value::Import(module), |member| value::imported(module, member)))
+            }
+            Binding::Assigned { target, value, point } => {
+                let environment = self.new_frame(Environment { frame: None, point });
+                self.inside(environment, |this| {
+                    let value = this.evaluate(value)?;
+                    this.assign(target, value)?;
+                    this.look_up(name, span(target))
+                })
+            }
+            Binding::Function(scopes::Function { definition, point }) => self
+                .inside(Environment { frame: None, point }, |this| {
+                    this.helper(Some(&definition.parameters), HelperBody::Block(&definition.body))
+                }),
+            Binding::Unknown(cause) => Err(self.unsupported(cause, &format!("setting of '{name}'")).into()),
+        }
+    }
+
+    /// Shows how a fault outside the op was reached.
+    pub fn with_use(&self, mut error: Error, name: &str, at: Span) -> Error {
+        const SHOWN_USES: usize = 3;
+        if let Some(fault) = error.diagnostics.pop() {
+            let full = fault.notes.len() >= SHOWN_USES;
+            error.diagnostics.push(if full {
+                fault
+            } else {
+                fault.note(format!("'{name}' is used here"), self.draft.spec.place(at))
+            });
+        }
+        error
+    }
+
+    fn undefined(&self, name: &str, at: Span) -> Diagnostic {
+        let error = self.error(at, format!("name '{name}' is not defined"));
+        if let Some(function) = Function::named(name) {
+            return error.hint(format!("write {}.{function}", table_name(function)));
+        }
+        let locals = self.visible_frames().flat_map(|frame| frame.variables.keys().copied());
+        let known = locals.chain(self.scopes.names()).chain(value::predefined_names());
+        error
+            .hint(format!("a type variable is written TV.{name}, a dimension D.{name} and a symbol S.{name}"))
+            .suggest(name, known.filter(|known| *known != name))
+    }
+
+    pub fn member(&mut self, attribute: &'a ast::ExprAttribute) -> Result<Value<'a>> {
+        let (name, at) = (attribute.attr.as_str(), span(attribute));
+        match self.evaluate(&attribute.value)?.value {
+            Value::Import(module) => Ok(value::imported(module, name)),
+            Value::Table(table) => self.table_member(table, name, at),
+            _ => Err(self.unsupported(at, "attribute").into()),
+        }
+    }
+
+    pub fn table_member(&mut self, table: Table, name: &str, at: Span) -> Result<Value<'a>> {
+        self.draft.check_length(name, at)?;
+        Ok(match (table, Function::named(name).filter(|&function| table.holds(function))) {
+            (Table::D, _) => Value::index(Expr::Dim(self.draft.dim(name, at)?)),
+            (Table::S, _) => Value::index(Expr::Symbol(self.draft.symbol(name, at)?)),
+            (Table::Tv, _) => Value::Type(Type::named(name)),
+            (Table::ReduceFn, Some(function)) => Value::Reducer(Callee::Fixed(function), None),
+            (_, Some(function)) => Value::Function(Callee::Fixed(function)),
+            (_, None) => {
+                let members =
+                    Function::iter().filter(|&f| table.holds(f)).map(|f| f.to_string()).collect_vec();
+                let error = self.error(at, format!("unknown function '{table}.{name}'"));
+                let error = error.hint(format!("{table} has {}", members.join(", ")));
+                return Err(error.suggest(name, members.iter().map(String::as_str)).into());
+            }
+        })
+    }
+}
+
+fn table_name(function: Function) -> String {
+    Table::iter().find(|table| table.holds(function)).map(|table| table.to_string()).unwrap_or_default()
+}
