@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-const RUNTIME: &str = "src/runtime/native";
+const RUNTIME: &str = "src/native";
 const PREFIXES: [&str; 2] = ["MLIR_SYS_220_PREFIX", "TABLEGEN_220_PREFIX"];
 const INSTALL: &str = "\
 On Debian or Ubuntu, install MLIR 22 and say where it is:

@@ -15,6 +15,7 @@ pub mod library;
 pub mod limits;
 pub mod lower;
 pub mod mlir;
+mod native;
 pub mod nest;
 pub mod plan;
 pub mod runtime;

@@ -1,9 +1,10 @@
 //! MLIR's `ExecutionEngine`, and the symbols that compiled code needs from this process.
 
-use super::{llvm, native, native::call::Entry};
+use super::llvm;
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result},
     mlir,
+    native::{self, call::Entry},
 };
 use melior::{Context, StringRef, ir::Module};
 use mlir_sys as sys;

@@ -1,16 +1,13 @@
 //! Machine code in this process.
 
-use super::{
-    Fault, Parameter, Program, Signature,
-    engine::Engine,
-    native::{
-        call::{self, Entry, Failure, Operand},
-        memory::{self, Block},
-    },
-};
+use super::{Fault, Parameter, Program, Signature, engine::Engine};
 use crate::{
     array::{Array, Dims, View, describe},
     diagnostic::{Diagnostic, Error, Result},
+    native::{
+        call::{self, Entry, Failure, Operand},
+        memory::Owned,
+    },
 };
 use melior::Context;
 use smallvec::SmallVec;
@@ -85,7 +82,7 @@ impl Function {
         outcome.map_err(|failure| self.failure(failure))?;
         // SAFETY: the call gave us one row-major block for each result, and filled in its shape.
         let adopt = |(ty, result, shape): (&super::ValueType, Operand, &Dims<usize>)| unsafe {
-            Array::from_raw(ty.element.into(), result.data, shape, Owner(Block::of(result.data)))
+            Array::from_raw(ty.element.into(), result.data, shape, Owned::from_data(result.data))
         };
         Ok(itertools::izip!(types, results, &shapes).map(adopt).collect())
     }
@@ -137,20 +134,5 @@ fn operand(view: &View<'_>) -> Operand {
         strides: view.strides().as_ptr().cast(),
         rank: view.shape().len(),
         element_bytes: view.dtype().bytes(),
-    }
-}
-
-/// Frees a result.
-struct Owner(*mut Block);
-
-// SAFETY: any thread may release a block.
-unsafe impl Send for Owner {}
-// SAFETY: a shared owner does nothing.
-unsafe impl Sync for Owner {}
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        // SAFETY: the call handed the block to this owner alone.
-        unsafe { memory::release(self.0) }
     }
 }

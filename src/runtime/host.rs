@@ -1,10 +1,10 @@
 //! The machine that this process runs on, and the CPUs that code can be compiled for.
 
-pub use super::native::threads::MAX_THREADS;
+pub use crate::native::threads::MAX_THREADS;
 
-use super::native;
 use crate::{
     diagnostic::{Diagnostic, Result},
+    native,
     plan::target::{Isa, Target},
 };
 use std::{fs, sync::LazyLock};

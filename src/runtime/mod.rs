@@ -5,12 +5,12 @@ mod engine;
 mod executable;
 pub mod host;
 pub mod llvm;
-mod native;
+
 mod program;
 mod signature;
 
+pub use crate::native::call::{OUT_OF_MEMORY, Operand};
 pub use engine::Import;
 pub use executable::{Executable, Function};
-pub use native::call::{OUT_OF_MEMORY, Operand};
 pub use program::{Fault, Program};
 pub use signature::{Kind, Layout, Parameter, Signature, ValueType};

@@ -7,7 +7,7 @@ use melior::ir::Module;
 /// A module of the LLVM dialect, ready to become machine code.
 pub struct Program<'c> {
     pub module: Module<'c>,
-    /// Each function that can be called, with the symbol of its [`Entry`](super::native::call::Entry).
+    /// Each function that can be called, with the symbol of its [`Entry`](crate::native::call::Entry).
     pub exports: Vec<(Signature, String)>,
     pub imports: Vec<Import>,
     /// By the number with which the code fails.

@@ -1,4 +1,4 @@
-/* Gives each function its prototype in C. The types are those of src/runtime/native. */
+/* Gives each function its prototype in C. The types are those of src/native. */
 
 #include "kernels.h"
 

@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use melior::Context;
 use std::{env, fs, io, process::Command};
 
-/// `native/standalone.rs`, as `build.rs` compiled it.
+/// `src/native/standalone.rs`, as `build.rs` compiled it.
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
 
 /// What to make.

@@ -1,9 +1,11 @@
 //! Aligned blocks. Large ones are kept when they are freed, so that the next call finds its pages mapped.
+//!
+//! They lie in huge pages, which spares the TLB and spreads them evenly over the sets of the caches.
 
-use super::sys;
+use super::sys::{self, HUGE_PAGE};
 use core::{
     cell::UnsafeCell,
-    ptr,
+    mem, ptr,
     sync::atomic::{
         AtomicBool,
         Ordering::{Acquire, Release},
@@ -14,7 +16,7 @@ use core::{
 const ALIGNMENT: usize = 64;
 /// From this size on, `malloc` may hand a freed block back to the kernel.
 const LARGE: usize = 64 << 10;
-const HUGE_PAGE: usize = 2 << 20;
+
 const KEPT_BLOCKS: usize = 64;
 /// The bytes kept follow the most that were ever in use at once, within these bounds.
 const KEPT_BYTES: (usize, usize) = (16 << 20, 1 << 30);
@@ -38,6 +40,42 @@ impl Block {
 
     pub fn of(data: *mut u8) -> *mut Block {
         data.cast::<Block>().wrapping_sub(1)
+    }
+}
+
+/// A block that is freed when it is dropped.
+pub struct Owned(*mut Block);
+
+// SAFETY: any thread may release a block.
+unsafe impl Send for Owned {}
+// SAFETY: a shared owner only gives out an address.
+unsafe impl Sync for Owned {}
+
+impl Owned {
+    /// `None` if memory has run out.
+    pub fn zeroed(bytes: usize) -> Option<Self> {
+        let owned = Some(allocate(bytes)).filter(|block| !block.is_null()).map(Self)?;
+        // SAFETY: the block has room for this many bytes.
+        unsafe { owned.data().write_bytes(0, bytes) };
+        Some(owned)
+    }
+
+    /// # Safety
+    /// `data` is that of a block which nothing else will release.
+    pub unsafe fn from_data(data: *mut u8) -> Self {
+        Self(Block::of(data))
+    }
+
+    /// Aligned to 64 bytes.
+    pub fn data(&self) -> *mut u8 {
+        Block::data(self.0)
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the block has no other owner.
+        unsafe { release(self.0) }
     }
 }
 
@@ -68,20 +106,23 @@ pub unsafe fn release(block: *mut Block) {
         // SAFETY: small blocks are from `malloc`.
         unsafe { sys::free(base) }
     } else {
-        with_cache(|cache| cache.keep((base, capacity)));
+        with_cache(|cache| {
+            // A block may come from another library's copy of this runtime.
+            cache.used_bytes = cache.used_bytes.saturating_sub(capacity);
+            cache.keep((base, capacity));
+        });
     }
 }
 
 type Pages = (*mut u8, usize);
 
 fn allocate_large(needed: usize) -> Pages {
-    // The kernel aligns a mapping of whole huge pages, and only then backs all of it with them.
     let capacity = needed.next_multiple_of(if needed >= HUGE_PAGE { HUGE_PAGE } else { LARGE });
     with_cache(|cache| {
-        let mut pages = cache.take(capacity).unwrap_or_else(|| (sys::map(capacity), capacity));
+        let mut pages = cache.take(capacity).unwrap_or_else(|| cache.map(capacity));
         if pages.0.is_null() {
             cache.shrink(0, 0);
-            pages.0 = sys::map(capacity);
+            pages = cache.map(capacity);
         }
         if !pages.0.is_null() {
             cache.used_bytes += pages.1;
@@ -98,6 +139,8 @@ struct Cache {
     kept_bytes: usize,
     used_bytes: usize,
     peak_bytes: usize,
+    /// The end of the huge page that smaller blocks are being cut from.
+    uncut: Pages,
 }
 
 impl Cache {
@@ -107,9 +150,26 @@ impl Cache {
         fits.min_by_key(|&i| self.kept[i].1).map(|index| self.remove(index))
     }
 
+    fn map(&mut self, capacity: usize) -> Pages {
+        if capacity >= HUGE_PAGE {
+            return (sys::map(capacity), capacity);
+        }
+        if self.uncut.1 < capacity {
+            let page = sys::map(HUGE_PAGE);
+            if page.is_null() {
+                return (page, 0);
+            }
+            let rest = mem::replace(&mut self.uncut, (page, HUGE_PAGE));
+            if rest.1 > 0 {
+                self.keep(rest);
+            }
+        }
+        let base = self.uncut.0;
+        self.uncut = (base.wrapping_add(capacity), self.uncut.1 - capacity);
+        (base, capacity)
+    }
+
     fn keep(&mut self, pages: Pages) {
-        // A block may come from another library's copy of this runtime.
-        self.used_bytes = self.used_bytes.saturating_sub(pages.1);
         self.kept[self.count] = pages;
         self.count += 1;
         self.kept_bytes += pages.1;
@@ -145,9 +205,16 @@ static CACHE: Shared = Shared(UnsafeCell::new(Cache {
     kept_bytes: 0,
     used_bytes: 0,
     peak_bytes: 0,
+    uncut: (ptr::null_mut(), 0),
 }));
 
 fn with_cache<T>(action: impl FnOnce(&mut Cache) -> T) -> T {
+    // The lock is held across `fork`, so that the child finds the cache whole.
+    extern "C" fn guard_forks() {
+        sys::pthread_atfork(Some(lock), Some(unlock), Some(unlock));
+    }
+    static GUARDED: sys::Once = sys::Once::new();
+    GUARDED.run(guard_forks);
     lock();
     // SAFETY: this thread holds the lock.
     let outcome = action(unsafe { &mut *CACHE.0.get() });
@@ -155,13 +222,12 @@ fn with_cache<T>(action: impl FnOnce(&mut Cache) -> T) -> T {
     outcome
 }
 
-/// Also held across `fork`, so that the child finds the cache whole.
-pub extern "C" fn lock() {
+extern "C" fn lock() {
     while LOCKED.swap(true, Acquire) {
         sys::sched_yield();
     }
 }
 
-pub extern "C" fn unlock() {
+extern "C" fn unlock() {
     LOCKED.store(false, Release);
 }

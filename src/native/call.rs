@@ -63,12 +63,8 @@ struct Call {
 static CURRENT: sys::PerThread = sys::PerThread::new();
 
 extern "C" fn start_runtime() {
-    extern "C" fn in_child() {
-        memory::unlock();
-        threads::forget_workers();
-    }
     CURRENT.create(None);
-    sys::pthread_atfork(Some(memory::lock), Some(memory::unlock), Some(in_child));
+    sys::pthread_atfork(None, None, Some(threads::forget_workers));
 }
 
 /// Runs a compiled function. On success, the caller owns the block of each result that came without `data`.

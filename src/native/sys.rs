@@ -73,18 +73,24 @@ pub fn spawn(run: Start, argument: usize) -> bool {
     }
 }
 
-/// Fresh pages, which are huge where the kernel allows; or null.
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// Fresh pages, which are huge where the kernel allows; or null. `bytes` is a multiple of [`HUGE_PAGE`].
 pub fn map(bytes: usize) -> *mut u8 {
     const READ_WRITE: c_int = 3;
     const PRIVATE_ANONYMOUS: c_int = 0x22;
-    const HUGE_PAGES: c_int = 14;
-    // SAFETY: the kernel picks an unused address, and the advice changes no contents.
+    const ADVISE_HUGE: c_int = 14;
+    // SAFETY: the kernel picks an unused address, and only the unaligned ends are given back.
     unsafe {
-        let pages = mmap(ptr::null_mut(), bytes, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0);
-        if pages as isize == -1 {
+        let start = mmap(ptr::null_mut(), bytes + HUGE_PAGE, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0);
+        if start as isize == -1 {
             return ptr::null_mut();
         }
-        madvise(pages, bytes, HUGE_PAGES);
+        let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+        let pages = start.add(skipped);
+        munmap(start, skipped);
+        munmap(pages.add(bytes), HUGE_PAGE - skipped);
+        madvise(pages, bytes, ADVISE_HUGE);
         pages
     }
 }

@@ -15,7 +15,7 @@ use core::{
 };
 use native::{
     call::{self, Entry, Operand},
-    memory::{self, Block},
+    memory::Owned,
     sys, threads,
 };
 
@@ -97,7 +97,7 @@ extern "C" fn set_threads(count: c_int) {
 unsafe extern "C" fn free(data: *mut u8) {
     if !data.is_null() {
         // SAFETY: the header asks for a result that has not been freed.
-        unsafe { memory::release(Block::of(data)) }
+        drop(unsafe { Owned::from_data(data) });
     }
 }
 
