@@ -132,7 +132,7 @@ pub fn select(
     }
     let declares = ir::ops(module::body(lowering.root())).any(|op| !module::has_body(op));
     if has_private || declares {
-        lowering.run(&[(&[""], "symbol-dce")])?;
+        lowering.run_all("symbol-dce")?;
     }
     Ok(exports)
 }

@@ -10,6 +10,7 @@ mod entry;
 mod exports;
 mod int;
 mod module;
+mod prepare;
 mod to_llvm;
 
 pub use exports::{Geometry, signatures};
@@ -42,11 +43,11 @@ pub fn plan<'c>(
     mut kernels: Option<&mut Kernels>,
 ) -> Result<Planned<'c>> {
     let mut lowering = Lowering::new(context, module);
-    lowering.normalize()?;
+    prepare::normalize(&mut lowering)?;
     let exports = exports::select(&mut lowering, entry, geometries)?;
     checks::sizes::insert(&mut lowering)?;
     decompose::composite_ops(&mut lowering);
-    lowering.simplify()?;
+    prepare::simplify(&mut lowering)?;
     checks::settle::early(&lowering);
     if let Some(kernels) = &mut kernels {
         kernels.outline(context, &lowering.module);

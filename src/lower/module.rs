@@ -3,11 +3,10 @@
 use super::int::{Flag, Int};
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
-    limits,
     mlir::{
         self, attributes,
         builder::{Builder, Op, Value},
-        ir, types,
+        ir,
     },
     runtime::{Fault, OUT_OF_MEMORY},
 };
@@ -22,7 +21,7 @@ use melior::{
     pass::PassManager,
     utility,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The runtime's function that ends a call.
 pub const FAIL: &str = "rlinalg_fail";
@@ -67,51 +66,11 @@ impl<'c> Lowering<'c> {
         let names: FxHashSet<_> = self.ops().into_iter().map(ir::name).collect();
         let present = |prefix: &&str| names.iter().any(|name| name.starts_with(prefix));
         let needed = passes.iter().filter(|(prefixes, _)| prefixes.iter().any(present));
-        run_passes(self.context, &mut self.module, &itertools::join(needed.map(|(_, pass)| pass), ","))
+        self.run_all(&itertools::join(needed.map(|(_, pass)| pass), ","))
     }
 
-    /// Rewrites what the later steps would otherwise each have to know.
-    pub fn normalize(&mut self) -> Result<()> {
-        let on_tensors = |op: Op| {
-            ["arith.", "math.", "complex."].iter().any(|dialect| ir::name(op).starts_with(dialect))
-                && ir::operands(op).iter().any(|operand| operand.r#type().is_tensor())
-        };
-        if self.ops().into_iter().any(on_tensors) {
-            run_passes(self.context, &mut self.module, "convert-elementwise-to-linalg")?;
-        }
-        self.run(&[
-            (&["affine."], "affine-expand-index-ops,lower-affine"),
-            (&["memref.realloc"], "expand-realloc"),
-        ])
-    }
-
-    /// Lets sizes flow: through calls, through casts, and from results back to arguments.
-    pub fn simplify(&mut self) -> Result<()> {
-        let inline = self.inlining_is_cheap();
-        if inline {
-            run_passes(self.context, &mut self.module, "inline{default-pipeline=cse max-iterations=1}")?;
-        }
-        let is_dynamic =
-            |value: &Value| types::shape(value.r#type()).is_some_and(|shape| shape.contains(&None));
-        if self.ops().into_iter().any(|op| ir::operands(op).iter().any(is_dynamic)) {
-            run_passes(self.context, &mut self.module, "resolve-shaped-type-result-dims,canonicalize")?;
-        }
-        Ok(())
-    }
-
-    /// Whether there are calls to inline, and that would add few ops.
-    fn inlining_is_cheap(&self) -> bool {
-        let functions: FxHashMap<_, _> = self.functions().map(|f| (symbol(f), f)).collect();
-        let called = |op| functions.get(&callee(op)?).copied();
-        let mut pending: Vec<_> = self.ops().into_iter().filter_map(called).collect();
-        let mut added = 0;
-        // Recursion uses the budget up too.
-        while let Some(function) = pending.pop().filter(|_| added <= limits::INLINED_OPS) {
-            let ops = ir::walk(function);
-            added += ops.len();
-            pending.extend(ops.into_iter().filter_map(called));
-        }
-        (1..=limits::INLINED_OPS).contains(&added)
+    pub fn run_all(&mut self, pipeline: &str) -> Result<()> {
+        run_passes(self.context, &mut self.module, pipeline)
     }
 
     /// The names of the functions that some op refers to.

@@ -54,6 +54,9 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
     for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.expand_shape") {
         descriptor::expand_shape(&Builder::before(lowering.context, op), op);
     }
+    if lowering.ops().into_iter().any(|op| ir::name(op) == "vector.scan") {
+        lower_scans(lowering)?;
+    }
     let views = ["memref.subview", "memref.collapse_shape"];
     lowering.run(&[
         (&["linalg."], "convert-linalg-to-loops"),
@@ -62,10 +65,31 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
         (&views, "expand-strided-metadata"),
         (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
         (&["vector.mask"], "func.func(lower-vector-mask)"),
-        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf"),
+        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}"),
         (&["complex."], "convert-complex-to-standard"),
     ])?;
     lowering.run(&[(&["affine."], "lower-affine")])
+}
+
+/// No pass has these patterns; only the transform dialect applies them.
+fn lower_scans(lowering: &Lowering) -> Result<()> {
+    const SCRIPT: &str = "module attributes {transform.with_named_sequence} {
+        transform.named_sequence @scans(%module: !transform.any_op {transform.readonly}) {
+          transform.apply_patterns to %module { transform.apply_patterns.vector.lower_scan } : !transform.any_op
+          transform.yield
+        }
+      }";
+    let script = mlir::parse(lowering.context, SCRIPT)?;
+    let sequence = ir::ops(module::body(ir::root(&script))).next().expect("the script has a sequence");
+    // SAFETY: the three ops are live, and the options are destroyed after their one use.
+    mlir::capture(lowering.context, || unsafe {
+        let options = mlir_sys::mlirTransformOptionsCreate();
+        let [payload, sequence, script] =
+            [lowering.root(), sequence, ir::root(&script)].map(|op| op.to_raw());
+        let outcome = mlir_sys::mlirTransformApplyNamedSequence(payload, sequence, script, options);
+        mlir_sys::mlirTransformOptionsDestroy(options);
+        (outcome.value != 0).then_some(())
+    })
 }
 
 /// Converts all that is left, and says what the module imports.
@@ -75,7 +99,7 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
         if lowering.ops().into_iter().any(needs_vector_patterns) { &[""] } else { &[] };
     let divisions = ["arith.ceildiv", "arith.floordiv", "arith.scaling_"];
     lowering.run(&[
-        (&["math.ipowi", "math.fpowi"], "convert-math-to-funcs{min-width-of-fpowi-exponent=33}"),
+        (&["math.ipowi", "math.fpowi"], "convert-math-to-funcs"),
         (&["math.clampf"], "math-expand-ops{ops=clampf}"),
         (&divisions, "arith-expand"),
         (LIBRARY_MATH, "convert-math-to-llvm,convert-math-to-libm"),
@@ -86,8 +110,11 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
     lowering.run(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
     refuse_leftovers(&lowering.ops())?;
     allow_negative_strides(lowering, drivers);
-    if cfg!(debug_assertions) {
-        mlir::verify(lowering.context, lowering.root())?;
+    // Some lowerings leave invalid ops for what they do not support, and the translation would crash on those.
+    for op in ir::ops(module::body(lowering.root())) {
+        if cfg!(debug_assertions) || drivers.contains(&*module::symbol(op)) {
+            mlir::verify(lowering.context, op)?;
+        }
     }
     utility::register_all_llvm_translations(lowering.context);
     let is_import = |&op: &Op| match ir::name(op) {

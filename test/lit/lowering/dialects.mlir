@@ -329,3 +329,42 @@ func.func @calls(%n: i64) {
   vector.print %distance : i64
   return
 }
+
+// RUN: rlinalg-opt run %s --entry rarities --input 3 | FileCheck %s --check-prefix=RARITIES
+// RARITIES: ( 3, 6, 9, 12 )
+// RARITIES-NEXT: ( 27, 216, 729, 1728 )
+// RARITIES-NEXT: 3
+func.func @rarities(%x: f32) {
+  %v = vector.broadcast %x : f32 to vector<4xf32>
+  %zero = arith.constant dense<0.0> : vector<f32>
+  %sums, %last = vector.scan <add>, %v, %zero {inclusive = true, reduction_dim = 0} : vector<4xf32>, vector<f32>
+  vector.print %sums : vector<4xf32>
+  %exponents = arith.fptosi %v : vector<4xf32> to vector<4xi32>
+  %cubes = math.fpowi %sums, %exponents : vector<4xf32>, vector<4xi32>
+  vector.print %cubes : vector<4xf32>
+  %tiled = memref.alloc() : memref<8xf32, affine_map<(i) -> (i floordiv 4, i mod 4)>>
+  affine.store %x, %tiled[5] : memref<8xf32, affine_map<(i) -> (i floordiv 4, i mod 4)>>
+  %y = affine.load %tiled[5] : memref<8xf32, affine_map<(i) -> (i floordiv 4, i mod 4)>>
+  vector.print %y : f32
+  return
+}
+
+// Neither the stack nor the compiled code has to hold these arrays.
+// RUN: rlinalg-opt run %s --entry large --input 2999 | FileCheck %s --check-prefix=LARGE
+// RUN: rlinalg-opt lower %s --entry large | not grep 'memref.global\|memref.alloca'
+// LARGE: 7
+func.func @large(%i: index) {
+  %sevens = arith.constant dense<7> : tensor<3000x3000xi64>
+  %stack = memref.alloca() : memref<3000x3000xi64>
+  bufferization.materialize_in_destination %sevens in writable %stack : (tensor<3000x3000xi64>, memref<3000x3000xi64>) -> ()
+  %x = memref.load %stack[%i, %i] : memref<3000x3000xi64>
+  vector.print %x : i64
+  return
+}
+
+// A script for mlir-opt is ignored.
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    transform.yield
+  }
+}
