@@ -183,6 +183,7 @@ fn exp_is_accurate_whatever_is_known_of_its_sign() {
         "%b = arith.mulf %x, %x : $T  %c = arith.constant 0.0 : $T  %a = arith.subf %c, %b : $T",
         "%c = arith.constant -0.5 : $T  %b = arith.mulf %c, %x : $T  %a = arith.mulf %b, %x : $T",
         "%b = math.absf %x : $T  %c = arith.constant -3.0 : $T  %a = arith.divf %b, %c : $T",
+        "%b = math.absf %x : $T  %c = arith.negf %b : $T  %a = arith.negf %c : $T",
         "%a = arith.negf %x : $T",
         "%b = arith.mulf %x, %x : $T  %a = arith.mulf %b, %x : $T",
         "%b = math.absf %x : $T  %c = arith.constant 200.0 : $T  %a = arith.subf %c, %b : $T",

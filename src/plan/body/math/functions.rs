@@ -8,10 +8,14 @@ use crate::{
     },
     scalar::ElementType,
 };
+use itertools::Itertools;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// A polynomial's constant term comes first.
 type Polynomial = &'static [f64];
+
+/// A power of two that moves from one factor of `exp` to the other, to keep both of them normal.
+const HEADROOM: i64 = 64;
 
 /// The constants for one float type.
 pub struct Tables {
@@ -78,27 +82,32 @@ fn power_of_two(exponent: i64) -> f64 {
 pub fn exp<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let tables @ Tables { exp: table, .. } = Tables::of(x);
     let sign = Sign::of(x);
-    let x = match sign {
-        Some(Sign::Negative) => x.at_least(table.lowest),
-        Some(Sign::Positive) => x.at_most(table.highest),
-        None => x.at_least(table.lowest).at_most(table.highest),
+    // A negation goes into the constants; `x`, `n` and `r` below then have the opposite sign.
+    let (x, direction, [raise, lower]) = match x.applied() {
+        Some((Op::NegF, operands)) => (operands[0], -1.0, [Op::LowerTo, Op::RaiseTo]),
+        _ => (x, 1.0, [Op::RaiseTo, Op::LowerTo]),
     };
-    let bias = if sign == Some(Sign::Positive) { -64 } else { 64 };
-    let rounder = tables.rounder(bias) * table.unit;
+    let x = if sign == Some(Sign::Positive) { x } else { x.with(raise, table.lowest * direction) };
+    let x = if sign == Some(Sign::Negative) { x } else { x.with(lower, table.highest * direction) };
+    let bias = if sign == Some(Sign::Positive) { -HEADROOM } else { HEADROOM };
+    let rounder = tables.rounder(bias) * table.unit * direction;
     let rounded = x.mul_add(LOG2_E * table.unit, rounder);
     let n = rounded - rounder;
     let r = n.mul_add(table.ln_2_excess, n.mul_add(-LN_2 / table.unit, x));
 
-    let exponent = rounded.bits() << tables.mantissa_bits;
-    let flat = r.polynomial(table.flat.iter().copied());
-    let steep = |scale| r.polynomial(table.steep.iter().map(|term| term * power_of_two(scale)));
+    let factor = |terms: Polynomial, scale| {
+        let scaled = |(term, power)| term * power_of_two(scale) * f64::powi(direction, power);
+        r.polynomial(&terms.iter().zip(0..).map(scaled).collect_vec())
+    };
+    let (flat, exponent) = (factor(table.flat, 0), rounded.bits() << tables.mantissa_bits);
     // Adding to an exponent's bits loses a NaN, so it is done to one factor only.
     if sign.is_some() {
-        return (flat.bits() + exponent).float() * steep(-bias);
+        return (flat.bits() + exponent).float() * factor(table.steep, -bias);
     }
     let least = 1 << tables.mantissa_bits;
-    let (upper, lower) = (exponent.with(Op::MaxSI, least), exponent.with(Op::MinSI, least));
-    flat * upper.float() * (steep(tables.exponent_bias - bias - 1).bits() + lower).float()
+    let (normal, rest) = (exponent.with(Op::MaxSI, least), exponent.with(Op::MinSI, least));
+    let steep = factor(table.steep, tables.exponent_bias - bias - 1);
+    flat * normal.float() * (steep.bits() + rest).float()
 }
 
 pub fn log<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
@@ -124,7 +133,7 @@ fn log_of_normal<'a, 'body>(x: Value<'a, 'body>, rounder: Value<'a, 'body>) -> V
     let s = f / (m + 1.0);
     let z = s * s;
     // `2s = f - s f`, which leaves the rounding of `s` to a small term.
-    let correction = z.mul_add(z.polynomial(tables.log.series.iter().copied()), -f);
+    let correction = z.mul_add(z.polynomial(tables.log.series), -f);
     n.mul_add(LN_2, s.mul_add(correction, f))
 }
 
@@ -139,22 +148,22 @@ fn with_log_limits<'a, 'body>(x: Value<'a, 'body>, log: Value<'a, 'body>) -> Val
 /// Nothing cancels near zero, where `n` is 0.
 pub fn tanh<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let tables @ Tables { tanh: table, .. } = Tables::of(x);
-    let a = x.math(Math::AbsF).at_most(table.limit);
+    let a = x.math(Math::AbsF).with(Op::LowerTo, table.limit);
     let rounder = tables.rounder(tables.exponent_bias - 1);
     let rounded = a.mul_add(2.0 * LOG2_E, rounder);
     let r = (rounded - rounder).mul_add(-LN_2 / 2.0, a);
     let half_power = (rounded.bits() << tables.mantissa_bits).float();
 
     let z = r * r;
-    let u = z.mul_add(z.polynomial(table.series.iter().copied()), r) + 1.0;
+    let u = z.mul_add(z.polynomial(table.series), r) + 1.0;
     ((half_power - 0.5).mul_add(u, r) / (half_power + 0.5).mul_add(u, -r)).signed_as(x)
 }
 
 pub fn erf<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let table = &Tables::of(x).erf;
-    let a = x.math(Math::AbsF).at_most(table.limit);
-    let near = a.mul_add((a * a).polynomial(table.near.iter().copied()), a);
-    let root = (a - table.split).polynomial(table.far.iter().copied());
+    let a = x.math(Math::AbsF).with(Op::LowerTo, table.limit);
+    let near = a.mul_add((a * a).polynomial(table.near), a);
+    let root = (a - table.split).polynomial(table.far);
     let square = root * root;
     near.unless(a.with(FLOAT_GREATER, table.split), square.mul_add(-square, 1.0)).signed_as(x)
 }

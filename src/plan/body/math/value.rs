@@ -101,33 +101,14 @@ impl<'a, 'body> Value<'a, 'body> {
     }
 
     /// Horner's rule, with the constant term first.
-    pub fn polynomial(
-        self,
-        coefficients: impl IntoIterator<Item = f64, IntoIter: DoubleEndedIterator>,
-    ) -> Self {
-        let terms = coefficients.into_iter().rev().map(|coefficient| self.constant(coefficient));
+    pub fn polynomial(self, coefficients: &[f64]) -> Self {
+        let terms = coefficients.iter().rev().map(|&coefficient| self.constant(coefficient));
         terms.reduce(|sum, term| self.mul_add(sum, term)).expect("a polynomial has a term")
     }
 
     /// `other` where `condition` holds, and `self` elsewhere.
     pub fn unless(self, condition: Self, other: impl Operand) -> Self {
         self.apply(Op::Select, &[condition.id, other.beside(self), self.id])
-    }
-
-    /// Keeps a NaN. A negation moves outward, where a multiply-add does it for free.
-    pub fn at_least(self, bound: f64) -> Self {
-        match self.applied() {
-            Some((Op::NegF, operands)) => -operands[0].at_most(-bound),
-            _ => self.with(Op::RaiseTo, bound),
-        }
-    }
-
-    /// Keeps a NaN.
-    pub fn at_most(self, bound: f64) -> Self {
-        match self.applied() {
-            Some((Op::NegF, operands)) => -operands[0].at_least(-bound),
-            _ => self.with(Op::LowerTo, bound),
-        }
     }
 
     /// `copysign`, for a value whose own sign bit is clear.
