@@ -202,7 +202,7 @@ func.func @vectors(%x: f32) {
 }
 
 // MATH: 0.5205
-// MATH-NEXT: 0.479501
+// MATH-NEXT: 0.4795
 // MATH-NEXT: 0.793701
 // MATH-NEXT: 0.462117
 // MATH-NEXT: 0.785398
@@ -218,9 +218,7 @@ func.func @math(%x: f32, %n: i32) {
   %erf = math.erf %x : f32
   vector.print %erf : f32
   %erfc = math.erfc %x : f32
-  %nudge = arith.constant 1.0e-6 : f32
-  %nudged = arith.addf %erfc, %nudge : f32
-  vector.print %nudged : f32
+  vector.print %erfc : f32
   %cbrt = math.cbrt %x : f32
   vector.print %cbrt : f32
   %tanh = math.tanh %x : f32
