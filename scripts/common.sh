@@ -9,6 +9,13 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 
+prefix_in() { sed -n 's/^MLIR_SYS_220_PREFIX = "\(.*\)"$/\1/p' "$1"; }
+
+# The MLIR that cargo builds against.
+mlir_prefix() {
+    if [ -f .cargo/local.toml ]; then prefix_in .cargo/local.toml; else prefix_in .cargo/debian.toml; fi
+}
+
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }

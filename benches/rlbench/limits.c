@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
@@ -16,7 +17,7 @@
 typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
 
 // Enough independent sums to hide the latency of an operation, and few enough to stay in registers.
-enum { CHAINS = 12, STREAMS = 8, STEPS = 1 << 19, TRIALS = 12 };
+enum { CHAINS = 12, STREAMS = 8, STEPS = 1 << 19, TRIALS = 12, HUGE_PAGE = 2 << 20 };
 static volatile float opaque = 1;
 
 static double multiply_add(const vector *unused, size_t count) {
@@ -43,8 +44,9 @@ static double read_all(const vector *data, size_t count) {
 // Each thread works on its own share of `bytes`.
 static double best_rate(double (*work)(const vector *, size_t), size_t bytes) {
   size_t share = bytes / omp_get_max_threads() / VECTOR_BYTES;
-  vector *data = aligned_alloc(64, bytes);
+  vector *data = aligned_alloc(HUGE_PAGE, bytes + HUGE_PAGE);
   if (!data) exit(1);
+  madvise(data, bytes + HUGE_PAGE, MADV_HUGEPAGE);
   memset(data, 0x3f, bytes);
   double best = 0;
   for (int trial = 0; trial < TRIALS; trial++) {

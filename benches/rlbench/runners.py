@@ -79,6 +79,7 @@ class Peer:
         self.environment = os.environ | dict.fromkeys(counts, str(threads))
         # Freed memory stays in the process, so that no call pays for page faults.
         self.environment |= {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+        self.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
         self.version = self.start()
 
     def start(self) -> str:

@@ -1,6 +1,9 @@
 """What every workload provides."""
 
+import contextlib
+import itertools
 import math
+import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +22,9 @@ Namespace: TypeAlias = Any
 
 GROUPS = ("dense", "structured", "custom", "program")
 DTYPES = {"f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32"}
+HUGE_PAGE = 2 << 20
+# Arrays start on different cache lines of their pages, so that they do not compete for the same sets.
+STAGGER = itertools.cycle(range(0, 4096, 9 * 64))
 
 
 def joined(sizes: Iterable[int]) -> str:
@@ -95,9 +101,12 @@ class Workload(ABC):
 
 
 def aligned(array: Array) -> Array:
-    """A copy that starts on a cache line."""
-    storage = np.empty(array.nbytes + 64, np.uint8)
-    start = -storage.ctypes.data % 64
+    """A copy on huge pages, as our own arrays are."""
+    pages = mmap.mmap(-1, array.nbytes + 3 * HUGE_PAGE, mmap.MAP_PRIVATE)
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    storage = np.frombuffer(pages, np.uint8)
+    start = -storage.ctypes.data % HUGE_PAGE + next(STAGGER)
     copy = storage[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array
     return copy

@@ -46,13 +46,13 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let is_exact = case.strict_fp && !assignments.any(|each| each.value.calls(&reference::is_approximate));
     let agree = |what, other: &Outcome, test| compare(what, &expected, other, &actual, test);
     agree("the reference", &expected, if is_exact { Value::is_identical } else { Value::allows })?;
-    if case.strict_fp {
-        agree("plain loops", &run(&Options { plain_loops: true, ..options })?, Value::is_identical)?;
-    } else if case.threads > 1 {
-        agree("one thread", &run(&Options { threads: 1, ..options })?, Value::is_identical)?;
-    }
     let written = expected.buffers.iter().enumerate().filter(|&(buffer, _)| program.writes_buffer(buffer));
     let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
+    if case.strict_fp {
+        agree("plain loops", &run(&Options { plain_loops: true, ..options })?, Value::is_identical)?;
+    } else if case.threads > 1 && outputs.iter().any(|value| value.has_slack()) {
+        agree("one thread", &run(&Options { threads: 1, ..options })?, Value::is_identical)?;
+    }
     Ok((1 + outputs.iter().filter(|value| value.is_sharp()).count()) as f64 / (1 + outputs.len()) as f64)
 }
 

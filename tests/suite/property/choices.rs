@@ -69,11 +69,13 @@ impl Choices {
         }
     }
 
-    /// A loop's trip count: often 1, at or beside a multiple of a vector, or near `most`.
-    pub fn size(&mut self, most: usize) -> usize {
+    /// A loop's trip count: often 1, at or beside a multiple of a vector, or near `most`. A full one
+    /// is at least about half of `most`.
+    pub fn size(&mut self, most: usize, is_full: bool) -> usize {
         let fresh = |random: &mut SmallRng| {
             let anywhere = (most as f64).powf(random.random::<f64>().sqrt()).round() as usize;
-            match random.random_range(0..100) {
+            let anywhere = if is_full { (most + anywhere) / 2 } else { anywhere };
+            match random.random_range(if is_full { 6 } else { 0 }..100) {
                 0..6 => 1,
                 6..30 if anywhere >= 8 => anywhere / 8 * 8,
                 30..45 if anywhere >= 16 => anywhere / 16 * 16 + random.random_range(0..2) * 2 - 1,

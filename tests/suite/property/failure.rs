@@ -2,7 +2,8 @@
 
 use super::{
     choices::Choices,
-    generate, memory, mlir,
+    generate::{self, Profile},
+    memory, mlir,
     model::{Case, row_major},
     opdsl, reference,
     worker::Worker,
@@ -12,7 +13,7 @@ use std::{fmt::Write, fs, path::Path};
 
 pub struct Failure {
     pub tape: Vec<usize>,
-    pub is_chain: bool,
+    pub profile: Profile,
     pub message: String,
 }
 
@@ -42,7 +43,7 @@ impl Failure {
 
     fn adopt(&mut self, worker: &mut Worker, tape: &[usize]) -> bool {
         let mut choices = Choices::replay(tape);
-        generate::case(&mut choices, self.is_chain);
+        generate::case(&mut choices, self.profile);
         match worker.check(choices.used()) {
             Err(message) if Self::kind(&message) == Self::kind(&self.message) => {
                 (self.tape, self.message) = (choices.used().to_vec(), message);
@@ -54,7 +55,7 @@ impl Failure {
 
     /// Writes the ops, the program and the inputs to `folder`, and gives all but the inputs as text.
     pub fn report(&self, folder: &Path, test: &str) -> String {
-        let case = generate::case(&mut Choices::replay(&self.tape), self.is_chain);
+        let case = generate::case(&mut Choices::replay(&self.tape), self.profile);
         let (ops, module) = (opdsl::library(&case.program), mlir::module(&case.program));
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("ops.py"), &ops).unwrap();

@@ -21,6 +21,7 @@ mod worker;
 
 use choices::Choices;
 use failure::Failure;
+use generate::Profile;
 use std::{env, ops::Range, path::Path};
 use worker::Worker;
 
@@ -36,29 +37,29 @@ fn seeds(default_count: u64) -> Range<u64> {
 }
 
 /// Each case's name and choices.
-fn cases(is_chain: bool, default_count: u64) -> Vec<(String, Vec<usize>)> {
+fn cases(profile: Profile, default_count: u64) -> Vec<(String, Vec<usize>)> {
     if let Ok(tape) = env::var("RLINALG_REPLAY") {
         return vec![("replay".into(), tape.split(',').map(|choice| choice.parse().unwrap()).collect())];
     }
     let draw = |seed| {
         let mut choices = Choices::seeded(seed);
-        generate::case(&mut choices, is_chain);
+        generate::case(&mut choices, profile);
         (format!("seed-{seed}"), choices.tape)
     };
     seeds(default_count).map(draw).collect()
 }
 
-fn holds_for_all(name: &str, is_chain: bool, default_count: u64) {
-    if worker::serve(is_chain) {
+fn holds_for_all(name: &str, profile: Profile, default_count: u64) {
+    if worker::serve(profile) {
         return;
     }
-    let (test, cases) = (format!("property::{name}"), cases(is_chain, default_count));
+    let (test, cases) = (format!("property::{name}"), cases(profile, default_count));
     let (mut worker, mut failed, mut sharpness) = (Worker::new(&test), Vec::new(), 0.0);
     for (case, tape) in &cases {
         match worker.check(tape) {
             Ok(share) => sharpness += share / cases.len() as f64,
             Err(message) => {
-                let mut failure = Failure { tape: tape.clone(), is_chain, message };
+                let mut failure = Failure { tape: tape.clone(), profile, message };
                 failure.simplify(&mut worker, setting("RLINALG_SHRINK", 100) as usize);
                 let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).join(case);
                 eprintln!("\n==== {case}: {}", failure.report(&folder, &test));
@@ -74,11 +75,16 @@ fn holds_for_all(name: &str, is_chain: bool, default_count: u64) {
 
 #[test]
 fn random_ops_match_the_reference() {
-    holds_for_all("random_ops_match_the_reference", false, 300);
+    holds_for_all("random_ops_match_the_reference", Profile::Op, 200);
 }
 
 /// The reference runs one op after another, so this sets fused code against unfused.
 #[test]
 fn random_chains_match_the_reference() {
-    holds_for_all("random_chains_match_the_reference", true, 150);
+    holds_for_all("random_chains_match_the_reference", Profile::Chain, 80);
+}
+
+#[test]
+fn random_large_ops_match_the_reference() {
+    holds_for_all("random_large_ops_match_the_reference", Profile::Large, 20);
 }

@@ -3,7 +3,8 @@
 use super::{
     check::{check_with, load},
     choices::Choices,
-    generate, mlir,
+    generate::{self, Profile},
+    mlir,
     model::Case,
     opdsl, seeds,
 };
@@ -47,7 +48,7 @@ fn survives(case: &Case) -> Result<bool, String> {
 fn random_ops_survive_yaml_and_opdsl() {
     let seeds = seeds(200);
     let through_yaml = seeds.clone().filter(|&seed| {
-        let case = generate::case(&mut Choices::seeded(seed), false);
+        let case = generate::case(&mut Choices::seeded(seed), Profile::Op);
         survives(&case)
             .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", opdsl::library(&case.program)))
     });

@@ -3,7 +3,7 @@
 use super::{
     check::{Sharpness, check},
     choices::Choices,
-    generate,
+    generate::{self, Profile},
 };
 use std::{
     env,
@@ -19,7 +19,7 @@ const HANG_SECONDS: u32 = 120;
 pub type Verdict = Result<Sharpness, String>;
 
 /// In a child, answers each line of choices with a verdict until the input ends. Elsewhere gives `false`.
-pub fn serve(is_chain: bool) -> bool {
+pub fn serve(profile: Profile) -> bool {
     if env::var_os(IN_CHILD).is_none() {
         return false;
     }
@@ -27,7 +27,7 @@ pub fn serve(is_chain: bool) -> bool {
         let tape: Vec<usize> = serde_json::from_str(&line.unwrap()).unwrap();
         // SAFETY: the call only sets a timer, whose signal ends this process.
         unsafe { libc::alarm(HANG_SECONDS) };
-        let verdict = check(&generate::case(&mut Choices::replay(&tape), is_chain));
+        let verdict = check(&generate::case(&mut Choices::replay(&tape), profile));
         // SAFETY: as above.
         unsafe { libc::alarm(0) };
         println!("{MARK}{}", serde_json::to_string(&verdict).unwrap());

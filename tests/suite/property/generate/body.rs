@@ -28,10 +28,11 @@ pub fn read(operand: usize, access: usize, ty: ElementType) -> Expr {
     Expr { ty, kind: ExprKind::Read { operand, access } }
 }
 
-pub fn fold(c: &mut Choices, ty: ElementType) -> Function {
+/// `sums` is the weight of addition, beside about 30 for all the others.
+pub fn fold(c: &mut Choices, ty: ElementType, sums: u32) -> Function {
     let (integer, unsigned) = (u32::from(!ty.is_float()), u32::from(!ty.is_float() && ty != ElementType::I1));
     let others = [(14, MaxSigned), (12, MinSigned), (1 + 4 * integer, Mul), (3 * unsigned, MaxUnsigned)];
-    c.weighted(&[&[(65, Add), (3 * unsigned, MinUnsigned)], &others[..]].concat())
+    c.weighted(&[&[(sums, Add), (3 * unsigned, MinUnsigned)], &others[..]].concat())
 }
 
 /// The value that `fold` leaves any other unchanged by, as near as an `f64` comes.
@@ -46,9 +47,8 @@ pub fn identity(fold: Function, ty: ElementType) -> f64 {
     }
 }
 
-/// A value of type `ty` that reads every access of `inputs`.
-pub fn term(c: &mut Choices, inputs: &[Operand], loops: usize, ty: ElementType) -> Expr {
-    let is_plain = !c.percent(45);
+/// A value of type `ty` that reads every access of `inputs`. A plain one only adds, subtracts and multiplies.
+pub fn term(c: &mut Choices, inputs: &[Operand], loops: usize, ty: ElementType, is_plain: bool) -> Expr {
     // Some bodies work in their first input's type, and convert only the result.
     let working = if c.percent(12) { inputs[0].ty } else { ty };
     let mut values = Vec::new();
@@ -71,7 +71,10 @@ pub fn term(c: &mut Choices, inputs: &[Operand], loops: usize, ty: ElementType) 
         let at = at.min(values.len() - 2);
         let (left, right) = (values.remove(at), values.remove(at));
         let combined = if is_plain {
-            call(c.weighted(&[(70, Mul), (30, Add)]), [left, right])
+            call(
+                c.weighted(&[(45, Mul), (35, Add), (20 * u32::from(working != ElementType::I1), Sub)]),
+                [left, right],
+            )
         } else {
             binary(c, left, right)
         };

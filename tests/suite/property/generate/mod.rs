@@ -28,6 +28,16 @@ const TYPES: [(u32, Type); 9] = [
     (2, Type::I1),
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    /// One op of any kind, mostly small.
+    Op,
+    /// Several, with pads, slices and reshapes between.
+    Chain,
+    /// One op with a common body, past the sizes at which the planner splits sums and tests for NaN apart.
+    Large,
+}
+
 struct Generator<'a> {
     c: &'a mut Choices,
     program: Program,
@@ -35,21 +45,23 @@ struct Generator<'a> {
     available: Vec<Id>,
     /// Roughly the most points that one op's loops have.
     budget: usize,
-    is_chain: bool,
+    profile: Profile,
     dynamic: bool,
     strided: bool,
 }
 
-/// One op, or a chain of them with pads, slices and reshapes between.
-pub fn case(c: &mut Choices, is_chain: bool) -> Case {
+pub fn case(c: &mut Choices, profile: Profile) -> Case {
     let (threads, strict_fp) = (c.weighted(&[(50, 1), (30, 2), (12, 3), (8, 7)]), c.percent(12));
     let (target, data_seed) = (target(c), c.below(1000) as u64);
-    let on_memrefs = c.percent(if is_chain { 15 } else { 55 });
-    let budget =
-        c.weighted(&[(15, 100), (40, 3_000), (40, 30_000), (5, 400_000)]) / if is_chain { 2 } else { 1 };
+    let on_memrefs = c.percent(if profile == Profile::Chain { 15 } else { 50 });
+    let budget = match profile {
+        Profile::Op => c.weighted(&[(15, 100), (40, 3_000), (43, 30_000), (2, 400_000)]),
+        Profile::Chain => c.weighted(&[(10, 100), (40, 2_000), (47, 15_000), (3, 200_000)]),
+        Profile::Large => 500_000,
+    };
     let (dynamic, strided) = (c.percent(30), c.percent(if on_memrefs { 45 } else { 10 }));
     let program = Program { on_memrefs, ..Program::default() };
-    let mut generator = Generator { c, program, available: Vec::new(), budget, is_chain, dynamic, strided };
+    let mut generator = Generator { c, program, available: Vec::new(), budget, profile, dynamic, strided };
     generator.chain();
     Case { program: generator.program, threads, strict_fp, target, data_seed }
 }
@@ -76,11 +88,20 @@ fn target(c: &mut Choices) -> Option<Target> {
 impl Generator<'_> {
     fn chain(&mut self) {
         let mut kind = self.kind();
-        let (ty, shape, contents) = (self.c.weighted(&TYPES), self.shape(kind), self.contents());
+        let ty = if self.profile == Profile::Large && self.c.percent(40) {
+            Type::F32
+        } else {
+            self.c.weighted(&TYPES)
+        };
+        let (shape, contents) = (self.shape(kind), self.contents());
         let first = self.argument(ty, &shape, contents);
         self.available.push(first);
         let mut results = self.apply(kind, first);
-        for _ in 1..if self.is_chain { self.c.weighted(&[(30, 2), (30, 3), (20, 4), (20, 6)]) } else { 1 } {
+        for _ in 1..if self.profile == Profile::Chain {
+            self.c.weighted(&[(30, 2), (30, 3), (20, 4), (20, 6)])
+        } else {
+            1
+        } {
             self.available.extend(&results);
             // The last result feeds the next op, or else may join it, as a row's sum joins the row.
             let back = if self.c.percent(30) { self.c.below(self.available.len()) } else { 0 };
@@ -102,6 +123,9 @@ impl Generator<'_> {
 
     fn kind(&mut self) -> Kind {
         use Kind::*;
+        if self.profile == Profile::Large {
+            return self.c.weighted(&[(55, Contraction), (20, Reduction), (25, Window)]);
+        }
         self.c.weighted(&[
             (20, Elementwise),
             (18, Reduction),
@@ -128,14 +152,16 @@ impl Generator<'_> {
     fn shape(&mut self, kind: Kind) -> Vec<usize> {
         let rank = self.c.weighted(&[(14, 1), (42, 2), (26, 3), (15, 4), (2, 5), (1, 0)]);
         let share = match kind {
-            Kind::Contraction | Kind::Window => 0.75,
+            Kind::Contraction => 0.7,
+            Kind::Window => 0.8,
             Kind::Wild => 0.8,
             _ => 0.95,
         };
         let mut room = (self.budget as f64).powf(share);
         let mut shape = Vec::new();
         for left in (1..=rank).rev() {
-            let size = self.c.size(room.powf((1.4 / left as f64).min(1.0)) as usize);
+            let size =
+                self.c.size(room.powf((1.4 / left as f64).min(1.0)) as usize, self.profile == Profile::Large);
             room /= size as f64;
             shape.push(if self.c.percent(1) { 0 } else { size });
         }
@@ -164,7 +190,7 @@ impl Generator<'_> {
             (20, Whole(-50, 50)),
             (8, Whole(-90, -1)),
             (7, Whole(1, 9)),
-            (15, Special),
+            (if self.profile == Profile::Large { 50 } else { 15 }, Special),
             (15, Wide),
         ])
     }

@@ -43,7 +43,7 @@ pub struct Nest {
 
 impl Nest {
     /// The nest has about `budget` points at most, or else few more than the source has elements.
-    pub fn draw(c: &mut Choices, kind: Kind, shape: &[usize], budget: usize) -> Self {
+    pub fn draw(c: &mut Choices, kind: Kind, shape: &[usize], budget: usize, is_full: bool) -> Self {
         let mut nest = Self { halo: vec![0; shape.len()], ..Self::default() };
         // At least one axis is of the op's kind.
         let marked = shape.len().saturating_sub(1 + c.below(shape.len().max(1)));
@@ -57,13 +57,15 @@ impl Nest {
             nest.source.push(index);
         }
         let extra = match kind {
+            Kind::Contraction if is_full => 1,
+            Kind::Window if is_full => c.percent(25).into(),
             Kind::Contraction => c.weighted(&[(15, 0), (70, 1), (15, 2)]),
             Kind::Window => c.below(2),
             _ => c.percent(15).into(),
         };
         for left in (1..=extra).rev() {
             let room = (budget / nest.points().max(1)).clamp(3, 400) as f64;
-            let size = if c.percent(1) { 0 } else { c.size(room.powf(1.0 / left as f64) as usize) };
+            let size = if c.percent(1) { 0 } else { c.size(room.powf(1.0 / left as f64) as usize, is_full) };
             let counter = nest.add(size, false);
             nest.extra.push(counter);
         }

@@ -1,7 +1,7 @@
 //! Adds an op to a program, with the operands that it needs.
 
 use super::{
-    Generator, body,
+    Generator, Profile, body,
     nest::{Kind, Nest},
 };
 use crate::property::model::{Assignment, Contents, Id, Index, Op, Operand, Role, Size, Step};
@@ -42,7 +42,7 @@ impl Generator<'_> {
     /// Gives the op's results.
     pub fn apply(&mut self, kind: Kind, source: Id) -> Vec<Id> {
         let array = self.program.arrays[source].clone();
-        let nest = Nest::draw(self.c, kind, &array.shape, self.budget);
+        let nest = Nest::draw(self.c, kind, &array.shape, self.budget, self.profile == Profile::Large);
         let mut draft = Draft { nest, operands: Vec::new(), arrays: Vec::new(), assignments: Vec::new() };
         draft.push(source, array.ty, Role::Input, draft.nest.source.clone());
         self.add_stencil_points(&mut draft);
@@ -78,19 +78,23 @@ impl Generator<'_> {
 
     fn add_inputs(&mut self, draft: &mut Draft, kind: Kind, ty: ElementType) {
         let Nest { taps, extra, .. } = &draft.nest;
-        if !taps.is_empty() && extra.is_empty() && self.c.percent(40) {
+        if !taps.is_empty() && extra.is_empty() && self.c.percent(50) {
             let taps = taps.clone();
             let window = self.allocate(ty, &draft.shape(&taps), &vec![None; taps.len()]);
             draft.push(window, ty, Role::Shape, bare(&taps));
         } else if kind == Kind::Contraction || !taps.is_empty() || (!extra.is_empty() && !self.c.percent(30))
         {
-            let mut counters = self.some_loops(draft, 97, 20);
+            let mut counters =
+                self.some_loops(draft, 97, if self.profile == Profile::Large { 8 } else { 20 });
             counters.retain(|counter| !taps.contains(counter) && !extra.contains(counter));
             self.add_input(draft, ty, [&taps[..], &counters, extra].concat());
         }
-        for _ in
-            0..self.c.weighted(&[(if kind == Kind::Elementwise { 30 } else { 250 }, 0), (50, 1), (15, 2)])
-        {
+        let no_more = match (kind, self.profile) {
+            (_, Profile::Large) => 900,
+            (Kind::Elementwise, _) => 30,
+            _ => 250,
+        };
+        for _ in 0..self.c.weighted(&[(no_more, 0), (50, 1), (15, 2)]) {
             if self.c.percent(15) {
                 let (ty, contents) = (self.input_type(ty), self.contents());
                 draft.push(self.scalar(ty, contents), ty, Role::Scalar, Vec::new());
@@ -132,12 +136,13 @@ impl Generator<'_> {
     }
 
     fn add_outputs(&mut self, draft: &mut Draft, ty: ElementType) {
-        let mut value = body::term(self.c, &draft.operands, draft.nest.loops.len(), ty);
-        let second =
-            self.c.percent(6).then(|| body::term(self.c, &draft.operands, draft.nest.loops.len(), ty));
+        let (loops, is_large) = (draft.nest.loops.len(), self.profile == Profile::Large);
+        let is_plain = !self.c.percent(if is_large { 25 } else { 45 });
+        let mut value = body::term(self.c, &draft.operands, loops, ty, is_plain);
+        let second = self.c.percent(6).then(|| body::term(self.c, &draft.operands, loops, ty, false));
         if !ty.is_float() && ty != ElementType::I1 && self.c.percent(12) {
             // In a chain, a division whose result is not needed may be left out, and its fault with it.
-            let has_zeros = !self.is_chain && self.c.percent(25);
+            let has_zeros = self.profile != Profile::Chain && self.c.percent(25);
             let counters = self.some_loops(draft, 60, 60);
             let contents = if has_zeros { Contents::Whole(0, 9) } else { Contents::Divisors };
             draft.push(
@@ -170,7 +175,8 @@ impl Generator<'_> {
             return self.add_output(draft, &parallel, Assignment { fold: None, value: position }, Some(-1.0));
         }
         for value in std::iter::once(value).chain(second) {
-            let fold = (!reduced.is_empty() || self.c.percent(12)).then(|| body::fold(self.c, ty));
+            let fold = (!reduced.is_empty() || self.c.percent(12))
+                .then(|| body::fold(self.c, ty, if is_large { 30 } else { 65 }));
             self.add_output(
                 draft,
                 &parallel,
@@ -206,7 +212,8 @@ impl Generator<'_> {
         let array = match self.destination(draft, ty, &shape, is_first) {
             Some(existing) => existing,
             None => {
-                let is_argument = self.program.on_memrefs && !(self.is_chain && self.c.percent(60));
+                let is_argument =
+                    self.program.on_memrefs && !(self.profile == Profile::Chain && self.c.percent(60));
                 let contents = self.contents();
                 let fresh = if is_argument {
                     self.argument(ty, &shape, contents)

@@ -70,6 +70,11 @@ impl Value {
         }
     }
 
+    /// Without slack, a right result is the same however it was computed.
+    pub fn has_slack(self) -> bool {
+        matches!(self, Self::Float { slack, .. } if slack > 0.0)
+    }
+
     /// Whether a result that is a percent off would be noticed.
     pub fn is_sharp(self) -> bool {
         match self {
