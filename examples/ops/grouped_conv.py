@@ -11,6 +11,6 @@ def grouped_conv_1d(
     group_size=AttributeDef(S.CG),
     dilations=IndexAttrDef(S.DW, default=[1]),
 ):
-    """Convolves each run of `group_size` input channels with its own filters, with no reshape of the input."""
+    """Convolves each run of `group_size` input channels with its own filters, without a reshape."""
     domain(D.ow, D.g, D.f, D.kw, D.c)
     O[D.ow, D.g, D.f] += I[D.ow + D.kw * S.DW, D.g * S.CG + D.c] * K[D.g, D.kw, D.c, D.f]

@@ -133,8 +133,10 @@ impl Writer<'_> {
                     self.argument(&attribute.name, "index_attr");
                     let symbols = self.symbols.of_attribute[position].iter().copied().map(Expr::Symbol);
                     self.entry(2, "index_attr_map", self.map(0, &symbols.collect_vec()));
-                    if let Presence::Default(values) = &data.presence {
-                        self.list(2, "default_indices", values.iter());
+                    match &data.presence {
+                        Presence::Default(values) => self.list(2, "default_indices", values.iter()),
+                        // Without the key, MLIR's generator reads an unset value and may crash.
+                        _ => self.entry(2, "default_indices", "null"),
                     }
                 }
             }
