@@ -7,7 +7,7 @@ use crate::{
     generalize,
     library::Library,
     limits, mlir,
-    runtime::Executable,
+    runtime::{Executable, Signature},
 };
 use melior::{Context, ir::Module};
 use std::path::Path;
@@ -37,14 +37,13 @@ impl Program {
         Ok(Self::Mlir { name, bytes, library: library.clone() })
     }
 
-    /// The function to run when none is named: `main`, or else the only one.
-    pub fn default_entry(&self) -> Result<String> {
+    /// The signature of `entry`. Without one, that of `main`, or else of the only function.
+    pub fn signature(&self, entry: Option<&str>) -> Result<Signature> {
         self.with_module(|_, module| {
-            let has_main = driver::signatures(&module, Some("main")).is_ok();
-            match driver::signatures(&module, None).as_deref() {
-                Ok([only]) if !has_main => Ok(only.name.clone()),
-                _ => Ok("main".into()),
-            }
+            let named = driver::signatures(&module, entry.or(Some("main")));
+            let only =
+                || driver::signatures(&module, None).ok().filter(|all| all.len() == 1 && entry.is_none());
+            Ok(named.or_else(|error| only().ok_or(error))?.swap_remove(0))
         })
     }
 

@@ -1,10 +1,8 @@
 //! Arrays that own their elements.
 
 use super::{ArrayError, DType, Dims, Element, View, describe, error::Result, view::count};
+use crate::native::memory::Owned;
 use std::{fmt, slice};
-
-/// A cache line, and the widest vector.
-const ALIGNMENT: usize = 64;
 
 /// A row-major array that owns its elements.
 ///
@@ -28,13 +26,12 @@ unsafe impl Sync for Array {}
 impl Array {
     /// An array of zeros, aligned to 64 bytes. Fails when memory runs out.
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
-        let padded = count(shape).and_then(|n| n.checked_mul(dtype.bytes())?.checked_add(ALIGNMENT));
-        let Some(Ok(mut owner)) = padded.map(bytemuck::try_zeroed_vec::<u8>) else {
+        let bytes = count(shape).and_then(|count| count.checked_mul(dtype.bytes()));
+        let Some(owner) = bytes.and_then(Owned::zeroed) else {
             return Err(ArrayError::OutOfMemory { array: describe(dtype, shape) });
         };
-        let data = owner.as_mut_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
-        // SAFETY: the padding leaves room for every element after the aligned address.
-        Ok(unsafe { Self::from_raw(dtype, data, shape, owner) })
+        // SAFETY: the block has room for every element.
+        Ok(unsafe { Self::from_raw(dtype, owner.data(), shape, owner) })
     }
 
     /// A copy of `data`, which must have as many elements as `shape`.
@@ -54,7 +51,7 @@ impl Array {
         owner: impl Send + Sync + 'static,
     ) -> Self {
         // A slice needs an aligned address even when it is empty.
-        let data = if shape.contains(&0) { std::ptr::without_provenance_mut(ALIGNMENT) } else { data };
+        let data = if shape.contains(&0) { std::ptr::dangling_mut::<u128>().cast() } else { data };
         Self { dtype, shape: Dims::from_slice(shape), data, _owner: Box::new(owner) }
     }
 

@@ -4,7 +4,7 @@ use crate::{
     api::{Argument, Array, DType, Kernel, Number},
     array::{describe, file},
     diagnostic::{Diagnostic, Place, Result},
-    runtime::ValueType,
+    runtime::{Signature, ValueType},
 };
 use itertools::Itertools;
 use std::{fmt::Display, path::PathBuf, str::FromStr};
@@ -108,9 +108,8 @@ impl Input {
     }
 }
 
-/// One array for each parameter.
-pub fn for_function(inputs: &[Input], kernel: &Kernel) -> Result<Vec<Array>> {
-    let signature = kernel.signature();
+/// One input for each parameter.
+pub fn for_function(inputs: &[Input], signature: &Signature) -> Result<Vec<Loaded>> {
     let types = signature.parameters.iter().map(|parameter| &parameter.ty).collect_vec();
     let name = &signature.name;
     if inputs.len() != types.len() {
@@ -121,11 +120,11 @@ pub fn for_function(inputs: &[Input], kernel: &Kernel) -> Result<Vec<Array>> {
     }
     let load = |(position, (input, ty)): (usize, (&Input, &ValueType))| {
         let shape = ty.shape.iter().map(|size| size.map(|size| size as usize)).collect();
-        let array = input.load(ty.element.into(), shape, position)?.into_array(kernel, position)?;
-        if ty.holds(&array.view()) {
-            return Ok(array);
-        }
-        let found = describe(array.dtype(), array.shape());
+        let found = match input.load(ty.element.into(), shape, position)? {
+            Loaded::Array(array) if !ty.holds(&array.view()) => describe(array.dtype(), array.shape()),
+            Loaded::Number(_) if !ty.shape.is_empty() => "a number".into(),
+            loaded => return Ok(loaded),
+        };
         let error = Diagnostic::error(format!("argument {position} of '@{name}' is {ty}, but got {found}"));
         Err(error
             .placed(input.place())

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{
-        Array, DType, Element, Kernel, Library, Op, Options,
+        Argument, Array, DType, Element, Kernel, Library, Op, Options,
         op::Outputs,
         program::{Program, Selection},
     },
@@ -19,7 +19,7 @@ use crate::{
 use itertools::Itertools;
 use std::{
     num::NonZero,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -38,6 +38,9 @@ pub struct Subject {
     /// The next argument: a .npy file, FILE.safetensors[:NAME], a number, or random[:128x64[xf16]]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     input: Vec<Input>,
+    /// Compile one kernel for all dynamic sizes, not just for those of the inputs
+    #[arg(long, conflicts_with = "op")]
+    dynamic: bool,
     /// The most threads to use [default: the cores available]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<u16>>,
@@ -103,27 +106,29 @@ impl Subject {
         let (library, options) = (Library(self.ops.load()?), self.options());
         let _spinner = progress::spinner("compiling");
         let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
-        crash::blame(&path.display().to_string());
-        let program = Program::read(path, &library.0)?;
-        let selection = self.selection(&program)?;
-        let start = Instant::now();
-        let kernel = Kernel::compile(Arc::new(program), selection, &options)?;
-        let compile_time = start.elapsed();
-        let arguments = input::for_function(&self.input, &kernel)?;
-        Ok(Job { kernel, options, arguments, compile_time })
+        let program = read(path, &library)?;
+        let (selection, inputs) = self.bind(&program)?;
+        Job::new(inputs, options.clone(), |_| Kernel::compile(Arc::new(program), selection, &options))
     }
 
     pub fn explain(&self) -> Result<String> {
         let Some(path) = &self.file else { return Ok(self.compile()?.kernel.explain()?) };
-        crash::blame(&path.display().to_string());
-        let program = Program::read(path, &self.ops.load()?)?;
-        let selection = Selection { entry: self.entry.clone(), ..Selection::default() };
+        let program = read(path, &Library(self.ops.load()?))?;
+        let as_declared = Selection { entry: self.entry.clone(), ..Selection::default() };
+        let selection = if self.input.is_empty() { as_declared } else { self.bind(&program)?.0 };
         Ok(program.explain(&selection, &self.options())?)
     }
 
-    fn selection(&self, program: &Program) -> Result<Selection> {
-        let entry = self.entry.clone().map_or_else(|| program.default_entry(), Ok)?;
-        Ok(Selection { entry: Some(entry), ..Selection::default() })
+    /// The function, with the inputs' sizes for its dynamic ones, and the inputs.
+    fn bind(&self, program: &Program) -> Result<(Selection, Vec<Loaded>)> {
+        let signature = program.signature(self.entry.as_deref())?;
+        let inputs = input::for_function(&self.input, &signature)?;
+        let mut selection =
+            Selection::specialized(&signature.name, &inputs.iter().map(Loaded::argument).collect_vec());
+        for (geometry, parameter) in selection.geometry.iter_mut().zip(&signature.parameters) {
+            geometry.take_if(|_| self.dynamic || !parameter.ty.shape.contains(&None));
+        }
+        Ok((selection, inputs))
     }
 
     fn options(&self) -> Options {
@@ -147,13 +152,7 @@ impl OneOp {
         let loaded: Vec<_> = inputs.iter().enumerate().chain(outputs).map(load).try_collect()?;
 
         let initialized = &initial.iter().map(|&(output, _)| output).collect_vec();
-        let start = Instant::now();
-        let kernel =
-            op.kernel(&loaded.iter().map(Loaded::argument).collect_vec(), Outputs::New { initialized })?;
-        let compile_time = start.elapsed();
-        let arguments = loaded.into_iter().enumerate().map(|(position, it)| it.into_array(&kernel, position));
-        let arguments = arguments.try_collect()?;
-        Ok(Job { kernel, options, arguments, compile_time })
+        Job::new(loaded, options, |arguments| op.kernel(arguments, Outputs::New { initialized }))
     }
 
     fn configured(&self, library: &Library) -> Result<Op> {
@@ -178,7 +177,25 @@ impl OneOp {
     }
 }
 
+fn read(path: &Path, library: &Library) -> Result<Program> {
+    crash::blame(&path.display().to_string());
+    Ok(Program::read(path, &library.0)?)
+}
+
 impl Job {
+    fn new(
+        inputs: Vec<Loaded>,
+        options: Options,
+        compile: impl FnOnce(&[Argument]) -> crate::api::Result<Kernel>,
+    ) -> Result<Self> {
+        let start = Instant::now();
+        let kernel = compile(&inputs.iter().map(Loaded::argument).collect_vec())?;
+        let compile_time = start.elapsed();
+        let arrays =
+            inputs.into_iter().enumerate().map(|(position, input)| input.into_array(&kernel, position));
+        Ok(Self { arguments: arrays.try_collect()?, kernel, options, compile_time })
+    }
+
     /// One call, which `--check` compares with plain loops.
     pub fn run_checked(&self, execution: &Execution) -> Result<Vec<Output>> {
         output::check_count(self.kernel.signature(), &execution.output)?;

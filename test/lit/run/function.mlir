@@ -9,7 +9,7 @@
 // CHECK-NEXT:  [-1.5, -1.5, -1.5]]
 
 // RUN: rlinalg-opt run - --input random:2x3 --input 1 --input random < %s > %t.first
-// RUN: rlinalg-opt run %s --input random:2x3xf32 --input 1 --input random --threads 1 | diff - %t.first
+// RUN: rlinalg-opt run %s --input random:2x3xf32 --input 1 --input random --dynamic | diff - %t.first
 
 // RUN: rlinalg-opt bench %s --input %t.npy --input 2 --input random --seconds 0.01 --json | FileCheck %s --check-prefix JSON
 // JSON: {"function":"main","median_seconds":{{[0-9.e-]+}},"min_seconds":{{[0-9.e-]+}},"compile_seconds":{{[0-9.e-]+}},"calls":
