@@ -12,6 +12,7 @@ use crate::{
         inspect, ir, types,
     },
     plan::{Options, Planner, target::Target},
+    scalar::ElementType,
 };
 use emit::{Functions, Scope, Site};
 use import::{Imported, Source, Standalone};
@@ -64,20 +65,29 @@ impl Kernels {
         let root = ir::root(module);
         let body = ir::blocks(root).next().expect("a module has a body");
         let mut functions = Functions::new(Builder::at_end(context, body, Location::unknown(context)));
-        for generic in ir::walk(root).into_iter().filter_map(Generic::new).collect::<Vec<_>>() {
-            let scope = Scope::new(Builder::before(context, generic.op), Vec::new());
+        let generics: Vec<_> = ir::walk(root).into_iter().filter_map(Generic::new).collect();
+        let mut generics = generics.into_iter().peekable();
+        while let Some(generic) = generics.next() {
             if let Some(imported) =
                 placeholder::number(generic.op).and_then(|number| self.outlined.get_mut(number))
             {
                 let (mut imported, operands) = (std::mem::take(imported), ir::operands(generic.op));
                 imported.bind_strides(&operands);
-                let mut scope = with_params(scope, &imported, &operands);
-                self.launch(&mut scope, &mut functions, generic.op, imported, &operands);
-                ir::erase(generic.op);
+                let whole = Standalone { imported, operands, condition: 0.into() };
+                self.replace(context, &mut functions, &[generic.op], whole);
                 continue;
             }
-            match import::memref_op(&generic) {
-                Ok(standalone) => self.replace_if_independent(scope, &mut functions, generic.op, standalone),
+            let filled = generics.peek().and_then(|next| {
+                Some((next.op, import::memref_op(next, Some(import::initial_value(&generic, next)?)).ok()?))
+            });
+            if let Some((next, mut both)) = filled {
+                both.imported.graph.stages[0].origins.insert(0, import::origin(generic.op));
+                self.replace(context, &mut functions, &[generic.op, next], both);
+                generics.next();
+                continue;
+            }
+            match import::memref_op(&generic, None) {
+                Ok(alone) => self.replace(context, &mut functions, &[generic.op], alone),
                 Err(reason) => {
                     self.explanation +=
                         &format!("plain loops: {}\n  because {reason}\n", import::origin(generic.op))
@@ -91,30 +101,34 @@ impl Kernels {
         self.explanation.clone()
     }
 
-    fn replace_if_independent<'c>(
+    /// The ops stay as the other side of a branch, if only the running program can check the condition.
+    fn replace<'c>(
         &mut self,
-        scope: Scope<'c>,
+        context: &'c Context,
         functions: &mut Functions<'c>,
-        op: Op<'c>,
+        ops: &[Op<'c>],
         standalone: Standalone<'c>,
     ) {
         let Standalone { imported, operands, condition } = standalone;
-        let mut scope = with_params(scope, &imported, &operands);
+        let last = ops[ops.len() - 1];
+        let mut scope = with_params(Builder::before(context, last), &imported, &operands);
         if condition.constant().is_some() {
-            self.launch(&mut scope, functions, op, imported, &operands);
-            return ir::erase(op);
+            self.launch(&mut scope, functions, last, imported, &operands);
+            return ops.iter().copied().for_each(ir::erase);
         }
         let (independent, mut imported) = (scope.holds(&condition), Some(imported));
         let mut otherwise = None;
         scope.branch(independent, &mut |scope, _| {
             match imported.take() {
-                Some(imported) => self.launch(scope, functions, op, imported, &operands),
-                None => otherwise = ir::defining_op(scope.constant(0, crate::scalar::ElementType::I1)),
+                Some(imported) => self.launch(scope, functions, last, imported, &operands),
+                None => otherwise = ir::defining_op(scope.constant(0, ElementType::I1)),
             }
             Vec::new()
         });
-        inspect::move_before(op, otherwise.expect("a branch has two sides"));
-        ir::set_attribute(op, FALLBACK, Attribute::unit(scope.builder.context));
+        for &op in ops {
+            inspect::move_before(op, otherwise.expect("a branch has two sides"));
+            ir::set_attribute(op, FALLBACK, Attribute::unit(context));
+        }
         self.explanation += "  unless its operands overlap, in which case plain loops run\n";
     }
 
@@ -148,7 +162,8 @@ impl Kernels {
     }
 }
 
-fn with_params<'c>(mut scope: Scope<'c>, imported: &Imported, operands: &[Value<'c>]) -> Scope<'c> {
+fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<'c>]) -> Scope<'c> {
+    let mut scope = Scope::new(builder, Vec::new());
     let mut reader = scope.clone();
     for &source in &imported.params {
         let rank = |position: usize| types::shape(operands[position].r#type()).map_or(0, |shape| shape.len());

@@ -28,6 +28,10 @@ pub fn parent<'c>(op: Op<'c>) -> Option<Op<'c>> {
     BlockLike::parent_operation(&OperationLike::block(&op)?)
 }
 
+pub fn next<'c>(op: Op<'c>) -> Option<Op<'c>> {
+    OperationLike::next_in_block(&op)
+}
+
 /// The block that has `argument`.
 pub fn owner<'c>(argument: Value<'c>) -> ir::Block<'c> {
     assert!(argument.is_block_argument());

@@ -129,6 +129,22 @@ impl Graph {
             .for_each(|stage| stage.nest = stage.nest.map_polys(|poly| poly.with_params(&names)));
     }
 
+    /// A reduction loop that shares an index with a parallel one is a window, and most windows are three wide.
+    pub fn expect_small_windows(&mut self) {
+        for Stage { nest, .. } in &self.stages {
+            for window in nest.reduction_loops() {
+                let slides = |index: &Poly| {
+                    nest.parallel_loops().any(|each| index.varies(each)) && index.varies(window)
+                };
+                if let Some(&Atom::Param(size)) = nest.loops[window].extent.as_atom()
+                    && nest.body.loads().flat_map(|load| &load.1.indices).any(slides)
+                {
+                    self.typical[size] = 3;
+                }
+            }
+        }
+    }
+
     pub fn estimate(&self, poly: &Poly) -> i64 {
         poly.estimate(&self.typical)
     }

@@ -190,6 +190,10 @@ impl Poly {
         self.terms.iter().flat_map(|term| &term.0).fold(0, |set, atom| set | atom.loops())
     }
 
+    pub fn varies(&self, index: usize) -> bool {
+        self.loops() >> index & 1 == 1
+    }
+
     /// What one step of a loop adds, or `None` if that differs from step to step.
     pub fn step(&self, index: usize) -> Option<Self> {
         let mut terms = Vec::new();

@@ -76,6 +76,7 @@ impl Planner {
     pub fn plan(&mut self, mut graph: Graph) -> Plan {
         let Options { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
+        graph.expect_small_windows();
         graph::inline::inline_producers(&mut graph);
         if target.is_x86() {
             graph::split::peel_odd_steps(&mut graph);

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 impl<'c> Evaluator<'_, 'c> {
-    fn pattern(&self, access: &Access, ty: ElementType, is_load: bool) -> Pattern {
+    pub(super) fn pattern(&self, access: &Access, ty: ElementType, is_load: bool) -> Pattern {
         match self.environment.packs.contains_key(&access.buffer) {
             true if self.tile.is_vector(access.loops()) => Pattern::Contiguous,
             true => Pattern::Uniform,

@@ -4,7 +4,7 @@
 use super::{Scope, loops::Range, vector::lanes_of};
 use crate::{
     mlir::builder::Value,
-    nest::{BufferId, Node, NodeId, Op, Poly, predicate},
+    nest::{BufferId, Node, NodeId, Op, Poly, float_bits, predicate},
     plan::{Options, Tile, Tiled},
     scalar::ElementType,
 };
@@ -155,6 +155,27 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         };
         self.applied.insert(key, value);
         value
+    }
+
+    /// Joins values from left to right. On x86 an extremum keeps a NaN in the first; one test finds it in two others.
+    pub fn combine(&mut self, op: Op, values: &[Value<'c>], ty: ElementType) -> Value<'c> {
+        let (&first, rest) = values.split_first().expect("there is a value");
+        let careless = match op {
+            Op::MaximumF if rest.len() > 1 && self.environment.options.target.is_x86() => Op::RaiseTo,
+            Op::MinimumF if rest.len() > 1 && self.environment.options.target.is_x86() => Op::LowerTo,
+            _ => return rest.iter().fold(first, |joined, &value| self.apply(op, &[joined, value], ty)),
+        };
+        let joined = self.combine(careless, values, ty);
+        let tests = rest
+            .chunks(2)
+            .map(|pair| self.apply(predicate::UNORDERED, &[pair[0], pair[pair.len() - 1]], ElementType::I1));
+        let tests = tests.collect_vec();
+        let operands = [
+            self.combine(Op::OrI, &tests, ElementType::I1),
+            self.scope.constant(float_bits(f64::NAN, ty), ty),
+            joined,
+        ];
+        self.apply(Op::Select, &operands, ty)
     }
 
     /// The factor of one, if it is this addition's turn to go to a multiplier.

@@ -118,6 +118,11 @@ fn tiles<'c>(
         environment.packs.insert(pack.buffer, ranges.iter().map(|range| range.begin.clone()).collect());
         let copying = Environment { one: None, ..environment.clone() };
         for_each_tile(scope, &pack.copy, &pack.copy.order, ranges, Vec::new(), &mut |scope, ranges, none| {
+            let positions = ranges.iter().map(|range| range.begin.clone()).collect_vec();
+            for access in &pack.prefetches {
+                let line = scope.offset(copying.pointers[access.buffer], &access.address().at(&positions));
+                scope.prefetch(line);
+            }
             TileEmitter { environment: &copying, tiled: &pack.copy }.emit(scope, ranges, None);
             none
         });

@@ -146,6 +146,15 @@ impl<'c> Scope<'c> {
         self.builder.store(value, pointer);
     }
 
+    pub fn prefetch(&self, pointer: Value<'c>) {
+        // For reading, into the nearest cache, as data.
+        let settings = [("rw", 0), ("hint", 3), ("cache", 1)].into_iter();
+        let op = self.builder.op("llvm.intr.prefetch", &[pointer]);
+        settings
+            .fold(op, |op, (name, value)| op.attribute(name, self.integer_attribute(value, ElementType::I32)))
+            .build(&[]);
+    }
+
     /// A pointer to the first element of a strided memref.
     pub fn start_of(&mut self, memref: Value<'c>) -> Value<'c> {
         let address = self.address_of(memref);

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{Node, NodeId, Op, Poly},
-    plan::{Tile, Tiled, folded_term},
+    nest::{LoopSet, Node, NodeId, Op, Poly, Store},
+    plan::{Pattern, Tile, Tiled, folded_term},
 };
 use itertools::Itertools;
 
@@ -30,6 +30,13 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let points = self.points(self.tiled.parallel_order(), ranges);
         if let Some(vector) = self.tiled.reduces_across_lanes() {
             return self.reduce_across_lanes(scope, ranges, &points, vector);
+        }
+        let is_whole = |&each: &usize| ranges[each].length == self.tiled.tile.sizes[each].into();
+        if self.tiled.tile.shares_partials
+            && progress.is_none()
+            && self.tiled.reduction_order().iter().all(is_whole)
+        {
+            return self.window_by_window(scope, ranges, &points);
         }
         let nest = &self.tiled.nest;
         let pairs = || nest.reductions.iter().zip(&nest.stores).enumerate();
@@ -96,21 +103,51 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         }
     }
 
-    /// Everything is computed before anything is stored, since an output's old contents may be read.
+    /// A point's values are all computed before any is stored, since an output's old contents may be read.
     fn finish(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
         let nest = &self.tiled.nest;
-        let count = nest.reductions.len();
-        let mut values = vec![Vec::new(); nest.stores.len()];
-        for (place, point) in points.iter().enumerate() {
-            evaluator.accumulators = accumulators[place * count..][..count].to_vec();
-            nest.stores
-                .iter()
-                .zip(&mut values)
-                .for_each(|(store, values)| values.push(evaluator.value(store.value, point)));
+        let (count, needed) =
+            (nest.reductions.len(), nest.body.needed_by(nest.stores.iter().map(|store| store.value)));
+        let (batch, places) =
+            (self.stored_together(evaluator, points.len()), (0..points.len()).collect_vec());
+        for (places, stored) in places.chunks(batch).zip(points.chunks(batch)) {
+            for together in places.chunks(self.tiled.tile.interleave) {
+                for (id, &place) in needed.iter().positions(|&needed| needed).cartesian_product(together) {
+                    evaluator.accumulators = accumulators[place * count..][..count].to_vec();
+                    evaluator.value(id, &points[place]);
+                }
+            }
+            for store in &nest.stores {
+                let values = stored.iter().map(|point| evaluator.value(store.value, point)).collect_vec();
+                evaluator.store(&store.access, nest.body.ty(store.value), stored, &values);
+            }
         }
-        for (store, values) in nest.stores.iter().zip(values) {
-            evaluator.store(&store.access, nest.body.ty(store.value), points, &values);
+    }
+
+    /// Without a loop to carry accumulators, each result can leave its register as soon as it is complete.
+    fn window_by_window(&self, scope: &mut Scope<'c>, ranges: &[Range], points: &[Point]) {
+        let mut ranges = ranges.to_vec();
+        self.tiled.reduction_order().iter().for_each(|&each| ranges[each].size = self.tiled.tile.sizes[each]);
+        let mut evaluator = self.evaluator(scope, &ranges);
+        let points = points
+            .iter()
+            .cloned()
+            .sorted_by_key(|point| self.tiled.tile.vector.map(|vector| point[vector]))
+            .collect_vec();
+        for together in points.chunks(self.stored_together(&evaluator, points.len())) {
+            let mut running = self.start(&mut evaluator, together);
+            self.fold_windows(&mut evaluator, together, &mut running);
+            self.finish(&mut evaluator, together, &running);
         }
+    }
+
+    /// How many points to compute before storing them. All but a contiguous store take the tile as a whole.
+    fn stored_together(&self, evaluator: &Evaluator<'_, 'c>, points: usize) -> usize {
+        let nest = &self.tiled.nest;
+        let is_plain = |store: &Store| {
+            evaluator.pattern(&store.access, nest.body.ty(store.value), false) == Pattern::Contiguous
+        };
+        if nest.stores.iter().all(is_plain) { self.tiled.tile.interleave } else { points }
     }
 
     /// Each lane gets a partial result. They are joined at the end, and the rest is scalar.
@@ -158,9 +195,9 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             started,
             &mut |scope, ranges, mut running| {
                 let mut evaluator = self.evaluator(scope, ranges);
-                match folded_term(&self.tiled.nest).filter(|_| self.tiled.tile.shares_partials) {
-                    Some(term) => self.fold_windows(&mut evaluator, points, term, &mut running),
-                    None => self.step(&mut evaluator, points, &mut running),
+                match self.tiled.tile.shares_partials {
+                    true => self.fold_windows(&mut evaluator, points, &mut running),
+                    false => self.step(&mut evaluator, points, &mut running),
                 }
                 running
             },
@@ -182,7 +219,21 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
                     point.iter().zip(offset).map(|(a, b)| a + b).collect_vec(),
                 )
             });
-        for (slot, point) in self.in_streaming_order(steps.collect()) {
+        let steps = self.in_streaming_order(steps.collect());
+        let needed = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+        let terms = nest
+            .body
+            .ids()
+            .filter(|&id| needed[id] && self.tiled.dependences[id] != LoopSet::MAX)
+            .collect_vec();
+        for (place, (slot, point)) in steps.iter().cloned().enumerate() {
+            if tile.interleave > 1 && place % tile.interleave == 0 {
+                let together = steps[place..].iter().take(tile.interleave);
+                terms
+                    .iter()
+                    .cartesian_product(together)
+                    .for_each(|(&id, step)| _ = evaluator.value(id, &step.1));
+            }
             evaluator.accumulators = running[slot..][..count].to_vec();
             let mask = across.and_then(|_| evaluator.mask(&evaluator.active(&point)));
             for (reduction, value) in nest.reductions.iter().zip(&mut running[slot..]) {
@@ -218,35 +269,33 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     }
 
     /// Overlapping windows have columns in common, which the evaluator then finds already reduced.
-    fn fold_windows(
-        &self,
-        evaluator: &mut Evaluator<'_, 'c>,
-        points: &[Point],
-        term: NodeId,
-        running: &mut [Value<'c>],
-    ) {
+    fn fold_windows(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], running: &mut [Value<'c>]) {
+        let term = folded_term(&self.tiled.nest).expect("windows are folded from a term");
         let op = self.tiled.combiners.as_ref().expect("windows are folded in any order")[0];
         for (point, value) in points.iter().zip(running) {
-            let window = fold(evaluator, op, term, self.tiled.reduction_order(), point);
-            *value = evaluator.apply(op, &[*value, window], self.tiled.nest.body.ty(term));
+            let columns = parts(evaluator, op, term, self.tiled.reduction_order(), point);
+            *value = evaluator.combine(op, &[vec![*value], columns].concat(), self.tiled.nest.body.ty(term));
         }
     }
 }
 
-fn fold<'c>(
+/// For each iteration of the first unrolled loop, the reduction of the term over the other loops.
+fn parts<'c>(
     evaluator: &mut Evaluator<'_, 'c>,
     op: Op,
     term: NodeId,
     loops: &[usize],
     point: &Point,
-) -> Value<'c> {
-    let Some((&outer, inner)) = loops.split_first() else { return evaluator.value(term, point) };
-    let mut folded = fold(evaluator, op, term, inner, point);
-    for offset in 1..evaluator.ranges[outer].size {
-        let part = fold(evaluator, op, term, inner, &moved(point, outer, offset));
-        folded = evaluator.apply(op, &[folded, part], evaluator.tiled.nest.body.ty(term));
-    }
-    folded
+) -> Values<'c> {
+    let Some(first) = loops.iter().position(|&each| evaluator.ranges[each].size > 1) else {
+        return vec![evaluator.value(term, point)];
+    };
+    let size = evaluator.ranges[loops[first]].size;
+    let part = |offset| {
+        let inner = parts(evaluator, op, term, &loops[first + 1..], &moved(point, loops[first], offset));
+        evaluator.combine(op, &inner, evaluator.tiled.nest.body.ty(term))
+    };
+    (0..size).map(part).collect()
 }
 
 fn moved(point: &Point, index: usize, offset: i64) -> Point {

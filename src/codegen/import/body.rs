@@ -65,6 +65,11 @@ pub fn supported_maps(generic: &Generic) -> Result<Vec<Vec<Poly>>, Refusal> {
     (0..generic.reductions.len()).all(sized).then_some(maps).ok_or("a loop has no size of its own".into())
 }
 
+/// Whether an output with this map is written everywhere, and at each place by one point.
+pub fn is_whole(map: &[Poly]) -> bool {
+    map.iter().all(|index| index.as_loop().is_some()) && map.iter().all_unique()
+}
+
 fn is_supported(op: builder::Op) -> bool {
     let name = ir::name(op);
     let structural =

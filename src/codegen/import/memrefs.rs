@@ -19,7 +19,27 @@ pub struct Standalone<'c> {
     pub condition: Poly,
 }
 
-pub fn import<'c>(generic: &Generic<'c>) -> Result<Standalone<'c>, Refusal> {
+/// The value that `fill` writes, if it does nothing but give `next` its only output to start from.
+pub fn initial_value<'c>(fill: &Generic<'c>, next: &Generic<'c>) -> Option<Value<'c>> {
+    let covers = |generic: &Generic| {
+        let maps = body::supported_maps(generic);
+        generic.outputs.len() == 1 && maps.is_ok_and(|maps| body::is_whole(&maps[maps.len() - 1]))
+    };
+    let yielded = ir::operands(ir::ops(fill.body).exactly_one().ok()?)[0];
+    let argument = ir::arguments(fill.body).iter().position(|&argument| argument == yielded);
+    let value = argument.map_or(Some(yielded), |position| fill.operands().nth(position))?;
+    let between = std::iter::successors(inspect::next(fill.op), |&op| inspect::next(op));
+    let is_adjacent = between.take_while(|&op| op != next.op).all(|op| ir::name(op) == "arith.constant");
+    let reduces = fill.reductions.len() != fill.maps[fill.maps.len() - 1].len();
+    let is_input = next.inputs.contains(&fill.outputs[0]);
+    let fits =
+        is_adjacent && fill.outputs == next.outputs && covers(fill) && covers(next) && !reduces && !is_input;
+    (fits && !value.r#type().is_shaped() && inspect::parent(fill.op) == inspect::parent(next.op))
+        .then_some(value)
+}
+
+/// With `initial`, the output counts as filled with that value.
+pub fn import<'c>(generic: &Generic<'c>, initial: Option<Value<'c>>) -> Result<Standalone<'c>, Refusal> {
     let maps = body::supported_maps(generic)?;
     let is_plain = |value: Value| {
         let ty = value.r#type();
@@ -39,7 +59,7 @@ pub fn import<'c>(generic: &Generic<'c>) -> Result<Standalone<'c>, Refusal> {
         }
         false => Element { shape: Vec::new(), node: importer.scalar(value) },
     };
-    let elements = generic.operands().zip(&maps).map(element).collect_vec();
+    let mut elements = generic.operands().zip(&maps).map(element).collect_vec();
     let access =
         |element: &Element| if let Node::Load(access) = &element.node { Some(access.clone()) } else { None };
     let stores = elements[generic.inputs.len()..].iter().filter_map(access).collect_vec();
@@ -53,6 +73,9 @@ pub fn import<'c>(generic: &Generic<'c>) -> Result<Standalone<'c>, Refusal> {
         return Err("an output is also another of its operands, so the order of its iterations counts".into());
     }
 
+    if let Some(value) = initial {
+        elements[generic.inputs.len()].node = importer.scalar(value);
+    }
     let nest = importer.nest(generic, &maps, elements, stores);
     let Importer { mut imported, operands, equal, .. } = importer;
     imported.graph.stages.push(Stage::new(nest, origin(generic.op)));

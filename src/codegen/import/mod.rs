@@ -6,7 +6,7 @@ mod run;
 mod tensors;
 mod views;
 
-pub use memrefs::{Standalone, import as memref_op};
+pub use memrefs::{Standalone, import as memref_op, initial_value};
 pub use run::{Run, runs};
 pub use tensors::{Outline, import as tensor_run};
 

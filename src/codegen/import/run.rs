@@ -8,7 +8,7 @@ use crate::{
         inspect::{self, op_key, value_key},
         ir, types,
     },
-    nest::{Nest, Poly},
+    nest::Nest,
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
@@ -60,10 +60,10 @@ fn is_member(op: Op) -> bool {
     let Some(generic) = Generic::new(op) else { return padding(op).is_some() };
     let is_plain = |value: Value| !value.r#type().is_shaped() || value.r#type().is_ranked_tensor();
     // An output that is written in part, or more than once, is planned after bufferization.
-    let is_whole =
-        |map: &Vec<Poly>| map.iter().all(|index| index.as_loop().is_some()) && map.iter().all_unique();
+
     generic.operands().all(is_plain)
-        && body::supported_maps(&generic).is_ok_and(|maps| maps[generic.inputs.len()..].iter().all(is_whole))
+        && body::supported_maps(&generic)
+            .is_ok_and(|maps| maps[generic.inputs.len()..].iter().all(|map| body::is_whole(map)))
 }
 
 /// A `tensor.pad` by fixed amounts with one value: that value, and the amounts before and after.

@@ -2,7 +2,7 @@
 //! part of its producers that it reads, so that the temporaries between them stay in cache.
 
 use crate::{
-    nest::{Access, Buffer, BufferId, Graph, Nest, Poly, Stage},
+    nest::{Access, Buffer, BufferId, Graph, Nest, Op, Poly, Stage},
     plan::target::Target,
 };
 use itertools::Itertools;
@@ -171,7 +171,7 @@ impl Search<'_> {
 
 /// The part of a buffer that an access reads while the nest runs over `band`.
 fn reach(nest: &Nest, access: &Access, band: Reach) -> Option<Reach> {
-    let moving = access.indices.iter().enumerate().filter(|(_, index)| index.loops() >> band.axis & 1 == 1);
+    let moving = access.indices.iter().enumerate().filter(|(_, index)| index.varies(band.axis));
     let (axis, index) = moving.exactly_one().ok()?;
     let step = index.step(band.axis)?.constant().filter(|&step| step > 0)?;
     let (low, high) = (index - Poly::of_loop(band.axis) * step).bounds(&nest.extents())?;
@@ -192,8 +192,17 @@ struct Workload {
     /// What each band reads, and often packs, anew.
     fixed_bytes: f64,
     cycles: f64,
+    /// What the halos of the outer bands compute again.
+    repeated_cycles: f64,
     /// What bands of one row would waste, on halos and on tiles that share no loads.
     thin_cycles: f64,
+}
+
+/// Before a nest is scheduled: an op on a vector of eight takes most of a cycle, a store a whole one.
+fn rough_cycles(graph: &Graph, nest: &Nest) -> f64 {
+    let weight = |op| if matches!(op, Op::Math(_) | Op::DivF) { 3.0 } else { 0.3 };
+    let computing = graph.estimate(&nest.iterations()) as f64 * nest.body.ops().map(weight).sum::<f64>();
+    (computing + graph.estimate(&nest.outputs()) as f64 * 1.5) / 8.0
 }
 
 impl Workload {
@@ -205,11 +214,11 @@ impl Workload {
         let mut touched = Vec::new();
         for (&stage, reaches) in &draft.stages {
             let (nest, band) = (&graph.stages[stage].nest, reaches[outer.len()]);
-            let cycles = estimate(&nest.iterations()) * nest.body.ids().len() as f64 / 80.0;
+            let cycles = rough_cycles(graph, nest);
             let halos: f64 = reaches[..outer.len()].iter().map(|reach| (reach.halo + 1) as f64).product();
             load.stages += 1.0;
-            load.cycles += cycles * halos;
-            load.fixed_bytes += cycles * (halos - 1.0) / load.outer;
+            load.cycles += cycles;
+            load.repeated_cycles += cycles * (halos - 1.0);
             load.thin_cycles += cycles * ((band.halo + 1 - band.scale).max(0) as f64 / band.scale as f64);
             for (_, access) in nest.accesses().unique_by(|each| each.1.buffer) {
                 let bytes = estimate(&graph.buffers[access.buffer].bytes());
@@ -240,9 +249,10 @@ impl Workload {
         let bands = (self.rows / size).ceil() * self.outer;
         // Bands are the units of parallel work. The thread count has no say, or it could change a result.
         let idle = if bands < 8.0 || bands % 2.0 == 1.0 { 1.0 } else { 0.1 } / bands;
-        let ragged = if divides { 0.0 } else { 0.03 };
+        let ragged = if divides { 0.0 } else { 0.08 };
         let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
             + bands * (CALL * self.stages + self.fixed_bytes / 32.0)
+            + self.repeated_cycles
             + self.thin_cycles / size
             + self.cycles * (idle + ragged);
         traffic(self.moving_bytes) + LAUNCH * (self.stages - 1.0) - fused

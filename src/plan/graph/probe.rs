@@ -13,7 +13,7 @@ use crate::{
 use itertools::Itertools;
 
 /// How many steps must share each input element, for one more pass over the inputs to pay.
-const MIN_REUSE: i64 = 12;
+const MIN_REUSE: i64 = 4;
 const MIN_ITERATIONS: i64 = 1 << 16;
 
 /// A buffer, and whether it is added to the test or subtracted.

@@ -1,10 +1,11 @@
 //! Cuts loops into blocks, first so that what is reused stays in cache, then so that threads share the work.
 
-use super::{Pattern, layout::Layout, pack::Sketch, search::Choice};
-use crate::{
-    nest::{Nest, Node, Poly},
-    plan::target::LINE_BYTES,
+use super::{
+    layout::{Layout, Stream, distinct},
+    pack::Sketch,
+    search::Choice,
 };
+use crate::{nest::Poly, plan::target::LINE_BYTES};
 use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,10 @@ impl Block {
             Self::Size(size) => size.into(),
             Self::Parts(parts) => extent.ceil_div(parts).round_up(tile),
         }
+    }
+
+    pub fn typical_size(self, extent: i64) -> i64 {
+        if let Self::Size(size) = self { size } else { extent }
     }
 
     pub fn count(self, extent: &Poly) -> Poly {
@@ -47,9 +52,11 @@ struct Cuts<'a> {
 /// The block of each loop, and the order of the tasks.
 pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) -> (Vec<Block>, Vec<usize>) {
     let mut cuts = Cuts { layout, choice, packs, blocks: vec![Block::Whole; layout.extents.len()] };
-    packs.iter().for_each(|pack| cuts.fit_pack(pack));
-    cuts.stream_rows();
     cuts.square_transposes();
+    packs.iter().for_each(|pack| cuts.fit_pack(pack));
+    cuts.fit_reread_operands();
+    cuts.stream_rows();
+
     if threads > 1 {
         cuts.share(threads);
     }
@@ -65,10 +72,7 @@ impl Cuts<'_> {
     }
 
     fn size(&self, index: usize) -> i64 {
-        match self.blocks[index] {
-            Block::Size(size) => size,
-            _ => self.layout.extents[index],
-        }
+        self.blocks[index].typical_size(self.layout.extents[index])
     }
 
     fn count(&self, index: usize) -> i64 {
@@ -107,10 +111,10 @@ impl Cuts<'_> {
         let nest = self.layout.nest;
         let first = *self.choice.order.get(nest.parallel_loops().count())?;
         let in_lanes = self.choice.tile.vector.is_some_and(|vector| nest.loops[vector].reduces);
-        (!in_lanes && can_resume(nest)).then_some(first)
+        (!in_lanes && self.layout.resumable).then_some(first)
     }
 
-    /// Keeps a pack within half of the second-level cache, which it shares with what streams past it.
+    /// Keeps a pack under half of the second-level cache, which it shares with what streams past it.
     fn fit_pack(&mut self, pack: &Sketch) {
         let layout = self.layout;
         let held =
@@ -121,7 +125,7 @@ impl Cuts<'_> {
                 if pack.spans(cuts.choice, each) { cuts.size(each) } else { cuts.choice.tile.sizes[each] }
             };
             let others = held.iter().filter(|&&each| each != index).map(|&each| span(each));
-            layout.target.l2_bytes / 2 / others.fold(bytes, i64::saturating_mul)
+            layout.target.l2_bytes * 2 / 5 / others.fold(bytes, i64::saturating_mul)
         };
         if let Some(first) = self.resumable_loop().filter(|&each| layout.varies(pack.node, each)) {
             let inner =
@@ -141,21 +145,38 @@ impl Cuts<'_> {
         }
     }
 
+    fn is_packed(&self, stream: &Stream) -> bool {
+        self.layout.feeds(stream, &self.choice.packed)
+    }
+
+    /// What an outer loop sweeps again and again in place gets the same room as a pack.
+    fn fit_reread_operands(&mut self) {
+        let layout = self.layout;
+        for stream in layout.streams.iter().filter(|stream| stream.is_load) {
+            let repeats = |&each: &usize| {
+                stream.distances[each] == 0 && layout.extents[each] > self.choice.tile.sizes[each]
+            };
+            let inside = self
+                .parallel()
+                .skip_while(|each| !repeats(each))
+                .filter(|&each| stream.distances[each] != 0)
+                .collect_vec();
+            for &each in inside.iter().filter(|_| !self.is_packed(stream)).collect_vec() {
+                let swept = inside.iter().copied().chain(layout.nest.reduction_loops());
+                let bytes = distinct(swept.map(|each| (stream.distances[each], self.size(each))))
+                    * stream.bytes as f64;
+                let size = self.size(each) as f64 * layout.target.l2_bytes as f64 / 2.0 / bytes;
+                // A short run along a row would waste what the prefetcher brings in after it.
+                self.limit(each, (size as i64).max(16 * LINE_BYTES / stream.distances[each]));
+            }
+        }
+    }
+
     /// An operand that is read once, across its rows, is read a few whole rows at a time.
     fn stream_rows(&mut self) {
         let (layout, tile) = (self.layout, &self.choice.tile);
         let Some((first, vector)) = self.resumable_loop().zip(tile.vector) else { return };
-        let crosses_rows = layout.streams.iter().any(|stream| {
-            let packed = self.packs.iter().any(|pack| layout.nest.body.needed_by([pack.node])[stream.node]);
-            stream.is_load
-                && !packed
-                && stream.steps[vector] == Some(stream.bytes)
-                && stream.distances[first] >= 8 * LINE_BYTES
-                && stream.footprint > layout.target.l2_bytes as f64 / 2.0
-        });
-        if crosses_rows
-            && layout.nest.reduction_loops().count() == 1
-            && layout.extents[first] > 2 * STREAMED_ROWS
+        if layout.streams.iter().any(|stream| layout.crosses_rows(stream, vector) && !self.is_packed(stream))
         {
             self.limit(first, STREAMED_ROWS);
             self.limit(vector, layout.target.l1_bytes / 8);
@@ -164,19 +185,20 @@ impl Cuts<'_> {
 
     /// Both sides of a large transpose get runs of several lines.
     fn square_transposes(&mut self) {
-        let (layout, tile) = (self.layout, &self.choice.tile);
-        for stream in layout.streams.iter().filter(|_| layout.nest.reductions.is_empty()) {
-            if let Pattern::Transposed(across) =
-                tile.pattern(|each| stream.steps[each], stream.bytes, stream.is_load)
-                && stream.footprint > layout.target.l2_bytes as f64 / 2.0
-                && tile
-                    .vector
-                    .into_iter()
-                    .chain([across])
-                    .all(|each| layout.extents[each] * stream.bytes > 512)
-            {
-                tile.vector.into_iter().chain([across]).for_each(|each| self.limit(each, 512 / stream.bytes));
-            }
+        let layout = self.layout;
+        let contiguous = |stream: &Stream| stream.steps.iter().position(|&step| step == Some(stream.bytes));
+        let far =
+            layout.streams.iter().filter(|stream| layout.is_far(stream) && layout.nest.reductions.is_empty());
+        // A pack between the two sides should stay in the first-level cache.
+        let run = |stream: &Stream| match self.packs.is_empty() {
+            true => 512,
+            false if self.is_packed(stream) => 128,
+            false => layout.target.l1_bytes / 32,
+        };
+        let sides = far.filter_map(|stream| Some((contiguous(stream)?, run(stream) / stream.bytes)));
+        let sides = sides.unique_by(|side| side.0).collect_vec();
+        if sides.len() > 1 && sides.iter().all(|&(each, _)| layout.extents[each] > 32) {
+            sides.into_iter().for_each(|(each, size)| self.limit(each, size));
         }
     }
 
@@ -235,21 +257,6 @@ impl Cuts<'_> {
         let cycles = self.choice.cycles + repacking.chain(rereading).sum::<f64>() + 30.0 * tasks;
         cycles * share * (tasks / threads as f64).ceil()
     }
-}
-
-/// Whether each accumulator has an output of its own type, whose old contents only the start reads.
-fn can_resume(nest: &Nest) -> bool {
-    let later =
-        nest.reductions.iter().map(|each| each.next).chain(nest.stores.iter().map(|store| store.value));
-    let later = nest.body.needed_by(later);
-    let rereads = |id| matches!(nest.body.node(id), Node::Load(access) if nest.stores.iter().any(|store| store.access.buffer == access.buffer));
-    nest.reductions.len() <= nest.stores.len()
-        && nest
-            .reductions
-            .iter()
-            .zip(&nest.stores)
-            .all(|(each, store)| nest.body.ty(each.next) == nest.body.ty(store.value))
-        && !nest.body.ids().any(|id| later[id] && rereads(id))
 }
 
 fn prime_factors(mut number: i64) -> Vec<i64> {

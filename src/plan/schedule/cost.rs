@@ -3,19 +3,18 @@
 use super::{
     Pattern, Tile, folded_term,
     layout::{Layout, Stream, distinct},
-    ports::{Ports, latency},
+    ports::Ports,
 };
-use crate::{
-    nest::{Node, NodeId},
-    plan::target::LINE_BYTES,
-};
+use crate::nest::{Node, NodeId, Op};
 use itertools::Itertools;
 
 /// Cycles that one more instruction of code must save, to be worth compiling and fetching.
 const CODE_WEIGHT: f64 = 0.05;
 const LOOP_ENTRY: f64 = 3.0;
-/// No prefetcher follows a longer stride, and such lines compete for few cache sets.
-const FAR_BYTES: i64 = 1024;
+const SHORT_LOOP: f64 = 96.0;
+const SCHEDULER_ENTRIES: f64 = 80.0;
+/// A body whose longest path takes more cycles than this is interleaved.
+const LONG_BODY: f64 = 20.0;
 
 pub struct Model<'a> {
     pub layout: &'a Layout<'a>,
@@ -27,6 +26,7 @@ pub struct Model<'a> {
 pub struct Prediction {
     pub cycles: f64,
     pub adds_on_multipliers: f64,
+    pub interleave: usize,
 }
 
 /// The work of one tile of a certain size.
@@ -58,7 +58,7 @@ impl Model<'_> {
             0.0
         };
 
-        let mut cycles = 0.0;
+        let (mut cycles, mut variants) = (0.0, 0.0);
         for variant in layout.nest.parallel_loops().map(|each| self.variants(each)).multi_cartesian_product()
         {
             let mut sizes = self.tile.sizes.clone();
@@ -66,20 +66,31 @@ impl Model<'_> {
             let smaller = (sizes != self.tile.sizes).then(|| self.work(&sizes, &computed));
             let work = smaller.as_ref().unwrap_or(&full);
             let tiles: f64 = variant.iter().map(|&(_, count)| count).product();
+            variants += 1.0;
             let code = work.ends.instructions() + work.step.instructions();
             cycles +=
                 tiles * self.tile_cycles(work, &sizes, moved) * (1.0 + code * 2e-5) + code * CODE_WEIGHT;
         }
-        Some(Prediction { cycles, adds_on_multipliers: moved })
+        // Each kind of tail costs branches and code. Temporaries that only just fit are likely to be spilled.
+        let is_tight = spare < 2.0 && main.instructions() - main.loads > main.multiplies;
+        cycles *= 1.0 + 0.006 * variants + if is_tight { 0.06 } else { 0.0 };
+        // Computing and streaming overlap, but never perfectly.
+        let streaming = self.streaming_cycles();
+        let cycles = cycles.max(streaming) + 0.3 * cycles.min(streaming);
+        Some(Prediction { cycles, adds_on_multipliers: moved, interleave: self.interleave() as usize })
     }
 
     /// The sizes that tiles have along a loop, and how many have each.
     fn variants(&self, index: usize) -> Vec<(i64, f64)> {
         let (extent, size) = (self.layout.extents[index], self.tile.sizes[index]);
+        let weight = (extent as f64 / SHORT_LOOP).max(0.5);
         let tail = match self.layout.dynamic[index] {
             false => (extent % size, 1.0),
-            true if self.tile.vector == Some(index) => (size, 0.7),
-            true => (1, (size - 1) as f64 / 2.0),
+            // The tail counts as it would in a short loop, which this one may be.
+            true if self.tile.vector == Some(index) => {
+                (size, weight * (size - self.tile.lanes / 2) as f64 / size as f64)
+            }
+            true => (1, weight * (size - 1) as f64 / if size.count_ones() == 1 { 4.0 } else { 2.0 }),
         };
         [(size, (extent / size) as f64), tail]
             .into_iter()
@@ -107,9 +118,7 @@ impl Model<'_> {
 
     /// The instances of a node in a tile, if none coincide.
     fn instances(&self, node: NodeId, sizes: &[i64]) -> f64 {
-        let counts = |each: &usize| {
-            self.layout.in_step[node] && self.is_step(node) || !self.layout.nest.loops[*each].reduces
-        };
+        let counts = |each: &usize| self.is_step(node) || !self.layout.nest.loops[*each].reduces;
         let loops = (0..sizes.len()).filter(|&each| self.layout.varies(node, each)).filter(counts);
         loops.map(|each| self.copies(sizes, each)).product::<i64>() as f64
     }
@@ -159,12 +168,14 @@ impl Model<'_> {
                     let width =
                         operands.iter().map(|&operand| self.width(operand)).fold(self.width(id), f64::max);
                     let is_scalar = self.lanes(id) < self.tile.lanes;
-                    ports.apply(
-                        *op,
-                        self.shared(id, count, sizes) * width,
-                        self.lanes(id) as f64,
-                        layout.target,
-                    );
+                    let issued = self.shared(id, count, sizes) * width;
+                    if self.folds(id) && matches!(op, Op::MaximumF | Op::MinimumF) {
+                        // One test for NaN serves two values of a window.
+                        ports.compares += issued;
+                        ports.multiplies += 1.1 * issued;
+                    } else {
+                        ports.apply(*op, issued, self.lanes(id) as f64, layout.target);
+                    }
                     ports.shuffles += if is_scalar && self.is_step(id) { 2.0 * count } else { 0.0 };
                     count
                 }
@@ -185,16 +196,22 @@ impl Model<'_> {
         work
     }
 
+    fn folds(&self, node: NodeId) -> bool {
+        self.tile.shares_partials && node == self.layout.nest.reductions[0].next
+    }
+
     /// Sharing partial results leaves one fold for each element read, and one for each column of a window.
     fn shared(&self, node: NodeId, count: f64, sizes: &[i64]) -> f64 {
         let nest = self.layout.nest;
-        if !self.tile.shares_partials || node != nest.reductions[0].next {
+        if !self.folds(node) {
             return count;
         }
         let inner = sizes[self.order[self.order.len() - 1]] as f64;
         let terms =
             self.layout.sources(folded_term(nest).unwrap_or(node)).map(|stream| self.moved(stream, sizes));
-        terms.fold(0.0, f64::max) * (inner - 1.0) / inner + count / inner
+        let windows = self.accumulators(sizes);
+        let columns = (terms.fold(0.0, f64::max) / inner).clamp(windows, count / inner);
+        columns * (inner - 1.0) + count / inner
     }
 
     /// How many different vectors an access moves in one tile.
@@ -229,32 +246,6 @@ impl Model<'_> {
         count
     }
 
-    /// Cycles to bring in the lines that one step, or one tile, is the first to touch.
-    fn transfer(&self, stream: &Stream, sizes: &[i64]) -> f64 {
-        let layout = self.layout;
-        let in_step = stream.is_load && self.is_step(stream.node);
-        let advances = |&&each: &&usize| {
-            layout.extents[each] > sizes[each] && (in_step || !layout.nest.loops[each].reduces)
-        };
-        let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
-        if stream.footprint <= (layout.target.l1_bytes / 2) as f64 {
-            return 0.0;
-        }
-        let loops = (0..sizes.len()).map(|each| (stream.distances[each], sizes[each]));
-        let run: i64 =
-            loops.clone().filter(|each| each.0 < LINE_BYTES).map(|each| each.0 * (each.1 - 1)).sum();
-        let rows = distinct(loops.filter(|each| each.0 >= LINE_BYTES));
-        let advance = stream.distances[inner] * sizes[inner];
-        let bytes = (run + stream.bytes) as f64;
-        if advance >= FAR_BYTES && layout.extents[inner] > 16 * sizes[inner]
-            || !in_step && advance as f64 > bytes
-        {
-            rows * (bytes / LINE_BYTES as f64).ceil() * 3.0
-        } else {
-            rows * bytes.min(advance as f64) / 48.0
-        }
-    }
-
     /// The most frequent operand streams through one register; the others stay for the whole step.
     fn registers(&self, work: &Work, computed: &[bool]) -> f64 {
         let (layout, body) = (self.layout, &self.layout.nest.body);
@@ -274,15 +265,22 @@ impl Model<'_> {
             .ids()
             .filter(|&id| layout.in_step[id] && computed[id])
             .flat_map(|id| body.node(id).operands());
-        let constants = used.filter(|&&id| layout.dependences[id] == 0).unique().count().min(6) as f64;
+        let constants = used.filter(|&&id| layout.dependences[id] == 0).unique().count().min(3) as f64;
         self.accumulators(&self.tile.sizes) * widths + held.iter().sum::<f64>() + temporaries + constants
     }
 
     fn tile_cycles(&self, work: &Work, sizes: &[i64], moved: f64) -> f64 {
         let (layout, target) = (self.layout, self.layout.target);
         let busy = |ports: &Ports| ports.cycles(ports.adds * moved, target);
+        // The processor overlaps what fits its scheduler; interleaving overlaps the rest.
+        let waiting = |ports: &Ports, instances: f64| {
+            let overlap = (SCHEDULER_ENTRIES * instances / ports.instructions())
+                .max(1.5 * self.interleave().min(instances));
+            layout.depth * instances / overlap
+        };
+        let instances = (0..sizes.len()).map(|each| self.copies(sizes, each)).product::<i64>() as f64;
         if layout.nest.reductions.is_empty() {
-            return busy(&work.ends);
+            return busy(&work.ends).max(waiting(&work.ends, instances));
         }
         let trips = |each: usize| match self.tile.vector == Some(each) {
             true => {
@@ -295,27 +293,18 @@ impl Model<'_> {
         let rolled = self.order.iter().rfind(|&&each| layout.nest.loops[each].reduces && trips(each) > 1.0);
         let entries = rolled.map_or(0.0, |&inner| steps / trips(inner));
         let unrolled = layout.nest.reduction_loops().filter(|&each| self.tile.vector != Some(each));
-        let chain = self.chain() * unrolled.map(|each| sizes[each]).product::<i64>() as f64;
+        let chain = 1.1 * layout.recurrence * unrolled.map(|each| sizes[each]).product::<i64>() as f64;
         // Neighbouring tiles overlap in the processor, if they are short.
         let overlap = (60.0 / (work.step.instructions() * steps)).clamp(1.0, 4.0);
-        let step = busy(&work.step);
+        let step = busy(&work.step).max(waiting(&work.step, instances));
+        // Stores drain while the next tile computes, unless a loop's exit stands between them.
+        let ends = busy(&work.ends) * if rolled.is_some() { 0.8 } else { 0.5 };
         let step = step.max(chain / overlap) + 0.1 * step.min(chain / overlap);
-        steps * step + entries * LOOP_ENTRY + busy(&work.ends) + 2.0
+        steps * step + entries * LOOP_ENTRY + ends + 2.0
     }
 
-    /// The latency from one value of an accumulator to the next.
-    fn chain(&self) -> f64 {
-        let body = &self.layout.nest.body;
-        let mut depths = Vec::<f64>::new();
-        for id in body.ids() {
-            depths.push(match body.node(id) {
-                Node::Accumulator(_) => 0.0,
-                Node::Apply(op, operands) => {
-                    operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op)
-                }
-                _ => f64::MIN,
-            });
-        }
-        self.layout.nest.reductions.iter().map(|each| depths[each.next]).fold(1.0, f64::max)
+    fn interleave(&self) -> f64 {
+        let most = (self.layout.target.vector_registers() / 5) as f64;
+        if self.layout.depth > LONG_BODY { most } else { 1.0 }
     }
 }

@@ -1,8 +1,12 @@
 //! A nest in numbers: how far each access moves along each loop, and what each phase computes.
 
+use super::ports::latency;
 use crate::{
     nest::{Access, LoopSet, Nest, Node, NodeId, Op},
-    plan::{Options, free_order, target::Target},
+    plan::{
+        Options, free_order,
+        target::{LINE_BYTES, Target},
+    },
 };
 use itertools::Itertools;
 
@@ -31,6 +35,12 @@ pub struct Layout<'a> {
     pub in_step: Vec<bool>,
     /// The largest expressions in the step that no accumulator enters.
     pub operands: Vec<NodeId>,
+    /// In cycles: the longest path through the step, or through an element-wise body.
+    pub depth: f64,
+    /// In cycles: from one value of an accumulator to the next.
+    pub recurrence: f64,
+    /// Whether accumulators can wait in the outputs between blocks of a reduction loop.
+    pub resumable: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -67,6 +77,9 @@ impl<'a> Layout<'a> {
             nest,
             target: &options.target,
             dynamic: nest.loops.iter().map(|each| each.extent.constant().is_none()).collect(),
+            resumable: can_resume(nest),
+            depth: longest_path(nest, |_| true),
+            recurrence: longest_path(nest, |node| matches!(node, Node::Accumulator(_))),
             combiners: free_order(nest, options.strict_fp),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
@@ -86,28 +99,98 @@ impl<'a> Layout<'a> {
         self.streams.iter().filter(move |stream| stream.is_load && needed[stream.node])
     }
 
+    /// Whether one of the nodes is computed from this load.
+    pub fn feeds(&self, stream: &Stream, nodes: &[NodeId]) -> bool {
+        stream.is_load && self.nest.body.needed_by(nodes.iter().copied())[stream.node]
+    }
+
     pub fn first_store(&self) -> &Stream {
         &self.streams[self.streams.len() - self.nest.stores.len()]
     }
 
-    /// A lower bound on the time: each byte comes from, or goes to, the last-level cache once.
-    pub fn memory_cycles(&self) -> f64 {
-        let far = self.streams.iter().map(|stream| stream.footprint).sum::<f64>();
-        far / if far > self.target.l2_bytes as f64 { 20.0 } else { 48.0 }
+    /// Whether the stream comes from beyond the second-level cache.
+    pub fn is_far(&self, stream: &Stream) -> bool {
+        let total: f64 = self.streams.iter().map(|stream| stream.footprint).sum();
+        total > self.target.l2_bytes as f64 && stream.footprint > total.min(self.target.l2_bytes as f64) / 4.0
     }
+
+    /// A lower bound on a stream's time: each byte moves once, and a line is read before it is written.
+    pub fn streaming_cycles(&self, stream: &Stream) -> f64 {
+        let bytes_per_cycle = match (self.is_far(stream), stream.is_load) {
+            (false, _) => 48.0,
+            (true, true) => 26.0,
+            (true, false) => 17.0,
+        };
+        stream.footprint / bytes_per_cycle
+    }
+
+    /// Whether a large operand is read once and across its rows. That is done a few whole rows at a time.
+    pub fn crosses_rows(&self, stream: &Stream, vector: usize) -> bool {
+        let Ok(only) = self.nest.reduction_loops().exactly_one() else { return false };
+        stream.is_load
+            && self.resumable
+            && self.is_far(stream)
+            && stream.steps[vector] == Some(stream.bytes)
+            && stream.distances[only] >= 8 * LINE_BYTES
+            && self.extents[only] > 16
+    }
+
+    /// The bytes of a stream in one batch. A batch loop is one that every operand varies with.
+    pub fn sweep(&self, stream: &Stream) -> f64 {
+        let batched = |&each: &usize| {
+            self.operands.len() > 1 && self.operands.iter().all(|&operand| self.varies(operand, each))
+        };
+        let batches =
+            self.nest.parallel_loops().filter(batched).filter(|&each| stream.distances[each] >= 256);
+        stream.footprint / batches.map(|each| self.extents[each] as f64).product::<f64>()
+    }
+}
+
+/// Whether each accumulator has an output of its own type, whose old contents only the start reads.
+fn can_resume(nest: &Nest) -> bool {
+    let later =
+        nest.reductions.iter().map(|each| each.next).chain(nest.stores.iter().map(|store| store.value));
+    let later = nest.body.needed_by(later);
+    let rereads = |id| matches!(nest.body.node(id), Node::Load(access) if nest.stores.iter().any(|store| store.access.buffer == access.buffer));
+    nest.reductions.len() <= nest.stores.len()
+        && nest
+            .reductions
+            .iter()
+            .zip(&nest.stores)
+            .all(|(each, store)| nest.body.ty(each.next) == nest.body.ty(store.value))
+        && !nest.body.ids().any(|id| later[id] && rereads(id))
+}
+
+/// The latency from the leaves that `starts` picks to the next accumulators, or else to what is stored.
+fn longest_path(nest: &Nest, starts: impl Fn(&Node) -> bool) -> f64 {
+    let mut depths = Vec::<f64>::new();
+    for id in nest.body.ids() {
+        depths.push(match nest.body.node(id) {
+            Node::Apply(op, operands) => {
+                operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op)
+            }
+            leaf if starts(leaf) => 0.0,
+            _ => f64::MIN,
+        });
+    }
+    let stored = nest.stores.iter().map(|store| store.value).filter(|_| nest.reductions.is_empty());
+    nest.reductions.iter().map(|each| each.next).chain(stored).map(|id| depths[id]).fold(1.0, f64::max)
 }
 
 /// About how many different values `sum(distance * i)` takes, for each `i` below its count.
 pub fn distinct(loops: impl Iterator<Item = (i64, i64)>) -> f64 {
-    let mut loops = loops.filter(|&(distance, count)| distance != 0 && count > 1).sorted_unstable();
-    let Some((mut grid, count)) = loops.next() else { return 1.0 };
-    let (mut span, mut values) = (grid as f64 * (count - 1) as f64, count as f64);
-    for (distance, count) in loops {
-        grid = gcd(grid, distance);
-        span += distance as f64 * (count - 1) as f64;
+    // Loops whose steps interleave form a group, which can at most fill its grid. Groups multiply.
+    let (mut closed, mut reach) = (1.0, 0.0);
+    let (mut grid, mut span, mut values) = (0, 0.0, 1.0);
+    for (distance, count) in loops.filter(|&(distance, count)| distance != 0 && count > 1).sorted_unstable() {
+        if distance as f64 > reach {
+            (closed, grid, span, values) = (closed * values, 0, 0.0, 1.0);
+        }
+        let length = distance as f64 * (count - 1) as f64;
+        (grid, span, reach) = (gcd(grid, distance), span + length, reach + length);
         values = (values * count as f64).min(span / grid as f64 + 1.0);
     }
-    values
+    closed * values
 }
 
 fn gcd(a: i64, b: i64) -> i64 {
@@ -122,6 +205,7 @@ mod tests {
     fn overlapping_windows_count_each_element_once() {
         assert_eq!(distinct([(128, 8), (128, 3)].into_iter()), 10.0);
         assert_eq!(distinct([(256, 8), (128, 3)].into_iter()), 17.0);
+        assert_eq!(distinct([(32, 2), (256, 3), (14848, 3), (14848, 6)].into_iter()), 48.0);
         assert_eq!(distinct([(4096, 6), (4, 4), (0, 2)].into_iter()), 24.0);
     }
 }

@@ -5,11 +5,14 @@ mod cost;
 mod layout;
 mod pack;
 mod ports;
+mod prefetch;
 mod search;
 mod tile;
+mod traffic;
 
 pub use blocks::Block;
 pub use pack::Pack;
+
 pub use tile::{Pattern, Tile, Tiled, folded_term};
 
 use super::Options;
@@ -32,6 +35,7 @@ pub struct Kernel {
     /// The cut parallel loops, from the one that changes slowest between tasks.
     pub task_order: Vec<usize>,
     pub packs: Vec<Pack>,
+
     /// How many buffers and parameters the caller passes. Packs are numbered after the buffers.
     pub buffers: usize,
     pub params: usize,
@@ -67,7 +71,7 @@ pub fn schedule(request: &Request, options: &Options) -> Kernel {
     let choice = search::best(&layout, request.rare);
     let sketches: Vec<_> =
         choice.packed.iter().map(|&node| pack::Sketch::new(&layout, &choice, node)).collect();
-    let cycles = choice.cycles.max(layout.memory_cycles());
+    let cycles = choice.cycles;
     let threads = match request.nest.iterations().constant() {
         Some(_) => ((cycles as i64 / options.target.cycles_per_thread) as usize).clamp(1, request.threads),
         None => request.threads,

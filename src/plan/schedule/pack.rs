@@ -4,7 +4,9 @@
 use super::{
     Block, Pattern, Tile, Tiled,
     layout::{Layout, Stream},
+    prefetch,
     search::Choice,
+    traffic::FAR_BYTES,
 };
 use crate::{
     nest::{Access, BufferId, Loop, Nest, Node, NodeId, Poly, Store},
@@ -22,6 +24,8 @@ pub struct Pack {
     /// How many tile loops are outside it. It holds one tile of those, and one block of the others.
     pub level: usize,
     pub copy: Tiled,
+    /// What each tile of the copy asks for in advance.
+    pub prefetches: Vec<Access>,
 }
 
 /// How many tiles read each element of an operand.
@@ -45,7 +49,29 @@ pub fn worthwhile(layout: &Layout, tile: &Tile) -> (Vec<NodeId>, f64) {
             cycles += copy_cycles(layout, tile, node);
         }
     }
+    for stream in layout.streams.iter().filter(|stream| is_aliased_transpose(layout, tile, stream)) {
+        packed.push(stream.node);
+        cycles += copy_cycles(layout, tile, stream.node);
+    }
     (packed, cycles)
+}
+
+/// Rows a multiple of a kilobyte apart evict each other, so such a transpose is quicker by way of a pack.
+fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
+    let Some(vector) = tile
+        .vector
+        .filter(|_| layout.nest.reductions.is_empty() && tile.sizes.iter().product::<i64>() == tile.lanes)
+    else {
+        return false;
+    };
+    let across =
+        stream.steps.iter().position(|&step| step == Some(stream.bytes)).filter(|&each| each != vector);
+    let aliases = |bytes: i64| bytes > 0 && bytes % FAR_BYTES == 0;
+    stream.is_load
+        && layout.is_far(stream)
+        && across.is_some_and(|each| {
+            aliases(stream.distances[vector]) || aliases(layout.first_store().distances[each])
+        })
 }
 
 fn can_pack(layout: &Layout, node: NodeId) -> bool {
@@ -58,11 +84,7 @@ fn can_pack(layout: &Layout, node: NodeId) -> bool {
 fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool {
     let along =
         layout.nest.reduction_loops().map(|each| stream.distances[each]).filter(|&bytes| bytes > 0).min();
-    // Batch loops do not count: only what one sweep of the tiles reads again has to stay in cache.
-    let batched = |&each: &usize| layout.operands.iter().all(|&operand| layout.varies(operand, each));
-    let batches: f64 =
-        layout.nest.parallel_loops().filter(batched).map(|each| layout.extents[each] as f64).product();
-    let fits = stream.footprint / batches <= (layout.target.l1_bytes / 2) as f64;
+    let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64;
     match tile.pattern(|each| stream.steps[each], stream.bytes, true) {
         Pattern::Uniform => {
             fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || slides(layout, stream)
@@ -112,7 +134,7 @@ pub struct Sketch {
     /// The loop that is contiguous in the source.
     pub source_loop: Option<usize>,
     /// The loops that it varies with, in the order in which the source holds them.
-    order: Vec<usize>,
+    pub order: Vec<usize>,
 }
 
 impl Sketch {
@@ -216,7 +238,13 @@ pub fn lay_out(
             stores: vec![Store { access: Access::flat(buffer, address * bytes), value: sketch.node }],
         };
         let copy = Tiled::new(copy.pruned(), sketch.order.clone(), sketch.tile.clone(), true);
-        packs.push(Pack { buffer, offset: scratch.clone(), level: sketch.level, copy });
+        let span = |(each, block): (usize, &Block)| match sketch.spans(choice, each) {
+            true => block.typical_size(layout.extents[each]),
+            false => choice.tile.sizes[each],
+        };
+        let prefetches =
+            prefetch::for_copy(layout, sketch, &blocks.iter().enumerate().map(span).collect_vec());
+        packs.push(Pack { buffer, offset: scratch.clone(), level: sketch.level, copy, prefetches });
         scratch = scratch + (elements * bytes).round_up(LINE_BYTES);
     }
     // A pruned body is copied node for node, so counting the copies finds the packed ones.

@@ -66,12 +66,11 @@ impl Ports {
             Pattern::Transposed(_) => {
                 let waste = (along as f64 / run as f64).ceil() * run as f64 / along as f64;
                 let pieces = lanes / run as f64 * waste;
-                (
-                    if waste > 1.0 { 2.0 * pieces } else { pieces },
-                    run.ilog2() as f64 * waste + (pieces - 1.0) / 2.0,
-                )
+                // A short run moves in two parts.
+                let pieces = if waste > 1.0 { 2.0 * pieces } else { pieces };
+                (pieces, run.ilog2() as f64 * waste + (pieces - 1.0) * if waste > 1.0 { 1.5 } else { 0.5 })
             }
-            Pattern::Scattered => (lanes, lanes),
+            Pattern::Scattered => (1.5 * lanes, 1.5 * lanes),
         };
         *(if is_load { &mut self.loads } else { &mut self.stores }) += moves * count;
         self.shuffles += shuffles * count;

@@ -1,7 +1,10 @@
 //! Tries the plausible register tiles of a nest against the cost model.
 
 use super::{Tile, cost::Model, folded_term, layout::Layout, pack};
-use crate::{nest::NodeId, plan::target::LINE_BYTES};
+use crate::{
+    nest::{Node, NodeId, Op},
+    plan::target::LINE_BYTES,
+};
 use itertools::Itertools;
 use std::cmp::Reverse;
 
@@ -37,6 +40,7 @@ pub fn best(layout: &Layout, rare: bool) -> Choice {
         let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
         let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
         tile.adds_on_multipliers = prediction.adds_on_multipliers;
+        tile.interleave = prediction.interleave;
         Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
     });
     choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("a tile of one vector always fits")
@@ -110,13 +114,13 @@ fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize
 
     let parallel =
         layout.nest.parallel_loops().sorted_by_key(|&each| Reverse(layout.first_store().distances[each]));
-    let pools = free
-        && folded_term(layout.nest)
-            .is_some_and(|term| layout.sources(term).count() == 1 && is_pure(layout, term));
+    let is_extremum = matches!(layout.combiners.as_deref(), Some([Op::MaximumF | Op::MinimumF]));
+    let term = folded_term(layout.nest).filter(|_| free);
+    let pools = term.is_some_and(|term| layout.sources(term).count() == 1 && is_pure(layout, term));
     let build = |unrolled: Vec<(usize, i64)>| {
         let across = seed.vector.filter(|&vector| layout.nest.loops[vector].reduces);
-        let mut tile =
-            Tile { shares_partials: pools && across.is_none() && unrolled.len() > 1, ..seed.clone() };
+        let folds = pools && unrolled.len() > 1 || term.is_some() && is_extremum && !unrolled.is_empty();
+        let mut tile = Tile { shares_partials: folds && across.is_none(), ..seed.clone() };
         unrolled.iter().for_each(|&(each, size)| tile.sizes[each] = size);
         let inner = unrolled.iter().map(|pair| pair.0).chain(across).collect_vec();
         let outer = reductions.iter().copied().filter(|each| !inner.contains(each));
@@ -131,7 +135,7 @@ fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize
 
 /// Whether the term is a function of loaded values alone.
 fn is_pure(layout: &Layout, term: NodeId) -> bool {
-    layout.nest.body.gather(|node| matches!(node, crate::nest::Node::Index(_)).into())[term] == 0
+    layout.nest.body.gather(|node| matches!(node, Node::Index(_)).into())[term] == 0
 }
 
 fn instances(layout: &Layout, tile: &Tile) -> i64 {
@@ -148,9 +152,9 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     let registers = layout.target.vector_registers();
     let mut wide = vec![base.clone()];
     if let Some(vector) = base.vector {
-        let most =
-            if layout.dynamic[vector] { 4 } else { (layout.extents[vector] + base.lanes - 1) / base.lanes };
-        for copies in [2, 3, 4, 6, 8, 12].into_iter().filter(|&copies| copies <= most) {
+        // Sizes at run time are often multiples of a small power of two.
+        let counts: &[i64] = if layout.dynamic[vector] { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
+        for copies in counts.iter().filter(|&copies| (copies - 1) * base.lanes < layout.extents[vector]) {
             wide.push(resized(base, vector, copies * base.lanes));
         }
     }

@@ -15,6 +15,8 @@ pub struct Tile {
     pub sizes: Vec<i64>,
     /// Reduce each window by itself, inner loop first, so that neighbouring windows share partial results.
     pub shares_partials: bool,
+    /// How many instances of the body advance together, op by op, to hide the latency of a long one.
+    pub interleave: usize,
     /// The share of float additions to issue as `a * 1 + b`, which is exact and uses the multipliers.
     pub adds_on_multipliers: f64,
 }
@@ -40,6 +42,7 @@ impl Tile {
             lanes: 1,
             sizes: vec![1; loops],
             shares_partials: false,
+            interleave: 1,
             adds_on_multipliers: 0.0,
         }
     }

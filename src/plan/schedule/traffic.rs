@@ -1,0 +1,105 @@
+//! What memory costs under a tile: the lines that move between the caches, and how well their order suits
+//! the hardware's prefetchers.
+
+use super::{
+    cost::Model,
+    layout::{Stream, distinct},
+};
+use crate::plan::target::LINE_BYTES;
+
+/// No prefetcher follows a longer stride, and multiples of it compete for few cache sets.
+pub const FAR_BYTES: i64 = 1024;
+/// How many rows the prefetchers follow at once, and how many lines one set of a cache holds.
+const WAYS: f64 = 8.0;
+
+impl Model<'_> {
+    /// The cycles that the nest's operands take to come from the last-level cache, and its results to go there.
+    pub(super) fn streaming_cycles(&self) -> f64 {
+        let layout = self.layout;
+        let far = || {
+            layout.streams.iter().filter(|stream| layout.is_far(stream) && !layout.feeds(stream, self.packed))
+        };
+        let crowding = 0.03 * (far().map(|stream| self.rows(stream)).sum::<f64>() - WAYS).max(0.0);
+        let disorder = |stream: &Stream| layout.streaming_cycles(stream) * (crowding + self.disorder(stream));
+        layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
+    }
+
+    /// The tile, with the whole of each short reduction loop.
+    fn reach(&self, index: usize) -> i64 {
+        let is_window = self.layout.nest.loops[index].reduces && self.layout.extents[index] <= 16;
+        if is_window { self.layout.extents[index] } else { self.tile.sizes[index] }
+    }
+
+    /// How many distant places the stream works on at once.
+    fn rows(&self, stream: &Stream) -> f64 {
+        distinct(
+            (0..self.order.len())
+                .map(|each| (stream.distances[each], self.reach(each)))
+                .filter(|each| each.0 >= FAR_BYTES),
+        )
+    }
+
+    /// The share of time that is added because the stream does not run through memory in order.
+    fn disorder(&self, stream: &Stream) -> f64 {
+        let (layout, sizes) = (self.layout, &self.tile.sizes);
+        let advances =
+            |&&each: &&usize| layout.extents[each] > self.reach(each) && stream.distances[each] != 0;
+        let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
+        let (advance, run) = (stream.distances[inner] * sizes[inner], self.run(stream, sizes));
+
+        let jumps = advance >= FAR_BYTES && advance > run && !layout.nest.loops[inner].reduces;
+        // The tile is ahead of the sweep: its first pass takes all the misses, and the others none.
+        let leaps = |each: usize| {
+            let between = LINE_BYTES.max(run + 1)..FAR_BYTES;
+            sizes[each] > 2 && !layout.nest.loops[each].reduces && between.contains(&stream.distances[each])
+        };
+        let faults = [
+            (jumps, if advance % FAR_BYTES == 0 { 3.0 } else { 0.3 }),
+            (jumps && run < LINE_BYTES, 0.7),
+            (!jumps && (0..sizes.len()).any(leaps), 0.5),
+            (run < LINE_BYTES, 0.08),
+        ];
+        faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1).sum()
+    }
+
+    /// Whether the tile's rows fall into one set of the cache, and push each other out before they are used up.
+    fn is_evicted(&self, stream: &Stream, sizes: &[i64]) -> bool {
+        let loops = (0..sizes.len()).map(|each| (stream.distances[each], sizes[each]));
+        distinct(loops.filter(|each| each.0 % (2 * FAR_BYTES) == 0)) >= WAYS
+            && self.run(stream, sizes) < LINE_BYTES
+    }
+
+    /// The bytes of one row of the tile.
+    fn run(&self, stream: &Stream, sizes: &[i64]) -> i64 {
+        let near = (0..sizes.len()).filter(|&each| stream.distances[each] < LINE_BYTES);
+        near.map(|each| stream.distances[each] * (sizes[each] - 1)).sum::<i64>() + stream.bytes
+    }
+
+    /// Cycles to bring into the first-level cache the lines that one step, or one tile, is the first to touch.
+    pub(super) fn transfer(&self, stream: &Stream, sizes: &[i64]) -> f64 {
+        let layout = self.layout;
+        let in_step = stream.is_load && layout.in_step[stream.node];
+        let advances = |&&each: &&usize| {
+            layout.extents[each] > sizes[each] && (in_step || !layout.nest.loops[each].reduces)
+        };
+        let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
+        if layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 {
+            return 0.0;
+        }
+        let loops = (0..sizes.len()).map(|each| (stream.distances[each], sizes[each]));
+        let rows = distinct(loops.filter(|each| each.0 >= LINE_BYTES));
+        let (advance, run) = (stream.distances[inner] * sizes[inner], self.run(stream, sizes));
+        let lines = rows * (run as f64 / LINE_BYTES as f64).ceil();
+        let streamed = self.tile.vector.is_some_and(|vector| layout.crosses_rows(stream, vector));
+        if streamed {
+            // The more of a row one tile takes, the less the rows advance together.
+            lines * lines.max(4.0) / 2.0
+        } else if advance >= FAR_BYTES && layout.extents[inner] > 16 * sizes[inner] {
+            lines * 3.0
+        } else if self.is_evicted(stream, sizes) {
+            lines * 1.5
+        } else {
+            rows * run.min(advance) as f64 / 64.0
+        }
+    }
+}
