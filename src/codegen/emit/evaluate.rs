@@ -73,7 +73,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             loaded: FxHashMap::default(),
             nodes: FxHashMap::default(),
             applied: FxHashMap::default(),
-            moved_adds: 0.5,
+            moved_adds: 0.01,
         }
     }
 

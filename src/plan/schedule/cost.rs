@@ -73,7 +73,10 @@ impl Model<'_> {
         }
         // Each kind of tail costs branches and code. Temporaries that only just fit are likely to be spilled.
         let is_tight = spare < 2.0 && main.instructions() - main.loads > main.multiplies;
-        cycles *= 1.0 + 0.006 * variants + if is_tight { 0.06 } else { 0.0 };
+        let instances = self.tile.sizes.iter().product::<i64>() / self.tile.lanes;
+        let is_crowded = self.interleave() > 1.0 && instances as f64 > self.interleave();
+        cycles *=
+            1.0 + 0.006 * variants + if is_tight { 0.06 } else { 0.0 } + if is_crowded { 0.15 } else { 0.0 };
         // Computing and streaming overlap, but never perfectly.
         let streaming = self.streaming_cycles();
         let cycles = cycles.max(streaming) + 0.3 * cycles.min(streaming);

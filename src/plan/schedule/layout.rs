@@ -33,7 +33,7 @@ pub struct Layout<'a> {
     pub combiners: Option<Vec<Op>>,
     /// For each node, whether the reduction loops compute it.
     pub in_step: Vec<bool>,
-    /// The largest expressions in the step that no accumulator enters.
+    /// The inputs of the step: its loads, or the largest expressions that vary with fewer loops than it does.
     pub operands: Vec<NodeId>,
     /// In cycles: the longest path through the step, or through an element-wise body.
     pub depth: f64,
@@ -64,10 +64,14 @@ impl<'a> Layout<'a> {
 
         let dependences = nest.dependences();
         let reducing = nest.reduction_loops().fold(0, |set: LoopSet, each| set | 1 << each);
+        let all: LoopSet = (1 << extents.len()) - 1;
         let mut in_step = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
         let mut operands = Vec::new();
         for id in nest.body.ids().filter(|&id| in_step[id]) {
-            let narrower = |&&operand: &&NodeId| dependences[operand] != dependences[id];
+            let narrower = |&&operand: &&NodeId| {
+                let is_whole = (dependences[operand] ^ dependences[id]) & all == 0;
+                !is_whole || dependences[id] & all == all && nest.body.loaded(operand).is_some()
+            };
             operands.extend(nest.body.node(id).operands().iter().filter(narrower));
         }
         operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && dependences[id] != 0);
