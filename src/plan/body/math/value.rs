@@ -4,7 +4,11 @@ use crate::{
     nest::{Body, Math, Node, NodeId, Op},
     scalar::ElementType,
 };
+use itertools::Itertools;
 use std::{cell::RefCell, ops};
+
+/// The highest degree of a polynomial that is evaluated as one chain.
+const LONGEST_CHAIN: usize = 7;
 
 /// A node of a body. Each operation on it adds one node.
 #[derive(Clone, Copy)]
@@ -100,8 +104,15 @@ impl<'a, 'body> Value<'a, 'body> {
         self.apply(Op::FMA, &[self.id, factor.id, term.beside(self)])
     }
 
-    /// Horner's rule, with the constant term first.
+    /// Horner's rule, with the constant term first. A long chain is split in two, which run side by side.
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
+        if let [constant, rest @ ..] = coefficients
+            && rest.len() > LONGEST_CHAIN
+        {
+            let half =
+                |terms: &[f64]| (self * self).polynomial(&terms.iter().copied().step_by(2).collect_vec());
+            return self.mul_add(self.mul_add(half(&rest[1..]), half(rest)), *constant);
+        }
         let terms = coefficients.iter().rev().map(|&coefficient| self.constant(coefficient));
         terms.reduce(|sum, term| self.mul_add(sum, term)).expect("a polynomial has a term")
     }
