@@ -122,7 +122,7 @@ inline mlir::ParseResult readFields(mlir::AsmParser &parser, llvm::ArrayRef<Fiel
     llvm::StringRef key;
     if (parser.parseKeyword(&key) || parser.parseEqual())
       return mlir::failure();
-    const Field *field = llvm::find_if(fields, [&](const Field &field) { return field.key == key; });
+    const Field *field = llvm::find_if(fields, [&](const Field &each) { return each.key == key; });
     if (field == fields.end())
       return parser.emitError(location) << "unknown parameter '" << key << "'";
     if (llvm::is_contained(seen, key))

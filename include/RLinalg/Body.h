@@ -103,8 +103,8 @@ public:
       return fail(type, "needs an i1 condition for '", function, "', not ", arguments.front().type);
     if (arguments[hasCondition].type != type)
       return fail(type, "cannot apply '", function, "' to ", arguments[hasCondition].type, " and ", type);
-    const FunctionRule *rule = llvm::find_if(functionRules, [&](const FunctionRule &rule) {
-      return (rule.classes & classOf(type)) && rule.function == function;
+    const FunctionRule *rule = llvm::find_if(functionRules, [&](const FunctionRule &each) {
+      return (each.classes & classOf(type)) && each.function == function;
     });
     if (rule == std::end(functionRules))
       return fail(type, "cannot apply '", function, "' to ", type);

@@ -5,21 +5,11 @@ use super::{
     text,
 };
 use crate::diagnostic::{Diagnostic, Result};
+use itertools::Itertools;
 
-/// The names under `mlir::` that generated code depends on.
-const MLIR_NAMESPACES: [&str; 11] = [
-    "affine",
-    "arith",
-    "bufferization",
-    "builtin",
-    "complex",
-    "detail",
-    "linalg",
-    "math",
-    "memref",
-    "scf",
-    "tensor",
-];
+/// Names that would clash with, or hide, a namespace that generated code depends on.
+const MLIR_NAMESPACES: &str =
+    "affine arith bufferization builtin complex detail linalg llvm math memref mlir scf std tensor";
 
 pub struct Dialect {
     /// The prefix of its ops and attributes.
@@ -34,8 +24,8 @@ pub struct Dialect {
 impl Dialect {
     /// A dialect that we define ourselves.
     pub fn named(name: &str) -> Result<Self> {
-        if let Some(fault) =
-            text::identifier_fault(name).or(MLIR_NAMESPACES.contains(&name).then_some("MLIR uses that name"))
+        if let Some(fault) = text::identifier_fault(name)
+            .or(MLIR_NAMESPACES.split(' ').contains(name).then_some("MLIR uses that name"))
         {
             return Err(Diagnostic::error(format!("`{name}` cannot name a dialect: {fault}")).into());
         }
