@@ -102,6 +102,8 @@ fn tablegen_faults_are_located_and_never_a_crash() {
     gen_attrs(&scratch, "include \"other.td\"").fails_with("name its folder with -I");
     gen_attrs(&scratch, format!("\u{feff}{PRELUDE}")).fails_with("byte order mark");
     gen_attrs(&scratch, "include \"attrs.td\"").fails_with("ran out of stack, memory or time");
+    gen_attrs(&scratch, "def\u{a0}A;").fails_with("the character is U+00A0");
+    scratch.rlinalg(&["gen-attrs", "-", "--out-dir", "out"]).fails_with("TableGen needs a regular file");
     gen_attrs(&scratch, PRELUDE).fails_with("the file has no `AttrDef`");
     assert!(!scratch.path("out").exists());
 }

@@ -25,6 +25,9 @@ impl Records {
     /// Includes are found beside the file, in `include_dirs`, among our own files, and in the MLIR that we
     /// were built against.
     pub fn read(path: &Path, include_dirs: &[PathBuf]) -> Result<Self> {
+        if path == Path::new("-") || (path.exists() && !path.is_file()) {
+            return Err(file_error("read", path, "TableGen needs a regular file").into());
+        }
         let builtin =
             builtin_includes().map_err(|error| file_error("write", &std::env::temp_dir(), error))?;
         let mut dirs = vec![path.parent().unwrap_or(path).to_owned()];
@@ -80,13 +83,18 @@ fn builtin_includes() -> std::io::Result<TempDir> {
 fn first_error(printed: &str) -> Option<Diagnostic> {
     let (location, message) = printed.lines().find_map(|line| line.split_once("error: "))?;
     let place = position(location).map_or(Place::Nowhere, |(file, line, column)| place(file, line, column));
-    let error = Diagnostic::error(message).placed(place);
-    let is_include = message.starts_with("could not find include file");
-    Some(if is_include {
-        error.hint("name its folder with -I; MLIR's files are in `llvm-config --includedir`")
-    } else {
-        error
-    })
+    let hint = match &place {
+        _ if message.starts_with("could not find include file") => {
+            Some("name its folder with -I; MLIR's files are in `llvm-config --includedir`".to_owned())
+        }
+        // It may be invisible, as a no-break space is.
+        Place::Text(source, span) if message == "unexpected character" => source.text[span.start..]
+            .chars()
+            .next()
+            .map(|c| format!("the character is U+{:04X}", u32::from(c))),
+        _ => None,
+    };
+    Some(Diagnostic { hint, ..Diagnostic::error(message).placed(place) })
 }
 
 fn position(location: &str) -> Option<(&str, usize, usize)> {
@@ -98,7 +106,7 @@ fn position(location: &str) -> Option<(&str, usize, usize)> {
 fn place(file: &str, line: usize, column: usize) -> Place {
     let excerpt = Source::read(Path::new(file)).ok().and_then(|source| {
         let start = source.offset(line, column)?;
-        let length = source.text[start..].find(|c| !super::text::is_word(c)).unwrap_or(0);
+        let length = source.text.get(start..)?.find(|c| !super::text::is_word(c)).unwrap_or(0);
         Some(Place::Text(source, (start..start + length).into()))
     });
     excerpt.unwrap_or(Place::Position { file: file.to_owned(), line, column })
