@@ -226,7 +226,10 @@ impl Workload {
                 if !moves(&band) {
                     let cuts = reaches.iter().zip(&draft.extents).filter(|pair| moves(pair.0));
                     load.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
-                    load.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles };
+                    let sharing = nest.parallel_loops().filter(|&each| access.loops() >> each & 1 == 0);
+                    let sharing = sharing.filter(|&each| reaches.iter().all(|reach| reach.axis != each));
+                    let sharing: f64 = sharing.map(|each| estimate(&nest.loops[each].extent)).product();
+                    load.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
                 } else if touched.contains(&access.buffer) {
                     load.shared_bytes += bytes;
                 } else {
@@ -249,13 +252,14 @@ impl Workload {
         let bands = (self.rows / size).ceil() * self.outer;
         // Bands are the units of parallel work. The thread count has no say, or it could change a result.
         let idle = if bands < 8.0 || bands % 2.0 == 1.0 { 1.0 } else { 0.1 } / bands;
-        let ragged = if divides { 0.0 } else { 0.08 };
+        let ragged = if divides { 0.0 } else { 0.08 + (bands * size / self.rows / self.outer - 1.0) / 2.0 };
         let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
             + bands * (CALL * self.stages + self.fixed_bytes / 32.0)
             + self.repeated_cycles
             + self.thin_cycles / size
             + self.cycles * (idle + ragged);
-        traffic(self.moving_bytes) + LAUNCH * (self.stages - 1.0) - fused
+        // Between launches, a temporary of any size may have to go to another core.
+        traffic(self.moving_bytes).max(self.shared_bytes / 20.0) + LAUNCH * (self.stages - 1.0) - fused
     }
 }
 
@@ -267,7 +271,7 @@ impl Draft {
         for (depth, extent) in self.extents.iter().enumerate() {
             let size = if depth + 1 == self.extents.len() { innermost } else { 1 };
             let count = extent.ceil_div(size);
-            let first = graph.add_param(graph.estimate(&count) / 2) * size;
+            let first = graph.add_param((graph.estimate(&count) - 1).max(0) / 2) * size;
             let whole = extent.modulo(size) == 0.into();
             let length = if whole { size.into() } else { (extent - &first).least(&size.into()) };
             bands.push((graph.typical.len() - 1, count));
