@@ -49,7 +49,8 @@ class Compiler:
     def time(self, case: Case, dynamic: bool, threads: int, budget: float) -> Timing:
         output = case.folder / "output.npy"
         files = [*(f"--input={path}" for path in case.input_paths()), f"--output={output}"]
-        timing = self.bench([case.program(dynamic), *libraries(case), *files], threads, budget)
+        options = [*libraries(case), *files, *["--dynamic"] * dynamic]
+        timing = self.bench([case.program(dynamic), *options], threads, budget)
         fault = timing.error or mismatch(np.load(output), case.expected())
         return Timing(error=fault) if fault else timing
 

@@ -29,6 +29,7 @@ pub fn number(op: Op) -> Option<usize> {
 
 pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, number: usize) -> Imported {
     let Outline { imported, inputs, outputs } = outline;
+    let escaping = run.escaping();
     let mut builder = Builder::before(context, run.end);
     builder.location = melior::ir::operation::OperationLike::location(&run.members[run.members.len() - 1]);
     let mut scope = sizes(builder, &imported, &inputs);
@@ -64,7 +65,9 @@ pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, num
     ir::set_attribute(op, NUMBER, scope.integer_attribute(number as i64, ElementType::I64));
 
     outputs.iter().zip(results(op)).for_each(|(output, new)| ir::replace_all_uses(output.value, new));
-    run.views.iter().for_each(|&view| inspect::move_before(view, run.end));
+    // The other views stay before the members that read them, to be erased with those.
+    let needed = run.views.iter().filter(|&&view| escaping.contains(&inspect::value_key(results(view)[0])));
+    needed.for_each(|&view| inspect::move_before(view, run.end));
     imported
 }
 

@@ -75,7 +75,8 @@ impl Failure {
 
 /// Writes the inputs that it names.
 fn command(case: &Case, folder: &Path) -> String {
-    let mut command = format!("rlinalg-opt run main.mlir --ops ops.py --check --threads {}", case.threads);
+    let mut command =
+        format!("rlinalg-opt run main.mlir --ops ops.py --dynamic --check --threads {}", case.threads);
     if case.strict_fp {
         command += " --strict-fp";
     }
