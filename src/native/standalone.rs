@@ -41,7 +41,7 @@ export! {
 
 unsafe extern "C" {
     safe fn abort() -> !;
-    fn sched_getaffinity(process: c_int, bytes: usize, mask: *mut u64) -> c_int;
+
 }
 
 #[panic_handler]
@@ -82,10 +82,7 @@ fn start() {
 }
 
 fn cores() -> usize {
-    let mut mask = [0; 128];
-    // SAFETY: the size is the mask's.
-    let known = unsafe { sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr()) } == 0;
-    let cores = if known { mask.iter().map(|word| word.count_ones() as usize).sum() } else { 1 };
+    let cores: usize = sys::allowed_cpus().iter().map(|word| word.count_ones() as usize).sum();
     cores.clamp(1, threads::MAX_THREADS)
 }
 

@@ -21,6 +21,9 @@ unsafe extern "C" {
     fn syscall(number: c_long, ...) -> c_long;
     fn clock_gettime(clock: c_int, time: *mut [i64; 2]) -> c_int;
     fn pthread_create(thread: *mut usize, options: *const c_void, run: Start, argument: usize) -> c_int;
+    pub safe fn sched_getcpu() -> c_int;
+    fn sched_getaffinity(thread: c_int, bytes: usize, cpus: *mut Cpus) -> c_int;
+    fn pthread_setaffinity_np(thread: usize, bytes: usize, cpus: *const Cpus) -> c_int;
     fn pthread_detach(thread: usize) -> c_int;
     fn pthread_sigmask(how: c_int, new: *const Signals, old: *mut Signals) -> c_int;
     fn pthread_once(state: *mut c_int, run: extern "C" fn()) -> c_int;
@@ -31,6 +34,8 @@ unsafe extern "C" {
 
 /// Room for a `jmp_buf`, which takes at most 312 bytes.
 pub type JumpBuffer = [u128; 32];
+/// A bit for each CPU.
+type Cpus = [u64; 128];
 type Signals = [u64; 16];
 type Start = extern "C" fn(usize) -> usize;
 
@@ -58,7 +63,7 @@ pub fn nanoseconds() -> i64 {
 }
 
 /// Starts a detached thread, which leaves signals to the host's own threads.
-pub fn spawn(run: Start, argument: usize) -> bool {
+pub fn spawn(run: Start, argument: usize) -> Option<usize> {
     const SET_MASK: c_int = 2;
     // SIGILL, SIGBUS, SIGFPE and SIGSEGV stay open, so that the host's crash handler still runs.
     const FAULTS: u64 = 1 << 3 | 1 << 6 | 1 << 7 | 1 << 10;
@@ -69,8 +74,30 @@ pub fn spawn(run: Start, argument: usize) -> bool {
         pthread_sigmask(SET_MASK, &blocked, &mut saved);
         let started = pthread_create(&mut thread, ptr::null(), run, argument) == 0;
         pthread_sigmask(SET_MASK, &saved, ptr::null_mut());
-        started && pthread_detach(thread) == 0
+        (started && pthread_detach(thread) == 0).then_some(thread)
     }
+}
+
+/// The CPUs that this thread may run on; none if the kernel does not say.
+pub fn allowed_cpus() -> Cpus {
+    let mut cpus = [0; _];
+    // SAFETY: the size is the set's.
+    unsafe { sched_getaffinity(0, size_of::<Cpus>(), &mut cpus) };
+    cpus
+}
+
+/// Lets `thread` run where this one may, except on the CPU `avoided`, if that is one. The kernel refuses
+/// an empty set, and the thread then stays as it is.
+///
+/// # Safety
+/// `thread` is from [`spawn`], and has not ended.
+pub unsafe fn confine(thread: usize, avoided: c_int) {
+    let mut cpus = allowed_cpus();
+    if let Some(word) = cpus.get_mut(avoided as usize / 64) {
+        *word &= !(1 << (avoided % 64));
+    }
+    // SAFETY: the caller's promise, and the size is the set's.
+    unsafe { pthread_setaffinity_np(thread, size_of::<Cpus>(), &cpus) };
 }
 
 pub const HUGE_PAGE: usize = 2 << 20;

@@ -13,7 +13,7 @@ use core::{
     ops::Range,
     ptr,
     sync::atomic::{
-        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+        AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
         Ordering::{AcqRel, Acquire, Relaxed, Release},
     },
 };
@@ -53,10 +53,30 @@ struct Slot {
     share: AtomicU64,
 }
 
+/// Where a worker may run. Linux tends to start or wake a thread on its waker's CPU, and can leave it
+/// waiting there for most of a second while another CPU idles.
+struct Seat {
+    thread: AtomicUsize,
+    avoided: AtomicI32,
+}
+
+const NO_CPU: i32 = -1;
+
+impl Seat {
+    fn avoid(&self, cpu: i32) {
+        if self.avoided.swap(cpu, Relaxed) != cpu {
+            // SAFETY: the seat has a worker, and workers never end.
+            unsafe { sys::confine(self.thread.load(Relaxed), cpu) }
+        }
+    }
+}
+
 static SLOTS: [Slot; MAX_THREADS] = [const {
     Slot { state: AtomicU32::new(IDLE), job: AtomicPtr::new(ptr::null_mut()), share: AtomicU64::new(0) }
 }; MAX_THREADS];
-/// Whether a caller is using the pool. That caller alone changes `WORKERS`.
+static SEATS: [Seat; MAX_THREADS] =
+    [const { Seat { thread: AtomicUsize::new(0), avoided: AtomicI32::new(NO_CPU) } }; MAX_THREADS];
+/// Whether a caller is using the pool. That caller alone touches `SEATS` and `WORKERS`.
 static BUSY: AtomicBool = AtomicBool::new(false);
 static WORKERS: AtomicUsize = AtomicUsize::new(0);
 /// No job uses more threads than this.
@@ -83,17 +103,23 @@ pub unsafe extern "C" fn parallel_for(task: Task, frame: *mut u8, count: i64, th
         let bound = |index| job.steps * index / threads as u64;
         slot.share.store(bound(index) << 32 | bound(index + 1), Relaxed);
     }
-    slots[1..].iter().for_each(|slot| slot.offer(&job));
+    let workers = || slots.iter().zip(&SEATS).skip(1);
+    workers().for_each(|(slot, seat)| slot.offer(&job, seat));
     job.work(0);
-    slots[1..].iter().for_each(Slot::dismiss);
+    workers().for_each(|(slot, seat)| slot.dismiss(seat));
     BUSY.store(false, Release);
 }
 
 /// Starts workers until there are `wanted` threads, and says how many the system allowed.
 fn hire(wanted: usize) -> usize {
     let mut workers = WORKERS.load(Relaxed);
-    while workers + 1 < wanted && sys::spawn(serve, workers + 1) {
+    while workers + 1 < wanted
+        && let Some(thread) = sys::spawn(serve, workers + 1)
+    {
         workers += 1;
+        SEATS[workers].thread.store(thread, Relaxed);
+        SEATS[workers].avoided.store(NO_CPU, Relaxed);
+        SEATS[workers].avoid(sys::sched_getcpu());
         WORKERS.store(workers, Relaxed);
     }
     wanted.min(workers + 1)
@@ -109,7 +135,7 @@ pub extern "C" fn forget_workers() {
 extern "C" fn serve(worker: usize) -> usize {
     let slot = &SLOTS[worker];
     loop {
-        slot.wait_while(IDLE, ASLEEP);
+        slot.wait_while(IDLE, ASLEEP, || {});
         if slot.state.compare_exchange(OFFERED, RUNNING, Acquire, Relaxed).is_ok() {
             // SAFETY: the caller keeps the job until this slot stops running.
             unsafe { &*slot.job.load(Relaxed) }.work(worker);
@@ -146,22 +172,27 @@ impl Slot {
         self.share.try_update(Relaxed, Relaxed, split).ok().map(|_| taken)
     }
 
-    fn offer(&self, job: &Job) {
+    fn offer(&self, job: &Job, seat: &Seat) {
         self.job.store(ptr::from_ref(job).cast_mut(), Relaxed);
         if self.state.swap(OFFERED, AcqRel) == ASLEEP {
+            seat.avoid(sys::sched_getcpu());
             sys::wake(&self.state);
         }
     }
 
     /// Takes the offer back, or waits for the worker that accepted it.
-    fn dismiss(&self) {
-        if self.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) == Err(RUNNING) {
-            self.wait_while(RUNNING, AWAITED);
+    fn dismiss(&self, seat: &Seat) {
+        match self.state.compare_exchange(OFFERED, IDLE, Acquire, Acquire) {
+            // It may be queued behind us.
+            Ok(_) => seat.avoid(sys::sched_getcpu()),
+            // If another process keeps it from running, it can have our CPU while we sleep.
+            Err(RUNNING) => self.wait_while(RUNNING, AWAITED, || seat.avoid(NO_CPU)),
+            Err(_) => {}
         }
     }
 
     /// Spins while the state is `spinning`. After a while, it makes the state `sleeping` and sleeps.
-    fn wait_while(&self, spinning: u32, sleeping: u32) {
+    fn wait_while(&self, spinning: u32, sleeping: u32, before_sleep: impl FnOnce()) {
         let mut start = None;
         loop {
             for _ in 0..64 {
@@ -177,6 +208,7 @@ impl Slot {
                 _ => {}
             }
         }
+        before_sleep();
         let _ = self.state.compare_exchange(spinning, sleeping, Relaxed, Relaxed);
         while self.state.load(Acquire) == sleeping {
             sys::sleep_while(&self.state, sleeping);
