@@ -69,6 +69,9 @@ pub enum Op {
     /// `b < a ? b : a`.
     #[strum(disabled)]
     LowerTo,
+    /// Its operand, which is known to be at most zero, or NaN. The rewrite of `exp` reads and removes it.
+    #[strum(disabled)]
+    NotPositive,
     /// Reads two `i32` as pairs of `i16`, and adds the two products.
     #[strum(disabled)]
     DotPairs,

@@ -78,6 +78,9 @@ impl Planner {
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
         graph.expect_small_windows();
         graph::inline::inline_producers(&mut graph);
+        if !strict_fp {
+            graph::signs::mark_differences(&mut graph);
+        }
         if target.is_x86() {
             graph::split::peel_odd_steps(&mut graph);
             if !strict_fp {

@@ -116,13 +116,14 @@ impl<'a> Call<'a> {
     }
 
     fn run(&self, float: Float, xs: &[f64], ys: &[f64]) -> Vec<f64> {
-        run(self.source(float, float), &Options::default(), xs, ys)
+        run(self.source(float, float), &Options::default(), [xs, ys].map(vector))
     }
 
     /// In `f64` the bound has to cover the C library's error too.
     #[track_caller]
     fn assert_within(&self, bound: f64, float: Float, xs: &[f64], ys: &[f64]) {
-        let expected = run(self.source(float, Float::F64), &Options::default().strict_fp(true), xs, ys);
+        let expected =
+            run(self.source(float, Float::F64), &Options::default().strict_fp(true), [xs, ys].map(vector));
         for (x, y, actual, expected) in izip!(xs, ys, self.run(float, xs, ys), expected) {
             let Self { before, function, .. } = self;
             assert!(
@@ -133,9 +134,13 @@ impl<'a> Call<'a> {
     }
 }
 
-fn run(source: String, options: &Options, xs: &[f64], ys: &[f64]) -> Vec<f64> {
+fn vector(data: &[f64]) -> View<'_> {
+    View::new(data, &[data.len()]).unwrap()
+}
+
+fn run(source: String, options: &Options, arguments: [View; 2]) -> Vec<f64> {
     let kernel = Module::compile(source, &Library::default(), options).unwrap().kernel("main").unwrap();
-    let results = kernel.call([xs, ys].map(|data| View::new(data, &[data.len()]).unwrap().into())).unwrap();
+    let results = kernel.call(arguments.map(Into::into)).unwrap();
     results[0].as_slice().unwrap().to_vec()
 }
 
@@ -208,5 +213,74 @@ fn small_whole_powers_are_accurate() {
     for (float, exponent) in iproduct!(FLOATS, 2..=4) {
         let (before, xs) = (&format!("%n = arith.constant {exponent}.0 : $T"), float.samples());
         Call { before, function: "powf", operands: &["%x", "%n"] }.assert_within(3.5, float, &xs, &xs);
+    }
+}
+
+/// `exp` of the difference between each element of a square matrix and an extremum of its row.
+#[derive(Clone, Copy, Debug)]
+struct Shifted {
+    extremum: &'static str,
+    difference: &'static str,
+    /// The columns that the extremum is taken over, and the place where it is read.
+    columns: usize,
+    read_at: &'static str,
+}
+
+impl Shifted {
+    const SOFTMAX: Self = Self { extremum: "maximumf", difference: "%x, %m", columns: 16, read_at: "i" };
+
+    fn source(self) -> String {
+        let Self { extremum, difference, columns, read_at } = self;
+        format!(
+            "!matrix = tensor<16x16xf64>
+            !part = tensor<16x{columns}xf64>
+            !row = tensor<16xf64>
+            #id = affine_map<(i, j) -> (i, j)>
+            func.func @main(%xs: !matrix, %starts: !row) -> !matrix {{
+              %part = tensor.extract_slice %xs[0, 0] [16, {columns}] [1, 1] : !matrix to !part
+              %ms = linalg.reduce {{ arith.{extremum} }} ins(%part : !part) outs(%starts : !row)
+                  dimensions = [1]
+              %empty = tensor.empty() : !matrix
+              %0 = linalg.generic {{indexing_maps = [#id, affine_map<(i, j) -> ({read_at})>, #id],
+                                    iterator_types = [\"parallel\", \"parallel\"]}}
+                  ins(%xs, %ms : !matrix, !row) outs(%empty : !matrix) {{
+              ^bb0(%x: f64, %m: f64, %out: f64):
+                %difference = arith.subf {difference} : f64
+                %power = math.exp %difference : f64
+                linalg.yield %power : f64
+              }} -> !matrix
+              return %0 : !matrix
+            }}"
+        )
+    }
+}
+
+/// The first three differences are never positive, which makes `exp` shorter. The others overflow it.
+#[test]
+fn exp_is_accurate_after_an_extremum_is_subtracted() {
+    let softmax = Shifted::SOFTMAX;
+    let programs = [
+        softmax,
+        Shifted { extremum: "maxnumf", ..softmax },
+        Shifted { extremum: "minimumf", difference: "%m, %x", ..softmax },
+        Shifted { extremum: "minimumf", ..softmax },
+        Shifted { difference: "%m, %x", ..softmax },
+        Shifted { columns: 8, ..softmax },
+        Shifted { read_at: "j", ..softmax },
+    ];
+    let mut xs = iproduct!(0..16, 0..16).map(|(i, j)| f64::from(i * 97 + j * j * 5)).collect_vec();
+    (xs[3], xs[20], xs[37]) = (f64::INFINITY, f64::NEG_INFINITY, f64::NAN);
+    let starts = [0.0, f64::NEG_INFINITY, 1.0, f64::INFINITY, f64::NAN, 2000.0, 0.0, 0.0].repeat(2);
+    for program in programs {
+        let [actual, expected] = [false, true].map(|strict| {
+            let arguments = [View::new(&xs, &[16, 16]).unwrap(), vector(&starts)];
+            run(program.source(), &Options::default().strict_fp(strict), arguments)
+        });
+        for (actual, expected) in izip!(actual, expected) {
+            assert!(
+                Float::F64.ulps(actual, expected) <= 3.5,
+                "{actual:e} is not {expected:e} in {program:?}"
+            );
+        }
     }
 }

@@ -3,4 +3,5 @@
 pub mod band;
 pub mod inline;
 pub mod probe;
+pub mod signs;
 pub mod split;

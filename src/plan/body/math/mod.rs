@@ -15,18 +15,21 @@ use value::Value;
 
 /// Replaces calls into the C library, which work one lane at a time, by plain ops without branches.
 pub fn approximated(nest: &Nest, target: &Target) -> Nest {
-    // The error bounds count on a multiply-add that rounds once.
-    if !target.has_fma() {
-        return nest.clone();
-    }
-    nest.rewrite(&mut |body, node, ty| {
+    let nest = nest.rewrite(&mut |body, node, ty| {
         let replacement = match (&node, ty) {
-            (Node::Apply(Op::Math(function), operands), ElementType::F32 | ElementType::F64) => {
+            // The error bounds count on a multiply-add that rounds once.
+            (Node::Apply(Op::Math(function), operands), ElementType::F32 | ElementType::F64)
+                if target.has_fma() =>
+            {
                 expanded(body, *function, operands)
             }
             _ => None,
         };
         replacement.unwrap_or_else(|| body.add(node, ty))
+    });
+    nest.rewrite(&mut |body, node, ty| match &node {
+        Node::Apply(Op::NotPositive, operands) => operands[0],
+        _ => body.add(node, ty),
     })
 }
 

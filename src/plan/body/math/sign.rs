@@ -48,6 +48,7 @@ fn sign(value: Value, depth: u32) -> Option<Sign> {
     };
     match op {
         Op::Math(Math::AbsF | Math::Sqrt) => Some(Sign::Positive),
+        Op::NotPositive => Some(Sign::Negative),
         Op::ExtF | Op::TruncF => of(0),
         Op::NegF => Some(-of(0)?),
         Op::MulF => product(operands[0], operands[1], depth),
