@@ -25,7 +25,7 @@ mod text {
 
 pub use frontend::Language;
 
-use diagnostic::{Result, Source};
+use crate::diagnostic::{Result, Source};
 use emit::Format;
 use stages::*;
 use verify::Definition;
@@ -69,7 +69,7 @@ pub fn scan_module(bytes: &[u8]) {
         let read = |range| text::hazards::WrittenType::read(&source.text, &survey, Clone::clone(range));
         let types: Vec<_> = parts.types.iter().map(read).collect();
         if let (Some(_), Some((_, short))) = (parts.inputs, name.text.trim_matches('"').split_once('.')) {
-            let _ = text::hazards::check(short, &parts, &types, Some(spec::Function::Add));
+            let _ = text::hazards::check(short, &types, Some(spec::Function::Add), !parts.has_region);
         }
     }
 }
