@@ -157,7 +157,8 @@ impl Kernels {
             if let Place::Position { file, line, column } = place {
                 scope.builder.location = Location::new(scope.builder.context, &file, line, column);
             }
-            scope.require(&(&fault * -1 + number).greatest(&(&fault - number - 2)), message);
+            let is_another = scope.holds(&(&fault * -1 + number).greatest(&(&fault - number - 2)));
+            scope.require(is_another, message);
         }
     }
 }

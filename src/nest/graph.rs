@@ -18,13 +18,15 @@ pub struct Buffer {
     /// In elements.
     pub strides: Vec<Poly>,
     pub storage: Storage,
+    /// It holds the same in every call.
+    pub is_constant: bool,
 }
 
 impl Buffer {
     /// A buffer in row-major order.
     pub fn dense(element: ElementType, shape: Vec<Poly>, storage: Storage) -> Self {
         let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
-        Self { element, shape, strides, storage }
+        Self { element, shape, strides, storage, is_constant: false }
     }
 
     pub fn elements(&self) -> Poly {
@@ -151,6 +153,11 @@ impl Graph {
 
     pub fn is_temporary(&self, buffer: BufferId) -> bool {
         self.buffers[buffer].storage == Storage::Temporary
+    }
+
+    /// Whether the stage gives the same in every call.
+    pub fn is_constant(&self, stage: &Stage) -> bool {
+        stage.writes().all(|buffer| self.buffers[buffer].is_constant)
     }
 
     /// For each buffer, the stages for which `buffers` lists it, in order.

@@ -25,6 +25,9 @@ impl Planner {
             let when = if guard.on_nan { "could give a NaN" } else { "cannot give a NaN" };
             lines.push(field("runs", format!("if the inputs {when}")));
         }
+        lines.extend(
+            launch.once.then(|| field("runs", "once for all calls, because it reads only constants")),
+        );
         let threads = match launch.threads.constant() {
             Some(1) => "1, the caller".into(),
             Some(threads) => format!("{threads}, sharing {} tasks", launch.tasks),
@@ -67,7 +70,9 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
     let pack = |pack: &super::Pack| {
         let loops =
             order.iter().filter(|each| pack.copy.order.contains(each)).map(|&each| name(each)).join(", ");
-        format!("the operand along ({loops}), outside {}", name(order[pack.level]))
+        let when =
+            pack.level.map_or("once for all calls".into(), |level| format!("outside {}", name(order[level])));
+        format!("the operand along ({loops}), {when}")
     };
     let (last, fused) = call.origins.split_last().expect("a stage has an origin");
     let mut lines = vec![format!("kernel {}: {last}", call.kernel)];

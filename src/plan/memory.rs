@@ -10,8 +10,11 @@ pub enum Home {
     Shared(Poly),
     /// At this offset in each thread's own memory.
     Private(Poly),
+    /// At this offset in the memory that lasts from call to call.
+    Kept(i64),
 }
 
+#[derive(Default)]
 pub struct Memory {
     /// For each buffer that some launch uses.
     pub homes: Vec<Option<Home>>,
@@ -20,6 +23,11 @@ pub struct Memory {
     pub packs: Vec<Poly>,
     /// The most that any launch needs, for each thread.
     pub private_bytes: Poly,
+    /// For each call of each launch, where its packs of constants start in the kept memory.
+    pub kept_packs: Vec<Vec<i64>>,
+    pub kept_bytes: i64,
+    /// The shape of each temporary whose size is dynamic, and so may overflow.
+    pub unbounded: Vec<Vec<Poly>>,
 }
 
 /// A range of shared memory, and the last launch that uses what it holds.
@@ -41,7 +49,7 @@ impl Memory {
         }
 
         let homes = vec![None; graph.buffers.len()];
-        let mut memory = Self { homes, shared_bytes: 0.into(), packs: Vec::new(), private_bytes: 0.into() };
+        let mut memory = Self { homes, ..Self::default() };
         let mut slots = Vec::new();
         for (time, (group, launch)) in groups.iter().zip(launches).enumerate() {
             let mut private = Poly::default();
@@ -50,20 +58,34 @@ impl Memory {
                 let home = match graph.buffers[id].storage {
                     _ if memory.homes[id].is_some() => continue,
                     Storage::Operand(position) => Home::Operand(position),
+                    Storage::Temporary if graph.buffers[id].is_constant => {
+                        Home::Kept(memory.keep(bytes.offset()))
+                    }
                     Storage::Temporary if group.private.contains(&id) => {
                         private = &private + &bytes;
                         Home::Private(&private - bytes)
                     }
                     Storage::Temporary => Home::Shared(memory.claim(&mut slots, bytes, time, last_use[id])),
                 };
+                if graph.is_temporary(id) && graph.buffers[id].bytes().constant().is_none() {
+                    memory.unbounded.push(graph.buffers[id].shape.clone());
+                }
                 memory.homes[id] = Some(home);
             }
             let scratch = launch.calls.iter().map(|call| call.outside(&planner.kernel(call.kernel).scratch));
             let packs = scratch.fold(Poly::default(), |most, bytes| most.greatest(&bytes));
             memory.private_bytes = memory.private_bytes.greatest(&(&private + packs));
             memory.packs.push(private);
+            let kept =
+                launch.calls.iter().map(|call| memory.keep(planner.kernel(call.kernel).kept_bytes)).collect();
+            memory.kept_packs.push(kept);
         }
         memory
+    }
+
+    fn keep(&mut self, bytes: i64) -> i64 {
+        self.kept_bytes += bytes;
+        self.kept_bytes - bytes
     }
 
     /// Reuses a free slot that is known to be large enough, which is also likely to be in cache.

@@ -39,6 +39,8 @@ pub struct Launch {
     pub tasks: Poly,
     pub threads: Poly,
     pub guard: Option<Guard>,
+    /// It reads only constants, so only the first call runs it.
+    pub once: bool,
 }
 
 /// A kernel, and what its buffers and parameters are in the graph.
@@ -46,8 +48,7 @@ pub struct Call {
     pub kernel: usize,
     pub buffers: Vec<BufferId>,
     pub params: Vec<usize>,
-    /// How many blocks the kernel has.
-    pub tasks: Poly,
+
     pub origins: Vec<String>,
 }
 
@@ -77,6 +78,7 @@ impl Planner {
         let Options { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
         graph.expect_small_windows();
+        graph::constants::propagate(&mut graph);
         graph::inline::inline_producers(&mut graph);
         if !strict_fp {
             graph::signs::mark_differences(&mut graph);
@@ -106,7 +108,7 @@ impl Planner {
         let calls: Vec<_> = group.stages.iter().map(|stage| self.call(graph, stage, threads)).collect();
         let bands: Poly = group.bands.iter().map(|band| &band.1).product();
         let tasks = match &calls[..] {
-            [call] => call.tasks.clone(),
+            [call] => call.outside(&self.kernel(call.kernel).tasks()),
             _ => bands.clone(),
         };
         // Work is counted in threads' worth. A band's size is taken from a typical one.
@@ -132,6 +134,7 @@ impl Planner {
             tasks,
             threads: threads.greatest(&1.into()),
             guard: group.stages[0].guard,
+            once: group.stages.iter().all(|stage| graph.is_constant(stage)),
         }
     }
 
@@ -148,7 +151,7 @@ impl Planner {
         let request = Request {
             nest: nest
                 .map_accesses(|access| Access { buffer: local(&buffers, access.buffer), ..access.clone() }),
-            buffers: buffers.len(),
+            constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
             typical: params.iter().map(|&param| graph.typical[param]).collect(),
             threads,
             rare: stage.guard.is_some_and(|guard| guard.on_nan),
@@ -159,7 +162,7 @@ impl Planner {
         });
         Call {
             kernel,
-            tasks: self.kernel(kernel).tasks().renamed(|param| params[param]),
+
             buffers: buffers.into_iter().collect(),
             params: params.into_iter().collect(),
             origins: stage.origins.clone(),

@@ -6,7 +6,6 @@ mod languages;
 mod lit;
 mod lowering;
 mod math;
-mod planner;
 mod property;
 mod support;
 mod uses;

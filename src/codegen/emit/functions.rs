@@ -4,7 +4,7 @@ use super::{Scope, kernel, task};
 use crate::{
     mlir::builder::{Builder, Value},
     nest::Poly,
-    plan::Planner,
+    plan::{Kernel, Options, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -69,22 +69,57 @@ impl<'c> Functions<'c> {
             .attribute("function_type", TypeAttribute::new(FunctionType::new(context, types, &[]).into()))
     }
 
-    /// The name of `(buffers..., scratch, fault, parameters..., end of the tasks, first task)`.
+    /// The name of `(buffers..., scratch, kept, fault, parameters..., end of the tasks, first task)`.
     pub fn kernel(&mut self, planner: &Planner, index: usize) -> String {
-        let (name, kernel) = (format!("rlinalg.kernel.{index}"), planner.kernel(index));
+        self.part_of_kernel(planner, index, format!("rlinalg.kernel.{index}"), kernel::run)
+    }
+
+    /// The name of the function that fills a kernel's packs of constants. It takes the same arguments.
+    pub fn preparation(&mut self, planner: &Planner, index: usize) -> String {
+        self.part_of_kernel(planner, index, format!("rlinalg.prepare.{index}"), kernel::prepare)
+    }
+
+    fn part_of_kernel(
+        &mut self,
+        planner: &Planner,
+        index: usize,
+        name: String,
+        emit: fn(&mut Scope<'c>, &Kernel, kernel::Arguments<'c>, &Options),
+    ) -> String {
+        let kernel = planner.kernel(index);
         if self.defined.insert(name.clone()) {
-            self.define(&name, kernel.buffers + 2, kernel.params + 2, |scope, mut buffers| {
-                let (scratch, fault) = buffers.drain(kernel.buffers..).collect_tuple().expect("two are left");
+            self.define(&name, kernel.buffers + 3, kernel.params + 2, |scope, mut buffers| {
+                let (scratch, kept, fault) =
+                    buffers.drain(kernel.buffers..).collect_tuple().expect("three are left");
                 let tasks = [kernel.params + 1, kernel.params].map(Poly::param);
-                kernel::emit(
+                emit(
                     scope,
                     kernel,
-                    kernel::Arguments { buffers, scratch, fault, tasks },
+                    kernel::Arguments { buffers, scratch, kept, fault, tasks },
                     &planner.options,
                 );
             });
         }
         name
+    }
+
+    /// A pointer to new, zeroed memory that lasts as long as the code.
+    pub fn global(&mut self, scope: &Scope<'c>, bytes: i64) -> Value<'c> {
+        let (name, Builder { context, .. }) = (format!("rlinalg.kept.{}", self.defined.len()), scope.builder);
+        let ty = scope.attribute(&format!("!llvm.array<{bytes} x i8>"));
+        (self.module.builder.op("llvm.mlir.global", &[]).region(Region::new()))
+            .attribute("sym_name", StringAttribute::new(context, &name))
+            .attribute("global_type", ty)
+            .attribute("value", scope.attribute("#llvm.zero"))
+            .attribute("linkage", scope.attribute("#llvm.linkage<internal>"))
+            .attribute("alignment", scope.integer_attribute(LINE_BYTES, ElementType::I64))
+            .build(&[]);
+        let address = scope
+            .builder
+            .op("llvm.mlir.addressof", &[])
+            .attribute("global_name", FlatSymbolRefAttribute::new(context, &name));
+        self.defined.insert(name);
+        address.value(scope.pointer_type())
     }
 
     /// Runs the tasks that a frame describes, on this many threads.

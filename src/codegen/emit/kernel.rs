@@ -9,7 +9,7 @@ use super::{
 use crate::{
     mlir::builder::Value,
     nest::{Op, Poly, float_bits},
-    plan::{Block, Kernel, Options, Tiled},
+    plan::{Block, Kernel, Options, Pack, Tiled},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -19,26 +19,63 @@ use melior::ir::Attribute;
 pub struct Arguments<'c> {
     pub buffers: Vec<Value<'c>>,
     pub scratch: Value<'c>,
+    pub kept: Value<'c>,
     /// An `i64` that all threads raise to the number of a fault, plus one.
     pub fault: Value<'c>,
     /// The first task, and the one after the last.
     pub tasks: [Poly; 2],
 }
 
-pub fn emit<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
-    let Arguments { buffers: mut pointers, scratch, fault, tasks: [first, end] } = arguments;
-    pointers.extend(kernel.packs.iter().map(|pack| scope.offset(scratch, &pack.offset)));
-    let own_fault = scope.stack(8, 8);
-    scope.store(scope.constant(0, ElementType::I64), own_fault);
-    let one = hidden_one(scope, &kernel.main);
-    let environment = Environment { options, pointers, packs: Default::default(), one, fault: own_fault };
+impl<'c> Arguments<'c> {
+    fn environment<'a>(
+        &self,
+        scope: &mut Scope<'c>,
+        kernel: &Kernel,
+        options: &'a Options,
+    ) -> Environment<'a, 'c> {
+        let packs = kernel
+            .packs
+            .iter()
+            .map(|pack| scope.offset(pack.level.map_or(self.kept, |_| self.scratch), &pack.offset));
+        let pointers = self.buffers.iter().copied().chain(packs).collect();
+        let fault = scope.stack(8, 8);
+        scope.store(scope.constant(0, ElementType::I64), fault);
+        let kept = kernel.packs.iter().filter(|pack| pack.level.is_none());
+        Environment {
+            options,
+            pointers,
+            packs: kept.map(|pack| (pack.buffer, Vec::new())).collect(),
+            one: None,
+            fault,
+        }
+    }
+}
 
+fn whole_ranges(kernel: &Kernel) -> Vec<Range> {
+    kernel.main.nest.loops.iter().map(|each| Range::new(0.into(), each.extent.clone())).collect()
+}
+
+/// Fills the packs of constants.
+pub fn prepare<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
+    let environment = arguments.environment(scope, kernel, options);
+    kernel
+        .packs
+        .iter()
+        .filter(|pack| pack.level.is_none())
+        .for_each(|pack| fill(scope, &environment, pack, &whole_ranges(kernel)));
+}
+
+pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
+    let environment =
+        Environment { one: hidden_one(scope, &kernel.main), ..arguments.environment(scope, kernel, options) };
+    let Arguments { fault, tasks: [first, end], .. } = arguments;
     let loops = &kernel.main.nest.loops;
     let counts =
         kernel.task_order.iter().map(|&each| kernel.blocks[each].count(&loops[each].extent)).collect_vec();
-    let [first, end] = if counts.is_empty() { [0.into(), 1.into()] } else { [first, end] };
+    let [first, end] =
+        if counts.is_empty() { [0.into(), 1.into()] } else { [first, end.least(&kernel.tasks())] };
     scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
-        let mut ranges = loops.iter().map(|each| Range::new(0.into(), each.extent.clone())).collect_vec();
+        let mut ranges = whole_ranges(kernel);
         for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
             ranges[each] = block(scope, kernel, each, &number);
         }
@@ -48,12 +85,7 @@ pub fn emit<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>
 
     let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
     if nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Op::Fault(_))) {
-        const MAX: i64 = 7;
-        const MONOTONIC: i64 = 2;
-        let ty = scope.ty(ElementType::I64);
-        let raise = scope.builder.op("llvm.atomicrmw", &[fault, scope.load(own_fault, ty)]);
-        let raise = raise.attribute("bin_op", scope.integer_attribute(MAX, ElementType::I64));
-        raise.attribute("ordering", scope.integer_attribute(MONOTONIC, ElementType::I64)).value(ty);
+        scope.raise(fault, scope.load(environment.fault, scope.ty(ElementType::I64)));
     }
 }
 
@@ -73,7 +105,9 @@ fn block(scope: &mut Scope, kernel: &Kernel, index: usize, number: &Poly) -> Ran
     let extent = &kernel.main.nest.loops[index].extent;
     let size = kernel.blocks[index].size(extent, kernel.main.tile.sizes[index]);
     let begin = number * &size;
-    if size.constant().is_some_and(|size| extent.modulo(size) == 0.into()) {
+    // A dynamic reduction gets one block even if it is empty.
+    let may_be_empty = kernel.main.nest.loops[index].reduces && extent.constant().is_none();
+    if size.constant().is_some_and(|size| extent.modulo(size) == 0.into()) && !may_be_empty {
         return Range::new(begin, size);
     }
     let length = scope.index(&(extent - &begin).least(&size).greatest(&0.into()));
@@ -93,13 +127,21 @@ fn reduction_blocks<'c>(
     // An empty reduction still stores the values that it starts with.
     let count = kernel.blocks[cut].count(&ranges[cut].length).greatest(&1.into());
     scope.repeat(&0.into(), &count, Vec::new(), &mut |scope, number, none| {
-        let whole = std::mem::take(&mut ranges[cut]);
         ranges[cut] = block(scope, kernel, cut, &number);
-        if whole.length.constant().is_none() && ranges[cut].length.constant().is_some() {
-            ranges[cut].length = ranges[cut].length.least(&whole.length);
-        }
         let progress = Progress { is_first: &number * -1, is_last: &number + 1 - &count };
         tiles(scope, environment, kernel, &ranges, 0, Some(&progress));
+        none
+    });
+}
+
+fn fill<'c>(scope: &mut Scope<'c>, environment: &Environment<'_, 'c>, pack: &Pack, ranges: &[Range]) {
+    for_each_tile(scope, &pack.copy, &pack.copy.order, ranges, Vec::new(), &mut |scope, ranges, none| {
+        let positions = ranges.iter().map(|range| range.begin.clone()).collect_vec();
+        for access in &pack.prefetches {
+            let line = scope.offset(environment.pointers[access.buffer], &access.address().at(&positions));
+            scope.prefetch(line);
+        }
+        TileEmitter { environment, tiled: &pack.copy }.emit(scope, ranges, None);
         none
     });
 }
@@ -114,18 +156,9 @@ fn tiles<'c>(
     progress: Option<&Progress>,
 ) {
     let mut environment = environment.clone();
-    for pack in kernel.packs.iter().filter(|pack| pack.level == level) {
+    for pack in kernel.packs.iter().filter(|pack| pack.level == Some(level)) {
         environment.packs.insert(pack.buffer, ranges.iter().map(|range| range.begin.clone()).collect());
-        let copying = Environment { one: None, ..environment.clone() };
-        for_each_tile(scope, &pack.copy, &pack.copy.order, ranges, Vec::new(), &mut |scope, ranges, none| {
-            let positions = ranges.iter().map(|range| range.begin.clone()).collect_vec();
-            for access in &pack.prefetches {
-                let line = scope.offset(copying.pointers[access.buffer], &access.address().at(&positions));
-                scope.prefetch(line);
-            }
-            TileEmitter { environment: &copying, tiled: &pack.copy }.emit(scope, ranges, None);
-            none
-        });
+        fill(scope, &environment, pack, ranges);
     }
     let Some(&next) = kernel.main.parallel_order().get(level) else {
         return TileEmitter { environment: &environment, tiled: &kernel.main }.emit(scope, ranges, progress);

@@ -1,4 +1,4 @@
-//! The code that stands where the ops stood: it allocates, launches each kernel, and reports faults.
+//! The code that stands where the ops stood: it allocates, and launches each kernel.
 
 use super::{
     Functions, Scope,
@@ -6,12 +6,12 @@ use super::{
 };
 use crate::{
     mlir::{builder::Value, inspect::DYNAMIC},
-    nest::{BufferId, Poly, predicate},
-    plan::{Call, Home, Launch, Plan, Planner, target::LINE_BYTES},
+    nest::{BufferId, Op, Poly, float_bits, predicate},
+    plan::{Home, Launch, Memory, Plan, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::ir::{attribute::DenseI32ArrayAttribute, r#type::MemRefType};
+use melior::ir::{ValueLike, r#type::MemRefType};
 
 /// Less than this comes from the stack, which any thread has room for.
 const STACK_BYTES: i64 = 8 << 10;
@@ -29,6 +29,9 @@ pub struct Site<'a, 'c> {
 /// The memory that a plan's launches share.
 struct Workspace<'c> {
     start: Value<'c>,
+    /// Followed by a word that tells whether it is filled.
+    kept: Value<'c>,
+    is_first_call: Option<Value<'c>>,
     frame: Value<'c>,
     fault: Value<'c>,
 }
@@ -37,40 +40,40 @@ impl<'c> Site<'_, 'c> {
     /// The scope holds the graph's parameters. Returns the number of the last fault plus one, or zero.
     pub fn emit(&mut self, scope: &mut Scope<'c>) -> Poly {
         let (memory, launches) = (&self.plan.memory, &self.plan.launches);
-        let threads = launches
-            .iter()
-            .map(|launch| launch.threads.constant().unwrap_or(self.planner.options.threads as i64));
-        let bytes = &memory.shared_bytes + &memory.private_bytes * threads.max().unwrap_or(1);
+        let most = self.planner.options.threads as i64;
+        let threads =
+            launches.iter().map(|launch| launch.threads.constant().unwrap_or(most)).max().unwrap_or(1);
+        let bytes = &memory.shared_bytes + &memory.private_bytes * threads;
         let allocation =
-            bytes.constant().is_none_or(|bytes| bytes > STACK_BYTES).then(|| allocate(scope, &bytes));
-        let words = |launch: &Launch| {
-            let calls = launch.calls.iter().map(|call| call.buffers.len() + call.params.len() + 3);
-            (1 + launch.bands.len() + calls.sum::<usize>()) as i64
-        };
+            bytes.constant().is_none_or(|bytes| bytes > STACK_BYTES).then(|| allocate(scope, memory, &bytes));
+        let start = allocation
+            .map_or_else(|| self.entry.stack(bytes.offset(), LINE_BYTES), |memref| scope.start_of(memref));
+        let kept = (memory.kept_bytes > 0).then(|| self.functions.global(scope, memory.kept_bytes + 8));
+        // Calls that race to be the first write the same values.
+        let filled = kept.map(|kept| scope.offset(kept, &memory.kept_bytes.into()));
         let workspace = Workspace {
-            start: allocation.map_or_else(
-                || self.entry.stack(bytes.offset(), LINE_BYTES),
-                |memref| scope.start_of(memref),
-            ),
-            frame: self.entry.stack(8 * launches.iter().map(words).max().unwrap_or(0), 8),
+            start,
+            kept: kept.unwrap_or(start),
+            is_first_call: filled.map(|filled| is_clear(scope, filled)),
+            frame: self.entry.stack(8 * launches.iter().map(frame_words).max().unwrap_or(0), 8),
             fault: self.entry.stack(8, 8),
         };
         scope.store(scope.constant(0, ElementType::I64), workspace.fault);
 
-        for (launch, packs) in launches.iter().zip(&memory.packs) {
-            let Some(guard) = launch.guard else {
-                self.launch(scope, &workspace, launch, packs);
-                continue;
-            };
-            let probe = self.pointer(scope, &workspace, guard.probe).1;
-            let probe = scope.load(probe, scope.ty(guard.ty));
-            let is_nan = scope.apply(predicate::UNORDERED, &[probe, probe], ElementType::I1, true);
-            scope.branch(is_nan, &mut |scope, side| {
-                if side == guard.on_nan {
-                    self.launch(scope, &workspace, launch, packs);
-                }
-                Vec::new()
+        for (index, launch) in launches.iter().enumerate() {
+            let first_call = workspace.is_first_call.filter(|_| launch.once);
+            scope.when(first_call, &mut |scope| {
+                let guard = launch.guard.map(|guard| {
+                    let probe = self.pointer(scope, &workspace, guard.probe).1;
+                    let probe = scope.load(probe, scope.ty(guard.ty));
+                    let test = if guard.on_nan { predicate::UNORDERED } else { predicate::FLOAT_EQUAL };
+                    scope.apply(test, &[probe, probe], ElementType::I1, true)
+                });
+                scope.when(guard, &mut |scope| self.launch(scope, &workspace, index));
             });
+        }
+        if let Some(filled) = filled {
+            scope.when(workspace.is_first_call, &mut |scope| scope.publish(filled, 1));
         }
         if let Some(memref) = allocation {
             scope.builder.op("memref.dealloc", &[memref]).build(&[]);
@@ -88,6 +91,7 @@ impl<'c> Site<'_, 'c> {
             Home::Operand(position) => (Slot::Pointer, self.operands[*position]),
             Home::Shared(offset) => (Slot::Pointer, scope.offset(workspace.start, offset)),
             Home::Private(offset) => self.private(scope, workspace, offset),
+            Home::Kept(offset) => (Slot::Pointer, scope.offset(workspace.kept, &(*offset).into())),
         }
     }
 
@@ -95,40 +99,51 @@ impl<'c> Site<'_, 'c> {
         (Slot::PrivatePointer, scope.offset(workspace.start, &(&self.plan.memory.shared_bytes + offset)))
     }
 
-    /// All of a kernel's arguments but the first task.
+    /// All the arguments of one call of a launch, but the first task.
     fn arguments(
         &self,
         scope: &mut Scope<'c>,
         workspace: &Workspace<'c>,
-        launch: &Launch,
-        call: &Call,
-        packs: &Poly,
+        launch: usize,
+        call: usize,
     ) -> Vec<(Slot, Value<'c>)> {
+        let (packs, kept) = (&self.plan.memory.packs[launch], self.plan.memory.kept_packs[launch][call]);
+        let (launch, call) = (&self.plan.launches[launch], &self.plan.launches[launch].calls[call]);
         let mut arguments =
             call.buffers.iter().map(|&buffer| self.pointer(scope, workspace, buffer)).collect_vec();
-        arguments.extend([self.private(scope, workspace, packs), (Slot::Pointer, workspace.fault)]);
+        arguments.push(self.private(scope, workspace, packs));
+        arguments.extend(
+            [scope.offset(workspace.kept, &kept.into()), workspace.fault]
+                .map(|pointer| (Slot::Pointer, pointer)),
+        );
         for &param in &call.params {
             arguments.push(match launch.bands.iter().position(|band| band.0 == param) {
                 Some(band) => (Slot::Band(band), scope.index(&0.into())),
                 None => (Slot::Number, scope.index(&Poly::param(param))),
             });
         }
-        arguments.push((Slot::Number, scope.index(&call.tasks)));
+        // The kernel stops at its last block. How many it has may depend on the band.
+        arguments.push((Slot::Number, scope.index(&i64::MAX.into())));
         arguments
     }
 
-    fn launch(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, launch: &Launch, packs: &Poly) {
+    fn launch(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, index: usize) {
+        let launch = &self.plan.launches[index];
         let mut shape = Shape { bands: launch.bands.len(), calls: Vec::new() };
         let header =
             [&self.plan.memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
         let mut words = header.map(|poly| scope.index(poly)).collect_vec();
-        for call in &launch.calls {
+        for (place, call) in launch.calls.iter().enumerate() {
             let name = self.functions.kernel(self.planner, call.kernel);
-            let (slots, mut values): (Vec<_>, Vec<_>) =
-                self.arguments(scope, workspace, launch, call, packs).into_iter().unzip();
+            let (slots, values): (Vec<_>, Vec<_>) =
+                self.arguments(scope, workspace, index, place).into_iter().unzip();
+            let from_the_start = [values.clone(), vec![scope.index(&0.into())]].concat();
+            if self.planner.kernel(call.kernel).kept_bytes > 0 {
+                let preparation = self.functions.preparation(self.planner, call.kernel);
+                scope.when(workspace.is_first_call, &mut |scope| scope.call(&preparation, &from_the_start));
+            }
             if launch.bands.is_empty() && launch.threads == 1.into() {
-                values.push(scope.index(&0.into()));
-                return scope.call(&name, &values);
+                return scope.call(&name, &from_the_start);
             }
             shape.calls.push((name, slots));
             words.extend(values);
@@ -141,12 +156,31 @@ impl<'c> Site<'_, 'c> {
     }
 }
 
-fn allocate<'c>(scope: &mut Scope<'c>, bytes: &Poly) -> Value<'c> {
+fn frame_words(launch: &Launch) -> i64 {
+    let calls = launch.calls.iter().map(|call| call.buffers.len() + call.params.len() + 4);
+    (1 + launch.bands.len() + calls.sum::<usize>()) as i64
+}
+
+fn is_clear<'c>(scope: &mut Scope<'c>, flag: Value<'c>) -> Value<'c> {
+    let flag = scope.name(scope.observe(flag));
+    scope.holds(&(flag * -1))
+}
+
+/// Sizes are checked as floats, which do not wrap. Read without its sign, a negative one is huge.
+fn allocate<'c>(scope: &mut Scope<'c>, memory: &Memory, bytes: &Poly) -> Value<'c> {
+    const F64: ElementType = ElementType::F64;
+
+    for shape in memory.unbounded.iter().unique() {
+        let sizes = shape.iter().map(|size| scope.index(size)).collect_vec();
+        let sizes = sizes.into_iter().map(|size| scope.apply(Op::UIToFP, &[size], F64, true));
+        let elements = sizes.reduce(|product, size| scope.apply(Op::MulF, &[product, size], F64, true));
+        let operands =
+            [elements.expect("a dynamic shape has a size"), scope.constant(float_bits(1e14, F64), F64)];
+        let fits = scope.apply(predicate::FLOAT_LESS, &operands, ElementType::I1, true);
+        scope.require(fits, "the size of an intermediate tensor is negative or too large");
+    }
     let size = scope.size(bytes);
-    scope
-        .builder
-        .op("memref.alloc", &[size])
-        .attribute("operandSegmentSizes", DenseI32ArrayAttribute::new(scope.builder.context, &[1, 0]))
+    (scope.builder.op("memref.alloc", &[size]).segments(&[1, 0]))
         .attribute("alignment", scope.integer_attribute(LINE_BYTES, ElementType::I64))
         .value(MemRefType::new(scope.ty(ElementType::I8), &[DYNAMIC], None, None).into())
 }

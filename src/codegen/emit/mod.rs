@@ -6,6 +6,7 @@ mod functions;
 mod kernel;
 mod launch;
 mod loops;
+mod pointers;
 mod scope;
 mod task;
 mod tile;

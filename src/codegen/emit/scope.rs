@@ -1,17 +1,13 @@
-//! Index arithmetic, pointers and control flow within one region.
+//! Index arithmetic and control flow within one region.
 
 use crate::{
-    mlir::{
-        builder::{Builder, Predicate, Value, results},
-        types,
-    },
+    mlir::builder::{Builder, Predicate, Value, results},
     nest::{Atom, Poly},
     scalar::ElementType,
 };
 use melior::ir::{
     Attribute, Region, Type, TypeLike, ValueLike,
     attribute::{IntegerAttribute, StringAttribute},
-    r#type::MemRefType,
 };
 use rustc_hash::FxHashMap;
 
@@ -75,7 +71,7 @@ impl<'c> Scope<'c> {
         value
     }
 
-    fn integer(&mut self, value: i64) -> Value<'c> {
+    pub fn integer(&mut self, value: i64) -> Value<'c> {
         let (builder, ty) = (self.builder, self.ty(ElementType::I64));
         *self.known.entry(value.into()).or_insert_with(|| builder.int(value, ty))
     }
@@ -129,60 +125,6 @@ impl<'c> Scope<'c> {
         self.builder.compare(Predicate::AtLeast, value, zero)
     }
 
-    /// `pointer` plus some bytes. The constant is added last, where it becomes a displacement.
-    pub fn offset(&mut self, pointer: Value<'c>, bytes: &Poly) -> Value<'c> {
-        let parts = [bytes - bytes.offset(), bytes.offset().into()];
-        parts.iter().filter(|&part| *part != 0.into()).fold(pointer, |pointer, part| {
-            let bytes = self.index(part);
-            self.builder.advance(pointer, bytes)
-        })
-    }
-
-    pub fn load(&self, pointer: Value<'c>, ty: Type<'c>) -> Value<'c> {
-        self.builder.load(pointer, ty)
-    }
-
-    pub fn store(&self, value: Value<'c>, pointer: Value<'c>) {
-        self.builder.store(value, pointer);
-    }
-
-    pub fn prefetch(&self, pointer: Value<'c>) {
-        // For reading, into the nearest cache, as data.
-        let settings = [("rw", 0), ("hint", 3), ("cache", 1)].into_iter();
-        let op = self.builder.op("llvm.intr.prefetch", &[pointer]);
-        settings
-            .fold(op, |op, (name, value)| op.attribute(name, self.integer_attribute(value, ElementType::I32)))
-            .build(&[]);
-    }
-
-    /// A pointer to the first element of a strided memref.
-    pub fn start_of(&mut self, memref: Value<'c>) -> Value<'c> {
-        let address = self.address_of(memref);
-        self.builder.op("llvm.inttoptr", &[address]).value(self.pointer_type())
-    }
-
-    pub fn address_of(&mut self, memref: Value<'c>) -> Value<'c> {
-        let base = self
-            .builder
-            .op("memref.extract_aligned_pointer_as_index", &[memref])
-            .value(self.ty(ElementType::Index));
-        let offset = types::layout(memref.r#type()).and_then(|layout| layout.offset);
-        let offset = offset.map_or_else(|| self.name(self.metadata(memref, 0)), Poly::from);
-        let bytes = types::element_type(memref.r#type()).map_or(1, |ty| ty.bytes() as i64);
-        let address = self.name(self.word(base)) + offset * bytes;
-        self.index(&address)
-    }
-
-    /// One of a memref's offset, sizes and strides, in that order.
-    pub fn metadata(&self, memref: Value<'c>, which: usize) -> Value<'c> {
-        let rank = types::shape(memref.r#type()).map_or(0, |shape| shape.len());
-        let mut types = vec![self.ty(ElementType::Index); 2 + 2 * rank];
-        types[0] = MemRefType::new(types::element(memref.r#type()), &[], None, None).into();
-        self.word(
-            results(self.builder.op("memref.extract_strided_metadata", &[memref]).build(&types))[1 + which],
-        )
-    }
-
     /// Makes an `index` an `i64`, and leaves any other scalar.
     pub fn word(&self, value: Value<'c>) -> Value<'c> {
         if value.r#type().is_index() {
@@ -198,17 +140,13 @@ impl<'c> Scope<'c> {
         self.builder.op("arith.index_cast", &[value]).value(self.ty(ElementType::Index))
     }
 
-    pub fn stack(&mut self, bytes: i64, alignment: i64) -> Value<'c> {
-        self.builder.stack(bytes, alignment)
-    }
-
     pub fn call(&self, function: &str, arguments: &[Value<'c>]) {
         self.builder.call(function, arguments, &[]);
     }
 
-    /// Stops the program with a message, unless `condition >= 0`.
-    pub fn require(&mut self, condition: &Poly, message: &str) {
-        let (holds, message) = (self.holds(condition), StringAttribute::new(self.builder.context, message));
+    /// Ends the call with a message, unless the condition holds.
+    pub fn require(&self, holds: Value<'c>, message: &str) {
+        let message = StringAttribute::new(self.builder.context, message);
         self.builder.op("cf.assert", &[holds]).attribute("msg", message).build(&[]);
     }
 
@@ -252,6 +190,15 @@ impl<'c> Scope<'c> {
                 .region(region)
                 .build(&types),
         )
+    }
+
+    /// Runs `body` if the condition holds, or if there is none.
+    pub fn when(&mut self, condition: Option<Value<'c>>, body: &mut dyn FnMut(&mut Self)) {
+        let Some(condition) = condition else { return body(self) };
+        self.branch(condition, &mut |scope, holds| {
+            holds.then(|| body(scope));
+            Vec::new()
+        });
     }
 
     /// `arm` builds both sides, and is told which.

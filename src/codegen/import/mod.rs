@@ -98,7 +98,8 @@ impl<'c> Importer<'c> {
         });
         let element = body::machine_type(value.r#type()).expect("the op was found to be supported");
         let buffer = Buffer::dense(element, shape.collect(), Storage::Operand(position));
-        let buffer = self.imported.graph.add_buffer(buffer);
+        let is_constant = inspect::defined_by(value, "arith.constant").is_some();
+        let buffer = self.imported.graph.add_buffer(Buffer { is_constant, ..buffer });
         self.known.insert(inspect::value_key(value), (position, buffer));
         buffer
     }

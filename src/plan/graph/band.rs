@@ -126,7 +126,10 @@ impl Search<'_> {
 
     fn needed_part(&self, draft: &Draft, buffer: BufferId) -> Option<Vec<Reach>> {
         let mut needed: Option<Vec<Reach>> = None;
-        for reader in self.readers[buffer].iter().filter(|_| self.graph.is_temporary(buffer)) {
+        for reader in self.readers[buffer]
+            .iter()
+            .filter(|_| self.graph.is_temporary(buffer) && !self.graph.buffers[buffer].is_constant)
+        {
             let (nest, bands) = (&self.graph.stages[*reader].nest, draft.stages.get(reader)?);
             for (_, access) in nest.body.loads().filter(|load| load.1.buffer == buffer) {
                 let reaches: Vec<_> =

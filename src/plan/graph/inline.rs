@@ -20,7 +20,8 @@ pub fn inline_producers(graph: &mut Graph) {
             if !graph.is_temporary(buffer) || !covers(graph, &source.nest, buffer) {
                 continue;
             }
-            let sole_reader = readers[buffer].len() == 1;
+            let is_kept = graph.is_constant(source) && !graph.is_constant(target);
+            let sole_reader = readers[buffer].len() == 1 && !is_kept;
             if !(only_moves(&source.nest)
                 || sole_reader && fits_once(graph, &source.nest, &target.nest, buffer))
             {

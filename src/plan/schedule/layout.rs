@@ -1,8 +1,8 @@
 //! A nest in numbers: how far each access moves along each loop, and what each phase computes.
 
-use super::ports::latency;
+use super::{Request, ports::latency};
 use crate::{
-    nest::{Access, LoopSet, Nest, Node, NodeId, Op},
+    nest::{Access, LoopSet, Nest, Node, NodeId, Op, Poly},
     plan::{
         Options, free_order,
         target::{LINE_BYTES, Target},
@@ -14,6 +14,7 @@ use itertools::Itertools;
 pub struct Stream {
     pub node: NodeId,
     pub is_load: bool,
+    pub is_constant: bool,
     pub bytes: i64,
     /// For each loop, the bytes between iterations if they are constant, and an estimate in any case.
     pub steps: Vec<Option<i64>>,
@@ -44,19 +45,21 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(nest: &'a Nest, typical: &[i64], options: &'a Options) -> Self {
+    pub fn new(request: &'a Request, options: &'a Options) -> Self {
+        let Request { nest, typical, .. } = request;
         let extents = nest.loops.iter().map(|each| each.extent.estimate(typical).max(1)).collect_vec();
         let stream = |(node, access): (NodeId, &Access), is_load| {
             let steps = (0..extents.len()).map(|each| access.address().step(each)).collect_vec();
             let bytes = nest.body.ty(node).bytes() as i64;
-            let distance = |step: &Option<crate::nest::Poly>| match step {
+            let distance = |step: &Option<Poly>| match step {
                 Some(step) => step.estimate(typical).saturating_abs().min(1 << 40),
                 None => bytes + 1,
             };
             let distances = steps.iter().map(distance).collect_vec();
             let footprint = distinct(distances.iter().copied().zip(extents.iter().copied())) * bytes as f64;
             let steps = steps.iter().map(|step| step.as_ref()?.constant()).collect();
-            Stream { node, is_load, bytes, steps, distances, footprint }
+            let is_constant = request.constant[access.buffer] && access.address().params().is_empty();
+            Stream { node, is_load, is_constant, bytes, steps, distances, footprint }
         };
         let loads = nest.body.loads().map(|load| stream(load, true));
         let stores = nest.stores.iter().map(|store| stream((store.value, &store.access), false));
@@ -81,7 +84,9 @@ impl<'a> Layout<'a> {
             nest,
             target: &options.target,
             dynamic: nest.loops.iter().map(|each| each.extent.constant().is_none()).collect(),
-            resumable: can_resume(nest),
+            // Calls that race to compute a constant must only ever write its final values.
+            resumable: can_resume(nest)
+                && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
             depth: longest_path(nest, |_| true),
             recurrence: longest_path(nest, |node| matches!(node, Node::Accumulator(_))),
             combiners: free_order(nest, options.strict_fp),

@@ -39,8 +39,9 @@ pub struct Kernel {
     /// How many buffers and parameters the caller passes. Packs are numbered after the buffers.
     pub buffers: usize,
     pub params: usize,
-    /// The bytes that the packs take.
+    /// The bytes that the packs take: those that each call fills, and those of constants.
     pub scratch: Poly,
+    pub kept_bytes: i64,
     /// The model's time for one iteration of the nest, on one thread.
     pub cycles_per_iteration: f64,
 }
@@ -49,7 +50,8 @@ pub struct Kernel {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Request {
     pub nest: Nest,
-    pub buffers: usize,
+    /// For each buffer, whether it holds the same in every call.
+    pub constant: Vec<bool>,
     pub typical: Vec<i64>,
     pub threads: usize,
     /// It seldom runs, so small code matters more than speed.
@@ -67,7 +69,7 @@ impl Kernel {
 
 /// The tile does not depend on the number of threads and blocks hold whole tiles, so neither does a result.
 pub fn schedule(request: &Request, options: &Options) -> Kernel {
-    let layout = Layout::new(&request.nest, &request.typical, options);
+    let layout = Layout::new(request, options);
     let choice = search::best(&layout, request.rare);
     let sketches: Vec<_> =
         choice.packed.iter().map(|&node| pack::Sketch::new(&layout, &choice, node)).collect();
@@ -77,13 +79,15 @@ pub fn schedule(request: &Request, options: &Options) -> Kernel {
         None => request.threads,
     };
     let (blocks, task_order) = blocks::choose(&layout, &choice, &sketches, threads as i64);
-    let (nest, packs, scratch) = pack::lay_out(&layout, &choice, &sketches, &blocks, request.buffers);
+    let (nest, packs, [scratch, kept]) =
+        pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
     Kernel {
         main: Tiled::new(nest, choice.order, choice.tile, options.strict_fp),
         blocks,
         task_order,
         packs,
-        buffers: request.buffers,
+        buffers: request.constant.len(),
+        kept_bytes: kept.offset(),
         params: request.typical.len(),
         scratch,
         cycles_per_iteration: cycles / layout.extents.iter().map(|&extent| extent as f64).product::<f64>(),

@@ -9,7 +9,7 @@ use super::{
     traffic::FAR_BYTES,
 };
 use crate::{
-    nest::{Access, BufferId, Loop, Nest, Node, NodeId, Poly, Store},
+    nest::{Access, BufferId, Loop, Nest, Node, NodeId, Op, Poly, Store},
     plan::target::LINE_BYTES,
 };
 use itertools::Itertools;
@@ -19,10 +19,11 @@ use std::cmp::Reverse;
 pub struct Pack {
     /// Its addresses count from the first iteration that it holds.
     pub buffer: BufferId,
-    /// Where it starts in the kernel's scratch memory.
+    /// Where it starts in the kernel's scratch memory, or in its kept memory if it has no level.
     pub offset: Poly,
     /// How many tile loops are outside it. It holds one tile of those, and one block of the others.
-    pub level: usize,
+    /// A pack of constants has none: it holds the whole operand, and is filled once for all calls.
+    pub level: Option<usize>,
     pub copy: Tiled,
     /// What each tile of the copy asks for in advance.
     pub prefetches: Vec<Access>,
@@ -39,14 +40,15 @@ pub fn worthwhile(layout: &Layout, tile: &Tile) -> (Vec<NodeId>, f64) {
     let (mut packed, mut cycles) = (Vec::new(), 0.0);
     let across = tile.vector.is_none_or(|vector| layout.nest.loops[vector].reduces);
     for &node in layout.operands.iter().rev().filter(|&&node| !across && can_pack(layout, node)) {
-        let reuse = reuse(layout, tile, node);
+        let is_kept = is_kept(layout, node);
+        let reuse = if is_kept { f64::INFINITY } else { reuse(layout, tile, node) };
         if reuse < 2.0 || packed.iter().any(|&user| layout.nest.body.needed_by([user])[node]) {
             continue;
         }
         let direct = layout.streams.iter().find(|stream| stream.is_load && stream.node == node);
         if direct.is_none_or(|stream| !reads_well(layout, tile, stream, reuse)) {
             packed.push(node);
-            cycles += copy_cycles(layout, tile, node);
+            cycles += if is_kept { 0.0 } else { copy_cycles(layout, tile, node) };
         }
     }
     for stream in layout.streams.iter().filter(|stream| is_aliased_transpose(layout, tile, stream)) {
@@ -72,6 +74,19 @@ fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
         && across.is_some_and(|each| {
             aliases(stream.distances[vector]) || aliases(layout.first_store().distances[each])
         })
+}
+
+/// Whether an operand's pack would be the same in every call, and no larger than the operand.
+fn is_kept(layout: &Layout, node: NodeId) -> bool {
+    let (body, needed) = (&layout.nest.body, layout.nest.body.needed_by([node]));
+    let varies = |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Op::Fault(_), _));
+    layout.in_step[node]
+        && layout.sources(node).all(|source| source.is_constant)
+        && layout.sources(node).any(|source| {
+            !slides(layout, source) && layout.dependences[source.node] == layout.dependences[node]
+        })
+        && (0..layout.extents.len()).all(|each| !(layout.varies(node, each) && layout.dynamic[each]))
+        && !body.ids().any(|id| needed[id] && varies(id))
 }
 
 fn can_pack(layout: &Layout, node: NodeId) -> bool {
@@ -128,6 +143,7 @@ fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
 pub struct Sketch {
     pub node: NodeId,
     pub level: usize,
+    pub is_kept: bool,
     pub cycles: f64,
     /// The tile of the copy.
     pub tile: Tile,
@@ -173,7 +189,9 @@ impl Sketch {
         {
             tile.sizes[across] = tile.run(source.bytes);
         }
-        Self { node, level, cycles: copy_cycles(layout, &choice.tile, node), tile, source_loop, order }
+        let is_kept = is_kept(layout, node);
+        let cycles = if is_kept { 0.0 } else { copy_cycles(layout, &choice.tile, node) };
+        Self { node, level, is_kept, cycles, tile, source_loop, order }
     }
 
     /// Whether it holds a block of this loop, and not just a tile.
@@ -186,6 +204,7 @@ impl Sketch {
     fn addresses(&self, layout: &Layout, choice: &Choice, blocks: &[Block]) -> (Poly, Poly) {
         let vector = self.tile.vector.expect("a copy has a vector loop");
         let span = |each: usize| match self.spans(choice, each) {
+            _ if self.is_kept => layout.nest.loops[each].extent.clone(),
             true => blocks[each].size(&layout.nest.loops[each].extent, choice.tile.sizes[each]),
             false => choice.tile.sizes[each].into(),
         };
@@ -218,16 +237,16 @@ impl Sketch {
     }
 }
 
-/// The nest that reads the packs, the packs, and the bytes that they take.
+/// The nest that reads the packs, the packs, and the bytes that they take of scratch and of kept memory.
 pub fn lay_out(
     layout: &Layout,
     choice: &Choice,
     sketches: &[Sketch],
     blocks: &[Block],
     first_buffer: BufferId,
-) -> (Nest, Vec<Pack>, Poly) {
+) -> (Nest, Vec<Pack>, [Poly; 2]) {
     let nest = layout.nest;
-    let (mut packs, mut scratch) = (Vec::new(), Poly::default());
+    let (mut packs, mut taken) = (Vec::new(), [Poly::default(), Poly::default()]);
     for (sketch, buffer) in sketches.iter().zip(first_buffer..) {
         let bytes = nest.body.ty(sketch.node).bytes() as i64;
         let (address, elements) = sketch.addresses(layout, choice, blocks);
@@ -244,8 +263,10 @@ pub fn lay_out(
         };
         let prefetches =
             prefetch::for_copy(layout, sketch, &blocks.iter().enumerate().map(span).collect_vec());
-        packs.push(Pack { buffer, offset: scratch.clone(), level: sketch.level, copy, prefetches });
-        scratch = scratch + (elements * bytes).round_up(LINE_BYTES);
+        let (level, end) =
+            ((!sketch.is_kept).then_some(sketch.level), &mut taken[usize::from(sketch.is_kept)]);
+        packs.push(Pack { buffer, offset: end.clone(), level, copy, prefetches });
+        *end = &*end + (elements * bytes).round_up(LINE_BYTES);
     }
     // A pruned body is copied node for node, so counting the copies finds the packed ones.
     let mut ids = nest.body.ids();
@@ -254,5 +275,5 @@ pub fn lay_out(
         let pack = sketches.iter().position(|sketch| Some(sketch.node) == id);
         body.add(pack.map_or(node, |pack| Node::Load(packs[pack].copy.nest.stores[0].access.clone())), ty)
     });
-    (reader, packs, scratch)
+    (reader, packs, taken)
 }
