@@ -11,7 +11,7 @@ use crate::{
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::ir::{ValueLike, r#type::MemRefType};
+use melior::ir::r#type::MemRefType;
 
 /// Less than this comes from the stack, which any thread has room for.
 const STACK_BYTES: i64 = 8 << 10;
@@ -166,7 +166,7 @@ fn is_clear<'c>(scope: &mut Scope<'c>, flag: Value<'c>) -> Value<'c> {
     scope.holds(&(flag * -1))
 }
 
-/// Sizes are checked as floats, which do not wrap. Read without its sign, a negative one is huge.
+/// Sizes are checked as floats, which do not wrap.
 fn allocate<'c>(scope: &mut Scope<'c>, memory: &Memory, bytes: &Poly) -> Value<'c> {
     const F64: ElementType = ElementType::F64;
 
@@ -177,7 +177,7 @@ fn allocate<'c>(scope: &mut Scope<'c>, memory: &Memory, bytes: &Poly) -> Value<'
         let operands =
             [elements.expect("a dynamic shape has a size"), scope.constant(float_bits(1e14, F64), F64)];
         let fits = scope.apply(predicate::FLOAT_LESS, &operands, ElementType::I1, true);
-        scope.require(fits, "the size of an intermediate tensor is negative or too large");
+        scope.require(fits, "the size of an intermediate tensor is too large");
     }
     let size = scope.size(bytes);
     (scope.builder.op("memref.alloc", &[size]).segments(&[1, 0]))

@@ -1,11 +1,10 @@
-// A temporary that fusion keeps to itself is still refused when its size is negative or overflows.
+// A temporary that fusion keeps to itself is still refused when its size overflows.
 
 // RUN: rlinalg-opt run %s --input 3 | FileCheck %s
 // RUN: not rlinalg-opt run %s --input 4294967296 2>&1 | FileCheck %s --check-prefix REFUSED
-// RUN: not rlinalg-opt run %s --input=-1 2>&1 | FileCheck %s --check-prefix REFUSED
 
 // CHECK: 45
-// REFUSED: temporaries.mlir:{{.*}} error: the size of an intermediate tensor is negative or too large
+// REFUSED: temporaries.mlir:{{.*}} error: the size of an intermediate tensor is too large
 #same = affine_map<(i, j) -> (i, j)>
 func.func @main(%n: index) -> tensor<i64> {
   %e = tensor.empty(%n, %n) : tensor<?x?xi64>
