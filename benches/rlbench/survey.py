@@ -67,7 +67,7 @@ class StandardOp:
         for operand, axes in zip(self.operands[:-1], self.subscripts):
             own = operand["type_var"].lower() if re.fullmatch(r"[IF]\d\d", operand["type_var"]) else element
             if operand["kind"] == "scalar":
-                inputs.append((f.constant(3, own), own))
+                inputs.append((f.constant(3 + 4 * len(inputs), own), own))
             else:
                 is_condition = self.name == "select" and not inputs
                 tensors.append(f.argument(shape(axes, sizes), "i1" if is_condition else own))
@@ -141,8 +141,10 @@ class Survey:
         flops = math.prod(loops) * operations * max(1, ELEMENT_BYTES[element] // 4)
         footprint = sum(math.prod(t.shape) * ELEMENT_BYTES.get(t.element, 1) for t in tensors)
         share = machine.share_of_limit(self.limits, 1, flops, footprint, tuned.seconds)
-        vectors = re.findall(r"vector: +(\w+)", self.compiler.run(["explain", path]))
-        return Finding(op.name, element, size, tuned, plain, share, bool(vectors) and "none" not in vectors)
+        # A split sum ends in a scalar kernel, so one vectorized kernel is enough.
+        plan = self.compiler.run(["explain", path])
+        is_vectorized = " lanes" in plan and "plain loops:" not in plan
+        return Finding(op.name, element, size, tuned, plain, share, is_vectorized)
 
     def data(self, op: StandardOp, tensor: Tensor) -> str:
         if not (op.name.startswith("div") and tensor.element.startswith("i")):
