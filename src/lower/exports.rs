@@ -130,8 +130,13 @@ pub fn select(
             prepare(lowering.context, function, export, if may_specialize { geometries } else { &[] });
         }
     }
-    let declares = ir::ops(module::body(lowering.root())).any(|op| !module::has_body(op));
-    if has_private || declares {
+    for op in ir::ops(module::body(lowering.root())).filter(|&op| !module::has_body(op)) {
+        has_private = true;
+        if ir::name(op) == "memref.global" && ir::attribute(op, "initial_value").is_some() {
+            ir::set_attribute(op, "sym_visibility", lowering.string("private"));
+        }
+    }
+    if has_private {
         lowering.run_all("symbol-dce")?;
     }
     Ok(exports)

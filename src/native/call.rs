@@ -16,7 +16,7 @@ use core::{fmt, iter::successors, mem::MaybeUninit, ptr, slice};
 pub struct Operand {
     /// The element whose indices are all 0. For a result: where to put it, or null to get a [`Block`]'s data.
     pub data: *mut u8,
-    /// For a result, the call fills it in.
+    /// For a result without `data`, the call fills it in.
     pub shape: *mut i64,
     /// In elements. Read only if the type leaves a stride open; results are row-major.
     pub strides: *const i64,
@@ -139,8 +139,12 @@ pub unsafe extern "C" fn fail(fault: usize) -> ! {
 pub unsafe extern "C" fn allocate(bytes: usize, result: isize) -> *mut u8 {
     unsafe {
         let call = Call::current();
-        if result >= 0 && !(*call.results.offset(result)).data.is_null() {
-            return (*call.results.offset(result)).data;
+        if result >= 0 {
+            let Operand { data, shape, rank, element_bytes, .. } = *call.results.offset(result);
+            let room = || (0..rank).map(|dim| *shape.add(dim) as usize).product::<usize>() * element_bytes;
+            if !data.is_null() && bytes <= room() {
+                return data;
+            }
         }
         let block = memory::allocate(bytes);
         if block.is_null() {

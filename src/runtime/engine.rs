@@ -35,7 +35,7 @@ impl Engine {
     pub fn new(context: &Context, module: &Module, level: u32) -> Result<Self> {
         llvm::initialize();
         expose_system_libraries();
-        let engine = mlir::capture(context, || {
+        mlir::capture(context, || {
             // SAFETY: the module is live, and the list of libraries is empty.
             let raw = unsafe {
                 sys::mlirExecutionEngineCreate(
@@ -48,17 +48,19 @@ impl Engine {
                 )
             };
             (!raw.ptr.is_null()).then(|| Self(raw))
-        })?;
-        for &(name, address) in &runtime_symbols() {
-            engine.define(name, address);
-        }
-        Ok(engine)
+        })
     }
 
     /// Finds each import in the runtime, in `libraries` or in this process, in that order.
     pub fn link(&self, imports: &[Import], libraries: &[PathBuf]) -> Result<()> {
         let mut handles = libraries.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
         handles.push(libc::RTLD_DEFAULT);
+        for (name, address) in runtime_symbols() {
+            // LLVM adds the calls of the reserved names itself, so they are no imports yet.
+            if name.starts_with("__") || imports.iter().any(|import| import.name == name) {
+                self.define(name, address);
+            }
+        }
         let mut missing = Vec::new();
         for Import { name, place } in imports.iter().filter(|import| !is_in_runtime(&import.name)) {
             match handles.iter().find_map(|&handle| find_symbol(handle, name)) {
@@ -94,6 +96,14 @@ impl Drop for Engine {
         // SAFETY: the functions that point into the engine are dropped with it.
         unsafe { sys::mlirExecutionEngineDestroy(self.0) }
     }
+}
+
+/// Stands in for `llvm::JITEventListener::createPerfJITEventListener`. LLVM's own makes a folder in
+/// `.debug/jit` for each process and copies all compiled code there, and the C API cannot turn it off.
+// SAFETY: the type is that of LLVM's function, whose callers accept null.
+#[unsafe(export_name = "_ZN4llvm16JITEventListener26createPerfJITEventListenerEv")]
+extern "C" fn no_perf_listener() -> *mut c_void {
+    std::ptr::null_mut()
 }
 
 fn runtime_symbols() -> Vec<(&'static str, *mut c_void)> {

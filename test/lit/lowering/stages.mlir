@@ -21,3 +21,8 @@ func.func @product(%a: tensor<8x16xf32>, %b: tensor<16x24xf32>) -> tensor<8x24xf
   %c = linalg.matmul ins(%a, %b : tensor<8x16xf32>, tensor<16x24xf32>) outs(%start : tensor<8x24xf32>) -> tensor<8x24xf32>
   return %c : tensor<8x24xf32>
 }
+
+// LLVM's listener for perf would leave a copy of the code in a folder of its own.
+// RUN: rm -rf %t && mkdir %t
+// RUN: env HOME=%t JITDUMPDIR=%t rlinalg-opt run %s --input random --input random
+// RUN: rmdir %t
