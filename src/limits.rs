@@ -14,6 +14,8 @@ pub const MODULE_OPERATORS: usize = 1000;
 pub const NUMBER_LENGTH: usize = 1000;
 /// Aliases that one alias of a module expands to.
 pub const ALIAS_PARTS: usize = 1_000_000;
+/// Attributes on a structured op of a module.
+pub const OP_ATTRIBUTES: usize = 500;
 /// Dimensions of an operand, and loops of an op.
 pub const RANK: usize = 64;
 /// Ops that inlining may add to a module. Past this, its calls stay calls.

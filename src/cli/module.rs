@@ -97,6 +97,7 @@ impl Input {
         let options = generalize::Options {
             allow_unregistered_dialects: self.allow_unregistered_dialect,
             for_execution: false,
+            ignore_locations: !self.mlir_print_debuginfo,
         };
         let mut consume = |module| consume(&ManuallyDrop::new(module));
         if generalize::is_bytecode(&bytes) {

@@ -31,7 +31,7 @@ impl Source {
         Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
     }
 
-    /// Decodes UTF-8, without its byte order mark and with CRLF as LF.
+    /// Decodes UTF-8, without its byte order mark and with every line end as LF.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Arc<Self>> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let text = str::from_utf8(bytes).map_err(|error| {
@@ -40,7 +40,10 @@ impl Source {
                 .at(&Self::new(name, String::from_utf8_lossy(bytes)), Span { start, end: start })
                 .hint("save the file as UTF-8")
         })?;
-        Ok(Self::new(name, text.replace("\r\n", "\n")))
+        Ok(Self::new(
+            name,
+            if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() },
+        ))
     }
 
     /// Reads a text file of at most [`limits::TEXT_FILE_BYTES`]; `-` is standard input.

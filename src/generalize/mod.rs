@@ -29,6 +29,8 @@ pub struct Options {
     pub allow_unregistered_dialects: bool,
     /// Leaves on each generic what [`run_time_conditions`] needs to know of the op that it replaced.
     pub for_execution: bool,
+    /// Saves the work of pointing each op at the user's text, for a caller that will not look at locations.
+    pub ignore_locations: bool,
 }
 
 pub fn is_bytecode(bytes: &[u8]) -> bool {
@@ -64,14 +66,14 @@ pub fn read_text<'c>(
     options: Options,
 ) -> Result<Module<'c>> {
     let read = with_carriers(context, library, |names| {
-        let reader = text::Reader::new(names, source, range)?;
+        let reader = text::Reader::new(names, source, range.clone())?;
         if !options.allow_unregistered_dialects {
             reader.check_dialects(context)?;
         }
-        let module = reader.parse(context, false).map_err(|error| {
+        let module = reader.parse(context, false, !options.ignore_locations).map_err(|error| {
             // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
             let hidden =
-                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse(context, true).ok());
+                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse(context, true, true).ok());
             let ours = hidden
                 .flatten()
                 .and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
@@ -79,7 +81,12 @@ pub fn read_text<'c>(
         })?;
         generalize(context, ir::root(&module), names, options).map(|()| module)
     });
-    read.map_err(|error| in_file(error, &source.name).with_excerpts(source))
+    match read {
+        Err(_) if options.ignore_locations => {
+            read_text(context, source, range, library, Options { ignore_locations: false, ..options })
+        }
+        read => read.map_err(|error| in_file(error, &source.name).with_excerpts(source)),
+    }
 }
 
 /// Checks and generalizes a module that is already in memory. If a check fails, the module is as it was.
@@ -98,8 +105,12 @@ pub fn in_place<'c>(
 }
 
 fn generalize<'c>(context: &'c Context, root: Op<'c>, names: &Names, options: Options) -> Result<()> {
-    Plan::new(context, root, names, options)?.apply();
-    mlir::verify(context, root)
+    let plan = Plan::new(context, root, names, options)?;
+    // The module has been verified, and what we build is valid, which debug builds confirm. But the verifier
+    // took a carrier at the end of a block for a terminator.
+    let verify_again = plan.ends_a_block() || cfg!(debug_assertions);
+    plan.apply();
+    if verify_again { mlir::verify(context, root) } else { Ok(()) }
 }
 
 /// Runs `action` while the context accepts the unregistered ops that carry a library's ops.

@@ -2,10 +2,10 @@
 
 use super::{build, names::SEGMENTS, operands};
 use crate::{
-    diagnostic::{Diagnostic, Error, Result},
+    diagnostic::{Error, Result},
     mlir::{attributes, builder::Op, generic::Loops, ir, types},
     spec::{AttributeKind, DataForm, OpSpec},
-    verify::{AttributeValue, Binding, Definition, OperandType, TypedData},
+    verify::{AttributeValue, Binding, Definition, OperandType, TypedData, op_error},
 };
 use melior::{
     Context,
@@ -38,7 +38,7 @@ pub fn check<'c, 'd>(
     name: &str,
     spec: &'d Definition,
 ) -> Result<Checked<'c, 'd>> {
-    let fault = |message: String| Diagnostic::error(format!("'{name}' op {message}"));
+    let fault = |message: String| op_error(name, message);
     if let Some([inputs, outputs]) = ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).as_deref()
         && (*inputs as usize, *outputs as usize) != (spec.inputs().len(), spec.outputs().len())
     {
@@ -63,9 +63,9 @@ pub fn check<'c, 'd>(
     if ir::attribute(op, "indexing_maps").is_some_and(|maps| maps != loops.indexing_maps) {
         return Err(fault("cannot take other indexing maps than those of its definition".into()).into());
     }
-    let mut strided = binding.accesses.iter().filter(|access| access.cuts.iter().any(Option::is_some));
+    let mut cut = binding.accesses.iter().filter(|access| access.cuts.iter().any(Option::is_some));
     let is_unstrided = |ty: Type| ty.is_mem_ref() && types::layout(ty).is_none();
-    if let Some(access) = strided.find(|access| is_unstrided(ir::operands(op)[access.operand].r#type())) {
+    if let Some(access) = cut.find(|access| is_unstrided(ir::operands(op)[access.operand].r#type())) {
         return Err(fault(format!(
             "expects '{}' to have a strided layout",
             spec.operands[access.operand].name

@@ -7,10 +7,12 @@ use super::{
 };
 use crate::{
     diagnostic::{Error, Result},
+    limits,
     mlir::{
         builder::{Builder, Op},
         generic, ir,
     },
+    verify::op_error,
 };
 use melior::{Context, ir::operation::OperationLike};
 use rustc_hash::FxHashMap;
@@ -50,6 +52,11 @@ impl<'c, 'd> Plan<'c, 'd> {
             let is_allowed = is_registered || self.options.allow_unregistered_dialects;
             return if is_allowed { Ok(None) } else { Err(names::unregistered(name).into()) };
         }
+        // The C API reaches each attribute in time that grows with their number.
+        if op.attribute_count() > limits::OP_ATTRIBUTES {
+            let message = format!("has more than {} attributes, the limit", limits::OP_ATTRIBUTES);
+            return Err(op_error(name, message).into());
+        }
         let definition = self.names.definition(name);
         // A carrier of one of MLIR's ops has maps only if it is there to hide them from MLIR's verifier.
         let maps = match is_registered {
@@ -72,6 +79,11 @@ impl<'c, 'd> Plan<'c, 'd> {
             (None, None) if is_registered => Ok(None),
             (None, None) => Err(self.names.unknown(name).into()),
         }
+    }
+
+    /// Whether an op to replace is the last of its block.
+    pub fn ends_a_block(&self) -> bool {
+        self.steps.iter().any(|(op, _)| op.next_in_block().is_none())
     }
 
     pub fn apply(self) {

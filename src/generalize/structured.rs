@@ -13,7 +13,7 @@ use crate::{
         OpSpec,
         meaning::{CAST_RULES, CastMethod},
     },
-    verify::{Space, near_miss},
+    verify::{Space, near_miss, op_error},
 };
 use melior::{
     Context,
@@ -55,9 +55,7 @@ pub fn check<'c>(
         accessed.name = format!("'{}'", declared.name);
     }
     let mut faults = misspelt_attributes(op, name, spec);
-    faults.extend(
-        operands::check(op, inputs).err().map(|message| Diagnostic::error(format!("'{name}' op {message}"))),
-    );
+    faults.extend(operands::check(op, inputs).err().map(|message| op_error(name, message)));
     faults.extend(space.conditions().err().into_iter().flat_map(|error| error.diagnostics));
     Error::check(faults).map(|()| Some(Checked { maps, inputs, space }))
 }

@@ -17,6 +17,6 @@ pub use types::{check_call, check_cast};
 use crate::diagnostic::Diagnostic;
 
 /// "'`op`' op `message`", as MLIR words a fault of an op.
-fn op_error(op: &str, message: impl std::fmt::Display) -> Diagnostic {
+pub fn op_error(op: &str, message: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("'{op}' op {message}"))
 }

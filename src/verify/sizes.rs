@@ -7,6 +7,7 @@ use crate::{
     affine::{BinaryOp, Expr, Syntax},
     diagnostic::{Diagnostic, Error, Result},
 };
+use itertools::Itertools;
 
 /// The iteration space of one op, and what it touches.
 #[derive(Clone, Debug)]
@@ -46,7 +47,8 @@ impl Space {
                 check.inside(axis, index);
             }
         }
-        Error::check(check.faults)?;
+        // An operand that is read at several indices can break one condition several times.
+        Error::check(check.faults.into_iter().unique_by(|fault| fault.message.clone()).collect())?;
         Ok(check.open)
     }
 
@@ -202,10 +204,6 @@ impl Check<'_> {
             Piece::Value(Term::Const(value)) => value.to_string(),
             Piece::Value(_) => "?".into(),
         });
-        let fault = Diagnostic::error(text.collect::<String>());
-        // An operand that is read at several indices can break one condition several times.
-        if !self.faults.contains(&fault) {
-            self.faults.push(fault);
-        }
+        self.faults.push(Diagnostic::error(text.collect::<String>()));
     }
 }

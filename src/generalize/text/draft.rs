@@ -37,13 +37,16 @@ impl<'t> Draft<'t> {
         self.text.push_str(text);
     }
 
-    /// Parses the draft. Every location and diagnostic points into the source.
-    pub fn parse<'c>(self, context: &'c Context) -> Result<Module<'c>> {
+    /// Parses the draft. Diagnostics point into the source, and so do locations with `relocate`.
+    pub fn parse<'c>(self, context: &'c Context, relocate: bool) -> Result<Module<'c>> {
         let map = Map { draft: Source::new(UNNAMED, self.text), source: self.source, pieces: self.pieces };
         let module = mlir::parse(context, &map.draft.text).map_err(|mut error: Error| {
             error.diagnostics.iter_mut().for_each(|diagnostic| map.move_diagnostic(diagnostic));
             error
         })?;
+        if !relocate {
+            return Ok(module);
+        }
         for op in ir::walk(ir::root(&module)) {
             ir::set_location(op, map.location(context, op.location()));
             for argument in ir::blocks(op).flat_map(ir::arguments) {

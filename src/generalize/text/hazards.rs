@@ -9,6 +9,17 @@ use crate::{
 };
 use std::ops::Range;
 
+/// The ops whose custom form goes to MLIR only if we could read it too.
+pub const FRAGILE: [&str; 7] = [
+    "linalg.batch_matmul",
+    "linalg.batch_reduce_matmul",
+    "linalg.broadcast",
+    "linalg.elementwise",
+    "linalg.map",
+    "linalg.reduce",
+    "linalg.transpose",
+];
+
 /// What the text of an operand's type says, with aliases resolved.
 pub struct WrittenType {
     pub is_shaped: bool,

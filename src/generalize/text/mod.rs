@@ -13,7 +13,9 @@ use super::names::{self, Names};
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Source},
     mlir,
-    spec::Type,
+    scalar::ElementType,
+    spec::{Operand, Type},
+    verify::op_error,
 };
 use draft::Draft;
 use hazards::WrittenType;
@@ -46,7 +48,8 @@ impl<'a> Reader<'a> {
 
     /// With `hide_maps`, MLIR's ops that state their indexing maps become carriers too, without their bodies.
     /// That keeps their sizes from MLIR's verifier, and leaves a module that is good for checking only.
-    pub fn parse<'c>(&self, context: &'c Context, hide_maps: bool) -> Result<Module<'c>> {
+    /// With `relocate`, each op's location points into the source.
+    pub fn parse<'c>(&self, context: &'c Context, hide_maps: bool, relocate: bool) -> Result<Module<'c>> {
         let (mut draft, mut copied, mut faults) = (Draft::new(self.source), self.range.start, Vec::new());
         for &name in &self.survey.op_names {
             if name.start < copied || !self.is_op(name) {
@@ -64,7 +67,7 @@ impl<'a> Reader<'a> {
         }
         Error::check(faults)?;
         draft.copy(copied..self.range.end);
-        draft.parse(context)
+        draft.parse(context, relocate)
     }
 
     fn tokens(&self, range: Range<usize>) -> Tokens<'a> {
@@ -95,7 +98,7 @@ impl<'a> Reader<'a> {
         let definition = self.names.definition(name);
         let parts = match parsed {
             Ok(parts) => parts,
-            Err(unexpected) if name == "linalg.reduce" && token.text == name => {
+            Err(unexpected) if hazards::FRAGILE.contains(&token.text) => {
                 return Err(expected(unexpected));
             }
             Err(_) if is_mlirs => return Ok(None),
@@ -111,9 +114,9 @@ impl<'a> Reader<'a> {
         let types: Vec<_> = types.collect();
         let is_ours = definition.is_some_and(|spec| {
             // MLIR knows more element types than a spec can, and does not enforce the fixed ones.
-            let fits = |(operand, ty): (&crate::spec::Operand, &WrittenType)| match operand.element {
+            let fits = |(operand, ty): (&Operand, &WrittenType)| match operand.element {
                 Type::Fixed(fixed) => ty.element.parse() == Ok(fixed),
-                Type::Variable(_) => ty.element.parse::<crate::scalar::ElementType>().is_ok(),
+                Type::Variable(_) => ty.element.parse::<ElementType>().is_ok(),
             };
             let is_plain = !has_maps && !parts.has_keywords && !parts.has_region;
             self.names.is_replaced(name) || is_plain && spec.operands.iter().zip(&types).all(fits)
@@ -128,7 +131,7 @@ impl<'a> Reader<'a> {
             let computes =
                 definition.is_some() && !matches!(name, "linalg.copy" | "linalg.fill" | "linalg.select");
             hazards::check(names::short(name), &types, kind, computes)
-                .map_err(|message| fault(Diagnostic::error(format!("'{name}' op {message}")), token))?;
+                .map_err(|message| fault(op_error(name, message), token))?;
         }
         Ok(is_ours.then_some(parts))
     }

@@ -21,7 +21,7 @@ pub struct Survey<'t> {
 
 /// `#name = ...` or `!name = ...`, measured with the aliases in it written out.
 struct Alias {
-    /// Where its value starts.
+    /// Where its value starts; for an alias of an alias, where that one's does.
     value: usize,
     depth: usize,
     parts: usize,
@@ -39,12 +39,10 @@ impl<'t> Survey<'t> {
     }
 
     /// The tokens that `tokens` stand for: those of an alias's value, if they start with one.
-    pub fn resolve(&self, text: &'t str, mut tokens: Tokens<'t>) -> Tokens<'t> {
-        // Only an earlier alias counts, so there is no cycle.
-        while let Some(alias) = self.aliases.get(tokens.peek().text).filter(|alias| alias.value < tokens.at) {
-            tokens = Tokens::new(text, alias.value..text.len());
-        }
-        tokens
+    pub fn resolve(&self, text: &'t str, tokens: Tokens<'t>) -> Tokens<'t> {
+        self.aliases
+            .get(tokens.peek().text)
+            .map_or(tokens, |alias| Tokens::new(text, alias.value..text.len()))
     }
 }
 
@@ -73,7 +71,7 @@ impl<'t> Scan<'t> {
             b")" | b"]" | b"}" | b">" => self.brackets.follow(token.text),
             b"," | b":" | b"=" => self.operators = 0,
             b"+" | b"-" | b"*" | b"mod" | b"floordiv" | b"ceildiv" => self.operators += 1,
-            [b'#' | b'!', ..] => self.alias_or_dialect(token, rest.peek())?,
+            [b'#' | b'!', ..] => self.alias_or_dialect(token, rest.clone())?,
             [b'l' | b'r' | b'"', ..] => {
                 let name = token.text.trim_start_matches('"');
                 if name.starts_with("linalg.") || name.starts_with("rlinalg.") {
@@ -106,15 +104,14 @@ impl<'t> Scan<'t> {
         self.brackets.depth() == 0 && is_name && !continues
     }
 
-    fn alias_or_dialect(&mut self, token: Token<'t>, next: Token<'t>) -> Result<(), String> {
-        let name = &token.text[1..];
+    fn alias_or_dialect(&mut self, token: Token<'t>, mut rest: Tokens<'t>) -> Result<(), String> {
+        let (name, next) = (&token.text[1..], rest.peek());
         if name.contains('.') || next.text == "<" && next.start == token.range().end {
             self.survey.dialects.entry(name.split('.').next().unwrap_or(name)).or_insert(token);
-        } else if next.text == "="
-            && self.brackets.depth() == 0
-            && !self.survey.aliases.contains_key(token.text)
+        } else if rest.eat("=") && self.brackets.depth() == 0 && !self.survey.aliases.contains_key(token.text)
         {
-            self.survey.aliases.insert(token.text, Alias { value: next.range().end, depth: 0, parts: 1 });
+            let value = self.survey.aliases.get(rest.peek().text).map_or(rest.at, |other| other.value);
+            self.survey.aliases.insert(token.text, Alias { value, depth: 0, parts: 1 });
             self.defining = Some(token.text);
         } else if let Some(alias) = self.survey.aliases.get(token.text) {
             self.reach(alias.depth, alias.parts)?;

@@ -68,9 +68,28 @@ impl<'t> Parser<'t> {
         if name == "linalg.generic" {
             self.keyword()?;
             self.parts.has_region = self.tokens.group("{").is_some();
+        } else if matches!(name, "linalg.reduce" | "linalg.broadcast") {
+            self.integers("dimensions", "'dimensions = [...]' with integers")?;
+        } else if name == "linalg.transpose" {
+            self.integers("permutation", "'permutation = [...]' with integers")?;
         }
         self.dictionaries()?;
         if self.tokens.eat("->") { self.results() } else { Ok(()) }
+    }
+
+    /// `keyword = [1, 0]`
+    fn integers(&mut self, keyword: &str, what: &'static str) -> Result<(), Unexpected<'t>> {
+        self.expect(keyword, what)?;
+        self.expect("=", what)?;
+        self.expect("[", what)?;
+        let mut more = self.tokens.peek().text != "]";
+        while more {
+            self.tokens.eat("-");
+            self.tokens.peek().text.parse::<i64>().map_err(|_| self.unexpected(what))?;
+            self.tokens.next();
+            more = self.tokens.eat(",");
+        }
+        self.expect("]", what)
     }
 
     fn keyword(&mut self) -> Result<bool, Unexpected<'t>> {

@@ -33,9 +33,7 @@ impl<'t> Iterator for Tokens<'t> {
             match &bytes[start..] {
                 [] => return None,
                 [b' ' | b'\n' | b'\t' | b'\r' | 0, ..] => start += 1,
-                [b'/', b'/', rest @ ..] => {
-                    start += 2 + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())
-                }
+                [b'/', b'/', rest @ ..] => start += 2 + memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
                 _ => break,
             }
         }

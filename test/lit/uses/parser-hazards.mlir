@@ -37,5 +37,11 @@ func.func @f(%f: memref<4xf32>, %i: !integers, %b: memref<4xi1>, %x: memref<1x1x
   // expected-error @below {{cannot multiply bf16 into f16}}
   linalg.contract indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>]
     ins(%h, %h : memref<4xbf16>, memref<4xbf16>) outs(%o : memref<f16>)
+  // expected-error @below {{expected 'permutation = [...]' with integers}}
+  linalg.transpose ins(%f : memref<4xf32>) outs(%f : memref<4xf32>) permutation = [0,]
+  // expected-error @below {{expected 'dimensions = [...]' with integers}}
+  linalg.broadcast ins(%f : memref<4xf32>) outs(%f : memref<4xf32>) dimensions = 0
+  // expected-error @below {{expected 'outs'}}
+  linalg.map {arith.negf} ins(%s : f32), outs(%s : f32)
   return
 }

@@ -44,3 +44,10 @@ func.func @f() {
 
 // expected-error @below {{'!other.type' belongs to an unregistered dialect}}
 func.func private @f(!other.type)
+
+// -----
+
+func.func @no_terminator(%f: memref<4xf32>) {
+  // expected-error @below {{block with no terminator}}
+  rlinalg.halve ins(%f : memref<4xf32>) outs(%f : memref<4xf32>)
+}

@@ -67,7 +67,12 @@ fn files_as_people_save_them() {
     let generalize =
         |text: &str| scratch.write("in.mlir", text).rlinalg(&["generalize", "in.mlir"]).succeeds();
     let expected = generalize(MODULE);
-    for variant in [MODULE.replace('\n', "\r\n"), format!("\u{feff}{MODULE}"), MODULE.replace("  ", "\t")] {
+    for variant in [
+        MODULE.replace('\n', "\r\n"),
+        MODULE.replace('\n', "\r"),
+        format!("\u{feff}{MODULE}"),
+        MODULE.replace("  ", "\t"),
+    ] {
         assert_eq!(generalize(&variant), expected);
     }
     scratch

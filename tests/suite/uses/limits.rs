@@ -96,6 +96,16 @@ fn rank() {
 }
 
 #[test]
+fn attributes() {
+    let names = (0..100_000).map(|number| format!("a{number}")).join(", ");
+    assert_refused(
+        format!("\"rlinalg.fill\"() {{{names}}} : () -> ()"),
+        "in.mlir:1:1:",
+        "more than 500 attributes",
+    );
+}
+
+#[test]
 fn file_size() {
     let scratch = Scratch::new();
     std::fs::File::create(scratch.path("in.mlir")).unwrap().set_len(limits::MODULE_BYTES + 1).unwrap();
