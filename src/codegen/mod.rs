@@ -9,7 +9,7 @@ use crate::{
     mlir::{
         builder::{Builder, Op, Value},
         generic::Generic,
-        inspect, ir, types,
+        inspect, ir,
     },
     plan::{Options, Planner, target::Target},
     scalar::ElementType,
@@ -167,10 +167,9 @@ fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<
     let mut scope = Scope::new(builder, Vec::new());
     let mut reader = scope.clone();
     for &source in &imported.params {
-        let rank = |position: usize| types::shape(operands[position].r#type()).map_or(0, |shape| shape.len());
         scope.name(match source {
-            Source::Size(position, dim) => reader.metadata(operands[position], 1 + dim),
-            Source::Stride(position, dim) => reader.metadata(operands[position], 1 + rank(position) + dim),
+            Source::Size { position, dim, .. } => reader.metadata(operands[position], 1 + dim),
+            Source::Stride { position, dim, rank } => reader.metadata(operands[position], 1 + rank + dim),
             Source::Address(position) => reader.address_of(operands[position]),
             Source::Value(position) => reader.word(operands[position]),
         });

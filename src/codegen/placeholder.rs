@@ -76,13 +76,12 @@ fn sizes<'c>(builder: Builder<'c>, imported: &Imported, inputs: &[Value<'c>]) ->
     let mut scope = Scope::new(builder, Vec::new());
     for &source in &imported.params {
         let size = match source {
-            Source::Size(position, dim) => {
+            Source::Size { position, dim, .. } => {
                 let dim = scope.size(&(dim as i64).into());
                 builder.op("tensor.dim", &[inputs[position], dim]).value(dim.r#type())
             }
-            Source::Value(position) | Source::Stride(position, _) | Source::Address(position) => {
-                inputs[position]
-            }
+            Source::Value(position) => inputs[position],
+            Source::Stride { .. } | Source::Address(_) => unreachable!("a tensor has no place in memory"),
         };
         scope.name(scope.word(size));
     }

@@ -74,8 +74,11 @@ impl<'c> Evaluator<'_, 'c> {
                 let pointer = self.pointer(access, &address);
                 self.load_contiguous(pointer, ty, &active)
             }
-            Pattern::Strided(stride) if active == Active::All => {
-                self.load_strided(access, &address, ty, stride)
+            Pattern::Strided(stride)
+                if let Some(count) = active.count(self.tile.lanes)
+                    && stride.abs() * (count - 1) >= self.tile.lanes - 1 =>
+            {
+                self.load_strided(access, &address, ty, stride, count)
             }
             Pattern::Transposed(along) if shareable => {
                 let members = self.run_of(point, along, ty);
@@ -134,9 +137,16 @@ impl<'c> Evaluator<'_, 'c> {
     }
 
     /// Covers the span with whole vectors. The last one overlaps its neighbour, to end with the span.
-    fn load_strided(&mut self, access: &Access, address: &Poly, ty: ElementType, stride: i64) -> Value<'c> {
+    fn load_strided(
+        &mut self,
+        access: &Access,
+        address: &Poly,
+        ty: ElementType,
+        stride: i64,
+        count: i64,
+    ) -> Value<'c> {
         let lanes = self.tile.lanes;
-        let (low, high) = ((stride * (lanes - 1)).min(0), (stride * (lanes - 1)).max(0));
+        let (low, high) = ((stride * (count - 1)).min(0), (stride * (count - 1)).max(0));
         let mut result = self.zeros(ty, lanes);
         for start in (low..=high).step_by(lanes as usize).map(|start| start.min(high + 1 - lanes)) {
             let pointer = self.pointer(access, &(address + start * ty.bytes() as i64));

@@ -38,6 +38,17 @@ pub enum Active {
     Dynamic(Poly),
 }
 
+impl Active {
+    /// How many of `lanes` are active, if that is known.
+    pub fn count(&self, lanes: i64) -> Option<i64> {
+        match *self {
+            Self::All => Some(lanes),
+            Self::First(count) => Some(count),
+            Self::Dynamic(_) => None,
+        }
+    }
+}
+
 /// A buffer, an address, what is loaded there, and the step from lane to lane.
 type LoadKey = (BufferId, Poly, ElementType, Active, Option<Option<Poly>>);
 

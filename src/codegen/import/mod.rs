@@ -25,14 +25,22 @@ use rustc_hash::FxHashMap;
 /// Why an op is left to plain loops, as the end of "because ...".
 pub type Refusal = String;
 
-/// The value to plan for, where a size is dynamic.
-const TYPICAL_SIZE: i64 = 256;
+/// The size to plan for where it is dynamic, by the rank of its operand. The last is for all higher ranks.
+const TYPICAL_SIZES: [i64; 5] = [256, 1024, 1024, 192, 64];
 
 /// Where a parameter's value comes from, by the position of an operand.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
-    Size(usize, usize),
-    Stride(usize, usize),
+    Size {
+        position: usize,
+        dim: usize,
+        rank: usize,
+    },
+    Stride {
+        position: usize,
+        dim: usize,
+        rank: usize,
+    },
     /// Of the first element.
     Address(usize),
     /// The operand is an `index`.
@@ -55,7 +63,8 @@ impl Imported {
             return Poly::param(index);
         }
         self.params.push(source);
-        self.graph.add_param(TYPICAL_SIZE)
+        let rank = if let Source::Size { rank, .. } = source { rank } else { 0 };
+        self.graph.add_param(TYPICAL_SIZES[rank.min(TYPICAL_SIZES.len() - 1)])
     }
 
     /// Takes the strides of the operands, which are memrefs and scalars by now.
@@ -64,8 +73,9 @@ impl Imported {
             let Storage::Operand(position) = self.graph.buffers[id].storage else { continue };
             let ty = operands[position].r#type();
             if let Some(layout) = types::layout(ty).filter(|_| !inspect::has_identity_layout(ty)) {
+                let rank = layout.strides.len();
                 let stride = |(dim, known): (usize, Option<i64>)| {
-                    known.map_or_else(|| self.param(Source::Stride(position, dim)), Poly::from)
+                    known.map_or_else(|| self.param(Source::Stride { position, dim, rank }), Poly::from)
                 };
                 self.graph.buffers[id].strides = layout.strides.into_iter().enumerate().map(stride).collect();
             }
@@ -93,8 +103,9 @@ impl<'c> Importer<'c> {
         let position = self.operands.len();
         self.operands.push(value);
         let sizes = types::shape(value.r#type()).unwrap_or_default().into_iter().enumerate();
+        let rank = sizes.len();
         let shape = sizes.map(|(dim, size)| {
-            size.map_or_else(|| self.imported.param(Source::Size(position, dim)), Poly::from)
+            size.map_or_else(|| self.imported.param(Source::Size { position, dim, rank }), Poly::from)
         });
         let element = body::machine_type(value.r#type()).expect("the op was found to be supported");
         let buffer = Buffer::dense(element, shape.collect(), Storage::Operand(position));

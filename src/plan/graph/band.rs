@@ -246,7 +246,7 @@ impl Workload {
 
     fn saving(&self, size: f64, divides: bool, target: &Target) -> f64 {
         const LAUNCH: f64 = 1000.0;
-        const CALL: f64 = 40.0;
+        const CALL: f64 = 90.0;
         let traffic = |footprint: f64| match footprint {
             bytes if bytes <= target.l1_bytes as f64 => 0.0,
             bytes if bytes <= target.l2_bytes as f64 * 0.75 => self.shared_bytes / 40.0,
@@ -255,7 +255,7 @@ impl Workload {
         let bands = (self.rows / size).ceil() * self.outer;
         // Bands are the units of parallel work. The thread count has no say, or it could change a result.
         let idle = if bands < 8.0 || bands % 2.0 == 1.0 { 1.0 } else { 0.1 } / bands;
-        let ragged = if divides { 0.0 } else { 0.08 + (bands * size / self.rows / self.outer - 1.0) / 2.0 };
+        let ragged = if divides { 0.0 } else { 0.04 + (bands * size / self.rows / self.outer - 1.0) / 2.0 };
         let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
             + bands * (CALL * self.stages + self.fixed_bytes / 32.0)
             + self.repeated_cycles

@@ -1,7 +1,7 @@
 //! Merges a stage into the stage that reads it, by substitution. This one rewrite folds fills, casts,
 //! transposes and element-wise producers into a nest, and gives a reduction its epilogue.
 
-use crate::nest::{Access, BufferId, Graph, LoopSet, Nest, Node, NodeId, Poly, Reduction, Stage};
+use crate::nest::{Access, BufferId, Graph, LoopSet, Nest, Node, NodeId, Op, Poly, Reduction, Stage};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
@@ -23,7 +23,8 @@ pub fn inline_producers(graph: &mut Graph) {
             let is_kept = graph.is_constant(source) && !graph.is_constant(target);
             let sole_reader = readers[buffer].len() == 1 && !is_kept;
             if !(only_moves(&source.nest)
-                || sole_reader && fits_once(graph, &source.nest, &target.nest, buffer))
+                || (sole_reader || only_offsets(&source.nest) && !is_kept)
+                    && fits_once(graph, &source.nest, &target.nest, buffer))
             {
                 continue;
             }
@@ -66,6 +67,14 @@ fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
 /// Whether the nest costs no more to repeat than its result costs to load.
 fn only_moves(nest: &Nest) -> bool {
     nest.reductions.is_empty() && nest.body.ids().len() <= 3 && nest.body.ops().all(|op| op.is_cast())
+}
+
+/// Whether the nest adds a row's or a column's constant to one operand, as centring does.
+fn only_offsets(nest: &Nest) -> bool {
+    let whole = nest.stores[0].access.loops();
+    nest.reductions.is_empty()
+        && matches!(nest.body.ops().collect_vec()[..], [Op::AddF | Op::SubF | Op::AddI | Op::SubI])
+        && nest.body.loads().filter(|load| load.1.loops() == whole).count() <= 1
 }
 
 /// Whether the consumer can take the producer in, and would compute no element twice.

@@ -2,13 +2,11 @@
 //! produce one.
 //!
 //! The test is the sum of the inputs. That is NaN if one of them is, or if both infinities occur, which is
-//! the only way for an addition to make a NaN. A second, exact stage runs in that case.
+//! the only way for an addition to make a NaN. Factors of a product are multiplied by zero first, so that
+//! any infinity shows. If the sum is NaN, a second, exact stage runs instead.
 
-use crate::{
-    nest::{
-        Access, Body, BufferId, Graph, Guard, Loop, Nest, Node, NodeId, Op, Poly, Reduction, Stage, Store,
-    },
-    scalar::ElementType,
+use crate::nest::{
+    Access, Body, BufferId, Graph, Guard, Loop, Math, Nest, Node, NodeId, Op, Poly, Reduction, Stage, Store,
 };
 use itertools::Itertools;
 
@@ -16,7 +14,7 @@ use itertools::Itertools;
 const MIN_REUSE: i64 = 4;
 const MIN_ITERATIONS: i64 = 1 << 16;
 
-/// A buffer, and whether it is added to the test or subtracted.
+/// A buffer, and whether it is added, subtracted or a factor.
 type Term = (BufferId, Op);
 
 pub fn guard_extrema(graph: &mut Graph) {
@@ -57,7 +55,7 @@ fn terms(graph: &Graph, nest: &Nest) -> Option<Vec<Term>> {
     (worthwhile && terms.len() > 1).then_some(terms)
 }
 
-/// Finds the loads that a value comes from. It may pass one addition: a second could see an overflow.
+/// Finds the loads that a value comes from. It may pass one addition or product: a second could see an overflow.
 fn collect(body: &Body, id: NodeId, sign: Op, may_add: bool, terms: &mut Vec<Term>) -> Option<()> {
     let flipped = if sign == Op::AddF { Op::SubF } else { Op::AddF };
     match body.node(id) {
@@ -67,7 +65,11 @@ fn collect(body: &Body, id: NodeId, sign: Op, may_add: bool, terms: &mut Vec<Ter
             collect(body, operands[0], sign, false, terms)?;
             collect(body, operands[1], if *op == Op::SubF { flipped } else { sign }, false, terms)?;
         }
-        Node::Apply(Op::MaximumF | Op::MinimumF | Op::Math(crate::nest::Math::AbsF), operands)
+        Node::Apply(Op::MulF, operands) if may_add => match operands[..] {
+            [a, b] if a == b => collect(body, a, sign, true, terms)?,
+            _ => operands.iter().try_for_each(|&factor| collect(body, factor, Op::MulF, false, terms))?,
+        },
+        Node::Apply(Op::MaximumF | Op::MinimumF | Op::Math(Math::AbsF), operands)
             if may_add && terms.len() < 4 && operands.iter().all_unique() =>
         {
             operands.iter().try_for_each(|&operand| collect(body, operand, sign, true, terms))?;
@@ -79,7 +81,7 @@ fn collect(body: &Body, id: NodeId, sign: Op, may_add: bool, terms: &mut Vec<Ter
 
 /// A nest that adds a whole buffer to the sum so far.
 fn add_up(graph: &mut Graph, (buffer, sign): Term, so_far: Option<BufferId>) -> Nest {
-    let ty: ElementType = graph.buffers[buffer].element;
+    let ty = graph.buffers[buffer].element;
     let loops = graph.buffers[buffer].shape.iter().map(Loop::reduction).collect_vec();
     let mut body = Body::default();
     let init = so_far.map_or(Node::Const(0), |buffer| Node::Load(Access { buffer, indices: Vec::new() }));
@@ -87,7 +89,13 @@ fn add_up(graph: &mut Graph, (buffer, sign): Term, so_far: Option<BufferId>) -> 
     let sum = body.add(Node::Accumulator(0), ty);
     let element =
         body.add(Node::Load(Access { buffer, indices: (0..loops.len()).map(Poly::of_loop).collect() }), ty);
-    let next = body.apply(sign, &[sum, element]);
+    let next = if sign == Op::MulF {
+        let zero = body.float(0.0, ty);
+        let product = body.apply(Op::MulF, &[element, zero]);
+        body.apply(Op::AddF, &[sum, product])
+    } else {
+        body.apply(sign, &[sum, element])
+    };
     let access = Access { buffer: graph.add_temporary(ty, Vec::new()), indices: Vec::new() };
     Nest {
         loops,

@@ -54,8 +54,8 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
     let mut cuts = Cuts { layout, choice, packs, blocks: vec![Block::Whole; layout.extents.len()] };
     cuts.square_transposes();
     packs.iter().for_each(|pack| cuts.fit_pack(pack));
-    cuts.fit_reread_operands();
     cuts.stream_rows();
+    cuts.fit_reread_operands();
 
     if threads > 1 {
         cuts.share(threads);
@@ -120,18 +120,25 @@ impl Cuts<'_> {
         let held =
             self.choice.order.iter().copied().filter(|&each| layout.varies(pack.node, each)).collect_vec();
         let bytes = layout.nest.body.ty(pack.node).bytes() as i64;
+        // One that is broadcast streams too, a tile at a time, so the next level of cache will do.
+        let is_swept = self.choice.tile.is_vector(layout.dependences[pack.node]) || pack.level > 0;
+        let budget = if is_swept { layout.target.l2_bytes * 2 / 5 } else { layout.target.l2_bytes * 4 };
         let room = |cuts: &Self, index: usize| {
             let span = |each| {
                 if pack.spans(cuts.choice, each) { cuts.size(each) } else { cuts.choice.tile.sizes[each] }
             };
             let others = held.iter().filter(|&&each| each != index).map(|&each| span(each));
-            layout.target.l2_bytes * 2 / 5 / others.fold(bytes, i64::saturating_mul)
+            budget / others.fold(bytes, i64::saturating_mul)
         };
         if let Some(first) = self.resumable_loop().filter(|&each| layout.varies(pack.node, each)) {
             let inner =
                 layout.nest.reduction_loops().filter(|&each| each != first).map(|each| layout.extents[each]);
-            // With this many steps, what a tile broadcasts still stays in the first-level cache.
-            let steps = layout.target.l1_bytes / LINE_BYTES / inner.fold(1, i64::saturating_mul);
+            // With this many steps, what a tile broadcasts still stays in the first-level cache. A second pack is
+            // filled again for each block of the first, so then the first is shallower and wider.
+            let steps = layout.target.l1_bytes
+                / LINE_BYTES
+                / self.packs.len() as i64
+                / inner.fold(1, i64::saturating_mul);
             if layout.dynamic[first] || room(self, first) < self.size(first) {
                 self.limit(
                     first,
@@ -178,7 +185,10 @@ impl Cuts<'_> {
         let Some((first, vector)) = self.resumable_loop().zip(tile.vector) else { return };
         if layout.streams.iter().any(|stream| layout.crosses_rows(stream, vector) && !self.is_packed(stream))
         {
-            self.limit(first, STREAMED_ROWS);
+            // Rows that several tiles read are worth more steps between visits to the accumulators.
+            let is_reread =
+                self.parallel().any(|each| each != vector && layout.extents[each] > tile.sizes[each]);
+            self.limit(first, if is_reread { 4 * STREAMED_ROWS } else { STREAMED_ROWS });
             self.limit(vector, layout.target.l1_bytes / 8);
         }
     }

@@ -296,7 +296,7 @@ impl Model<'_> {
         let rolled = self.order.iter().rfind(|&&each| layout.nest.loops[each].reduces && trips(each) > 1.0);
         let entries = rolled.map_or(0.0, |&inner| steps / trips(inner));
         let unrolled = layout.nest.reduction_loops().filter(|&each| self.tile.vector != Some(each));
-        let chain = 1.1 * layout.recurrence * unrolled.map(|each| sizes[each]).product::<i64>() as f64;
+        let chain = 1.2 * layout.recurrence * unrolled.map(|each| sizes[each]).product::<i64>() as f64;
         // Neighbouring tiles overlap in the processor, if they are short.
         let overlap = (60.0 / (work.step.instructions() * steps)).clamp(1.0, 4.0);
         let step = busy(&work.step).max(waiting(&work.step, instances));

@@ -113,6 +113,19 @@ impl<'a> Layout<'a> {
         stream.is_load && self.nest.body.needed_by(nodes.iter().copied())[stream.node]
     }
 
+    /// How many values a node takes in the whole nest.
+    pub fn instances(&self, node: NodeId) -> f64 {
+        (0..self.extents.len())
+            .filter(|&each| self.varies(node, each))
+            .map(|each| self.extents[each] as f64)
+            .product()
+    }
+
+    /// Whether windows overlap in what a load reads.
+    pub fn slides(&self, stream: &Stream) -> bool {
+        stream.is_load && stream.footprint < self.instances(stream.node) * stream.bytes as f64
+    }
+
     pub fn first_store(&self) -> &Stream {
         &self.streams[self.streams.len() - self.nest.stores.len()]
     }

@@ -39,7 +39,9 @@ fn reuse(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
 pub fn worthwhile(layout: &Layout, tile: &Tile) -> (Vec<NodeId>, f64) {
     let (mut packed, mut cycles) = (Vec::new(), 0.0);
     let across = tile.vector.is_none_or(|vector| layout.nest.loops[vector].reduces);
-    for &node in layout.operands.iter().rev().filter(|&&node| !across && can_pack(layout, node)) {
+    let is_candidate =
+        |&&node: &&NodeId| can_pack(layout, node) && (!across || tile.is_vector(layout.dependences[node]));
+    for &node in layout.operands.iter().rev().filter(is_candidate) {
         let is_kept = is_kept(layout, node);
         let reuse = if is_kept { f64::INFINITY } else { reuse(layout, tile, node) };
         if reuse < 2.0 || packed.iter().any(|&user| layout.nest.body.needed_by([user])[node]) {
@@ -83,7 +85,7 @@ fn is_kept(layout: &Layout, node: NodeId) -> bool {
     layout.in_step[node]
         && layout.sources(node).all(|source| source.is_constant)
         && layout.sources(node).any(|source| {
-            !slides(layout, source) && layout.dependences[source.node] == layout.dependences[node]
+            !layout.slides(source) && layout.dependences[source.node] == layout.dependences[node]
         })
         && (0..layout.extents.len()).all(|each| !(layout.varies(node, each) && layout.dynamic[each]))
         && !body.ids().any(|id| needed[id] && varies(id))
@@ -102,25 +104,15 @@ fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool
     let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64;
     match tile.pattern(|each| stream.steps[each], stream.bytes, true) {
         Pattern::Uniform => {
-            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || slides(layout, stream)
+            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || layout.slides(stream)
         }
+        Pattern::Contiguous if tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces) => true,
         Pattern::Contiguous => {
-            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes <= LINE_BYTES && !slides(layout, stream))
+            let near = if reuse < 16.0 { 4 * LINE_BYTES } else { LINE_BYTES };
+            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
         }
         _ => false,
     }
-}
-
-/// Whether windows overlap in the operand, so that a pack would hold its elements several times.
-fn slides(layout: &Layout, stream: &Stream) -> bool {
-    stream.footprint < elements(layout, stream.node) * stream.bytes as f64
-}
-
-fn elements(layout: &Layout, node: NodeId) -> f64 {
-    (0..layout.extents.len())
-        .filter(|&each| layout.varies(node, each))
-        .map(|each| layout.extents[each] as f64)
-        .product()
 }
 
 fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
@@ -135,7 +127,7 @@ fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
         _ if regular => 3.5,
         _ => 2.0 + tile.lanes as f64,
     };
-    elements(layout, node) * body.ty(node).bytes() as f64 / layout.target.vector_bytes() as f64
+    layout.instances(node) * body.ty(node).bytes() as f64 / layout.target.vector_bytes() as f64
         * (per_vector + ops / 3.0)
 }
 
@@ -165,7 +157,7 @@ impl Sketch {
         let reused =
             |&each: &usize| !layout.varies(node, each) && layout.extents[each] > choice.tile.sizes[each];
         // Whole lines of the source are read at once, so its contiguous loop stays inside.
-        let unread = |&each: &usize| Some(each) == source_loop && choice.tile.sizes[each] == 1;
+        let unread = |&each: &usize| Some(each) == source_loop && choice.tile.vector != Some(each);
         let level = parallel.iter().position(|each| reused(each) || unread(each)).unwrap_or(0);
 
         let mut tile = Tile::scalar(layout.extents.len());
@@ -188,6 +180,10 @@ impl Sketch {
             && tile.pattern(|each| source.steps[each], source.bytes, true) == Pattern::Scattered
         {
             tile.sizes[across] = tile.run(source.bytes);
+        }
+        // Runs narrower than a line are written several rows at a time.
+        if let Some(row) = innermost.filter(|_| Some(vector) == tiled && Some(vector) != choice.tile.vector) {
+            tile.sizes[row] = tile.sizes[row].max(8);
         }
         let is_kept = is_kept(layout, node);
         let cycles = if is_kept { 0.0 } else { copy_cycles(layout, &choice.tile, node) };

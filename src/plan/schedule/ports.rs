@@ -68,7 +68,7 @@ impl Ports {
                 let pieces = lanes / run as f64 * waste;
                 // A short run moves in two parts.
                 let pieces = if waste > 1.0 { 2.0 * pieces } else { pieces };
-                (pieces, run.ilog2() as f64 * waste + (pieces - 1.0) * if waste > 1.0 { 1.5 } else { 0.5 })
+                (pieces, run.ilog2() as f64 * waste + (pieces - 1.0) * if waste > 1.0 { 2.0 } else { 1.5 })
             }
             Pattern::Scattered => (1.5 * lanes, 1.5 * lanes),
         };

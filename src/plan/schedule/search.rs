@@ -1,6 +1,12 @@
 //! Tries the plausible register tiles of a nest against the cost model.
 
-use super::{Tile, cost::Model, folded_term, layout::Layout, pack};
+use super::{
+    Tile,
+    cost::Model,
+    folded_term,
+    layout::{Layout, Stream},
+    pack,
+};
 use crate::{
     nest::{Node, NodeId, Op},
     plan::target::LINE_BYTES,
@@ -103,6 +109,21 @@ fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize
         options.push(vec![whole(outer), whole(inner)]);
         options.extend(free.then(|| vec![whole(inner), whole(outer)]));
     }
+    // Part of a long window is enough for its neighbours to share most loads.
+    let slides = |&each: &usize| {
+        let along = |stream: &Stream| {
+            layout
+                .nest
+                .parallel_loops()
+                .any(|other| stream.distances[other] == stream.distances[each] && seed.vector != Some(other))
+        };
+        layout.streams.iter().any(|stream| stream.distances[each] > 0 && along(stream))
+    };
+    let long = reductions
+        .iter()
+        .copied()
+        .filter(|each| free && !short(each) && seed.vector != Some(*each) && layout.extents[*each] > 4);
+    options.extend(long.filter(slides).map(|each| vec![(each, 4)]));
     // A run along the innermost loop lets a load that is contiguous along it be transposed in registers.
     if let (Some(&inner), Some(vector)) = (reductions.last(), seed.vector) {
         let crosswise = layout.streams.iter().find(|stream| {
@@ -147,7 +168,7 @@ fn instances(layout: &Layout, tile: &Tile) -> i64 {
     tile.sizes.iter().product::<i64>() / tile.lanes * (ops + 2)
 }
 
-/// The ways to widen a tile along its vector loop and one other parallel loop.
+/// The ways to widen a tile along its vector loop and other parallel loops.
 fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     let registers = layout.target.vector_registers();
     let mut wide = vec![base.clone()];
@@ -160,7 +181,7 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     }
     let others = layout.nest.parallel_loops().filter(|&each| base.vector != Some(each));
     let mut tiles = wide.clone();
-    for other in others.sorted_by_key(|&each| Reverse(layout.extents[each].min(8))).take(5) {
+    for other in others.clone().sorted_by_key(|&each| Reverse(layout.extents[each].min(8))).take(5) {
         let crosswise = layout.streams.iter().find(|stream| stream.steps[other] == Some(stream.bytes));
         let (run, line) =
             crosswise.map_or((0, 0), |stream| (base.run(stream.bytes), LINE_BYTES / stream.bytes));
@@ -174,6 +195,23 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
             if copies * size <= if layout.nest.reductions.is_empty() { 32 } else { registers } {
                 tiles.push(resized(tile, other, size));
             }
+        }
+    }
+    // Where the vector loop adds no sharing of its own, a contraction needs two others for that.
+    if base.vector.is_some_and(|vector| layout.nest.loops[vector].reduces || wide.len() == 1)
+        && layout.operands.len() > 1
+    {
+        let crossed = |&(a, b): &(usize, usize)| {
+            let only = |one, other| {
+                layout.operands.iter().any(|&id| layout.varies(id, one) && !layout.varies(id, other))
+            };
+            only(a, b) && only(b, a)
+        };
+        for (a, b) in others.tuple_combinations().filter(crossed).take(4) {
+            let sizes = (2..=6)
+                .cartesian_product(2..=6)
+                .filter(|&(m, n)| m * n < registers && m <= layout.extents[a] && n <= layout.extents[b]);
+            tiles.extend(sizes.map(|(m, n)| resized(&resized(base, a, m), b, n)));
         }
     }
     tiles.retain(|tile| tile.sizes == base.sizes || instances(layout, tile) <= budget);

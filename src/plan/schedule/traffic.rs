@@ -69,6 +69,18 @@ impl Model<'_> {
             && self.run(stream, sizes) < LINE_BYTES
     }
 
+    /// Whether the next tile reads the same part of the stream, and finds it in the first-level cache.
+    fn stays_near(&self, stream: &Stream) -> bool {
+        let (layout, sizes) = (self.layout, &self.tile.sizes);
+        let reduces = |each: usize| layout.nest.loops[each].reduces;
+        let next = self.order.iter().rfind(|&&each| !reduces(each) && layout.extents[each] > sizes[each]);
+        let read = (0..sizes.len()).map(|each| {
+            (stream.distances[each], if reduces(each) { layout.extents[each] } else { sizes[each] })
+        });
+        next.is_some_and(|&each| stream.distances[each] == 0)
+            && distinct(read) * stream.bytes as f64 <= layout.target.l1_bytes as f64 / 2.0
+    }
+
     /// The bytes of one row of the tile.
     fn run(&self, stream: &Stream, sizes: &[i64]) -> i64 {
         let near = (0..sizes.len()).filter(|&each| stream.distances[each] < LINE_BYTES);
@@ -98,8 +110,11 @@ impl Model<'_> {
             lines * 3.0
         } else if self.is_evicted(stream, sizes) {
             lines * 1.5
+        } else if self.stays_near(stream) {
+            rows * run.min(advance) as f64 / 128.0
         } else {
-            rows * run.min(advance) as f64 / 64.0
+            // Most of what a window reads, its neighbour has just read.
+            rows * run.min(advance) as f64 / if layout.slides(stream) { 64.0 } else { 32.0 }
         }
     }
 }
