@@ -30,7 +30,7 @@ const TYPES: [(&str, &str, bool); 13] = [
 fn function(spec: &OpSpec, case: usize) -> Option<String> {
     let (input, output, is_unsigned) = TYPES[case];
     let attributes = attributes(spec, is_unsigned)?;
-    let container = if case % 2 == 0 { "memref" } else { "tensor" };
+    let container = if case.is_multiple_of(2) { "memref" } else { "tensor" };
     let trips = (2..).take(spec.loops.len()).collect_vec();
     let types = spec.operands.iter().enumerate().map(|(position, operand)| {
         let element = match &operand.element {
