@@ -264,7 +264,20 @@ impl Cuts<'_> {
             let blind = self.parallel().filter(|&each| stream.distances[each] == 0);
             stream.footprint / 64.0 * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
         });
-        let cycles = self.choice.cycles + repacking.chain(rereading).sum::<f64>() + 30.0 * tasks;
+        // Threads that take short runs of one row each fetch, and fight over, the lines between them.
+        let interleaving = self.layout.streams.iter().cartesian_product(self.parallel().collect_vec()).map(
+            |(stream, each)| {
+                let is_cut = self.count(each) > 1 && stream.distances[each] > 0;
+                let run = (stream.distances[each] * self.size(each)) as f64;
+                if is_cut {
+                    self.layout.streaming_cycles(stream) * (8 * LINE_BYTES) as f64 / run
+                } else {
+                    0.0
+                }
+            },
+        );
+        let cycles =
+            self.choice.cycles + repacking.chain(rereading).chain(interleaving).sum::<f64>() + 30.0 * tasks;
         cycles * share * (tasks / threads as f64).ceil()
     }
 }

@@ -101,7 +101,8 @@ fn can_pack(layout: &Layout, node: NodeId) -> bool {
 fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool {
     let along =
         layout.nest.reduction_loops().map(|each| stream.distances[each]).filter(|&bytes| bytes > 0).min();
-    let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64;
+    let steps: f64 = layout.nest.reduction_loops().map(|each| layout.extents[each] as f64).product();
+    let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 || steps < 32.0 && reuse < 64.0;
     match tile.pattern(|each| stream.steps[each], stream.bytes, true) {
         Pattern::Uniform => {
             fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || layout.slides(stream)

@@ -19,7 +19,11 @@ impl Model<'_> {
         let far = || {
             layout.streams.iter().filter(|stream| layout.is_far(stream) && !layout.feeds(stream, self.packed))
         };
-        let crowding = 0.03 * (far().map(|stream| self.rows(stream)).sum::<f64>() - WAYS).max(0.0);
+        let rows: f64 = far().map(|stream| self.rows(stream)).sum();
+        // Reading alone, a few rows at once keep more requests in flight than either one or many.
+        let only_reads = far().all(|stream| stream.is_load);
+        let crowding =
+            0.03 * (rows - WAYS).max(0.0) + if only_reads { 0.02 * (rows - WAYS / 2.0).abs() } else { 0.0 };
         let disorder = |stream: &Stream| layout.streaming_cycles(stream) * (crowding + self.disorder(stream));
         layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
     }
@@ -57,7 +61,8 @@ impl Model<'_> {
             (jumps, if advance % FAR_BYTES == 0 { 3.0 } else { 0.3 }),
             (jumps && run < LINE_BYTES, 0.7),
             (!jumps && (0..sizes.len()).any(leaps), 0.5),
-            (run < LINE_BYTES, 0.08),
+            (run < LINE_BYTES, 0.05),
+            (run % LINE_BYTES != 0, 0.03),
         ];
         faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1).sum()
     }
