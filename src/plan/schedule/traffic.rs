@@ -23,7 +23,7 @@ impl Model<'_> {
         // Reading alone, a few rows at once keep more requests in flight than either one or many.
         let only_reads = far().all(|stream| stream.is_load);
         let crowding =
-            0.03 * (rows - WAYS).max(0.0) + if only_reads { 0.02 * (rows - WAYS / 2.0).abs() } else { 0.0 };
+            0.03 * (rows - WAYS).max(0.0) + if only_reads { 0.05 * (rows - WAYS / 2.0).abs() } else { 0.0 };
         let disorder = |stream: &Stream| layout.streaming_cycles(stream) * (crowding + self.disorder(stream));
         layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
     }
