@@ -71,6 +71,7 @@ extern "C" fn start_runtime() {
 ///
 /// # Safety
 /// The operands fit the function's signature, and `results` overlap no argument.
+#[allow(clippy::result_large_err, reason = "`core` has no `Box`")]
 pub unsafe fn run(entry: Entry, arguments: &[Operand], results: &mut [Operand]) -> Result<(), Failure> {
     static STARTED: sys::Once = sys::Once::new();
     STARTED.run(start_runtime);
