@@ -10,22 +10,27 @@ use ruff_python_parser::{Mode, lexer::lex};
 use std::sync::Arc;
 
 pub fn check(source: &Arc<Source>) -> Result<()> {
-    let text = &source.text;
-    let Some((limit, what)) = exceeded_limit(text) else { return Ok(()) };
-    // The lexer does not tell where its tokens are, so search for the shortest text that is too deep.
-    let (mut shallow, mut deep) = (0, text.len());
+    let Some(Excess { limit, what, line_ends }) = excess(&source.text) else { return Ok(()) };
+    // The lexer does not tell where its tokens are, and the line ends inside strings are not tokens. So
+    // search onward for the first line at which the text is too deep.
+    let is_deep = |line| source.line(line).is_none_or(|line| excess(&source.text[..line.end]).is_some());
+    let (mut shallow, mut deep) = (line_ends, line_ends + 1);
+    while !is_deep(deep) {
+        (shallow, deep) = (deep, deep + 2 * (deep - shallow));
+    }
     while deep - shallow > 1 {
         let middle = shallow.midpoint(deep);
-        match exceeded_limit(&text[..text.floor_char_boundary(middle)]) {
-            Some(_) => deep = middle,
-            None => shallow = middle,
-        }
+        *(if is_deep(middle) { &mut deep } else { &mut shallow }) = middle;
     }
-    let start = text.floor_char_boundary(shallow);
-    Err(past_limit(limit, what)
-        .at(source, (start..start).into())
-        .hint("split the expression with local variables")
-        .into())
+    let error = past_limit(limit, what).at(source, source.line(deep).unwrap_or_default().into());
+    Err(error.hint("split the expression with local variables").into())
+}
+
+struct Excess {
+    limit: usize,
+    what: &'static str,
+    /// The tokens before it that end a line.
+    line_ends: usize,
 }
 
 /// The inside of one pair of brackets, or a logical line.
@@ -44,9 +49,10 @@ struct Level {
     deepest: usize,
 }
 
-fn exceeded_limit(text: &str) -> Option<(usize, &'static str)> {
+fn excess(text: &str) -> Option<Excess> {
     let mut lexer = lex(text, Mode::Module);
     let (mut outer, mut level, mut indents) = (Vec::new(), Level::default(), 0_usize);
+    let mut line_ends = 0;
     loop {
         let token = lexer.next_token();
         let closer = match token {
@@ -81,10 +87,11 @@ fn exceeded_limit(text: &str) -> Option<(usize, &'static str)> {
         }
         level.deepest = level.deepest.max(level.operators + level.prefixes + level.below);
         if outer.len().max(indents) > limits::OP_NESTING {
-            return Some((limits::OP_NESTING, "levels of nesting"));
+            return Some(Excess { limit: limits::OP_NESTING, what: "levels of nesting", line_ends });
         }
         if level.above + level.deepest > limits::OPERATOR_CHAIN {
-            return Some((limits::OPERATOR_CHAIN, "chained operators"));
+            return Some(Excess { limit: limits::OPERATOR_CHAIN, what: "chained operators", line_ends });
         }
+        line_ends += usize::from(matches!(token, TokenKind::Newline | TokenKind::NonLogicalNewline));
     }
 }

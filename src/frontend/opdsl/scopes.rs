@@ -3,7 +3,7 @@
 use super::span;
 use crate::diagnostic::Span;
 use ruff_python_ast::{
-    Expr, ExprContext, Stmt, StmtFunctionDef,
+    Expr, ExprContext, Identifier, Stmt, StmtFunctionDef,
     visitor::{Visitor, walk_expr, walk_stmt},
 };
 use rustc_hash::FxHashMap;
@@ -101,10 +101,8 @@ impl<'a> Scopes<'a> {
         for target in targets {
             let first = self.bindings.len();
             self.visit_expr(target);
-            if !matches!(target, Expr::Subscript(_) | Expr::Attribute(_)) {
-                self.bindings[first..]
-                    .iter_mut()
-                    .for_each(|(_, binding)| *binding = Binding::Assigned { target, value, point });
+            for (_, binding) in &mut self.bindings[first..] {
+                *binding = Binding::Assigned { target, value, point };
             }
         }
     }
@@ -143,10 +141,24 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// `changed` is the `x` of `x.append(..)` or `x[0] = ..`.
-    fn mutate(&mut self, changed: &'a Expr) {
-        if let Expr::Name(name) = changed {
-            self.bind(&name.id, Binding::Unknown(span(name)));
+    /// `changed` is the `x` of `x.append(..)` or `x[0] = ..`. The list is unknown under each of its names.
+    fn change_in_place(&mut self, changed: &'a Expr) {
+        let (mut alias, mut point) = (changed, self.point());
+        while let Expr::Name(name) = alias
+            && let Some((time, Binding::Assigned { value, point: earlier, .. })) = self.find(&name.id, point)
+        {
+            self.bindings[time].1 = Binding::Unknown(span(changed));
+            (alias, point) = (value, earlier);
+        }
+    }
+
+    /// After `global x`, any call may set `x`.
+    fn share(&mut self, names: &'a [Identifier], scope: ScopeId) {
+        for name in names {
+            if let Some(times) = self.times.get_mut(&(scope, name.as_str())) {
+                times.truncate(1);
+                self.bindings[times[0]].1 = Binding::Unknown(span(name));
+            }
         }
     }
 }
@@ -184,6 +196,8 @@ impl<'a> Visitor<'a> for Scopes<'a> {
                     self.bind(alias.asname.as_ref().unwrap_or(&alias.name), binding);
                 }
             }
+            Stmt::Global(global) => self.share(&global.names, 0),
+            Stmt::Nonlocal(nonlocal) => self.share(&nonlocal.names, self.parents[self.current].unwrap_or(0)),
             Stmt::With(with) => {
                 with.items.iter().for_each(|item| self.visit_with_item(item));
                 with.body.iter().for_each(|statement| self.visit_stmt(statement));
@@ -200,10 +214,14 @@ impl<'a> Visitor<'a> for Scopes<'a> {
         const LIST_CHANGES: [&str; 8] =
             ["append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"];
         match expr {
-            Expr::Name(name) if name.ctx != ExprContext::Load => self.mutate(expr),
-            Expr::Subscript(subscript) if subscript.ctx != ExprContext::Load => self.mutate(&subscript.value),
+            Expr::Name(name) if name.ctx != ExprContext::Load => {
+                self.bind(&name.id, Binding::Unknown(span(name)))
+            }
+            Expr::Subscript(subscript) if subscript.ctx != ExprContext::Load => {
+                self.change_in_place(&subscript.value)
+            }
             Expr::Attribute(method) if LIST_CHANGES.contains(&method.attr.as_str()) => {
-                self.mutate(&method.value)
+                self.change_in_place(&method.value)
             }
             // Their variables are their own.
             Expr::ListComp(_)

@@ -28,6 +28,8 @@ fn deep_python_is_refused() {
     for chain in ["-", "I[D.i] + ", "2 ** ", "lambda a, b: ", "1 if x else ", "x.", "not "] {
         refused(chain.repeat(DEEP) + "x", "limit of 4000 chained operators");
     }
+    let after_string = format!("'''{}'''\nx = {}\n\n", "\n".repeat(40), "[".repeat(DEEP));
+    assert_refused(&after_string, Language::OpDsl, "ops:42:", "limit of 200 levels of nesting");
     let chains = "(".repeat(100) + "x" + &("+ x".repeat(1000) + ")").repeat(100);
     refused(chains, "limit of 4000 chained operators");
     refused(format!("I[D.i{}]", " + D.i".repeat(200)), "limit of 256 terms and operators in an index");

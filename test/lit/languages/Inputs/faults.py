@@ -5,8 +5,13 @@ VECTOR, MATRIX = TensorDef(T, S.N), TensorDef(T, S.N, S.K)
 OUT = TensorDef(T, S.N, output=True)
 if weight:
     SCALE = 2
-DIMS = [D.i]
-DIMS.append(D.k)
+DIMS = [D.i]; ALIAS = DIMS
+ALIAS.append(D.k)
+GAIN = 1
+
+def configure():
+    global GAIN
+    GAIN = 2
 
 @linalg_structured_op
 def lost_loop(I=MATRIX, O=OUT):
@@ -228,6 +233,11 @@ def changed_list(I=MATRIX, O=OUT):
     # CHECK: faults.py:9:1: error: the op depends on this setting of 'DIMS'
     domain(*DIMS)
     O[D.i] += I[D.i, D.k]
+
+@linalg_structured_op
+def set_by_a_call(I=VECTOR, O=OUT):
+    # CHECK: faults.py:13:12: error: the op depends on this setting of 'GAIN'
+    O[D.i] = I[D.i] * GAIN
 
 @linalg_structured_op
 def too_early(I=VECTOR, O=OUT):
