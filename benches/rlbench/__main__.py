@@ -53,7 +53,7 @@ def parse() -> argparse.Namespace:
         "--types", nargs="+", choices=survey.ELEMENT_BYTES, default=list(survey.ELEMENT_BYTES)[:6]
     )
     command.add_argument("--sizes", nargs="+", choices=survey.POINTS, default=list(survey.POINTS))
-    command.add_argument("--growth", nargs="*", type=int, default=[100, 200, 400], help="ops in one function")
+    command.add_argument("--growth", nargs="*", type=int, default=[40, 160, 400], help="ops in one function")
     command.add_argument("--seconds", type=float, default=0.01, help="to spend on each timing")
     command.set_defaults(action=run_survey, group=GROUPS, threads=[1])
 

@@ -26,6 +26,6 @@ def draw(grid: Sequence[Sequence[Row]], path: Path) -> None:
     axes.set_yticks(range(len(labels)), labels, fontsize=8)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.set_xlabel("Speed over the fastest peer")
-    axes.legend(loc="upper right")
+    figure.legend(loc="outside upper right", ncols=len(grid))
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlinalg"}):
         figure.savefig(path, metadata={"Date": None})
