@@ -35,7 +35,6 @@ pub(crate) struct Graph {
     pub _origin: Option<Definition>,
 }
 
-#[derive(PartialEq)]
 pub(crate) enum Passing {
     Scalar,
     Tensor,

@@ -67,6 +67,17 @@ pub(crate) enum Outputs<'a> {
     New { initialized: &'a [usize] },
 }
 
+impl Outputs<'_> {
+    fn passing(self, kind: OperandKind, argument: &Argument) -> Passing {
+        let strided = argument.view().filter(|view| !view.is_row_major());
+        match (kind, self) {
+            (OperandKind::Scalar, _) => Passing::Scalar,
+            (_, Self::InPlace) => Passing::MemRef { strides: strided.map(|view| view.strides().into()) },
+            (_, Self::New { .. }) => Passing::Tensor,
+        }
+    }
+}
+
 impl Op {
     pub(super) fn new(definition: Definition) -> Self {
         Self { definition, settings: Settings::default() }
@@ -218,50 +229,33 @@ impl Op {
     }
 
     fn graph(&self, arguments: &[Argument], outputs: Outputs) -> diagnostic::Result<Graph> {
-        let op = &self.definition;
-        self.check_output_names(self.settings.shapes.keys().chain(self.settings.starts.keys()))?;
+        let (op, settings) = (&self.definition, &self.settings);
+        self.check_output_names(settings.shapes.keys().chain(settings.starts.keys()))?;
         let given = self.given_operands(arguments, outputs)?;
-        let named = self
-            .settings
-            .attributes
-            .iter()
-            .map(|(name, value)| (name.clone(), value.0.clone()))
-            .collect_vec();
+        let named = settings.attributes.iter().map(|(name, value)| (name.clone(), value.0.clone()));
+        let named = named.collect_vec();
         let attributes = Attributes::bind(op, &op.name, &named)?;
-        let types = types::bind(op, &given, &self.settings.types)?;
-        let shapes = shapes::infer(op, &given, &self.settings.shapes, &attributes)?;
-        let signed = respect_signs(
-            op,
-            &attributes,
-            |name| self.settings.attributes.contains_key(name),
-            |ty| types.of(ty),
-        )?;
+        let types = types::bind(op, &given, &settings.types)?;
+        let shapes = shapes::infer(op, &given, &settings.shapes, &attributes)?;
+        let is_chosen = |name: &str| settings.attributes.contains_key(name);
+        let signed = respect_signs(op, &attributes, is_chosen, |ty| types.of(ty))?;
 
-        let (mut parameters, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut parameters, mut operands) = (Vec::new(), Vec::new());
         for (position, (operand, shape)) in op.operands.iter().zip(shapes).enumerate() {
             let shaped = Shaped { dtype: types.of(&operand.element), shape };
-            let strided = given[position].and_then(Argument::view).filter(|view| !view.is_row_major());
-            let passing = match (operand.kind, outputs) {
-                (OperandKind::Scalar, _) => Passing::Scalar,
-                (_, Outputs::InPlace) => {
-                    Passing::MemRef { strides: strided.map(|view| view.strides().into()) }
-                }
-                _ => Passing::Tensor,
-            };
-            if operand.kind == OperandKind::Output && passing == Passing::Tensor {
-                results.push(shaped.dtype);
-            }
-            if given[position].is_some() {
+            if let Some(argument) = given[position] {
                 operands.push(Operand::Value(parameters.len()));
-                parameters.push((passing, shaped));
+                parameters.push((outputs.passing(operand.kind, argument), shaped));
             } else {
-                let start = match self.settings.starts.get(&operand.name) {
+                let start = match settings.starts.get(&operand.name) {
                     Some(number) => number.to_scalar(shaped.dtype)?.numbers().next(),
                     None => identity::start(&signed, position, shaped.dtype, &attributes)?,
                 };
                 operands.push(Operand::New(shaped, start));
             }
         }
+        let returned = if let Outputs::New { .. } = outputs { op.outputs() } else { &[] };
+        let results = returned.iter().map(|output| types.of(&output.element)).collect();
         let steps = vec![Step { op: signed, attributes: named, operands }];
         Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
     }
