@@ -197,7 +197,7 @@ def rust(value: Any) -> str:
 
 def main() -> None:
     print("//! Written by `scripts/fit_math.py`.\n")
-    print("use super::functions::{Erf, Exp, Log, Tables, Tanh};")
+    print("use super::constants::{Erf, Exp, Log, Tables, Tanh};")
     for width in WIDTHS:
         print(f"\npub const {width.name}: Tables = Tables {{")
         print(f"mantissa_bits: {width.precision - 1}, exponent_bias: {width.max_exponent - 1},")

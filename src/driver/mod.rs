@@ -101,7 +101,7 @@ pub fn lower<'c>(
     if stage == Stage::LlvmDialect {
         return Ok(mlir::print(ir::root(&program.module), PrintOptions::default()));
     }
-    let optimized = Optimized::new(context, &program.module, cpu, program.level)?;
+    let optimized = Optimized::new(context, &program.module, &cpu.names(), program.level)?;
     if stage == Stage::Llvm {
         return Ok(optimized.text());
     }

@@ -44,8 +44,9 @@ impl<'c> Builder<'c> {
     /// Starts an op; finish it with [`NewOp::build`] or [`NewOp::value`].
     pub fn op(&self, name: &str, operands: &[Value<'c>]) -> NewOp<'c> {
         // melior borrows the name until the op is built, without saying so. The context's copy lasts.
-        let name = super::ir::text(Identifier::new(self.context, name));
-        NewOp { builder: *self, op: OperationBuilder::new(&name, self.location).add_operands(operands) }
+        let interned = Identifier::new(self.context, name);
+        let name = interned.as_string_ref().as_str().expect("it was text");
+        NewOp { builder: *self, op: OperationBuilder::new(name, self.location).add_operands(operands) }
     }
 
     /// A region of one block, a builder at that block's end, and the block's arguments.

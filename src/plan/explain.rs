@@ -60,7 +60,7 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
     let block = |each: usize| match kernel.blocks[each] {
         Block::Whole => None,
         Block::Size(size) => Some(size.to_string()),
-        Block::Parts(parts) => Some(format!("1/{parts}")),
+        Block::Parts { count, .. } => Some(format!("1/{count}")),
     };
     let vector = match tile.vector {
         Some(vector) => format!("{}, {} lanes", name(vector), tile.lanes),

@@ -90,3 +90,5 @@ impl Target {
 
 /// The size of a cache line on every target.
 pub const LINE_BYTES: i64 = 64;
+/// No prefetcher follows a longer stride, and multiples of it compete for few cache sets.
+pub const FAR_BYTES: i64 = 1024;

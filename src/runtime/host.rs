@@ -1,6 +1,7 @@
 //! The machine that this process runs on, and the CPUs that code can be compiled for.
 
-pub use crate::native::threads::MAX_THREADS;
+pub use super::llvm::{CpuNames, host_cpu_name};
+use crate::native::threads::MAX_THREADS;
 
 use crate::{
     diagnostic::{Diagnostic, Result},
@@ -48,7 +49,7 @@ const CPUS: &[(&[&str], u32, i64, i64)] = &[
 impl Cpu {
     pub fn host() -> &'static Self {
         static HOST: LazyLock<Cpu> = LazyLock::new(|| {
-            let mut cpu = Cpu::new(super::llvm::host_cpu_name(), native::cpu::level());
+            let mut cpu = Cpu::new(host_cpu_name(), native::cpu::level());
             cpu.target.l1_bytes = data_cache_bytes(1).unwrap_or(cpu.target.l1_bytes);
             cpu.target.l2_bytes = data_cache_bytes(2).unwrap_or(cpu.target.l2_bytes);
             cpu
@@ -80,6 +81,10 @@ impl Cpu {
         };
         let separate_adders = name.starts_with("znver");
         Self { name, level, target: Target { separate_adders, intrinsics: true, ..Target::generic(isa) } }
+    }
+
+    pub fn names(&self) -> CpuNames {
+        CpuNames { features: self.baseline(), tuning: self.name.clone() }
     }
 
     /// LLVM's name for the CPU that has the instructions of this one's level and no others.

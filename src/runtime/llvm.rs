@@ -3,7 +3,6 @@
 //!
 //! Each `unsafe` block calls LLVM's C API on handles that this file made and has not yet disposed of.
 
-use super::host::Cpu;
 use crate::{
     diagnostic::{Diagnostic, Result},
     mlir::{self, ir},
@@ -82,6 +81,12 @@ pub fn initialize() {
     });
 }
 
+/// By LLVM's names: the CPU whose instructions may be used, and the one to schedule them for.
+pub struct CpuNames {
+    pub features: String,
+    pub tuning: String,
+}
+
 pub fn host_cpu_name() -> String {
     unsafe { take_message(LLVMGetHostCPUName()) }
 }
@@ -123,7 +128,7 @@ pub struct Optimized {
 
 impl Optimized {
     /// Translates a module of the LLVM dialect, and optimizes it as the `ExecutionEngine` does.
-    pub fn new(context: &Context, module: &Module, cpu: &Cpu, level: u32) -> Result<Self> {
+    pub fn new(context: &Context, module: &Module, cpu: &CpuNames, level: u32) -> Result<Self> {
         let triple = c_string(unsafe { take_message(LLVMGetDefaultTargetTriple()) });
         let machine = target_machine(&triple, cpu)?;
         let mut this =
@@ -148,8 +153,8 @@ impl Optimized {
         list(unsafe { sys::LLVMGetFirstFunction(self.module) }, sys::LLVMGetNextFunction)
     }
 
-    fn tune(&self, cpu: &Cpu) {
-        let name = c_string(cpu.name.clone());
+    fn tune(&self, cpu: &CpuNames) {
+        let name = c_string(cpu.tuning.clone());
         for function in self.functions() {
             unsafe { sys::LLVMAddTargetDependentFunctionAttr(function, c"tune-cpu".as_ptr(), name.as_ptr()) };
         }
@@ -217,12 +222,12 @@ impl Drop for Optimized {
     }
 }
 
-fn target_machine(triple: &CStr, cpu: &Cpu) -> Result<Handle> {
+fn target_machine(triple: &CStr, cpu: &CpuNames) -> Result<Handle> {
     const DEFAULT_LEVEL: c_int = 2;
     const POSITION_INDEPENDENT: c_int = 2;
     initialize();
     let (mut target, mut error) = (ptr::null_mut(), ptr::null_mut());
-    let (triple, baseline) = (triple.as_ptr(), c_string(cpu.baseline()));
+    let (triple, baseline) = (triple.as_ptr(), c_string(cpu.features.clone()));
     unsafe {
         if LLVMGetTargetFromTriple(triple, &mut target, &mut error) != 0 {
             return Err(Diagnostic::error(take_message(error)).into());

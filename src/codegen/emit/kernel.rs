@@ -103,7 +103,7 @@ fn hidden_one<'c>(scope: &mut Scope<'c>, tiled: &Tiled) -> Option<(ElementType, 
 
 fn block(scope: &mut Scope, kernel: &Kernel, index: usize, number: &Poly) -> Range {
     let extent = &kernel.main.nest.loops[index].extent;
-    let size = kernel.blocks[index].size(extent, kernel.main.tile.sizes[index]);
+    let size = kernel.blocks[index].size(extent);
     let begin = number * &size;
     // A dynamic reduction gets one block even if it is empty.
     let may_be_empty = kernel.main.nest.loops[index].reduces && extent.constant().is_none();

@@ -3,7 +3,7 @@
 use super::{
     layout::{Layout, Stream, distinct},
     pack::Sketch,
-    search::Choice,
+    tile::Choice,
 };
 use crate::{nest::Poly, plan::target::LINE_BYTES};
 use itertools::Itertools;
@@ -13,16 +13,19 @@ pub enum Block {
     Whole,
     /// This many iterations, which is a whole number of tiles.
     Size(i64),
-    /// This many blocks of a dynamic loop. The last ones may be empty.
-    Parts(i64),
+    /// `count` blocks of a dynamic loop, each a multiple of `granule`. The last ones may be empty.
+    Parts {
+        count: i64,
+        granule: i64,
+    },
 }
 
 impl Block {
-    pub fn size(self, extent: &Poly, tile: i64) -> Poly {
+    pub fn size(self, extent: &Poly) -> Poly {
         match self {
             Self::Whole => extent.clone(),
             Self::Size(size) => size.into(),
-            Self::Parts(parts) => extent.ceil_div(parts).round_up(tile),
+            Self::Parts { count, granule } => extent.ceil_div(count).round_up(granule),
         }
     }
 
@@ -34,7 +37,7 @@ impl Block {
         match self {
             Self::Whole => 1.into(),
             Self::Size(size) => extent.ceil_div(size),
-            Self::Parts(parts) => parts.into(),
+            Self::Parts { count, .. } => count.into(),
         }
     }
 }
@@ -62,7 +65,7 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
     }
     let cut = cuts.parallel().filter(|&each| cuts.blocks[each] != Block::Whole);
     // Parts may be empty, so they change fastest, and each thread gets some of every kind.
-    let order = cut.sorted_by_key(|&each| matches!(cuts.blocks[each], Block::Parts(_))).collect();
+    let order = cut.sorted_by_key(|&each| matches!(cuts.blocks[each], Block::Parts { .. })).collect();
     (cuts.blocks, order)
 }
 
@@ -247,7 +250,7 @@ impl Cuts<'_> {
             loops.iter().filter(|&&each| self.layout.dynamic[each] && self.blocks[each] == Block::Whole);
         let most = if self.parallel().count() > 2 { 2 } else { 1 };
         for each in uncut.copied().take(most).collect_vec() {
-            self.blocks[each] = Block::Parts(threads);
+            self.blocks[each] = Block::Parts { count: threads, granule: self.granule(each) };
         }
     }
 

@@ -1,4 +1,5 @@
-//! Predicts the cycles that a nest takes with a given tile.
+//! Predicts the cycles that a nest takes with a given tile. The prediction only has to rank tiles: its
+//! factors were set by timing the best-ranked tiles of the benchmark's workloads against each other.
 
 use super::{
     Pattern, Tile, folded_term,
@@ -10,8 +11,11 @@ use itertools::Itertools;
 
 /// Cycles that one more instruction of code must save, to be worth compiling and fetching.
 const CODE_WEIGHT: f64 = 0.05;
+/// Cycles to start and to leave the innermost reduction loop.
 const LOOP_ENTRY: f64 = 3.0;
+/// The extent at which the tail of a dynamic loop is weighed.
 const SHORT_LOOP: f64 = 96.0;
+/// How many waiting instructions a core looks past.
 const SCHEDULER_ENTRIES: f64 = 80.0;
 /// A body whose longest path takes more cycles than this is interleaved.
 const LONG_BODY: f64 = 20.0;
@@ -121,13 +125,9 @@ impl Model<'_> {
 
     /// The instances of a node in a tile, if none coincide.
     fn instances(&self, node: NodeId, sizes: &[i64]) -> f64 {
-        let counts = |each: &usize| self.is_step(node) || !self.layout.nest.loops[*each].reduces;
+        let counts = |each: &usize| self.layout.in_step[node] || !self.layout.nest.loops[*each].reduces;
         let loops = (0..sizes.len()).filter(|&each| self.layout.varies(node, each)).filter(counts);
         loops.map(|each| self.copies(sizes, each)).product::<i64>() as f64
-    }
-
-    fn is_step(&self, node: NodeId) -> bool {
-        self.layout.in_step[node]
     }
 
     fn accumulators(&self, sizes: &[i64]) -> f64 {
@@ -144,7 +144,8 @@ impl Model<'_> {
     /// After a reduction across lanes, the epilogue is scalar.
     fn lanes(&self, node: NodeId) -> i64 {
         let across = self.tile.vector.is_some_and(|vector| self.layout.nest.loops[vector].reduces);
-        let vector = self.tile.is_vector(self.layout.dependences[node]) && (self.is_step(node) || !across);
+        let vector =
+            self.tile.is_vector(self.layout.dependences[node]) && (self.layout.in_step[node] || !across);
         if vector { self.tile.lanes } else { 1 }
     }
 
@@ -155,7 +156,7 @@ impl Model<'_> {
         let mut streams = layout.streams.iter();
         for id in body.ids() {
             let stream = body.loaded(id).and_then(|_| streams.next());
-            let ports = if self.is_step(id) { &mut work.step } else { &mut work.ends };
+            let ports = if self.layout.in_step[id] { &mut work.step } else { &mut work.ends };
             let instances = self.instances(id, sizes);
             work.counts[id] = match (body.node(id), stream) {
                 _ if !computed[id] => 0.0,
@@ -179,7 +180,7 @@ impl Model<'_> {
                     } else {
                         ports.apply(*op, issued, self.lanes(id) as f64, layout.target);
                     }
-                    ports.shuffles += if is_scalar && self.is_step(id) { 2.0 * count } else { 0.0 };
+                    ports.shuffles += if is_scalar && self.layout.in_step[id] { 2.0 * count } else { 0.0 };
                     count
                 }
                 (Node::Index(_), _) => {
@@ -261,8 +262,8 @@ impl Model<'_> {
         if let Some(streamed) = held.iter_mut().max_by(|a, b| a.total_cmp(b)) {
             *streamed = 1.0;
         }
-        let widest = |&id: &NodeId| layout.in_step[id] && computed[id] && body.applied(id).is_some();
-        let inner = body.ids().filter(widest).filter(|id| !layout.operands.contains(id)).count();
+        let is_computed = |&id: &NodeId| layout.in_step[id] && computed[id] && body.applied(id).is_some();
+        let inner = body.ids().filter(is_computed).filter(|id| !layout.operands.contains(id)).count();
         let temporaries = (inner.saturating_sub(layout.nest.reductions.len()) as f64).sqrt().floor();
         let used = body
             .ids()

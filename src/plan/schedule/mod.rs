@@ -5,14 +5,13 @@ mod cost;
 mod layout;
 mod pack;
 mod ports;
-mod prefetch;
+
 mod search;
 mod tile;
 mod traffic;
 
 pub use blocks::Block;
 pub use pack::Pack;
-
 pub use tile::{Pattern, Tile, Tiled, folded_term};
 
 use super::Options;
@@ -35,7 +34,6 @@ pub struct Kernel {
     /// The cut parallel loops, from the one that changes slowest between tasks.
     pub task_order: Vec<usize>,
     pub packs: Vec<Pack>,
-
     /// How many buffers and parameters the caller passes. Packs are numbered after the buffers.
     pub buffers: usize,
     pub params: usize,

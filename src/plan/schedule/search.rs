@@ -6,6 +6,7 @@ use super::{
     folded_term,
     layout::{Layout, Stream},
     pack,
+    tile::Choice,
 };
 use crate::{
     nest::{Node, NodeId, Op},
@@ -17,14 +18,6 @@ use std::cmp::Reverse;
 /// Bounds the code of one tile, which sets the compile time.
 const MAX_INSTANCES: i64 = 420;
 const MAX_WINDOW: i64 = 11;
-
-pub struct Choice {
-    pub tile: Tile,
-    pub order: Vec<usize>,
-    /// The operands to copy into a pack before they are used.
-    pub packed: Vec<NodeId>,
-    pub cycles: f64,
-}
 
 pub fn best(layout: &Layout, rare: bool) -> Choice {
     let loops = layout.extents.len();

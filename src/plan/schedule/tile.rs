@@ -78,6 +78,15 @@ impl Tile {
     }
 }
 
+/// A tile, and what follows from it.
+pub struct Choice {
+    pub tile: Tile,
+    pub order: Vec<usize>,
+    /// The operands to copy into a pack before they are used.
+    pub packed: Vec<NodeId>,
+    pub cycles: f64,
+}
+
 /// A nest with its tile, and the facts about it that code generation reads.
 #[derive(Debug)]
 pub struct Tiled {

@@ -5,10 +5,8 @@ use super::{
     cost::Model,
     layout::{Stream, distinct},
 };
-use crate::plan::target::LINE_BYTES;
+use crate::plan::target::{FAR_BYTES, LINE_BYTES};
 
-/// No prefetcher follows a longer stride, and multiples of it compete for few cache sets.
-pub const FAR_BYTES: i64 = 1024;
 /// How many rows the prefetchers follow at once, and how many lines one set of a cache holds.
 const WAYS: f64 = 8.0;
 

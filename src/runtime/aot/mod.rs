@@ -40,7 +40,7 @@ impl Product {
 
 pub fn build(context: &Context, program: &Program<'_>, cpu: &Cpu, product: &Product) -> Result<Library> {
     let functions = c::functions(program, product.stem(), product.prefix.as_deref())?;
-    let optimized = Optimized::new(context, &program.module, cpu, program.level)?;
+    let optimized = Optimized::new(context, &program.module, &cpu.names(), program.level)?;
     let entries = program.exports.iter().zip(&functions);
     optimized.export_only(&entries.map(|((_, symbol), it)| (symbol.clone(), it.entry())).collect());
     let (header, wrappers) = (c::header(&functions, cpu), c::wrappers(&functions, &program.faults, cpu));

@@ -1,5 +1,6 @@
 //! Vector forms of the transcendental functions.
 
+mod constants;
 mod functions;
 mod sign;
 mod tables;

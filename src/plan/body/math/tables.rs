@@ -1,6 +1,6 @@
 //! Written by `scripts/fit_math.py`.
 
-use super::functions::{Erf, Exp, Log, Tables, Tanh};
+use super::constants::{Erf, Exp, Log, Tables, Tanh};
 
 pub const F32: Tables = Tables {
     mantissa_bits: 23,

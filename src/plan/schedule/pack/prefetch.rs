@@ -1,8 +1,11 @@
 //! Asks early for the source of a pack. The hardware's prefetchers follow long runs, and a block of a
 //! large operand is many short ones. Anywhere else, these requests measured as a loss.
 
-use super::{layout::Layout, pack::Sketch};
-use crate::{nest::Access, plan::target::LINE_BYTES};
+use super::Sketch;
+use crate::{
+    nest::Access,
+    plan::{schedule::layout::Layout, target::LINE_BYTES},
+};
 use itertools::Itertools;
 
 /// A run that the hardware picks up in time.

@@ -1,0 +1,103 @@
+//! What a group saves, by the size of its bands.
+
+use super::draft::{Draft, Reach};
+use crate::{
+    nest::{Graph, Nest, Op, Poly},
+    plan::target::Target,
+};
+use itertools::Itertools;
+
+/// The size of the innermost band that saves most cycles against running the stages one by one.
+pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> (i64, f64) {
+    let load = Workload::of(graph, draft);
+    let exact = draft.extents[draft.extents.len() - 1].constant();
+    let divides = |size: i64| size == 1 || exact.is_some_and(|extent| extent % size == 0);
+    let sizes =
+        (1..=(load.rows as i64).clamp(1, 256)).filter(|&size| divides(size) || size % 12 == 0 || size == 4);
+    let savings = sizes.map(|size| (size, load.saving(size as f64, divides(size), target)));
+    savings.max_by(|a, b| a.1.total_cmp(&b.1)).expect("one is a size")
+}
+
+/// What a draft moves and computes, in bytes and cycles.
+#[derive(Default)]
+struct Workload {
+    stages: f64,
+    /// The extent of the innermost banded loop, and the product of the others.
+    rows: f64,
+    outer: f64,
+    /// Buffers that move with the innermost band, and those of them that a second stage touches.
+    moving_bytes: f64,
+    shared_bytes: f64,
+    /// What each band reads, and often packs, anew.
+    fixed_bytes: f64,
+    cycles: f64,
+    /// What the halos of the outer bands compute again.
+    repeated_cycles: f64,
+    /// What bands of one row would waste, on halos and on tiles that share no loads.
+    thin_cycles: f64,
+}
+
+/// Before a nest is scheduled: an op on a vector of eight takes most of a cycle, a store a whole one.
+fn rough_cycles(graph: &Graph, nest: &Nest) -> f64 {
+    let weight = |op| if matches!(op, Op::Math(_) | Op::DivF) { 3.0 } else { 0.3 };
+    let computing = graph.estimate(&nest.iterations()) as f64 * nest.body.ops().map(weight).sum::<f64>();
+    (computing + graph.estimate(&nest.outputs()) as f64 * 1.5) / 8.0
+}
+
+impl Workload {
+    fn of(graph: &Graph, draft: &Draft) -> Self {
+        let estimate = |poly: &Poly| graph.estimate(poly).max(1) as f64;
+        let (last, outer) = draft.extents.split_last().expect("a draft has a band");
+        let mut load =
+            Self { rows: estimate(last), outer: outer.iter().map(estimate).product(), ..Self::default() };
+        let mut touched = Vec::new();
+        for (&stage, reaches) in &draft.stages {
+            let (nest, band) = (&graph.stages[stage].nest, reaches[outer.len()]);
+            let cycles = rough_cycles(graph, nest);
+            let halos: f64 = reaches[..outer.len()].iter().map(|reach| (reach.halo + 1) as f64).product();
+            load.stages += 1.0;
+            load.cycles += cycles;
+            load.repeated_cycles += cycles * (halos - 1.0);
+            load.thin_cycles += cycles * ((band.halo + 1 - band.scale).max(0) as f64 / band.scale as f64);
+            for (_, access) in nest.accesses().unique_by(|each| each.1.buffer) {
+                let bytes = estimate(&graph.buffers[access.buffer].bytes());
+                let moves = |reach: &Reach| access.loops() >> reach.axis & 1 == 1;
+                if !moves(&band) {
+                    let cuts = reaches.iter().zip(&draft.extents).filter(|pair| moves(pair.0));
+                    load.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
+                    let sharing = nest.parallel_loops().filter(|&each| access.loops() >> each & 1 == 0);
+                    let sharing = sharing.filter(|&each| reaches.iter().all(|reach| reach.axis != each));
+                    let sharing: f64 = sharing.map(|each| estimate(&nest.loops[each].extent)).product();
+                    load.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
+                } else if touched.contains(&access.buffer) {
+                    load.shared_bytes += bytes;
+                } else {
+                    touched.push(access.buffer);
+                    load.moving_bytes += bytes;
+                }
+            }
+        }
+        load
+    }
+
+    fn saving(&self, size: f64, divides: bool, target: &Target) -> f64 {
+        const LAUNCH: f64 = 1000.0;
+        const CALL: f64 = 90.0;
+        let traffic = |footprint: f64| match footprint {
+            bytes if bytes <= target.l1_bytes as f64 => 0.0,
+            bytes if bytes <= target.l2_bytes as f64 * 0.75 => self.shared_bytes / 40.0,
+            _ => self.shared_bytes / 10.0,
+        };
+        let bands = (self.rows / size).ceil() * self.outer;
+        // Bands are the units of parallel work. The thread count has no say, or it could change a result.
+        let idle = if bands < 8.0 || bands % 2.0 == 1.0 { 1.0 } else { 0.1 } / bands;
+        let ragged = if divides { 0.0 } else { 0.04 + (bands * size / self.rows / self.outer - 1.0) / 2.0 };
+        let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
+            + bands * (CALL * self.stages + self.fixed_bytes / 32.0)
+            + self.repeated_cycles
+            + self.thin_cycles / size
+            + self.cycles * (idle + ragged);
+        // Between launches, a temporary of any size may have to go to another core.
+        traffic(self.moving_bytes).max(self.shared_bytes / 20.0) + LAUNCH * (self.stages - 1.0) - fused
+    }
+}

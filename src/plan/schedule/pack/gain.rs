@@ -1,0 +1,115 @@
+//! Which operands gain from a pack, and what filling it costs.
+
+use crate::{
+    nest::{Node, NodeId, Op},
+    plan::{
+        schedule::{
+            Pattern, Tile,
+            layout::{Layout, Stream},
+        },
+        target::{FAR_BYTES, LINE_BYTES},
+    },
+};
+
+/// How many tiles read each element of an operand.
+fn reuse(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
+    let others = layout.nest.parallel_loops().filter(|&each| !layout.varies(node, each));
+    others.map(|each| (layout.extents[each] as f64 / tile.sizes[each] as f64).ceil()).product()
+}
+
+/// The operands that gain from a pack under this tile, and the cycles that packing them takes.
+pub fn worthwhile(layout: &Layout, tile: &Tile) -> (Vec<NodeId>, f64) {
+    let (mut packed, mut cycles) = (Vec::new(), 0.0);
+    let across = tile.vector.is_none_or(|vector| layout.nest.loops[vector].reduces);
+    let is_candidate =
+        |&&node: &&NodeId| can_pack(layout, node) && (!across || tile.is_vector(layout.dependences[node]));
+    for &node in layout.operands.iter().rev().filter(is_candidate) {
+        let is_kept = is_kept(layout, node);
+        let reuse = if is_kept { f64::INFINITY } else { reuse(layout, tile, node) };
+        if reuse < 2.0 || packed.iter().any(|&user| layout.nest.body.needed_by([user])[node]) {
+            continue;
+        }
+        let direct = layout.streams.iter().find(|stream| stream.is_load && stream.node == node);
+        if direct.is_none_or(|stream| !reads_well(layout, tile, stream, reuse)) {
+            packed.push(node);
+            cycles += if is_kept { 0.0 } else { copy_cycles(layout, tile, node) };
+        }
+    }
+    for stream in layout.streams.iter().filter(|stream| is_aliased_transpose(layout, tile, stream)) {
+        packed.push(stream.node);
+        cycles += copy_cycles(layout, tile, stream.node);
+    }
+    (packed, cycles)
+}
+
+/// Rows a multiple of a kilobyte apart evict each other, so such a transpose is quicker by way of a pack.
+fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
+    let Some(vector) = tile
+        .vector
+        .filter(|_| layout.nest.reductions.is_empty() && tile.sizes.iter().product::<i64>() == tile.lanes)
+    else {
+        return false;
+    };
+    let across =
+        stream.steps.iter().position(|&step| step == Some(stream.bytes)).filter(|&each| each != vector);
+    let aliases = |bytes: i64| bytes > 0 && bytes % FAR_BYTES == 0;
+    stream.is_load
+        && layout.is_far(stream)
+        && across.is_some_and(|each| {
+            aliases(stream.distances[vector]) || aliases(layout.first_store().distances[each])
+        })
+}
+
+/// Whether an operand's pack would be the same in every call, and no larger than the operand.
+pub fn is_kept(layout: &Layout, node: NodeId) -> bool {
+    let (body, needed) = (&layout.nest.body, layout.nest.body.needed_by([node]));
+    let varies = |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Op::Fault(_), _));
+    layout.in_step[node]
+        && layout.sources(node).all(|source| source.is_constant)
+        && layout.sources(node).any(|source| {
+            !layout.slides(source) && layout.dependences[source.node] == layout.dependences[node]
+        })
+        && (0..layout.extents.len()).all(|each| !(layout.varies(node, each) && layout.dynamic[each]))
+        && !body.ids().any(|id| needed[id] && varies(id))
+}
+
+fn can_pack(layout: &Layout, node: NodeId) -> bool {
+    let nest = layout.nest;
+    // A pack is filled even if a loop that it ignores turns out empty, when its source need not be valid.
+    let safe = nest.reduction_loops().all(|each| layout.varies(node, each) || !layout.dynamic[each]);
+    safe && layout.in_step[node] && nest.body.ty(node).bits() >= 8 && layout.sources(node).next().is_some()
+}
+
+fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool {
+    let along =
+        layout.nest.reduction_loops().map(|each| stream.distances[each]).filter(|&bytes| bytes > 0).min();
+    let steps: f64 = layout.nest.reduction_loops().map(|each| layout.extents[each] as f64).product();
+    let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 || steps < 32.0 && reuse < 64.0;
+    match tile.pattern(|each| stream.steps[each], stream.bytes, true) {
+        Pattern::Uniform => {
+            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || layout.slides(stream)
+        }
+        Pattern::Contiguous if tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces) => true,
+        Pattern::Contiguous => {
+            let near = if reuse < 16.0 { 4 * LINE_BYTES } else { LINE_BYTES };
+            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
+        }
+        _ => false,
+    }
+}
+
+pub fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
+    let body = &layout.nest.body;
+    let ops = body.needed_by([node]).into_iter().filter(|&needed| needed).count() as f64;
+    let source = layout.sources(node).next().expect("a pack has a source");
+    let pattern = tile.pattern(|each| source.steps[each], source.bytes, true);
+    let regular = (0..layout.extents.len()).any(|each| source.steps[each] == Some(source.bytes));
+    let per_vector = match pattern {
+        Pattern::Uniform | Pattern::Contiguous => 2.0,
+        Pattern::Strided(_) => 3.0,
+        _ if regular => 3.5,
+        _ => 2.0 + tile.lanes as f64,
+    };
+    layout.instances(node) * body.ty(node).bytes() as f64 / layout.target.vector_bytes() as f64
+        * (per_vector + ops / 3.0)
+}
