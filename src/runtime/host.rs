@@ -1,7 +1,7 @@
 //! The machine that this process runs on, and the CPUs that code can be compiled for.
 
-pub use super::llvm::{CpuNames, host_cpu_name};
-use crate::native::threads::MAX_THREADS;
+use super::llvm::{CpuNames, host_cpu_name};
+pub use crate::native::threads::MAX_THREADS;
 
 use crate::{
     diagnostic::{Diagnostic, Result},

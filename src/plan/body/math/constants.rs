@@ -1,7 +1,7 @@
 //! What the fitted constants mean.
 
 /// A polynomial's constant term comes first.
-type Polynomial = &'static [f64];
+pub type Polynomial = &'static [f64];
 
 /// The constants for one float type.
 pub struct Tables {

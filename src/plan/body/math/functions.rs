@@ -1,6 +1,11 @@
 //! The algorithms, each written once for `f32` and `f64`.
 
-use super::{constants::Tables, sign::Sign, tables, value::Value};
+use super::{
+    constants::{Polynomial, Tables},
+    sign::Sign,
+    tables,
+    value::Value,
+};
 use crate::{
     nest::{
         Math, Op,
