@@ -69,9 +69,9 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
     (cuts.blocks, order)
 }
 
-impl Cuts<'_> {
-    fn parallel(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
-        self.choice.order[..self.layout.nest.parallel_loops().count()].to_vec().into_iter()
+impl<'a> Cuts<'a> {
+    fn parallel(&self) -> impl DoubleEndedIterator<Item = usize> + use<'a> {
+        self.choice.order[..self.layout.nest.parallel_loops().count()].iter().copied()
     }
 
     fn size(&self, index: usize) -> i64 {
@@ -285,13 +285,10 @@ impl Cuts<'_> {
     }
 }
 
-fn prime_factors(mut number: i64) -> Vec<i64> {
-    let mut factors = Vec::new();
-    for factor in 2..=number {
-        while number % factor == 0 {
-            factors.push(factor);
-            number /= factor;
-        }
-    }
-    factors
+fn prime_factors(mut number: i64) -> impl Iterator<Item = i64> {
+    std::iter::from_fn(move || {
+        let factor = (2..=number).find(|factor| number % factor == 0)?;
+        number /= factor;
+        Some(factor)
+    })
 }

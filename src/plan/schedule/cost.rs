@@ -10,7 +10,7 @@ use crate::nest::{Node, NodeId, Op};
 use itertools::Itertools;
 
 /// Cycles that one more instruction of code must save, to be worth compiling and fetching.
-const CODE_WEIGHT: f64 = 0.05;
+const CODE_WEIGHT: f64 = 0.25;
 /// Cycles to start and to leave the innermost reduction loop.
 const LOOP_ENTRY: f64 = 3.0;
 /// The extent at which the tail of a dynamic loop is weighed.
@@ -178,7 +178,7 @@ impl Model<'_> {
                         ports.compares += issued;
                         ports.multiplies += 1.1 * issued;
                     } else {
-                        ports.apply(*op, issued, self.lanes(id) as f64, layout.target);
+                        ports.apply(*op, body.ty(id), issued, self.lanes(id) as f64, layout.target);
                     }
                     ports.shuffles += if is_scalar && self.layout.in_step[id] { 2.0 * count } else { 0.0 };
                     count

@@ -4,6 +4,7 @@ use super::{Pattern, Tile};
 use crate::{
     nest::{Math, Op},
     plan::target::Target,
+    scalar::ElementType,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -25,10 +26,15 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub fn apply(&mut self, op: Op, count: f64, lanes: f64, target: &Target) {
+    pub fn apply(&mut self, op: Op, ty: ElementType, count: f64, lanes: f64, target: &Target) {
         use Op::*;
         match op {
             NegF | Bitcast => {}
+            // Vectors have no product of bytes or of whole words, so it is built from others.
+            MulI if matches!(ty.bits(), 8 | 64) => {
+                self.multiplies += 2.5 * count;
+                self.logic += 3.5 * count;
+            }
             AddF | SubF => self.adds += count,
             MulF | MulI | DotPairs | Op::FMA => self.multiplies += count,
             MaximumF | MinimumF | MaxNumF | MinNumF if target.is_x86() => {
