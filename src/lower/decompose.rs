@@ -197,15 +197,20 @@ impl<'c> Tiling<'c> {
         if self.plain_sizes == self.padded_sizes {
             return padded;
         }
-        let (sizes, dynamic) = int::split_list(b, &self.plain_sizes);
-        let repeat = |value| int::split_list(b, &vec![Int::Const(value); self.plain_sizes.len()]).0;
-        (b.op("tensor.extract_slice", &[&[padded], &dynamic[..]].concat()))
-            .attribute("static_offsets", repeat(0))
-            .attribute("static_sizes", sizes)
-            .attribute("static_strides", repeat(1))
-            .segments(&[1, 0, dynamic.len(), 0])
-            .value(destination.r#type())
+        corner(b, padded, &self.plain_sizes, destination.r#type())
     }
+}
+
+/// The slice of these sizes that starts at the tensor's first element.
+pub fn corner<'c>(b: &Builder<'c>, tensor: Value<'c>, sizes: &[Int<'c>], ty: Type<'c>) -> Value<'c> {
+    let repeat = |value| int::split_list(b, &vec![Int::Const(value); sizes.len()]).0;
+    let (known, dynamic) = int::split_list(b, sizes);
+    (b.op("tensor.extract_slice", &[&[tensor], &dynamic[..]].concat()))
+        .attribute("static_offsets", repeat(0))
+        .attribute("static_sizes", known)
+        .attribute("static_strides", repeat(1))
+        .segments(&[1, 0, dynamic.len(), 0])
+        .value(ty)
 }
 
 fn padding_value<'c>(pack: Op<'c>) -> Option<Value<'c>> {

@@ -1,14 +1,17 @@
 //! Brings a program into the forms that the checks and the code generator know.
 
 use super::{
+    checks::sizes::Sizes,
     decompose, descriptor,
     module::{self, Lowering},
 };
 use crate::{
+    affine::Expr,
     diagnostic::Result,
     limits,
     mlir::{
         builder::{Builder, Op, Value, results},
+        generic::Generic,
         inspect, ir, types,
     },
     scalar::ElementType,
@@ -78,10 +81,31 @@ pub fn simplify(lowering: &mut Lowering) -> Result<()> {
     }
     let is_dynamic = |value: &Value| types::shape(value.r#type()).is_some_and(|shape| shape.contains(&None));
     if lowering.ops().into_iter().any(|op| ir::operands(op).iter().any(is_dynamic)) {
+        lowering
+            .ops()
+            .into_iter()
+            .filter_map(Generic::new)
+            .for_each(|generic| state_result_sizes(lowering, &generic));
         lowering.run_all("resolve-shaped-type-result-dims,canonicalize")?;
     }
     lowering.ops().into_iter().for_each(|op| uniform_constant_to_fills(lowering, op));
     Ok(())
+}
+
+/// MLIR takes the size of a result from its index, which is wrong for `i + j` or `2 * i`: the result is as
+/// large as its initial value. A slice of the whole says so.
+fn state_result_sizes<'c>(lowering: &Lowering<'c>, generic: &Generic<'c>) {
+    let outputs = generic.outputs.iter().zip(&generic.maps[generic.inputs.len()..]);
+    for ((&init, map), result) in outputs.zip(results(generic.op)) {
+        let shape = types::shape(init.r#type()).unwrap_or_default();
+        if shape.iter().zip(map).all(|(size, index)| size.is_some() || matches!(index, Expr::Dim(_))) {
+            continue;
+        }
+        let b = Builder::before(lowering.context, inspect::next(generic.op).expect("a terminator follows"));
+        let (sizes, users) = (Sizes::new(lowering.context).of(init), ir::uses(result));
+        let whole = decompose::corner(&b, result, &sizes, result.r#type());
+        users.into_iter().for_each(|(user, index)| ir::set_operand(user, index, whole));
+    }
 }
 
 /// Whether there are calls to inline, and that would add few ops.
