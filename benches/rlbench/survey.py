@@ -63,7 +63,8 @@ class StandardOp:
 
     def program(self, element: str, sizes: Sequence[int]) -> tuple[str, list[Tensor]]:
         """The function, with the fill of a reduction's output, and the op's tensors."""
-        f, inputs, tensors = Function(), [], []
+        f, tensors = Function(), []
+        inputs: list[tuple[str, str]] = []
         for operand, axes in zip(self.operands[:-1], self.subscripts):
             own = operand["type_var"].lower() if re.fullmatch(r"[IF]\d\d", operand["type_var"]) else element
             if operand["kind"] == "scalar":

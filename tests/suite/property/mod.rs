@@ -1,11 +1,5 @@
 //! Random ops and chains of ops, compiled and compared with a plain evaluator.
-//!
-//! | Variable | Meaning |
-//! |---|---|
-//! | `RLINALG_CASES` | How many cases each test runs |
-//! | `RLINALG_SEED` | The seed of the first case. Each next case has the next seed |
-//! | `RLINALG_SHRINK` | How many simpler cases to try after a failure |
-//! | `RLINALG_REPLAY` | The choices of one case, as a failure prints them |
+//! docs/testing.md lists what is drawn, what must hold, and the variables that steer a run.
 
 mod check;
 mod choices;

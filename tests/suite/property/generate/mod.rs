@@ -143,8 +143,8 @@ impl Generator<'_> {
         }
         let pads = if matches!(kind, Kind::Window | Kind::Stencil) { 60 } else { 5 };
         let (slices, reshapes) = (5 * u32::from(array.count() > 0), 12 * u32::from(array.shape.len() < 5));
-        let views: [(u32, fn(&mut Self, Id) -> Id); 4] =
-            [(70, |_, id| id), (pads, Self::pad), (slices, Self::slice), (reshapes, Self::reshape)];
+        let unchanged: fn(&mut Self, Id) -> Id = |_, id| id;
+        let views = [(70, unchanged), (pads, Self::pad), (slices, Self::slice), (reshapes, Self::reshape)];
         self.c.weighted(&views)(self, source)
     }
 
