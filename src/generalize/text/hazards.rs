@@ -9,11 +9,10 @@ use crate::{
 };
 use std::ops::Range;
 
-/// The ops whose custom form goes to MLIR only if we could read it too.
-pub const FRAGILE: [&str; 7] = [
-    "linalg.batch_matmul",
-    "linalg.batch_reduce_matmul",
+/// Besides those that a spec describes, the ops whose custom form goes to MLIR only if we could read it too.
+pub const FRAGILE: [&str; 6] = [
     "linalg.broadcast",
+    "linalg.contract",
     "linalg.elementwise",
     "linalg.map",
     "linalg.reduce",
@@ -22,7 +21,8 @@ pub const FRAGILE: [&str; 7] = [
 
 /// What the text of an operand's type says, with aliases resolved.
 pub struct WrittenType {
-    pub is_shaped: bool,
+    is_shaped: bool,
+    is_unranked: bool,
     /// The element type, without spaces.
     pub element: String,
 }
@@ -31,7 +31,9 @@ impl WrittenType {
     pub fn read<'t>(text: &'t str, survey: &Survey<'t>, range: Range<usize>) -> Self {
         let mut tokens = survey.resolve(text, Tokens::new(text, range));
         let is_shaped = tokens.eat("tensor") || tokens.eat("memref");
+        let mut is_unranked = false;
         if is_shaped && let Some(inside) = tokens.group("<") {
+            is_unranked = text[inside.clone()].starts_with('*');
             let is_size =
                 |letter: char| letter.is_ascii_digit() || letter.is_whitespace() || "x?*".contains(letter);
             let element = inside.end - text[inside.clone()].trim_start_matches(is_size).len();
@@ -41,7 +43,7 @@ impl WrittenType {
         if let Some(inside) = tokens.group("<") {
             element = format!("{element}<{}>", survey.resolve(text, Tokens::new(text, inside)).peek().text);
         }
-        Self { is_shaped, element }
+        Self { is_shaped, is_unranked, element }
     }
 
     fn has_sign(&self) -> bool {
@@ -73,7 +75,9 @@ pub fn check(
     computes: bool,
 ) -> Result<(), String> {
     let Some((output, inputs)) = types.split_last() else { return Err("has no operands".into()) };
+    let has_real_input = || inputs.iter().any(|input| !input.element.starts_with("complex"));
     match name {
+        _ if types.iter().any(|ty| ty.is_unranked) => Err("cannot take an operand that has no rank".into()),
         "map" | "reduce" if !types.iter().all(|ty| ty.is_shaped) => {
             Err("expects each operand to be a tensor or a memref".into())
         }
@@ -81,6 +85,12 @@ pub fn check(
         "elementwise" => kind.map_or(Ok(()), |function| check_elementwise(function, inputs, output)),
         "matmul" | "batch_matmul" | "batch_reduce_matmul" | "contract" => {
             inputs.iter().try_for_each(|input| check_factor(input, output))
+        }
+        _ if (computes || name == "copy" || name == "fill")
+            && output.element.starts_with("complex")
+            && has_real_input() =>
+        {
+            output.stand_in().map(drop)
         }
         _ if computes => [&types[0], output]
             .into_iter()

@@ -5,7 +5,8 @@
 #exp = #linalg.elementwise_kind<exp>
 
 func.func @f(%f: memref<4xf32>, %i: !integers, %b: memref<4xi1>, %x: memref<1x1x1xindex>, %v: memref<1x1x1xvector<2xf32>>, %s: f32,
-             %u: memref<4xui8>, %h: memref<4xbf16>, %o: memref<f16>) {
+             %u: memref<4xui8>, %h: memref<4xbf16>, %o: memref<f16>,
+             %any: memref<*xf32>, %c: memref<4xcomplex<i8>>) {
   // expected-error @below {{cannot apply 'exp' to i32}}
   linalg.elementwise kind = #exp ins(%i : !integers) outs(%i : !integers)
   // expected-error @below {{cannot apply 'sub' to i1 and i1}}
@@ -43,5 +44,9 @@ func.func @f(%f: memref<4xf32>, %i: !integers, %b: memref<4xi1>, %x: memref<1x1x
   linalg.broadcast ins(%f : memref<4xf32>) outs(%f : memref<4xf32>) dimensions = 0
   // expected-error @below {{expected 'outs'}}
   linalg.map {arith.negf} ins(%s : f32), outs(%s : f32)
+  // expected-error @below {{cannot take an operand that has no rank}}
+  linalg.elementwise kind = #exp ins(%any : memref<*xf32>) outs(%any : memref<*xf32>)
+  // expected-error @below {{cannot compute on complex<i8>}}
+  linalg.copy ins(%f : memref<4xf32>) outs(%c : memref<4xcomplex<i8>>)
   return
 }
