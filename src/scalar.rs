@@ -77,9 +77,12 @@ impl std::str::FromStr for ElementType {
 
     /// Reads what [`Display`](fmt::Display) writes.
     fn from_str(text: &str) -> Result<Self, String> {
-        let int = || text.strip_prefix('i')?.parse().ok().filter(|bits| (1..1 << 24).contains(bits)).map(Self::Int);
+        let int =
+            || text.strip_prefix('i')?.parse().ok().filter(|bits| (1..1 << 24).contains(bits)).map(Self::Int);
         let complex = || text.strip_prefix("complex<")?.strip_suffix('>')?.parse().ok().map(Self::Complex);
         let known = text.parse().ok().map(Self::Float).or_else(int).or_else(complex);
-        known.or((text == "index").then_some(Self::Index)).ok_or_else(|| format!("'{text}' is not an element type"))
+        known
+            .or((text == "index").then_some(Self::Index))
+            .ok_or_else(|| format!("'{text}' is not an element type"))
     }
 }

@@ -22,4 +22,6 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = parameters.get("scratch", str(repository / "target/lit"))
 config.substitutions.append(("%{repository}", str(repository)))
-config.environment["PATH"] = os.pathsep.join(filter(None, [str(command.parent), llvm_tools, os.environ["PATH"]]))
+config.environment["PATH"] = os.pathsep.join(
+    filter(None, [str(command.parent), llvm_tools, os.environ["PATH"]])
+)

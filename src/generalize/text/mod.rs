@@ -96,11 +96,10 @@ impl<'a> Reader<'a> {
             fault(Diagnostic::error(format!("custom op '{name}' expected {what}")), found)
         };
         let definition = self.names.definition(name);
+        let is_fragile = token.text == name && (definition.is_some() || hazards::FRAGILE.contains(&name));
         let parts = match parsed {
             Ok(parts) => parts,
-            Err(unexpected) if hazards::FRAGILE.contains(&token.text) => {
-                return Err(expected(unexpected));
-            }
+            Err(unexpected) if is_fragile => return Err(expected(unexpected)),
             Err(_) if is_mlirs => return Ok(None),
             Err(_) if definition.is_none() => return Err(fault(self.names.unknown(name), token)),
             Err(unexpected) => return Err(expected(unexpected)),

@@ -48,5 +48,7 @@ func.func @f(%f: memref<4xf32>, %i: !integers, %b: memref<4xi1>, %x: memref<1x1x
   linalg.elementwise kind = #exp ins(%any : memref<*xf32>) outs(%any : memref<*xf32>)
   // expected-error @below {{cannot compute on complex<i8>}}
   linalg.copy ins(%f : memref<4xf32>) outs(%c : memref<4xcomplex<i8>>)
+  // expected-error @below {{expected a dictionary of attributes}}
+  linalg.conv_1d_nwc_wcf <2> ins(%f, %f : memref<4xf32>, memref<4xf32>) outs(%f : memref<4xf32>)
   return
 }
