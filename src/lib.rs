@@ -1,26 +1,61 @@
-//! A tensor-op compiler on MLIR.
+//! A tensor-op compiler on MLIR. Define a Linalg op in five lines, and run it as vectorized, threaded
+//! machine code.
+//!
+//! ```
+//! use ndarray::array;
+//! use rlinalg::{Language, Library};
+//!
+//! let mut library = Library::standard();
+//! library.define("ops.py", Language::OpDsl, "
+//! @linalg_structured_op
+//! def row_max(X=TensorDef(T, S.M, S.N), O=TensorDef(T, S.M, output=True)):
+//!     O[D.m] = ReduceFn.max_signed[D.n](X[D.m, D.n])
+//! ")?;
+//! let results = library.op("row_max")?.call([array![[3, 9], [-4, -1]].view().into()])?;
+//! assert_eq!(results[0].as_ndarray::<i32>()?, array![9, -1].into_dyn());
+//! # Ok::<(), rlinalg::Error>(())
+//! ```
+//!
+//! Start from [`Library`] for single ops, and from [`Module`] for functions in `.mlir`.
 
-pub mod affine;
-pub mod api;
-pub mod array;
-pub mod cli;
-pub mod codegen;
-pub mod diagnostic;
-pub mod dialect;
-pub mod driver;
-pub mod emit;
-pub mod frontend;
-pub mod generalize;
-pub mod library;
-pub mod limits;
-pub mod lower;
-pub mod mlir;
+mod api;
+mod codegen;
+mod dialect;
+mod frontend;
+mod lower;
 mod native;
-pub mod nest;
-pub mod plan;
-pub mod runtime;
-pub mod scalar;
-pub mod spec;
-pub mod verify;
+mod nest;
 
 pub use api::*;
+
+// The command and the tests reach these stages. They are no part of the interface, and change freely.
+#[doc(hidden)]
+pub mod affine;
+#[doc(hidden)]
+pub mod array;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod diagnostic;
+#[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
+pub mod emit;
+#[doc(hidden)]
+pub mod generalize;
+#[doc(hidden)]
+pub mod library;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod mlir;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod runtime;
+#[doc(hidden)]
+pub mod scalar;
+#[doc(hidden)]
+pub mod spec;
+#[doc(hidden)]
+pub mod verify;

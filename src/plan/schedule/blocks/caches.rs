@@ -1,0 +1,131 @@
+//! Blocks that keep what is reused in cache.
+
+use super::Cuts;
+use crate::plan::{
+    schedule::{
+        layout::{Stream, distinct},
+        pack::Sketch,
+    },
+    target::LINE_BYTES,
+};
+use itertools::Itertools;
+
+/// How many rows of an operand that is read once the prefetcher follows together.
+const STREAMED_ROWS: i64 = 8;
+
+impl Cuts<'_> {
+    pub(super) fn fit_caches(&mut self) {
+        self.square_transposes();
+        self.packs.iter().for_each(|pack| self.fit_pack(pack));
+        self.stream_rows();
+        self.fit_reread_operands();
+    }
+
+    /// The reduction loop that may be cut: accumulators then wait in the output between blocks.
+    fn resumable_loop(&self) -> Option<usize> {
+        let nest = self.layout.nest;
+        let first = *self.choice.order.get(nest.parallel_loops().count())?;
+        let in_lanes = self.choice.tile.vector.is_some_and(|vector| nest.loops[vector].reduces);
+        (!in_lanes && self.layout.resumable).then_some(first)
+    }
+
+    /// Keeps a pack under half of the second-level cache, which it shares with what streams past it.
+    fn fit_pack(&mut self, pack: &Sketch) {
+        let layout = self.layout;
+        let held =
+            self.choice.order.iter().copied().filter(|&each| layout.varies(pack.node, each)).collect_vec();
+        let bytes = layout.nest.body.ty(pack.node).bytes() as i64;
+        // One that is broadcast streams too, a tile at a time, so the next level of cache will do.
+        let is_swept = self.choice.tile.is_vector(layout.dependences[pack.node]) || pack.level > 0;
+        let budget = if is_swept { layout.target.l2_bytes * 2 / 5 } else { layout.target.l2_bytes * 4 };
+        let room = |cuts: &Self, index: usize| {
+            let span = |each| {
+                if pack.spans(cuts.choice, each) { cuts.size(each) } else { cuts.choice.tile.sizes[each] }
+            };
+            let others = held.iter().filter(|&&each| each != index).map(|&each| span(each));
+            budget / others.fold(bytes, i64::saturating_mul)
+        };
+        if let Some(first) = self.resumable_loop().filter(|&each| layout.varies(pack.node, each)) {
+            let inner =
+                layout.nest.reduction_loops().filter(|&each| each != first).map(|each| layout.extents[each]);
+            // With this many steps, what a tile broadcasts stays in the first-level cache. A second pack
+            // is filled again for each block of the first, which should then be shallower and wider.
+            let steps = layout.target.l1_bytes
+                / LINE_BYTES
+                / self.packs.len() as i64
+                / inner.fold(1, i64::saturating_mul);
+            if layout.dynamic[first] {
+                self.limit(first, steps);
+            } else if room(self, first) < self.size(first) {
+                self.limit(first, room(self, first).clamp(steps, 2 * steps));
+            }
+        }
+        for each in self.parallel().filter(|&each| pack.spans(self.choice, each)) {
+            let line = if pack.source_loop == Some(each) { LINE_BYTES / bytes } else { 1 };
+            self.limit(each, room(self, each).max(line));
+        }
+    }
+
+    fn is_packed(&self, stream: &Stream) -> bool {
+        self.layout.feeds(stream, &self.choice.packed)
+    }
+
+    /// What an outer loop sweeps again and again in place gets the same room as a pack.
+    fn fit_reread_operands(&mut self) {
+        let layout = self.layout;
+        for stream in layout.streams.iter().filter(|stream| stream.is_load) {
+            let repeats = |&each: &usize| {
+                stream.distances[each] == 0 && layout.extents[each] > self.choice.tile.sizes[each]
+            };
+            let inside = self
+                .parallel()
+                .skip_while(|each| !repeats(each))
+                .filter(|&each| stream.distances[each] != 0)
+                .collect_vec();
+            for &each in inside.iter().filter(|_| !self.is_packed(stream)).collect_vec() {
+                let swept = inside.iter().copied().chain(layout.nest.reduction_loops());
+                let bytes = distinct(swept.map(|each| (stream.distances[each], self.size(each))))
+                    * stream.bytes as f64;
+                let size = self.size(each) as f64 * layout.target.l2_bytes as f64 / 2.0 / bytes;
+                // A short run along a row would waste what the prefetcher brings in after it.
+                self.limit(each, (size as i64).max(16 * LINE_BYTES / stream.distances[each]));
+            }
+        }
+    }
+
+    /// An operand that is read once, across its rows, is read a few whole rows at a time.
+    fn stream_rows(&mut self) {
+        let (layout, tile) = (self.layout, &self.choice.tile);
+        let Some((first, vector)) = self.resumable_loop().zip(tile.vector) else { return };
+        if layout.streams.iter().any(|stream| layout.crosses_rows(stream, vector) && !self.is_packed(stream))
+        {
+            // Rows that several tiles read are worth more steps between visits to the accumulators.
+            let is_reread =
+                self.parallel().any(|each| each != vector && layout.extents[each] > tile.sizes[each]);
+            self.limit(first, if is_reread { 4 * STREAMED_ROWS } else { STREAMED_ROWS });
+            // The accumulators of one block stay in cache. A dynamic row is left for the threads to cut.
+            if !layout.dynamic[vector] {
+                self.limit(vector, layout.target.l1_bytes / 8);
+            }
+        }
+    }
+
+    /// Both sides of a large transpose get runs of several lines.
+    fn square_transposes(&mut self) {
+        let layout = self.layout;
+        let contiguous = |stream: &Stream| stream.steps.iter().position(|&step| step == Some(stream.bytes));
+        let far =
+            layout.streams.iter().filter(|stream| layout.is_far(stream) && layout.nest.reductions.is_empty());
+        // A pack between the two sides should stay in the first-level cache.
+        let run = |stream: &Stream| match self.packs.is_empty() {
+            true => 512,
+            false if self.is_packed(stream) => 128,
+            false => layout.target.l1_bytes / 32,
+        };
+        let sides = far.filter_map(|stream| Some((contiguous(stream)?, run(stream) / stream.bytes)));
+        let sides = sides.unique_by(|side| side.0).collect_vec();
+        if sides.len() > 1 && sides.iter().all(|&(each, _)| layout.extents[each] > 32) {
+            sides.into_iter().for_each(|(each, size)| self.limit(each, size));
+        }
+    }
+}

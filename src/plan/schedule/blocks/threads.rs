@@ -1,0 +1,85 @@
+//! Blocks that give each thread an equal share.
+
+use super::{Block, Cuts};
+use crate::plan::target::LINE_BYTES;
+use itertools::Itertools;
+
+impl Cuts<'_> {
+    /// Cuts one loop more for each prime factor of the thread count.
+    pub(super) fn share(&mut self, threads: i64) {
+        let mut served = 1;
+        for factor in prime_factors(threads) {
+            served *= factor;
+            let cuts = self.parallel().filter(|&each| !self.layout.dynamic[each]).flat_map(|each| {
+                let count = self.count(each);
+                [count + 1, count * factor, count * factor * 4, self.layout.extents[each]]
+                    .map(|parts| (each, self.in_parts(each, parts)))
+            });
+            let mut best = (self.makespan(served), self.blocks.clone());
+            let before = self.blocks.clone();
+            for (place, (each, block)) in cuts.collect_vec().into_iter().enumerate() {
+                self.blocks[each] = block;
+                // Outer loops come first, and give each thread memory of its own.
+                let time = self.makespan(served) * (1.0 + 0.002 * place as f64);
+                if time < best.0 {
+                    best = (time, self.blocks.clone());
+                }
+                self.blocks[each] = before[each];
+            }
+            self.blocks = best.1;
+        }
+        if self.parallel().any(|each| self.layout.dynamic[each]) {
+            self.share_dynamic(threads);
+        }
+    }
+
+    /// Any dynamic extent may be one, so two of the outer loops are cut.
+    fn share_dynamic(&mut self, threads: i64) {
+        let shared = |each: usize| !self.layout.dynamic[each] && self.count(each) >= threads;
+        let loops = self.parallel().take_while(|&each| !shared(each)).collect_vec();
+        let uncut =
+            loops.iter().filter(|&&each| self.layout.dynamic[each] && self.blocks[each] == Block::Whole);
+        let most = if self.parallel().count() > 2 { 2 } else { 1 };
+        for each in uncut.copied().take(most).collect_vec() {
+            self.blocks[each] = Block::Parts { count: threads, granule: self.granule(each) };
+        }
+    }
+
+    /// The cycles of the busiest thread. Each block fills its packs, and reads what it shares, anew.
+    fn makespan(&self, threads: i64) -> f64 {
+        let tasks = self.parallel().map(|each| self.count(each) as f64).product::<f64>();
+        let share: f64 =
+            self.parallel().map(|each| self.size(each) as f64 / self.layout.extents[each] as f64).product();
+        let repacking = self.packs.iter().map(|pack| {
+            let blind = self.parallel().filter(|&each| !self.layout.varies(pack.node, each));
+            pack.cycles * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
+        });
+        let rereading = self.layout.streams.iter().map(|stream| {
+            let blind = self.parallel().filter(|&each| stream.distances[each] == 0);
+            stream.footprint / 64.0 * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
+        });
+        // Threads that take short runs of one row each fetch, and fight over, the lines between them.
+        let interleaving = self.layout.streams.iter().cartesian_product(self.parallel().collect_vec()).map(
+            |(stream, each)| {
+                let is_cut = self.count(each) > 1 && stream.distances[each] > 0;
+                let run = (stream.distances[each] * self.size(each)) as f64;
+                if is_cut {
+                    self.layout.streaming_cycles(stream) * (8 * LINE_BYTES) as f64 / run
+                } else {
+                    0.0
+                }
+            },
+        );
+        let cycles =
+            self.choice.cycles + repacking.chain(rereading).chain(interleaving).sum::<f64>() + 30.0 * tasks;
+        cycles * share * (tasks / threads as f64).ceil()
+    }
+}
+
+fn prime_factors(mut number: i64) -> impl Iterator<Item = i64> {
+    std::iter::from_fn(move || {
+        let factor = (2..=number).find(|factor| number % factor == 0)?;
+        number /= factor;
+        Some(factor)
+    })
+}
