@@ -92,7 +92,11 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     fn resume(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point]) -> Values<'c> {
         let nest = &self.tiled.nest;
         let saved = points.iter().cartesian_product(&nest.stores[..nest.reductions.len()]);
-        saved.map(|(point, store)| evaluator.load(&store.access, nest.body.ty(store.value), point)).collect()
+        let resumed = saved.map(|(point, store)| {
+            let value = evaluator.load(&store.access, nest.body.ty(store.value), point);
+            evaluator.widened(value)
+        });
+        resumed.collect()
     }
 
     fn suspend(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
