@@ -11,11 +11,13 @@ use crate::{
         generic::Generic,
         inspect, ir,
     },
+    nest::Poly,
     plan::{Options, Planner, target::Target},
     scalar::ElementType,
 };
 use emit::{Functions, Scope, Site};
 use import::{Imported, Source, Standalone};
+use itertools::Itertools;
 use melior::{
     Context,
     ir::{Attribute, Location, Module, TypeLike, ValueLike},
@@ -66,19 +68,22 @@ impl Kernels {
         let body = ir::blocks(root).next().expect("a module has a body");
         let mut functions = Functions::new(Builder::at_end(context, body, Location::unknown(context)));
         let generics: Vec<_> = ir::walk(root).into_iter().filter_map(Generic::new).collect();
-        let mut generics = generics.into_iter().peekable();
+        let (mut generics, strict_fp) = (generics.into_iter().peekable(), self.planner.options.strict_fp);
         while let Some(generic) = generics.next() {
             if let Some(imported) =
                 placeholder::number(generic.op).and_then(|number| self.outlined.get_mut(number))
             {
                 let (mut imported, operands) = (std::mem::take(imported), ir::operands(generic.op));
                 imported.bind_strides(&operands);
-                let whole = Standalone { imported, operands, condition: 0.into() };
+                let whole = Standalone { imported, operands, condition: 0.into(), passes: Vec::new() };
                 self.replace(context, &mut functions, &[generic.op], whole);
                 continue;
             }
             let filled = generics.peek().and_then(|next| {
-                Some((next.op, import::memref_op(next, Some(import::initial_value(&generic, next)?)).ok()?))
+                Some((
+                    next.op,
+                    import::memref_op(next, Some(import::initial_value(&generic, next)?), strict_fp).ok()?,
+                ))
             });
             if let Some((next, mut both)) = filled {
                 both.imported.graph.stages[0].origins.insert(0, import::origin(generic.op));
@@ -86,7 +91,7 @@ impl Kernels {
                 generics.next();
                 continue;
             }
-            match import::memref_op(&generic, None) {
+            match import::memref_op(&generic, None, strict_fp) {
                 Ok(alone) => self.replace(context, &mut functions, &[generic.op], alone),
                 Err(reason) => {
                     self.explanation +=
@@ -109,18 +114,18 @@ impl Kernels {
         ops: &[Op<'c>],
         standalone: Standalone<'c>,
     ) {
-        let Standalone { imported, operands, condition } = standalone;
+        let Standalone { imported, operands, condition, passes } = standalone;
         let last = ops[ops.len() - 1];
         let mut scope = with_params(Builder::before(context, last), &imported, &operands);
         if condition.constant().is_some() {
-            self.launch(&mut scope, functions, last, imported, &operands);
+            self.launch(&mut scope, functions, last, imported, &operands, &passes);
             return ops.iter().copied().for_each(ir::erase);
         }
         let (independent, mut imported) = (scope.holds(&condition), Some(imported));
         let mut otherwise = None;
         scope.branch(independent, &mut |scope, _| {
             match imported.take() {
-                Some(imported) => self.launch(scope, functions, last, imported, &operands),
+                Some(imported) => self.launch(scope, functions, last, imported, &operands, &passes),
                 None => otherwise = ir::defining_op(scope.constant(0, ElementType::I1)),
             }
             Vec::new()
@@ -139,6 +144,7 @@ impl Kernels {
         op: Op<'c>,
         imported: Imported,
         operands: &[Value<'c>],
+        passes: &[(usize, Poly)],
     ) {
         let plan = self.planner.plan(imported.graph);
         self.explanation += &self.planner.explain(&plan);
@@ -152,14 +158,26 @@ impl Kernels {
             slot
         };
         let operands = operands.iter().map(pointer).collect();
-        let fault = Site { planner: &self.planner, plan: &plan, functions, entry, operands }.emit(scope);
-        for (number, (place, message)) in (0..).zip(imported.faults) {
-            if let Place::Position { file, line, column } = place {
-                scope.builder.location = Location::new(scope.builder.context, &file, line, column);
-            }
-            let is_another = scope.holds(&(&fault * -1 + number).greatest(&(&fault - number - 2)));
-            scope.require(is_another, message);
+        let mut site = Site { planner: &self.planner, plan: &plan, functions, entry, operands };
+        if !passes.is_empty() {
+            let counts = passes.iter().map(|pass| &pass.1).join(" x ");
+            self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
         }
+        scope.for_each(passes, &mut |scope| {
+            let fault = site.emit(scope);
+            report(scope, &fault, &imported.faults);
+        });
+    }
+}
+
+/// Ends the call with the message of the fault whose number, plus one, a launch has left.
+fn report(scope: &mut Scope, fault: &Poly, faults: &[(Place, &str)]) {
+    for (number, (place, message)) in (0..).zip(faults) {
+        if let Place::Position { file, line, column } = place {
+            scope.builder.location = Location::new(scope.builder.context, file, *line, *column);
+        }
+        let is_another = scope.holds(&(fault * -1 + number).greatest(&(fault - number - 2)));
+        scope.require(is_another, message);
     }
 }
 
@@ -172,6 +190,7 @@ fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<
             Source::Stride { position, dim, rank } => reader.metadata(operands[position], 1 + rank + dim),
             Source::Address(position) => reader.address_of(operands[position]),
             Source::Value(position) => reader.word(operands[position]),
+            Source::Pass(_) => reader.integer(0),
         });
     }
     scope

@@ -81,7 +81,7 @@ fn sizes<'c>(builder: Builder<'c>, imported: &Imported, inputs: &[Value<'c>]) ->
                 builder.op("tensor.dim", &[inputs[position], dim]).value(dim.r#type())
             }
             Source::Value(position) => inputs[position],
-            Source::Stride { .. } | Source::Address(_) => unreachable!("a tensor has no place in memory"),
+            _ => unreachable!("only an op on memrefs has other parameters"),
         };
         scope.name(scope.word(size));
     }

@@ -128,6 +128,12 @@ impl Nest {
         self.reductions.iter().enumerate().map(combiner).collect()
     }
 
+    /// The combiners, if the reductions may run in any order. Under `strict_fp`, those of floats may not.
+    pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Op>> {
+        let rounds = self.reductions.iter().any(|each| self.body.ty(each.next).is_float());
+        self.combiners().filter(|_| !(strict_fp && rounds))
+    }
+
     /// Rebuilds the body through `rule`, and drops what is then unused.
     pub fn rewrite(&self, rule: Rule) -> Self {
         self.copy(rule).pruned()

@@ -10,7 +10,7 @@ pub mod target;
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Kernel, Pack, Pattern, Tile, Tiled, folded_term};
 
-use crate::nest::{Access, Atom, BufferId, Graph, Guard, Nest, Op, Poly, Stage};
+use crate::nest::{Access, Atom, BufferId, Graph, Guard, Poly, Stage};
 use graph::band::Group;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -168,10 +168,4 @@ impl Planner {
             origins: stage.origins.clone(),
         }
     }
-}
-
-/// How to join partial results, if the nest's reductions may run in any order.
-fn free_order(nest: &Nest, strict_fp: bool) -> Option<Vec<Op>> {
-    let rounds = nest.reductions.iter().any(|each| nest.body.ty(each.next).is_float());
-    nest.combiners().filter(|_| !(strict_fp && rounds))
 }

@@ -192,6 +192,17 @@ impl<'c> Scope<'c> {
         )
     }
 
+    /// Runs `body` with each of these parameters at each position below its extent.
+    pub fn for_each(&mut self, loops: &[(usize, Poly)], body: &mut dyn FnMut(&mut Self)) {
+        let Some(((param, extent), inner)) = loops.split_first() else { return body(self) };
+        self.repeat(&0.into(), extent, Vec::new(), &mut |scope, position, none| {
+            scope.params[*param] = scope.index(&position);
+            scope.known.retain(|poly, _| !poly.params().contains(param));
+            scope.for_each(inner, body);
+            none
+        });
+    }
+
     /// Runs `body` if the condition holds, or if there is none.
     pub fn when(&mut self, condition: Option<Value<'c>>, body: &mut dyn FnMut(&mut Self)) {
         let Some(condition) = condition else { return body(self) };

@@ -120,7 +120,7 @@ impl<'c> Importer<'c> {
             nest.stores
                 .push(Store { access, value: nest.body.add(Node::Accumulator(index), nest.body.ty(init)) });
         }
-        nest.pruned().settled()
+        nest.pruned()
     }
 
     /// A scalar from outside the region.

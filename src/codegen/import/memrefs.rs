@@ -11,12 +11,15 @@ use crate::{
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike, r#type::MemRefType};
+use std::cmp::Reverse;
 
 pub struct Standalone<'c> {
     pub imported: Imported,
     pub operands: Vec<Value<'c>>,
     /// The graph computes what the op does if this is at least zero.
     pub condition: Poly,
+    /// The graph runs once for each combination of these: a parameter, and the extent of its loop.
+    pub passes: Vec<(usize, Poly)>,
 }
 
 /// The value that `fill` writes, if it does nothing but give `next` its only output to start from.
@@ -39,7 +42,11 @@ pub fn initial_value<'c>(fill: &Generic<'c>, next: &Generic<'c>) -> Option<Value
 }
 
 /// With `initial`, the output counts as filled with that value.
-pub fn import<'c>(generic: &Generic<'c>, initial: Option<Value<'c>>) -> Result<Standalone<'c>, Refusal> {
+pub fn import<'c>(
+    generic: &Generic<'c>,
+    initial: Option<Value<'c>>,
+    strict_fp: bool,
+) -> Result<Standalone<'c>, Refusal> {
     let maps = body::supported_maps(generic)?;
     let is_plain = |value: Value| {
         let ty = value.r#type();
@@ -80,12 +87,46 @@ pub fn import<'c>(generic: &Generic<'c>, initial: Option<Value<'c>>) -> Result<S
     let Importer { mut imported, operands, equal, .. } = importer;
     imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
     imported.graph.equate(equal);
+    let passes = separate_passes(&mut imported, strict_fp);
     imported.bind_strides(&operands);
     let condition = independence(&mut imported, &operands);
     match condition.constant() {
         Some(..0) => Err("its iterations write to the same elements, so their order counts".into()),
-        _ => Ok(Standalone { imported, operands, condition }),
+        _ => Ok(Standalone { imported, operands, condition, passes }),
     }
+}
+
+/// Where windows of an output overlap, as in a transposed convolution, each tap gets a pass of its own.
+/// That changes the order in which an element gets its terms, so the order must be free.
+fn separate_passes(imported: &mut Imported, strict_fp: bool) -> Vec<(usize, Poly)> {
+    let mut nest = imported.graph.stages[0].nest.clone();
+    let mut passes = Vec::new();
+    let terms = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
+    let is_free = nest.free_order(strict_fp).is_some()
+        && !nest.body.loads().any(|(id, read)| terms[id] && is_written(read));
+    let indices = nest.stores.iter().flat_map(|store| store.access.indices.clone()).collect_vec();
+    for index in indices.iter().filter(|_| is_free) {
+        let moving =
+            nest.parallel_loops().filter(|&each| index.varies(each) && nest.loops[each].extent != 1.into());
+        let moving = moving
+            .sorted_by_key(|&each| Reverse(imported.graph.estimate(&nest.loops[each].extent)))
+            .collect_vec();
+        if moving.len() < 2
+            || one_to_one(&nest, &moving, index)
+                .iter()
+                .all(|clear| clear.constant().is_some_and(|clear| clear >= 0))
+        {
+            continue;
+        }
+        for &tap in &moving[1..] {
+            let position = imported.param(Source::Pass(tap));
+            passes.push((imported.params.len() - 1, nest.loops[tap].extent.clone()));
+            nest = nest.restricted(tap, &position, 1.into());
+        }
+    }
+    imported.graph.stages[0].nest = nest.settled();
+    passes
 }
 
 /// At least zero if no element is written by two points, or through two operands.
@@ -97,7 +138,11 @@ fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
         let dense =
             Buffer::dense(written.element, written.shape.clone(), written.storage).strides == written.strides;
         if !(dense && store.access.indices.iter().all(|index| index.as_loop().is_some())) {
-            conditions.extend(one_to_one(&nest, &written.address(&store.access.indices)));
+            conditions.extend(one_to_one(
+                &nest,
+                &nest.parallel_loops().collect_vec(),
+                &written.address(&store.access.indices),
+            ));
         }
         for other in
             nest.accesses().map(|each| each.1.buffer).unique().filter(|&other| other != store.access.buffer)
@@ -120,8 +165,8 @@ fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
 }
 
 /// Each loop must step over all that the loops with steps no larger can reach.
-fn one_to_one(nest: &Nest, address: &Poly) -> Vec<Poly> {
-    let steps = nest.parallel_loops().map(|each| {
+fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<Poly> {
+    let steps = loops.iter().map(|&each| {
         let step = address.step(each)?;
         Some((step.greatest(&(&step * -1)), &nest.loops[each].extent - 1))
     });

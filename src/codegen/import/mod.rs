@@ -45,6 +45,8 @@ pub enum Source {
     Address(usize),
     /// The operand is an `index`.
     Value(usize),
+    /// No operand: the position of this loop, which runs outside the graph.
+    Pass(usize),
 }
 
 /// A graph, and how it is tied to the operands of the op that it stands for.

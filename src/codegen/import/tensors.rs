@@ -110,7 +110,7 @@ impl<'c> Reader<'c> {
             }
         }
         let nest = self.importer.nest(generic, &maps, elements, stores);
-        self.importer.imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
+        self.importer.imported.graph.stages.push(Stage::new(nest.settled(), origin(generic.op)));
     }
 
     /// A copy of the source into the middle, and a fill for each side.

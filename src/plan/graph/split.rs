@@ -20,7 +20,7 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     let unbounded = nest.iterations().constant().is_none() && outputs == 1;
     let wanted =
         unbounded || outputs <= FEW_OUTPUTS && iterations >= LONG_REDUCTION.max(64 * outputs * outputs);
-    let (Some(cut), Some(combiners), true) = (long, crate::plan::free_order(nest, strict_fp), wanted) else {
+    let (Some(cut), Some(combiners), true) = (long, nest.free_order(strict_fp), wanted) else {
         return vec![stage];
     };
     let extent = &nest.loops[cut].extent;

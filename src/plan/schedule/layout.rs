@@ -4,7 +4,7 @@ use super::{Request, ports::latency};
 use crate::{
     nest::{Access, LoopSet, Nest, Node, NodeId, Op, Poly},
     plan::{
-        Options, free_order,
+        Options,
         target::{LINE_BYTES, Target},
     },
 };
@@ -89,7 +89,7 @@ impl<'a> Layout<'a> {
                 && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
             depth: longest_path(nest, |_| true),
             recurrence: longest_path(nest, |node| matches!(node, Node::Accumulator(_))),
-            combiners: free_order(nest, options.strict_fp),
+            combiners: nest.free_order(options.strict_fp),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
             dependences,

@@ -1,9 +1,6 @@
 //! The register tile: the part of a nest that becomes straight-line vector code.
 
-use crate::{
-    nest::{LoopSet, Nest, Node, NodeId, Op},
-    plan::free_order,
-};
+use crate::nest::{LoopSet, Nest, Node, NodeId, Op};
 use itertools::Itertools;
 
 #[derive(Clone, Debug)]
@@ -101,7 +98,7 @@ pub struct Tiled {
 
 impl Tiled {
     pub fn new(nest: Nest, order: Vec<usize>, tile: Tile, strict_fp: bool) -> Self {
-        Self { dependences: nest.dependences(), combiners: free_order(&nest, strict_fp), nest, order, tile }
+        Self { dependences: nest.dependences(), combiners: nest.free_order(strict_fp), nest, order, tile }
     }
 
     pub fn parallel_order(&self) -> &[usize] {

@@ -14,3 +14,8 @@ def row_sum(X=TensorDef(T, S.M, S.K), O=TensorDef(T, S.M, output=True)):
 @linalg_structured_op
 def flip(X=TensorDef(T, S.M, S.N), O=TensorDef(T, S.N, S.M, output=True)):
     O[D.n, D.m] = X[D.m, D.n]
+
+
+@linalg_structured_op
+def spread(X=TensorDef(T, S.W, S.C), K=TensorDef(T, S.KW, S.C, S.F), O=TensorDef(T, S.OW, S.F, output=True)):
+    O[2 * D.w + D.kw, D.f] += X[D.w, D.c] * K[D.kw, D.c, D.f]
