@@ -22,9 +22,6 @@ pub struct Target {
     pub cycles_per_thread: i64,
     /// Whether adders and multipliers sit on separate ports, as on AMD's Zen.
     pub separate_adders: bool,
-    /// Whether the code runs on `isa` itself, so that its intrinsics may be used. Without them, a plan
-    /// for any target runs on any host.
-    pub intrinsics: bool,
 }
 
 impl Target {
@@ -41,7 +38,6 @@ impl Target {
             l2_bytes: l2_kib << 10,
             cycles_per_thread: 9000,
             separate_adders: false,
-            intrinsics: false,
         }
     }
 

@@ -80,7 +80,7 @@ impl Cpu {
             _ => Isa::Avx512,
         };
         let separate_adders = name.starts_with("znver");
-        Self { name, level, target: Target { separate_adders, intrinsics: true, ..Target::generic(isa) } }
+        Self { name, level, target: Target { separate_adders, ..Target::generic(isa) } }
     }
 
     pub fn names(&self) -> CpuNames {

@@ -80,7 +80,7 @@ fn command(case: &Case, folder: &Path) -> String {
     if case.strict_fp {
         command += " --strict-fp";
     }
-    if let Some(target) = case.target.as_ref().filter(|target| !target.intrinsics) {
+    if let Some(target) = &case.target {
         write!(command, " --plan-for {}", target.isa).unwrap();
     }
     let data = memory::data(case);
