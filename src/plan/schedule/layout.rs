@@ -10,6 +10,9 @@ use crate::{
 };
 use itertools::Itertools;
 
+/// Beyond this, all extents and distances are planned alike, and the product of two cannot overflow.
+const LARGEST: i64 = 1 << 30;
+
 /// A load or a store.
 pub struct Stream {
     pub node: NodeId,
@@ -47,12 +50,13 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(request: &'a Request, options: &'a Options) -> Self {
         let Request { nest, typical, .. } = request;
-        let extents = nest.loops.iter().map(|each| each.extent.estimate(typical).max(1)).collect_vec();
+        let extents =
+            nest.loops.iter().map(|each| each.extent.estimate(typical).clamp(1, LARGEST)).collect_vec();
         let stream = |(node, access): (NodeId, &Access), is_load| {
             let steps = (0..extents.len()).map(|each| access.address().step(each)).collect_vec();
             let bytes = nest.body.ty(node).bytes() as i64;
             let distance = |step: &Option<Poly>| match step {
-                Some(step) => step.estimate(typical).saturating_abs().min(1 << 40),
+                Some(step) => step.estimate(typical).saturating_abs().min(LARGEST),
                 None => bytes + 1,
             };
             let distances = steps.iter().map(distance).collect_vec();
