@@ -61,11 +61,16 @@ pub struct Imported {
 
 impl Imported {
     pub fn param(&mut self, source: Source) -> Poly {
+        self.size(source, if let Source::Size { rank, .. } = source { rank } else { 0 })
+    }
+
+    /// A parameter that is a size of a tensor of this rank.
+    fn size(&mut self, source: Source, rank: usize) -> Poly {
         if let Some(index) = self.params.iter().position(|&known| known == source) {
             return Poly::param(index);
         }
         self.params.push(source);
-        let rank = if let Source::Size { rank, .. } = source { rank } else { 0 };
+
         self.graph.add_param(TYPICAL_SIZES[rank.min(TYPICAL_SIZES.len() - 1)])
     }
 

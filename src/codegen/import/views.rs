@@ -145,17 +145,20 @@ impl Views {
     fn list<'c>(
         &self,
         importer: &mut Importer<'c>,
-        known: impl Iterator<Item = i64>,
+        known: impl ExactSizeIterator<Item = i64>,
         operands: &mut impl Iterator<Item = Value<'c>>,
     ) -> Vec<Poly> {
+        let rank = known.len();
         let entry = |known| match known {
-            DYNAMIC => self.index(importer, operands.next().expect("each dynamic entry has an operand")),
+            DYNAMIC => {
+                self.index(importer, operands.next().expect("each dynamic entry has an operand"), rank)
+            }
             _ => known.into(),
         };
         known.map(entry).collect()
     }
 
-    fn index<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>) -> Poly {
+    fn index<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>, rank: usize) -> Poly {
         if let Some(constant) = inspect::integer_constant(value) {
             return constant.into();
         }
@@ -166,7 +169,7 @@ impl Views {
             return size.clone();
         }
         importer.operand(value);
-        importer.imported.param(Source::Value(importer.known[&value_key(value)].0))
+        importer.imported.size(Source::Value(importer.known[&value_key(value)].0), rank)
     }
 }
 

@@ -304,7 +304,10 @@ impl Model<'_> {
         // Stores drain while the next tile computes, unless a loop's exit stands between them.
         let ends = busy(&work.ends) * if rolled.is_some() { 0.8 } else { 0.5 };
         let step = step.max(chain / overlap) + 0.1 * step.min(chain / overlap);
-        steps * step + entries * LOOP_ENTRY + ends + 2.0
+        // A dynamic reduction may be short, and then what comes before and after it counts.
+        let dynamic = layout.nest.reduction_loops().filter(|&each| layout.dynamic[each]);
+        let weight: f64 = dynamic.map(|each| (layout.extents[each] as f64 / SHORT_LOOP).max(1.0)).product();
+        steps * step + entries * LOOP_ENTRY + ends * weight + 2.0
     }
 
     fn interleave(&self) -> f64 {

@@ -55,6 +55,14 @@ fn vector_loops(layout: &Layout) -> Vec<usize> {
     let parallel = layout.nest.parallel_loops();
     let longest = parallel.clone().max_by_key(|&each| layout.extents[each]);
     let innermost = parallel.clone().min_by_key(|&each| layout.first_store().distances[each]);
+    // Nothing beats rows that every operand holds in order, if they fill a few vectors.
+    let is_plain = |&each: &usize| {
+        let in_order = |stream: &Stream| [Some(0), Some(stream.bytes)].contains(&stream.steps[each]);
+        layout.nest.reductions.is_empty() && layout.extents[each] >= 24 && layout.streams.iter().all(in_order)
+    };
+    if let Some(row) = innermost.filter(is_plain) {
+        return vec![row];
+    }
     let reductions = layout.nest.reduction_loops().filter(|_| layout.combiners.is_some());
     let fallback = reductions.clone().max_by_key(|&each| layout.extents[each]).filter(|_| longest.is_none());
     innermost
