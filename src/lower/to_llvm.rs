@@ -138,15 +138,15 @@ fn needs_vector_patterns(op: Op) -> bool {
 fn call_precise_functions(lowering: &mut Lowering) {
     for op in lowering.ops().into_iter().filter(|&op| matches!(ir::name(op), "math.expm1" | "math.log1p")) {
         let ty = results(op)[0].r#type();
-        let name = match (ir::name(op), types::scalar_type(ty)) {
-            ("math.expm1", Some(ElementType::F32)) => "expm1f",
-            ("math.expm1", Some(ElementType::F64)) => "expm1",
-            ("math.log1p", Some(ElementType::F32)) => "log1pf",
-            ("math.log1p", Some(ElementType::F64)) => "log1p",
-            _ => continue,
-        };
-        let value = lowering.call(&Builder::before(lowering.context, op), name, &ir::operands(op), &[ty]);
-        ir::replace(op, &value);
+        let Some(ElementType::Float(float)) = types::scalar_type(ty) else { continue };
+        let b = Builder::before(lowering.context, op);
+        let [double, single] =
+            if ir::name(op) == "math.expm1" { ["expm1", "expm1f"] } else { ["log1p", "log1pf"] };
+        let (name, wide) =
+            if float.bits() == 64 { (double, ty) } else { (single, b.element_type(ElementType::F32)) };
+        let cast = |name, value, to| if wide == ty { value } else { b.op(name, &[value]).value(to) };
+        let value = lowering.call(&b, name, &[cast("arith.extf", ir::operands(op)[0], wide)], &[wide])[0];
+        ir::replace(op, &[cast("arith.truncf", value, ty)]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! `f16`, `bf16` and `i1` as storage formats: moved as plain integers, and computed in wider types.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Op, Reduction, predicate},
+    nest::{Body, Math, Nest, Node, NodeId, Op, Reduction, predicate},
     scalar::ElementType as Type,
 };
 use itertools::Itertools;
@@ -95,6 +95,12 @@ fn in_f32(body: &mut Body, node: Node, ty: Type) -> NodeId {
         matches!(op, Op::SIToFP | Op::UIToFP) && ty == Type::BF16 && body.ty(operands[0]).bits() > 24;
     if !halves || rounds_twice || matches!(op, Op::ExtF | Op::TruncF | Op::Bitcast | Op::Select) {
         return body.add(node, ty);
+    }
+    // MLIR computes this as a root and a quotient, and rounds both.
+    if *op == Op::Math(Math::Rsqrt) {
+        let root = in_f32(body, Node::Apply(Op::Math(Math::Sqrt), operands.clone()), ty);
+        let one = body.float(1.0, Type::F32);
+        return in_f32(body, Node::Apply(Op::DivF, vec![one, root]), ty);
     }
     let widen = |&id: &NodeId| if is_half(body.ty(id)) { body.cast(Op::ExtF, id, Type::F32) } else { id };
     let operands = operands.iter().map(widen).collect_vec();
