@@ -154,12 +154,12 @@ impl Op {
     }
 
     /// The bits of the value that changes nothing, if the order of a reduction by this op may change.
+    /// That of a float product may not: a partial product could overflow, and meet a zero.
     pub fn identity(self, ty: ElementType) -> Option<u64> {
         let all = u64::MAX >> (64 - ty.bits());
         let float = |value| matches!(ty, ElementType::F32 | ElementType::F64).then(|| float_bits(value, ty));
         match self {
             Self::AddF => float(-0.0),
-            Self::MulF => float(1.0),
             Self::MaximumF | Self::RaiseTo => float(f64::NEG_INFINITY),
             Self::MinimumF | Self::LowerTo => float(f64::INFINITY),
             Self::MaxNumF | Self::MinNumF => float(f64::NAN),

@@ -138,7 +138,9 @@ impl Poly {
             Atom::Loop(_) | Atom::Param(_) => replace(atom).unwrap_or_else(|| atom.clone().into()),
             Atom::FloorDiv(dividend, divisor) => {
                 let quotient = dividend.substitute(replace).floor_div(*divisor);
-                quotient.as_atom().and_then(replace).unwrap_or(quotient)
+                // A quotient that came out even is made of atoms that are replaced already.
+                let kept = quotient.as_atom().filter(|atom| matches!(atom, Atom::FloorDiv(..)));
+                kept.and_then(replace).unwrap_or(quotient)
             }
             Atom::Min(a, b) => a.substitute(replace).least(&b.substitute(replace)),
         };
@@ -352,6 +354,12 @@ mod tests {
         let tile = Poly::param(0);
         assert_eq!((&tile * 16 + 5).floor_div(16), tile);
         assert_eq!((&tile * 16 - 1).modulo(16), Poly::from(15));
+    }
+
+    #[test]
+    fn an_even_quotient_is_substituted_once() {
+        let i = Poly::of_loop(0);
+        assert_eq!(i.floor_div(3).at(&[&i * 3]), i);
     }
 
     #[test]

@@ -74,6 +74,8 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
         kernel.task_order.iter().map(|&each| kernel.blocks[each].count(&loops[each].extent)).collect_vec();
     let [first, end] =
         if counts.is_empty() { [0.into(), 1.into()] } else { [first, end.least(&kernel.tasks())] };
+    // A pack is filled outside some loops. If one of those is empty, its source may be too.
+    let end = end * kernel.main.nest.outputs().least(&1.into());
     scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
         let mut ranges = whole_ranges(kernel);
         for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
