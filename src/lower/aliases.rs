@@ -14,7 +14,7 @@ pub fn is_memref(value: &Value) -> bool {
 }
 
 pub fn is_terminator(op: Op) -> bool {
-    module::next(op).is_none()
+    inspect::next(op).is_none()
 }
 
 /// Each use, with its operand's index, of every memref of the function that may share memory with `memref`.

@@ -102,7 +102,7 @@ fn free_buffers(lowering: &mut Lowering<'_>) {
     }
     for (allocation, lifetime) in lifetimes {
         if let Lifetime::Until(last) = lifetime {
-            let next = module::next(last).expect("a terminator's operands escape");
+            let next = inspect::next(last).expect("a terminator's operands escape");
             Builder::before(lowering.context, next).op("memref.dealloc", &results(allocation)).build(&[]);
         }
     }

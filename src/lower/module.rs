@@ -192,10 +192,6 @@ pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {
     OperationLike::block(&op).expect("the op is in a block")
 }
 
-pub fn next<'c>(op: Op<'c>) -> Option<Op<'c>> {
-    OperationLike::next_in_block(&op)
-}
-
 /// The elements of a vector; any other type itself.
 pub fn vector_element<'c>(ty: Type<'c>) -> Type<'c> {
     // SAFETY: a vector is a shaped type.

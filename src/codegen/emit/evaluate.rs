@@ -3,13 +3,13 @@
 
 use super::{Scope, loops::Range, vector::lanes_of};
 use crate::{
-    mlir::builder::Value,
+    mlir::{builder::Value, inspect::value_key},
     nest::{BufferId, Node, NodeId, Op, Poly, float_bits, predicate},
     plan::{Options, Tile, Tiled},
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::ir::ValueLike;
+
 use rustc_hash::FxHashMap;
 
 /// For each loop, an offset into the tile.
@@ -149,7 +149,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
     }
 
     pub fn apply(&mut self, op: Op, operands: &[Value<'c>], ty: ElementType) -> Value<'c> {
-        let key = (op, ty, operands.iter().map(|operand| operand.to_raw().ptr as usize).collect());
+        let key = (op, ty, operands.iter().copied().map(value_key).collect());
         if let Some(&value) = self.applied.get(&key) {
             return value;
         }

@@ -73,7 +73,7 @@ fn hoist(block: ir::Block<'_>) {
 
 /// Empties the array ops after a check that is known to fail. They never run, and their sizes may be at odds.
 fn clear_after<'c>(lowering: &Lowering<'c>, failure: Op<'c>) {
-    let later = std::iter::successors(module::next(failure), |&op| module::next(op));
+    let later = std::iter::successors(inspect::next(failure), |&op| inspect::next(op));
     for op in later.flat_map(ir::walk).collect::<Vec<_>>().into_iter().rev() {
         let types: Vec<_> = results(op).iter().map(ValueLike::r#type).collect();
         let makes_tensors = !types.is_empty() && types.iter().all(TypeLike::is_ranked_tensor);

@@ -5,7 +5,7 @@ use crate::{
     generalize,
     lower::{
         int::{self, Flag, Int},
-        module::{self, Lowering},
+        module::Lowering,
     },
     mlir::{
         attributes,
@@ -57,7 +57,7 @@ impl<'c> Sizes<'c> {
         let context = self.context;
         let measure = || {
             let first_user = match ir::defining_op(value) {
-                Some(op) => module::next(op),
+                Some(op) => inspect::next(op),
                 None => ir::ops(inspect::owner(value)).next(),
             };
             let b = Builder::before(context, first_user.expect("a block ends in a terminator"));
