@@ -12,7 +12,7 @@ use crate::{
         inspect, ir,
     },
     nest::Poly,
-    plan::{Options, Planner, target::Target},
+    plan::{Options, Planner},
     scalar::ElementType,
 };
 use emit::{Functions, Scope, Site};
@@ -35,12 +35,8 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(target: Target, threads: usize, strict_fp: bool) -> Self {
-        Self {
-            planner: Planner::new(Options { target, threads, strict_fp }),
-            outlined: Vec::new(),
-            explanation: String::new(),
-        }
+    pub fn new(options: Options) -> Self {
+        Self { planner: Planner::new(options), outlined: Vec::new(), explanation: String::new() }
     }
 
     /// On tensors: replaces each run of structured ops by one placeholder that bufferizes as they would.

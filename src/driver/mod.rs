@@ -7,9 +7,9 @@ use crate::{
     diagnostic::Result,
     lower::{self, Planned},
     mlir::{self, PrintOptions, ir},
-    plan::target::Target,
+    plan::{self, target::Target},
     runtime::{
-        Executable, aot,
+        Allocator, Executable, aot,
         host::{self, Cpu},
         llvm::{Format, Optimized},
     },
@@ -32,6 +32,8 @@ pub struct Options {
     pub entry: Option<String>,
     /// For each parameter of `entry`, the only shape and strides that it will be called with, if known.
     pub specialize: Vec<Option<Geometry>>,
+    /// Provides all the memory that kernels use, none of which then lies on the stack. Tests put guards around it.
+    pub allocator: Option<Allocator>,
 }
 
 impl Default for Options {
@@ -44,6 +46,7 @@ impl Default for Options {
             shared_libs: Vec::new(),
             entry: None,
             specialize: Vec::new(),
+            allocator: None,
         }
     }
 }
@@ -65,7 +68,7 @@ pub enum Stage {
 pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<Executable> {
     mlir::on_deep_stack(|| {
         let program = plan(context, module, options, Cpu::host())?.0.finish()?;
-        Executable::new(context, program, &options.shared_libs)
+        Executable::new(context, program, &options.shared_libs, options.allocator)
     })
 }
 
@@ -115,7 +118,12 @@ fn plan<'c>(
     cpu: &Cpu,
 ) -> Result<(Planned<'c>, Kernels)> {
     let target = options.target.as_ref().unwrap_or(&cpu.target).clone();
-    let mut kernels = Kernels::new(target, options.threads.clamp(1, host::MAX_THREADS), options.strict_fp);
+    let mut kernels = Kernels::new(plan::Options {
+        target,
+        threads: options.threads.clamp(1, host::MAX_THREADS),
+        strict_fp: options.strict_fp,
+        uses_stack: options.allocator.is_none(),
+    });
     let planner = (!options.plain_loops).then_some(&mut kernels);
     let planned = lower::plan(context, module, options.entry.as_deref(), &options.specialize, planner)?;
     Ok((planned, kernels))

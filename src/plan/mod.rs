@@ -22,6 +22,8 @@ pub struct Options {
     pub threads: usize,
     /// Give the result of plain loops, bit for bit.
     pub strict_fp: bool,
+    /// Whether small temporaries may lie on the stack.
+    pub uses_stack: bool,
 }
 
 /// How one graph runs.

@@ -22,6 +22,13 @@ pub struct Import {
     pub place: Place,
 }
 
+/// Stands in for the runtime's `allocate` and `release`. What a call does not release is its to free.
+#[derive(Clone, Copy, Debug)]
+pub struct Allocator {
+    pub allocate: extern "C" fn(bytes: usize, result: isize) -> *mut u8,
+    pub release: extern "C" fn(*mut u8),
+}
+
 /// Owns machine code. It does not need the module or the context that it came from.
 pub struct Engine(sys::MlirExecutionEngine);
 
@@ -52,10 +59,20 @@ impl Engine {
     }
 
     /// Finds each import in the runtime, in `libraries` or in this process, in that order.
-    pub fn link(&self, imports: &[Import], libraries: &[PathBuf]) -> Result<()> {
+    pub fn link(
+        &self,
+        imports: &[Import],
+        libraries: &[PathBuf],
+        allocator: Option<Allocator>,
+    ) -> Result<()> {
         let mut handles = libraries.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
         handles.push(libc::RTLD_DEFAULT);
         for (name, address) in runtime_symbols() {
+            let address = match (name, allocator) {
+                ("rlinalg_allocate", Some(allocator)) => allocator.allocate as _,
+                ("rlinalg_release", Some(allocator)) => allocator.release as _,
+                _ => address,
+            };
             // LLVM adds the calls of the reserved names itself, so they are no imports yet.
             if name.starts_with("__") || imports.iter().any(|import| import.name == name) {
                 self.define(name, address);

@@ -1,6 +1,6 @@
 //! Machine code in this process.
 
-use super::{Fault, Parameter, Program, Signature, engine::Engine};
+use super::{Allocator, Fault, Parameter, Program, Signature, engine::Engine};
 use crate::{
     array::{Array, Dims, View, describe},
     diagnostic::{Diagnostic, Error, Result},
@@ -33,10 +33,15 @@ struct Code {
 
 impl Executable {
     /// `libraries` define the functions that the program only declares.
-    pub fn new(context: &Context, program: Program<'_>, libraries: &[PathBuf]) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        program: Program<'_>,
+        libraries: &[PathBuf],
+        allocator: Option<Allocator>,
+    ) -> Result<Self> {
         let Program { module, exports, imports, faults, level } = program;
         let engine = Engine::new(context, &module, level)?;
-        engine.link(&imports, libraries)?;
+        engine.link(&imports, libraries, allocator)?;
         let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
         let prints =
             imports.iter().any(|import| import.name.contains("print") || import.name.contains("put"));

@@ -10,7 +10,7 @@ mod program;
 mod signature;
 
 pub use crate::native::call::{OUT_OF_MEMORY, Operand};
-pub use engine::Import;
+pub use engine::{Allocator, Import};
 pub use executable::{Executable, Function};
 pub use program::{Fault, Program};
 pub use signature::{Kind, Layout, Parameter, Signature, ValueType};

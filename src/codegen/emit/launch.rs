@@ -44,8 +44,9 @@ impl<'c> Site<'_, 'c> {
         let threads =
             launches.iter().map(|launch| launch.threads.constant().unwrap_or(most)).max().unwrap_or(1);
         let bytes = &memory.shared_bytes + &memory.private_bytes * threads;
+        let room = if self.planner.options.uses_stack { STACK_BYTES } else { 0 };
         let allocation =
-            bytes.constant().is_none_or(|bytes| bytes > STACK_BYTES).then(|| allocate(scope, memory, &bytes));
+            bytes.constant().is_none_or(|bytes| bytes > room).then(|| allocate(scope, memory, &bytes));
         let start = allocation
             .map_or_else(|| self.entry.stack(bytes.offset(), LINE_BYTES), |memref| scope.start_of(memref));
         let kept = (memory.kept_bytes > 0).then(|| self.functions.global(scope, memory.kept_bytes + 8));

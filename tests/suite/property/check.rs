@@ -33,7 +33,9 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let run = |options: &Options| {
         let executable =
             compile(program, library, options).map_err(|error| format!("it does not compile: {error}"))?;
-        call(program, &executable, &data)
+        // Most stray accesses are past the end.
+        memory::watching_blocks(!case.data_seed.is_multiple_of(4), || call(program, &executable, &data))
+            .unwrap_or(Err("it writes outside the memory that it allocates".into()))
     };
     let (expected, actual) = match (reference::run(program, &data), run(&options)) {
         (Ok(expected), actual) => (expected, actual?),
@@ -48,6 +50,8 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     agree("the reference", &expected, if is_exact { Value::is_identical } else { Value::allows })?;
     let written = expected.buffers.iter().enumerate().filter(|&(buffer, _)| program.writes_buffer(buffer));
     let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
+    // A second run uses the runtime's own memory.
+    let options = Options { allocator: None, ..options };
     if case.strict_fp {
         agree("plain loops", &run(&Options { plain_loops: true, ..options })?, Value::is_identical)?;
     } else if case.threads > 1 && outputs.iter().any(|value| value.has_slack()) {
@@ -76,6 +80,7 @@ fn options(case: &Case) -> Options {
         target: case.target.clone(),
         entry: Some("main".into()),
         specialize: specialize.collect(),
+        allocator: Some(memory::GUARDING_ALLOCATOR),
         ..Options::default()
     }
 }

@@ -5,8 +5,8 @@ use super::{
     reference::Value,
 };
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
-use rlinalg::scalar::ElementType;
-use std::{ptr, slice};
+use rlinalg::{runtime::Allocator, scalar::ElementType};
+use std::{cell::RefCell, ptr, slice};
 
 /// The elements of each buffer, those between an array's strides included.
 pub fn data(case: &Case) -> Vec<Vec<Value>> {
@@ -97,4 +97,38 @@ impl Drop for Guarded {
         // SAFETY: the mapping is ours, and no view outlives it.
         unsafe { libc::munmap(self.mapping.cast(), self.open + 2 * GUARD) };
     }
+}
+
+/// Puts each block that compiled code allocates against an inaccessible page, and takes it away when it is freed.
+pub const GUARDING_ALLOCATOR: Allocator = Allocator { allocate, release };
+
+#[derive(Default)]
+struct Blocks {
+    live: Vec<Guarded>,
+    /// Whether the next block ends at its guard, and does not start there.
+    guard_end: bool,
+    is_damaged: bool,
+}
+
+thread_local!(static BLOCKS: RefCell<Blocks> = RefCell::default());
+
+extern "C" fn allocate(bytes: usize, _result: isize) -> *mut u8 {
+    BLOCKS.with_borrow_mut(|blocks| {
+        blocks.live.push(Guarded::new(&vec![CANARY; bytes], blocks.guard_end, true));
+        blocks.live[blocks.live.len() - 1].data()
+    })
+}
+
+extern "C" fn release(data: *mut u8) {
+    BLOCKS.with_borrow_mut(|blocks| {
+        let mut freed = blocks.live.extract_if(.., |block| block.data() == data);
+        blocks.is_damaged |= freed.next().is_some_and(|block| block.bytes().is_none());
+    });
+}
+
+/// Runs a call that uses [`GUARDING_ALLOCATOR`]. `None` if it wrote beside one of its blocks.
+pub fn watching_blocks<T>(guard_end: bool, call: impl FnOnce() -> T) -> Option<T> {
+    BLOCKS.set(Blocks { guard_end, ..Blocks::default() });
+    let (outcome, blocks) = (call(), BLOCKS.take());
+    (!blocks.is_damaged && blocks.live.iter().all(|block| block.bytes().is_some())).then_some(outcome)
 }

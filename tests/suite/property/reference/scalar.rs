@@ -104,7 +104,9 @@ fn float(function: Function, ty: Type, (a, da): (f64, f64), (b, db): (f64, f64))
     let is_open = match function {
         // The sign of a zero is not promised.
         Div => b.abs() <= db,
-        Reciprocal | Rsqrt | Powf => a.abs() <= da,
+        Reciprocal | Rsqrt => a.abs() <= da,
+        // A negative base has a power only where the exponent is whole, which its corners need not be.
+        Powf => a.abs() <= da || a < 0.0 && db > 0.0,
         // A fused or wider operation may not overflow.
         Add | Sub | Mul | Square => plain.is_infinite() && a.is_finite() && b.is_finite(),
         _ => false,
