@@ -26,7 +26,7 @@ pub fn run(lowering: &mut Lowering<'_>) -> Result<()> {
     let into_destinations = ["tensor.insert_slice", "tensor.parallel_insert", "bufferization.materialize"];
     let outcome = lowering.run(&[(&into_destinations, "eliminate-empty-tensors"), (&[""], ONE_SHOT)]);
     outcome.map_err(|error| name_the_op(lowering, error))?;
-    checks::accesses::insert(lowering);
+    checks::views::insert(lowering);
     free_buffers(lowering);
     lowering.run(&[
         (&["bufferization."], "bufferization-lower-deallocations,convert-bufferization-to-memref"),
@@ -73,14 +73,17 @@ fn strided_copies_to_generics(lowering: &Lowering<'_>) {
 enum Lifetime<'c> {
     /// It ends after this op, which is in the allocation's block.
     Until(Op<'c>),
-    /// The program frees the memory itself, or it is a result.
-    Settled,
+    /// It is a result of the call.
+    Returned,
+    /// It escapes, and the program frees it.
+    Manual,
     /// Its address is taken, so that its uses cannot be followed.
     Unknown,
     /// It leaves a loop, a branch or a callee.
     Escapes,
 }
 
+/// The program's own `dealloc` is dropped where the last use is known, so it cannot come too early.
 fn free_buffers(lowering: &mut Lowering<'_>) {
     let (ops, referenced) = (lowering.ops(), lowering.referenced());
     let order: FxHashMap<_, _> =
@@ -100,12 +103,20 @@ fn free_buffers(lowering: &mut Lowering<'_>) {
             return;
         }
     }
+    let mut dropped = FxHashMap::default();
     for (allocation, lifetime) in lifetimes {
+        if matches!(lifetime, Lifetime::Until(_) | Lifetime::Returned) {
+            let users = aliases::uses(results(allocation)[0]).into_iter().map(|(op, _)| op);
+            dropped.extend(
+                users.filter(|&op| ir::name(op) == "memref.dealloc").map(|op| (inspect::op_key(op), op)),
+            );
+        }
         if let Lifetime::Until(last) = lifetime {
             let next = inspect::next(last).expect("a terminator's operands escape");
             Builder::before(lowering.context, next).op("memref.dealloc", &results(allocation)).build(&[]);
         }
     }
+    dropped.into_values().for_each(ir::erase);
 }
 
 fn lifetime<'c>(
@@ -121,9 +132,10 @@ fn lifetime<'c>(
     if uses.iter().any(takes_address) {
         return Lifetime::Unknown;
     }
-    if uses.iter().any(|&(op, _)| ir::name(op) == "memref.dealloc" || is_final_return(op)) {
-        return Lifetime::Settled;
+    if uses.iter().any(|&(op, _)| is_final_return(op)) {
+        return Lifetime::Returned;
     }
+    let is_freed = uses.iter().any(|&(op, _)| ir::name(op) == "memref.dealloc");
     let mut last = allocation;
     for (op, _) in uses {
         let mut ancestors = successors(Some(op), |&op| inspect::parent(op));
@@ -133,6 +145,7 @@ fn lifetime<'c>(
             Some(user) if ir::name(user) != "builtin.module" && !aliases::is_terminator(user) => {
                 last = std::cmp::max_by_key(last, user, |&op| order[&inspect::op_key(op)]);
             }
+            _ if is_freed => return Lifetime::Manual,
             _ => return Lifetime::Escapes,
         }
     }

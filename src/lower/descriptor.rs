@@ -3,6 +3,7 @@
 use super::{
     int::{self, Int},
     module,
+    span::Span,
 };
 use crate::mlir::{
     attributes,
@@ -11,7 +12,7 @@ use crate::mlir::{
 };
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute, r#type::MemRefType},
+    ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute},
 };
 
 /// The struct for a memref of this rank.
@@ -73,14 +74,9 @@ pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
     let source = operands.next().expect("it has a source");
     let sizes = int::read_list(op, "static_output_shape", &mut operands);
     let groups = ir::attribute(op, "reassociation").and_then(attributes::array).unwrap_or_default();
-    let (Some(layout), Ok(memref)) = (types::layout(ty), MemRefType::try_from(ty)) else { return };
-    let mut parts = vec![Type::index(b.context); 2 + 2 * groups.len()];
-    parts[0] = MemRefType::new(types::element(ty), &[], None, memref.memory_space()).into();
-    let parts = results(b.op("memref.extract_strided_metadata", &[source]).build(&parts));
-
+    let (Some(layout), Some(span)) = (types::layout(ty), Span::of(b, source)) else { return };
     let (mut strides, mut axes) = (vec![Int::Const(1); sizes.len()], (0..sizes.len()).rev());
-    for (group, &stride) in groups.iter().zip(&parts[2 + groups.len()..]).rev() {
-        let mut stride = Int::Dynamic(stride);
+    for (group, mut stride) in groups.iter().zip(span.strides).rev() {
         for axis in axes.by_ref().take(attributes::array(*group).map_or(0, |members| members.len())) {
             strides[axis] = stride;
             stride = stride.times(b, sizes[axis]);
@@ -93,14 +89,15 @@ pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
         };
         int::split_list(b, &known.iter().zip(values).map(entry).collect::<Vec<_>>())
     };
-    let offsets = list(&[layout.offset], &[Int::Dynamic(parts[1])]);
+    let offsets = list(&[layout.offset], &[span.offset]);
     let (sizes, strides) =
         (list(&types::shape(ty).unwrap_or_default(), &sizes), list(&layout.strides, &strides));
-    let view = (b.op("memref.reinterpret_cast", &[&parts[..1], &offsets.1, &sizes.1, &strides.1].concat()))
-        .attribute("static_offsets", offsets.0)
-        .attribute("static_sizes", sizes.0)
-        .attribute("static_strides", strides.0)
-        .segments(&[1, offsets.1.len(), sizes.1.len(), strides.1.len()]);
+    let view = (b
+        .op("memref.reinterpret_cast", &[&[span.base][..], &offsets.1, &sizes.1, &strides.1].concat()))
+    .attribute("static_offsets", offsets.0)
+    .attribute("static_sizes", sizes.0)
+    .attribute("static_strides", strides.0)
+    .segments(&[1, offsets.1.len(), sizes.1.len(), strides.1.len()]);
     ir::replace(op, &[view.value(ty)]);
 }
 

@@ -28,7 +28,7 @@ impl<'c> Int<'c> {
 
     /// `value` is an `index`.
     pub fn of(value: Value<'c>) -> Self {
-        inspect::integer_constant(value).map_or(Self::Dynamic(value), |known| Self::Const(known.into()))
+        inspect::integer_constant(value).map_or(Self::Dynamic(value), Self::from)
     }
 
     pub fn known(self) -> Option<i64> {
@@ -97,6 +97,10 @@ impl<'c> Int<'c> {
         self.apply(b, BinaryOp::Mul, other)
     }
 
+    pub fn product(b: &Builder<'c>, factors: &[Self]) -> Self {
+        factors.iter().fold(Self::Const(1), |product, &factor| product.times(b, factor))
+    }
+
     pub fn at_most(self, b: &Builder<'c>, other: Self) -> Flag<'c> {
         self.compare(b, Predicate::AtMost, other)
     }
@@ -124,6 +128,12 @@ impl<'c> Int<'c> {
             _ => [self.wide(b), other.wide(b)],
         };
         Flag::Dynamic(b.compare(predicate, left, right))
+    }
+}
+
+impl From<i64> for Int<'_> {
+    fn from(value: i64) -> Self {
+        Self::Const(value.into())
     }
 }
 
@@ -186,7 +196,7 @@ pub fn fill<'c>(
     operands: &mut impl Iterator<Item = Value<'c>>,
 ) -> Vec<Int<'c>> {
     let mut next = || Int::of(operands.next().expect("each dynamic entry has an operand"));
-    sizes.into_iter().map(|size| size.map_or_else(&mut next, |size| Int::Const(size.into()))).collect()
+    sizes.into_iter().map(|size| size.map_or_else(&mut next, Int::from)).collect()
 }
 
 /// The inverse of [`read_list`].

@@ -11,6 +11,7 @@ mod exports;
 mod int;
 mod module;
 mod prepare;
+mod span;
 mod to_llvm;
 
 pub use exports::{Geometry, signatures};
@@ -49,6 +50,7 @@ pub fn plan<'c>(
     decompose::composite_ops(&mut lowering);
     prepare::simplify(&mut lowering)?;
     checks::settle::early(&lowering);
+    checks::recursion::insert(&mut lowering);
     if let Some(kernels) = &mut kernels {
         kernels.outline(context, &lowering.module);
     }
@@ -74,6 +76,8 @@ impl<'c> Planned<'c> {
         let Self { mut lowering, exports, drivers } = self;
         let drivers = drivers.iter().map(String::as_str).collect();
         let level = to_llvm::optimization_level(&lowering, &drivers);
+        to_llvm::expand_vectors(&mut lowering)?;
+        checks::accesses::insert(&mut lowering);
         to_llvm::expand(&mut lowering)?;
         checks::arithmetic::insert(&mut lowering, &drivers);
         allocation::lower(&mut lowering, &exports);

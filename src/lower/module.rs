@@ -173,12 +173,16 @@ pub fn symbol(op: Op) -> String {
 
 /// The function that `op` calls or takes the address of.
 pub fn callee(op: Op) -> Option<String> {
-    let attribute = match ir::name(op) {
-        "func.call" => ir::attribute(op, "callee")?,
-        "func.constant" => ir::attribute(op, "value")?,
-        _ => return None,
-    };
-    Some(FlatSymbolRefAttribute::try_from(attribute).ok()?.value().into())
+    match ir::name(op) {
+        "func.call" => reference(op, "callee"),
+        "func.constant" => reference(op, "value"),
+        _ => None,
+    }
+}
+
+/// The symbol that an attribute of `op` names.
+pub fn reference(op: Op, attribute: &str) -> Option<String> {
+    Some(FlatSymbolRefAttribute::try_from(ir::attribute(op, attribute)?).ok()?.value().into())
 }
 
 pub fn function_type<'c>(function: Op<'c>) -> (Vec<Type<'c>>, Vec<Type<'c>>) {

@@ -1,6 +1,7 @@
 //! Brings a program into the forms that the checks and the code generator know.
 
 use super::{
+    aliases,
     checks::sizes::Sizes,
     decompose, descriptor,
     module::{self, Lowering},
@@ -17,7 +18,7 @@ use crate::{
     scalar::ElementType,
 };
 use melior::ir::{TypeLike, ValueLike, attribute::DenseElementsAttribute};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The largest `memref.alloca` that stays on the stack, and the largest uniform constant that stays data.
 const SMALL_BYTES: u64 = 4 << 10;
@@ -39,10 +40,27 @@ pub fn normalize(lowering: &mut Lowering) -> Result<()> {
         let b = Builder::before(lowering.context, op);
         ir::replace(op, &[decompose::create(&b, results(op)[0].r#type(), &ir::operands(op))]);
     }
+    unprotect_written_globals(lowering);
     lowering.run(&[
         (&["affine."], "affine-expand-index-ops,lower-affine"),
         (&["memref.realloc"], "expand-realloc"),
     ])
+}
+
+/// A constant lies in read-only memory, where a store would end the process.
+fn unprotect_written_globals(lowering: &Lowering) {
+    let functions = lowering.functions().map(|op| (module::symbol(op), op)).collect();
+    let is_written =
+        |&op: &Op| ir::name(op) == "memref.get_global" && aliases::is_written(results(op)[0], &functions);
+    let written: FxHashSet<_> = lowering
+        .ops()
+        .into_iter()
+        .filter(is_written)
+        .filter_map(|op| module::reference(op, "name"))
+        .collect();
+    for global in ir::ops(module::body(lowering.root())).filter(|&op| written.contains(&module::symbol(op))) {
+        ir::remove_attribute(global, "constant");
+    }
 }
 
 fn is_arithmetic_on_tensors(op: Op) -> bool {

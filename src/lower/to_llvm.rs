@@ -49,13 +49,22 @@ pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32
     if drivers.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }
 }
 
+/// Rewrites vector ops until each access to memory is along one row.
+pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
+    if lowering.ops().into_iter().any(|op| ir::name(op) == "vector.scan") {
+        lower_scans(lowering)?;
+    }
+    lowering.run(&[
+        (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
+        (&["vector.mask"], "func.func(lower-vector-mask)"),
+        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}"),
+    ])
+}
+
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
 pub fn expand(lowering: &mut Lowering) -> Result<()> {
     for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.expand_shape") {
         descriptor::expand_shape(&Builder::before(lowering.context, op), op);
-    }
-    if lowering.ops().into_iter().any(|op| ir::name(op) == "vector.scan") {
-        lower_scans(lowering)?;
     }
     let views = ["memref.subview", "memref.collapse_shape"];
     lowering.run(&[
@@ -63,9 +72,6 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
         (&["scf.forall"], "scf-forall-to-for"),
         (&["memref.reshape"], "memref-expand"),
         (&views, "expand-strided-metadata"),
-        (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
-        (&["vector.mask"], "func.func(lower-vector-mask)"),
-        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}"),
         (&["complex."], "convert-complex-to-standard"),
     ])?;
     lowering.run(&[(&["affine."], "lower-affine")])

@@ -79,6 +79,10 @@ pub fn set_attribute<'c>(op: Op<'c>, name: &str, value: impl Into<Attribute<'c>>
     }
 }
 
+pub fn remove_attribute(op: Op, name: &str) {
+    unsafe { sys::mlirOperationRemoveAttributeByName(op.to_raw(), melior::StringRef::new(name).to_raw()) };
+}
+
 pub fn set_operand<'c>(op: Op<'c>, index: usize, value: Value<'c>) {
     assert!(index < op.operand_count());
     unsafe { sys::mlirOperationSetOperand(op.to_raw(), index as isize, value.to_raw()) }

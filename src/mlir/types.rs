@@ -84,20 +84,31 @@ pub fn with_dynamic_marks(values: &[Option<i64>]) -> Vec<i64> {
 /// The type of the leading corner, of these sizes, of a ranked tensor or a strided memref.
 pub fn corner<'c>(ty: Type<'c>, sizes: &[Option<i64>]) -> Type<'c> {
     assert_eq!(shape(ty).map(|shape| shape.len()), Some(sizes.len()));
-    let (raw, element) = (ty.to_raw(), element(ty).to_raw());
-    let (rank, sizes) = (sizes.len() as isize, with_dynamic_marks(sizes));
-    if ty.is_ranked_tensor() {
-        let encoding = unsafe { sys::mlirRankedTensorTypeGetEncoding(raw) };
-        return unsafe {
-            Type::from_raw(sys::mlirRankedTensorTypeGet(rank, sizes.as_ptr(), element, encoding))
-        };
+    if !ty.is_ranked_tensor() {
+        return strided(ty, sizes, layout(ty).expect("the memref is strided"));
     }
-    let Layout { strides, offset } = layout(ty).expect("the memref is strided");
-    let (strides, offset) = (with_dynamic_marks(&strides), with_dynamic_marks(&[offset])[0]);
+    let (rank, sizes, element) = (sizes.len() as isize, with_dynamic_marks(sizes), element(ty).to_raw());
+    unsafe {
+        let encoding = sys::mlirRankedTensorTypeGetEncoding(ty.to_raw());
+        Type::from_raw(sys::mlirRankedTensorTypeGet(rank, sizes.as_ptr(), element, encoding))
+    }
+}
+
+/// The type that any strided memref of the rank of `ty` can be cast to.
+pub fn with_any_strides<'c>(ty: Type<'c>) -> Type<'c> {
+    let open = vec![None; shape(ty).map_or(0, |shape| shape.len())];
+    strided(ty, &open, Layout { strides: open.clone(), offset: None })
+}
+
+/// A memref with the elements and the memory space of the ranked memref `like`.
+fn strided<'c>(like: Type<'c>, sizes: &[Option<i64>], Layout { strides, offset }: Layout) -> Type<'c> {
+    assert!(like.is_mem_ref() && strides.len() == sizes.len());
+    let (raw, rank) = (like.to_raw(), sizes.len() as isize);
+    let [sizes, strides, offset] = [sizes, &strides, &[offset]].map(with_dynamic_marks);
     unsafe {
         let layout =
-            sys::mlirStridedLayoutAttrGet(sys::mlirTypeGetContext(raw), offset, rank, strides.as_ptr());
+            sys::mlirStridedLayoutAttrGet(sys::mlirTypeGetContext(raw), offset[0], rank, strides.as_ptr());
         let space = sys::mlirMemRefTypeGetMemorySpace(raw);
-        Type::from_raw(sys::mlirMemRefTypeGet(element, rank, sizes.as_ptr(), layout, space))
+        Type::from_raw(sys::mlirMemRefTypeGet(element(like).to_raw(), rank, sizes.as_ptr(), layout, space))
     }
 }

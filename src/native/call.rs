@@ -58,6 +58,8 @@ struct Call {
     blocks: *mut Block,
     failure: Failure,
     failed: bool,
+    /// The lowest address of the thread's stack, once a function has asked for it.
+    stack_end: Option<usize>,
 }
 
 static CURRENT: sys::PerThread = sys::PerThread::new();
@@ -81,6 +83,7 @@ pub unsafe fn run(entry: Entry, arguments: &[Operand], results: &mut [Operand]) 
         blocks: ptr::null_mut(),
         failure: Failure::default(),
         failed: false,
+        stack_end: None,
     };
     let outer = CURRENT.get();
     // SAFETY: the call outlives its time as the current one, and its list holds only live blocks.
@@ -118,6 +121,18 @@ impl Call {
 
 // Compiled code calls the functions below, on the thread that is inside `run`. That, and that its
 // descriptors are true, is the reason for each `unsafe` block in them.
+
+/// Whether the stack has room for one more function, and for the kernels and the C library that it calls.
+pub unsafe extern "C" fn has_stack() -> bool {
+    /// What a call may use before it asks where the stack ends, which is slow on the main thread.
+    const UNASKED: usize = 8 << 10;
+    const RESERVE: usize = 64 << 10;
+    let call = unsafe { Call::current() };
+    let here = (&raw const call).addr();
+    // On a stack that is not the thread's own, such as a coroutine's, the difference is large.
+    (&raw const *call).addr().wrapping_sub(here) < UNASKED
+        || here.wrapping_sub(*call.stack_end.get_or_insert_with(sys::stack_end)) > RESERVE
+}
 
 /// Adds a number to the message of the failure that follows.
 pub unsafe extern "C" fn note(value: i64) {

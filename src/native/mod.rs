@@ -18,6 +18,7 @@ macro_rules! with_symbols {
             "rlinalg_parallel_for" => native::threads::parallel_for,
             "rlinalg_allocate" => native::call::allocate,
             "rlinalg_release" => native::call::release,
+            "rlinalg_has_stack" => native::call::has_stack,
             "rlinalg_note" => native::call::note,
             "rlinalg_fail" => native::call::fail,
             "rlinalg_return" => native::call::deliver,

@@ -8,7 +8,9 @@ use rlinalg::{
     generalize,
     library::Library,
     mlir,
+    plan::target::{Isa, Target},
     runtime::{Executable, host::Cpu},
+    scalar::ElementType,
 };
 
 fn compile(text: &str, options: &Options) -> Executable {
@@ -189,4 +191,57 @@ fn the_c_example_builds_with_cmake_and_gives_the_values_of_the_jit() {
     let printed = scratch.run(scratch.path("shortest_paths"), &[]).succeeds();
     assert!(printed.starts_with(&expected) && printed.contains("0 3 7 12"), "{printed}");
     assert!(printed.contains("error: 'rlinalg.min_plus' op"), "{printed}");
+}
+
+/// The pack of `x` is filled outside the empty loop, along which its stride is zero.
+#[test]
+fn an_empty_operand_is_never_read() {
+    const SUM: &str = "
+        !empty = memref<?x?x?xf32, strided<[1, 1, 0], offset: ?>>
+        func.func @main(%w: memref<?x?xf32>, %x: !empty, %y: memref<?x?x?xf32>) {
+          linalg.generic {
+            indexing_maps = [affine_map<(i, j, k, r) -> (i + r, j)>, affine_map<(i, j, k, r) -> (r, i, k)>,
+                             affine_map<(i, j, k, r) -> (i, j, k)>],
+            iterator_types = [\"parallel\", \"parallel\", \"parallel\", \"reduction\"]}
+            ins(%w, %x : memref<?x?xf32>, !empty) outs(%y : memref<?x?x?xf32>) {
+          ^bb0(%a: f32, %b: f32, %sum: f32):
+            %term = arith.addf %a, %b : f32
+            %next = arith.addf %sum, %term : f32
+            linalg.yield %next : f32
+          }
+          return
+        }";
+    let target = Target { l1_bytes: 512, l2_bytes: 2048, ..Target::generic(Isa::Avx2) };
+    let executable = compile(SUM, &Options { target: Some(target), threads: 1, ..Options::default() });
+    // SAFETY: a view without elements needs no memory.
+    let empty = |address, strides: &[isize]| unsafe {
+        View::from_raw(
+            ElementType::F32.into(),
+            std::ptr::without_provenance_mut(address),
+            &[1, 1, 0],
+            strides,
+            true,
+        )
+    };
+    let w = ndarray::arr2(&[[1f32]]);
+    let results =
+        executable.functions()[0].call(&mut [w.view().into(), empty(64, &[1, 1, 0]), empty(128, &[0, 0, 1])]);
+    assert!(results.unwrap().is_empty());
+}
+
+#[test]
+fn endless_recursion_is_an_error_on_a_small_stack() {
+    const ENDLESS: &str = "
+        func.func @main(%x: f32) -> f32 {
+          %y = call @main(%x) : (f32) -> f32
+          %z = arith.addf %y, %x : f32
+          return %z : f32
+        }";
+    let executable = compile(ENDLESS, &two_threads());
+    let call =
+        || executable.functions()[0].call(&mut [ndarray::arr0(1f32).view().into()]).unwrap_err().to_string();
+    let message = std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, call).unwrap().join().unwrap()
+    });
+    assert!(message.contains("the calls nest too deeply"), "{message}");
 }

@@ -1,5 +1,6 @@
 //! Turns what would end the process into errors: integer division that traps, and `cf.assert`.
 
+use super::lanes::Lanes;
 use crate::{
     lower::{
         int::Flag,
@@ -8,11 +9,10 @@ use crate::{
     mlir::{
         attributes,
         builder::{Builder, Op, Predicate, Value},
-        inspect, ir, types,
+        inspect, ir,
     },
-    scalar::ElementType,
 };
-use melior::ir::{Type, TypeLike, ValueLike};
+use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
 /// Kernels guard their own divisions, because a worker thread cannot end the call.
@@ -60,7 +60,8 @@ fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
     let (b, name) = (&Builder::before(lowering.context, op), ir::name(op));
     let lanes = Lanes::new(b, ir::operands(op)[0].r#type());
     let [left, right] = [0, 1].map(|index| lanes.flatten(ir::operands(op)[index]));
-    let (zero, minus_one) = (lanes.constant(0), lanes.constant(-1));
+    let [zero, minus_one] =
+        [0, -1].map(|value| lanes.splat(b.int(value, module::vector_element(left.r#type()))));
     let test = |predicate, x, y| b.compare(predicate, x, y);
     let combine = |name, x: Value<'c>, y| b.op(name, &[x, y]).value(x.r#type());
     let by_zero = match division(op) {
@@ -79,45 +80,5 @@ fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
         let overflows = combine("arith.andi", is_minimum, test(Predicate::Equal, right, minus_one));
         let message = format!("'{name}' op: integer division of the minimum by -1 overflows");
         lowering.require(b, lanes.any(overflows).not(b), &message, &[]);
-    }
-}
-
-/// Treats a scalar and a vector of any rank alike.
-struct Lanes<'a, 'c> {
-    b: &'a Builder<'c>,
-    element: Type<'c>,
-    /// `None` for a scalar.
-    count: Option<u64>,
-}
-
-impl<'a, 'c> Lanes<'a, 'c> {
-    fn new(b: &'a Builder<'c>, ty: Type<'c>) -> Self {
-        let count = types::shape(ty).map(|shape| shape.into_iter().flatten().product::<i64>() as u64);
-        Self { b, element: module::vector_element(ty), count }
-    }
-
-    fn of(&self, element: Type<'c>) -> Type<'c> {
-        self.count.map_or(element, |count| Type::vector(&[count], element))
-    }
-
-    fn convert(&self, name: &str, value: Value<'c>) -> Value<'c> {
-        self.count.map_or(value, |_| self.b.op(name, &[value]).value(self.of(self.element)))
-    }
-
-    fn flatten(&self, value: Value<'c>) -> Value<'c> {
-        self.convert("vector.shape_cast", value)
-    }
-
-    fn constant(&self, value: i64) -> Value<'c> {
-        self.convert("vector.broadcast", self.b.int(value, self.element))
-    }
-
-    fn any(&self, flags: Value<'c>) -> Flag<'c> {
-        if !flags.r#type().is_vector() {
-            return Flag::Dynamic(flags);
-        }
-        let kind = self.b.parse_attribute("#vector.kind<or>");
-        let any = self.b.op("vector.reduction", &[flags]).attribute("kind", kind);
-        Flag::Dynamic(any.value(self.b.element_type(ElementType::I1)))
     }
 }

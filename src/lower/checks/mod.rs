@@ -2,5 +2,9 @@
 
 pub mod accesses;
 pub mod arithmetic;
+mod lanes;
+pub mod recursion;
 pub mod settle;
 pub mod sizes;
+
+pub mod views;

@@ -6,6 +6,7 @@ use crate::{
     lower::{
         int::{self, Flag, Int},
         module::Lowering,
+        span::Span,
     },
     mlir::{
         attributes,
@@ -143,7 +144,33 @@ impl<'c> Checker<'_, 'c> {
             let Some(wanted) = wanted else { continue };
             let template =
                 format!("'{name}' op needs size {wanted} in dimension {axis}, but its source has {{}}");
-            self.lowering.require(b, size.equals(b, Int::Const(wanted.into())), &template, &[size]);
+            self.lowering.require(b, size.equals(b, wanted.into()), &template, &[size]);
+        }
+        self.cast_layout(op);
+    }
+
+    fn cast_layout(&mut self, op: Op<'c>) {
+        let (b, mut source, ty) = (&self.before(op), ir::operands(op)[0], results(op)[0].r#type());
+        let Some(wanted) = types::layout(ty) else { return };
+        if source.r#type().is_unranked_mem_ref() {
+            source = b.op("memref.cast", &[source]).value(types::with_any_strides(ty));
+        } else if !narrows_layout(source.r#type(), ty) {
+            return;
+        }
+        let Some(span) = Span::of(b, source) else { return };
+        let is_empty = span.is_empty(b);
+        if let Some(wanted) = wanted.offset {
+            let template = format!("'memref.cast' op needs offset {wanted}, but its source has {{}}");
+            let holds = span.offset.equals(b, wanted.into()).or(b, is_empty);
+            self.lowering.require(b, holds, &template, &[span.offset]);
+        }
+        for (axis, (wanted, &stride)) in wanted.strides.into_iter().zip(&span.strides).enumerate() {
+            let dense = || inspect::has_identity_layout(ty).then(|| Int::product(b, &span.sizes[axis + 1..]));
+            let Some(wanted) = wanted.map(Int::from).or_else(dense) else { continue };
+            let is_unused = span.sizes[axis].equals(b, Int::Const(1)).or(b, is_empty);
+            let template =
+                format!("'memref.cast' op needs stride {{}} in dimension {axis}, but its source has {{}}");
+            self.lowering.require(b, stride.equals(b, wanted).or(b, is_unused), &template, &[wanted, stride]);
         }
     }
 
@@ -157,7 +184,7 @@ impl<'c> Checker<'_, 'c> {
         for (axis, (group, size)) in groups.into_iter().zip(sizes).enumerate() {
             let group: Vec<_> =
                 parts.by_ref().take(attributes::array(group).map_or(0, |it| it.len())).collect();
-            let product = group.iter().fold(Int::Const(1), |product, &part| product.times(b, part));
+            let product = Int::product(b, &group);
             let (name, shape) = (ir::name(op), vec!["{}"; group.len()].join("x"));
             let template = format!("'{name}' op cannot split dimension {axis}, of size {{}}, into {shape}");
             self.lowering.require(b, product.equals(b, size), &template, &[&[size], &group[..]].concat());
@@ -187,11 +214,33 @@ impl<'c> Checker<'_, 'c> {
 
     fn not_negative(&mut self, op: Op<'c>, noun: &str, values: &[Int<'c>]) {
         let b = &self.before(op);
-        for (axis, &value) in values.iter().enumerate().filter(|(_, value)| !is_a_size(**value)) {
-            let template = format!("'{}' op has the negative {noun} {{}} in dimension {axis}", ir::name(op));
-            self.lowering.require(b, Int::ZERO.at_most(b, value), &template, &[value]);
-        }
+        require_not_negative(self.lowering, b, op, noun, values);
     }
+}
+
+pub fn require_not_negative<'c>(
+    lowering: &mut Lowering<'c>,
+    b: &Builder<'c>,
+    op: Op<'c>,
+    noun: &str,
+    values: &[Int<'c>],
+) {
+    for (axis, &value) in values.iter().enumerate().filter(|(_, value)| !is_a_size(**value)) {
+        let template = format!("'{}' op has the negative {noun} {{}} in dimension {axis}", ir::name(op));
+        lowering.require(b, Int::ZERO.at_most(b, value), &template, &[value]);
+    }
+}
+
+/// Whether the memref type `to` says more about its strides or its offset than `from` does.
+fn narrows_layout(from: Type, to: Type) -> bool {
+    let entries = |ty| {
+        types::layout(ty).into_iter().flat_map(|layout| layout.strides.into_iter().chain([layout.offset]))
+    };
+    let is_dense = inspect::has_identity_layout(to);
+    !(is_dense && inspect::has_identity_layout(from))
+        && entries(from)
+            .zip(entries(to))
+            .any(|(from, to)| from.is_none() && to.is_some() || is_dense && to.is_none())
 }
 
 /// Whether `value` was read from a tensor or a memref, and so cannot be negative.

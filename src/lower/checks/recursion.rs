@@ -1,0 +1,35 @@
+//! Makes recursion that runs out of stack an error.
+
+use crate::{
+    lower::{
+        int::Flag,
+        module::{self, Lowering},
+    },
+    mlir::{builder::Builder, ir},
+    scalar::ElementType,
+};
+use melior::ir::operation::OperationLike;
+use rustc_hash::FxHashSet;
+
+/// Each cycle of calls has a function that is called and calls in turn. Those check the stack as they start.
+pub fn insert(lowering: &mut Lowering<'_>) {
+    let referenced = lowering.referenced();
+    let called: FxHashSet<_> =
+        lowering.functions().map(module::symbol).filter(|name| referenced.contains(name)).collect();
+    let may_recur = |op| {
+        ir::name(op) == "func.call_indirect" || module::callee(op).is_some_and(|name| called.contains(&name))
+    };
+    for function in lowering.functions().filter(|&function| called.contains(&module::symbol(function))) {
+        let Some(call) = ir::walk(function).into_iter().find(|&op| may_recur(op)) else { continue };
+        let first = ir::ops(module::body(function)).next().expect("a block has a terminator");
+        let mut b = Builder::before(lowering.context, first);
+        b.location = call.location();
+        let has_stack = lowering.call(&b, "rlinalg_has_stack", &[], &[b.element_type(ElementType::I1)])[0];
+        lowering.require(
+            &b,
+            Flag::Dynamic(has_stack),
+            "the calls nest too deeply for this thread's stack",
+            &[],
+        );
+    }
+}
