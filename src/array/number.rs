@@ -1,7 +1,10 @@
 //! One element, whatever its type.
 
 use super::{Array, ArrayError, DType, Element};
-use crate::scalar::{ElementType, FloatType};
+use crate::{
+    native,
+    scalar::{ElementType, FloatType},
+};
 use half::{bf16, f16};
 use std::{
     hash::{Hash, Hasher},
@@ -117,8 +120,13 @@ fn load_float(float: FloatType, bytes: &[u8]) -> f64 {
 
 fn store_float(float: FloatType, value: f64, bytes: &mut [u8]) {
     match float {
-        FloatType::F16 => bytes.copy_from_slice(&f16::from_f64(value).to_ne_bytes()),
-        FloatType::BF16 => bytes.copy_from_slice(&bf16::from_f64(value).to_ne_bytes()),
+        // The `half` crate ignores the low bits of an `f64`, and so takes some values for ties.
+        FloatType::F16 => {
+            bytes.copy_from_slice(&(native::half::f64_to_f16(value).to_bits() as u16).to_ne_bytes())
+        }
+        FloatType::BF16 => {
+            bytes.copy_from_slice(&(native::half::f64_to_bf16(value).to_bits() as u16).to_ne_bytes())
+        }
         FloatType::F32 => bytes.copy_from_slice(&(value as f32).to_ne_bytes()),
         FloatType::F64 => bytes.copy_from_slice(&value.to_ne_bytes()),
     }

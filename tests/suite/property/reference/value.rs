@@ -90,9 +90,14 @@ pub fn unsigned(value: i64, ty: Type) -> u64 {
 }
 
 pub fn round(value: f64, ty: Type) -> f64 {
+    // The `half` crate ignores the low bits of an `f64`, so it gets one that needs no rounding.
+    let to_gaps = || {
+        let gap = ulp(f64::from_bits(value.to_bits() & f64::INFINITY.to_bits()), ty);
+        if value.is_finite() { (value / gap).round_ties_even() * gap } else { value }
+    };
     match ty {
-        Type::F16 => f16::from_f64(value).into(),
-        Type::BF16 => bf16::from_f64(value).into(),
+        Type::F16 => f16::from_f64(to_gaps()).into(),
+        Type::BF16 => bf16::from_f64(to_gaps()).into(),
         Type::F32 => (value as f32).into(),
         _ => value,
     }
