@@ -58,7 +58,8 @@ struct Call {
     blocks: *mut Block,
     failure: Failure,
     failed: bool,
-    /// The lowest address of the thread's stack, once a function has asked for it.
+    find_stack_end: fn() -> usize,
+    /// Its answer, once a function has asked.
     stack_end: Option<usize>,
 }
 
@@ -70,11 +71,17 @@ extern "C" fn start_runtime() {
 }
 
 /// Runs a compiled function. On success, the caller owns the block of each result that came without `data`.
+/// `find_stack_end` gives the lowest address of the current stack, or 0.
 ///
 /// # Safety
 /// The operands fit the function's signature, and `results` overlap no argument.
 #[allow(clippy::result_large_err, reason = "`core` has no `Box`")]
-pub unsafe fn run(entry: Entry, arguments: &[Operand], results: &mut [Operand]) -> Result<(), Failure> {
+pub unsafe fn run(
+    entry: Entry,
+    arguments: &[Operand],
+    results: &mut [Operand],
+    find_stack_end: fn() -> usize,
+) -> Result<(), Failure> {
     static STARTED: sys::Once = sys::Once::new();
     STARTED.run(start_runtime);
     let mut call = Call {
@@ -83,6 +90,7 @@ pub unsafe fn run(entry: Entry, arguments: &[Operand], results: &mut [Operand]) 
         blocks: ptr::null_mut(),
         failure: Failure::default(),
         failed: false,
+        find_stack_end,
         stack_end: None,
     };
     let outer = CURRENT.get();
@@ -129,9 +137,9 @@ pub unsafe extern "C" fn has_stack() -> bool {
     const RESERVE: usize = 64 << 10;
     let call = unsafe { Call::current() };
     let here = (&raw const call).addr();
-    // On a stack that is not the thread's own, such as a coroutine's, the difference is large.
+    // On a stack that nobody knows of, such as a coroutine's, the difference is large.
     (&raw const *call).addr().wrapping_sub(here) < UNASKED
-        || here.wrapping_sub(*call.stack_end.get_or_insert_with(sys::stack_end)) > RESERVE
+        || here.wrapping_sub(*call.stack_end.get_or_insert_with(call.find_stack_end)) > RESERVE
 }
 
 /// Adds a number to the message of the failure that follows.

@@ -131,7 +131,7 @@ unsafe extern "C" fn call_from_c(
         report(|out| write!(out, "{role} {index} of {name} {fault}"));
         return Status::InvalidArgument;
     }
-    if let Err(failure) = unsafe { call::run(function.entry, arguments, results) } {
+    if let Err(failure) = unsafe { call::run(function.entry, arguments, results, stack_end) } {
         let [place, template] = unsafe { (*function.faults.add(failure.fault)).map(|part| text(part)) };
         report(|out| out.write_str(place).and_then(|()| failure.describe(template, out)));
         return Status::Failed;
@@ -234,4 +234,25 @@ impl Write for Message<'_> {
         text.bytes().zip(&mut self.0).for_each(|(byte, place)| *place = byte);
         Ok(())
     }
+}
+
+/// The lowest address of this thread's stack, or 0 if the C library does not know it.
+fn stack_end() -> usize {
+    /// Room for a `pthread_attr_t`.
+    type Attributes = [u64; 8];
+    unsafe extern "C" {
+    safe fn pthread_self() -> usize;
+    fn pthread_getattr_np(thread: usize, attributes: *mut Attributes) -> c_int;
+    fn pthread_attr_getstack(attributes: *const Attributes, end: *mut usize, bytes: *mut usize) -> c_int;
+    fn pthread_attr_destroy(attributes: *mut Attributes) -> c_int;
+}
+    let (mut attributes, mut end, mut bytes) = ([0; _], 0, 0);
+    // SAFETY: each pointer is to a live local, and the attributes are used only once they are filled.
+    unsafe {
+        if pthread_getattr_np(pthread_self(), &mut attributes) == 0 {
+            pthread_attr_getstack(&attributes, &mut end, &mut bytes);
+            pthread_attr_destroy(&mut attributes);
+        }
+    }
+    end
 }

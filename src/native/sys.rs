@@ -24,10 +24,6 @@ unsafe extern "C" {
     pub safe fn sched_getcpu() -> c_int;
     fn sched_getaffinity(thread: c_int, bytes: usize, cpus: *mut Cpus) -> c_int;
     fn pthread_setaffinity_np(thread: usize, bytes: usize, cpus: *const Cpus) -> c_int;
-    safe fn pthread_self() -> usize;
-    fn pthread_getattr_np(thread: usize, attributes: *mut Attributes) -> c_int;
-    fn pthread_attr_getstack(attributes: *const Attributes, end: *mut usize, bytes: *mut usize) -> c_int;
-    fn pthread_attr_destroy(attributes: *mut Attributes) -> c_int;
     fn pthread_detach(thread: usize) -> c_int;
     fn pthread_sigmask(how: c_int, new: *const Signals, old: *mut Signals) -> c_int;
     fn pthread_once(state: *mut c_int, run: extern "C" fn()) -> c_int;
@@ -40,8 +36,6 @@ unsafe extern "C" {
 pub type JumpBuffer = [u128; 32];
 /// A bit for each CPU.
 type Cpus = [u64; 128];
-/// Room for a `pthread_attr_t`.
-type Attributes = [u64; 8];
 type Signals = [u64; 16];
 type Start = extern "C" fn(usize) -> usize;
 
@@ -82,19 +76,6 @@ pub fn spawn(run: Start, argument: usize) -> Option<usize> {
         pthread_sigmask(SET_MASK, &saved, ptr::null_mut());
         (started && pthread_detach(thread) == 0).then_some(thread)
     }
-}
-
-/// The lowest address of this thread's stack, or 0 if the C library does not know it.
-pub fn stack_end() -> usize {
-    let (mut attributes, mut end, mut bytes) = ([0; _], 0, 0);
-    // SAFETY: each pointer is to a live local, and the attributes are used only once they are filled.
-    unsafe {
-        if pthread_getattr_np(pthread_self(), &mut attributes) == 0 {
-            pthread_attr_getstack(&attributes, &mut end, &mut bytes);
-            pthread_attr_destroy(&mut attributes);
-        }
-    }
-    end
 }
 
 /// The CPUs that this thread may run on; none if the kernel does not say.

@@ -79,7 +79,7 @@ impl Function {
         }
         let arguments: SmallVec<[Operand; 6]> = arguments.iter().map(operand).collect();
         // SAFETY: the arguments have just been checked against the signature.
-        let outcome = unsafe { call::run(self.entry, &arguments, &mut results) };
+        let outcome = unsafe { call::run(self.entry, &arguments, &mut results, stack_end) };
         if self.code.prints {
             // SAFETY: null stands for every stream. What was printed must come before what Rust prints next.
             unsafe { libc::fflush(ptr::null_mut()) };
@@ -130,6 +130,12 @@ fn mismatch(parameter: &Parameter, view: &View<'_>) -> Option<String> {
     } else {
         None
     }
+}
+
+/// The command runs on a stack of `stacker`'s, which the C library does not know.
+fn stack_end() -> usize {
+    let room = stacker::remaining_stack();
+    room.map_or(0, |room| (&raw const room).addr() - room)
 }
 
 fn operand(view: &View<'_>) -> Operand {
