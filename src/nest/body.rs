@@ -107,6 +107,15 @@ impl Body {
         }
     }
 
+    /// The value of a constant `f32` or `f64`.
+    pub fn constant(&self, id: NodeId) -> Option<f64> {
+        match (self.node(id), self.ty(id)) {
+            (&Node::Const(bits), ElementType::F32) => Some(f32::from_bits(bits as u32).into()),
+            (&Node::Const(bits), ElementType::F64) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
     pub fn loads(&self) -> impl Iterator<Item = (NodeId, &Access)> {
         self.ids().filter_map(|id| Some((id, self.loaded(id)?)))
     }

@@ -10,6 +10,9 @@ pub use graph::{Buffer, Graph, Guard, Stage, Storage};
 pub use op::{Math, Op, float_bits, predicate};
 pub use poly::{Atom, LoopSet, Poly};
 
+use crate::scalar::ElementType;
+use itertools::Itertools;
+
 /// A loop from zero. The stores do not depend on one that reduces.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Loop {
@@ -68,6 +71,13 @@ impl Nest {
 
     pub fn reduction_loops(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
         (0..self.loops.len()).filter(|&index| self.loops[index].reduces)
+    }
+
+    /// The parallel loops, in the order of the first output's dimensions.
+    pub fn store_order(&self) -> Vec<usize> {
+        let dimension =
+            |&each: &usize| self.stores[0].access.indices.iter().position(|index| index.varies(each));
+        self.parallel_loops().sorted_by_key(dimension).collect()
     }
 
     pub fn iterations(&self) -> Poly {
@@ -137,6 +147,16 @@ impl Nest {
     /// Rebuilds the body through `rule`, and drops what is then unused.
     pub fn rewrite(&self, rule: Rule) -> Self {
         self.copy(rule).pruned()
+    }
+
+    /// As [`Self::rewrite`], and the rule is also told which node of this body it replaces.
+    pub fn rewrite_each(&self, rule: &mut dyn FnMut(&mut Body, NodeId, Node, ElementType) -> NodeId) -> Self {
+        let reductions = self.reductions.iter().flat_map(|each| [each.init, each.next]);
+        let needed = self.body.needed_by(reductions.chain(self.stores.iter().map(|store| store.value)));
+        let mut ids = self.body.ids().filter(|&id| needed[id]);
+        self.rewrite(&mut |body, node, ty| {
+            rule(body, ids.next().expect("nodes are copied in order"), node, ty)
+        })
     }
 
     pub fn pruned(&self) -> Self {

@@ -85,8 +85,7 @@ pub enum Op {
     Fault(usize),
 }
 
-/// The ops of MLIR's `math` dialect that work on vectors. `expm1` and `log1p` do not: MLIR's vector forms
-/// lose every digit near zero.
+/// The ops of MLIR's `math` dialect that work on vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Math {
@@ -107,10 +106,12 @@ pub enum Math {
     Erf,
     Exp,
     Exp2,
+    ExpM1,
     Floor,
     Fma,
     Log,
     Log10,
+    Log1p,
     Log2,
     PowF,
     Round,

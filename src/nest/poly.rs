@@ -1,6 +1,7 @@
 //! Indices, addresses and sizes in one canonical form, so that equal values compare equal.
 
 use crate::affine::{BinaryOp, Expr};
+use itertools::Itertools;
 use std::{fmt, ops};
 
 /// A factor that a polynomial cannot take apart.
@@ -209,6 +210,21 @@ impl Poly {
             }
         }
         Some(Self::from_terms(terms))
+    }
+
+    /// What one step of a loop adds while no quotient changes, and those quotients, which only grow. `None`
+    /// unless each lasts for at least `run` steps.
+    pub fn piecewise_step(&self, index: usize, run: i64) -> Option<(i64, Vec<Self>)> {
+        let is_quotient = |atom: &Atom| matches!(atom, Atom::FloorDiv(..)) && atom.loops() >> index & 1 == 1;
+        let (stepped, even): (Vec<_>, Vec<_>) =
+            self.terms.iter().cloned().partition(|term| term.0.iter().any(is_quotient));
+        let slow = |(factors, _): (Vec<Atom>, i64)| {
+            let quotient = factors.into_iter().filter(|atom| atom.loops() != 0).exactly_one().ok()?;
+            let Atom::FloorDiv(dividend, divisor) = &quotient else { return None };
+            (1..=divisor / run).contains(&dividend.step(index)?.constant()?).then(|| quotient.into())
+        };
+        let quotients: Vec<_> = stepped.into_iter().map(slow).collect::<Option<_>>()?;
+        (!quotients.is_empty()).then_some((Self { terms: even }.step(index)?.constant()?, quotients))
     }
 
     /// Bounds that hold while loop `i` runs from 0 to below `extents[i]`, if they are constants.

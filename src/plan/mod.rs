@@ -84,7 +84,10 @@ impl Planner {
         graph::inline::inline_producers(&mut graph);
         if !strict_fp {
             graph::signs::mark_differences(&mut graph);
+            graph::quotients::through_reciprocals(&mut graph);
         }
+        graph::hoist::hoist_slow_values(&mut graph);
+        graph::windows::separate(&mut graph, *strict_fp);
         if target.is_x86() {
             graph::split::peel_odd_steps(&mut graph);
             if !strict_fp {

@@ -82,6 +82,11 @@ impl Target {
     pub fn has_masked_loads(&self, element_bytes: usize) -> bool {
         self.isa == Isa::Avx512 || self.isa == Isa::Avx2 && element_bytes >= 4
     }
+
+    /// Whether such a store is quick too. Zen's with AVX2 takes a dozen cycles.
+    pub fn has_masked_stores(&self, element_bytes: usize) -> bool {
+        self.has_masked_loads(element_bytes) && !(self.isa == Isa::Avx2 && self.separate_adders)
+    }
 }
 
 /// The size of a cache line on every target.

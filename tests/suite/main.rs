@@ -2,6 +2,7 @@
 
 mod api;
 mod dialect;
+mod extrema;
 mod languages;
 mod lit;
 mod lowering;

@@ -284,3 +284,47 @@ fn exp_is_accurate_after_an_extremum_is_subtracted() {
         }
     }
 }
+
+/// The reciprocal of the least divisors overflows, and that of the greatest is subnormal.
+#[test]
+fn a_row_of_exps_is_divided_by_any_number() {
+    for float in FLOATS {
+        let cast = |op, from: Float, to: Float| {
+            format!("arith.{} $ : {from} to {to}", if from == to { "bitcast" } else { op })
+        };
+        let [narrow_x, narrow_y] =
+            ["%x", "%y"].map(|value| cast("truncf", Float::F64, float).replace('$', value));
+        let widen = cast("extf", float, Float::F64).replace('$', "%quotient");
+        let source = format!(
+            "!row = tensor<?xf64>
+            func.func @main(%xs: !row, %ys: !row) -> tensor<?x?xf64> {{
+              %c0 = arith.constant 0 : index
+              %rows = tensor.dim %ys, %c0 : !row
+              %columns = tensor.dim %xs, %c0 : !row
+              %empty = tensor.empty(%rows, %columns) : tensor<?x?xf64>
+              %0 = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>,
+                                                     affine_map<(i, j) -> (i, j)>],
+                                    iterator_types = [\"parallel\", \"parallel\"]}}
+                  ins(%xs, %ys : !row, !row) outs(%empty : tensor<?x?xf64>) {{
+              ^bb0(%x: f64, %y: f64, %out: f64):
+                %exponent = {narrow_x}
+                %divisor = {narrow_y}
+                %power = math.exp %exponent : {float}
+                %quotient = arith.divf %power, %divisor : {float}
+                %wide = {widen}
+                linalg.yield %wide : f64
+              }} -> tensor<?x?xf64>
+              return %0 : tensor<?x?xf64>
+            }}"
+        );
+        let xs = (-35..35)
+            .map(|x| f64::from(x) * 2.25 + 0.125)
+            .chain([f64::NEG_INFINITY, f64::INFINITY, f64::NAN])
+            .collect_vec();
+        let ys = float.edges();
+        let actual = run(source, &Options::default(), [vector(&xs), vector(&ys)]);
+        for ((y, x), actual) in iproduct!(&ys, &xs).zip(actual) {
+            assert!(float.ulps(actual, x.exp() / y) <= 7.0, "exp({x}) / {y:e} is not {actual:e} in {float}");
+        }
+    }
+}

@@ -1,6 +1,9 @@
 //! Loads and stores of vectors, in each pattern. None touches memory outside its active lanes' span.
 
-use super::evaluate::{Active, Evaluator, Point};
+use super::{
+    Scope,
+    evaluate::{Active, Evaluator, Point, moved},
+};
 use crate::{
     mlir::builder::Value,
     nest::{Access, Poly},
@@ -54,6 +57,11 @@ impl<'c> Evaluator<'_, 'c> {
     }
 
     pub(super) fn load(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {
+        let value = self.load_in_order(access, ty, point);
+        self.reordered(value, ty)
+    }
+
+    fn load_in_order(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {
         let pattern = self.pattern(access, ty, true);
         let active =
             if pattern == Pattern::Uniform { Active::First(0) } else { self.moved_lanes(access, point) };
@@ -74,11 +82,8 @@ impl<'c> Evaluator<'_, 'c> {
                 let pointer = self.pointer(access, &address);
                 self.load_contiguous(pointer, ty, &active)
             }
-            Pattern::Strided(stride)
-                if let Some(count) = active.count(self.tile.lanes)
-                    && stride.abs() * (count - 1) >= self.tile.lanes - 1 =>
-            {
-                self.load_strided(access, &address, ty, stride, count)
+            Pattern::Strided(stride) if let Some(value) = self.load_strided(access, ty, point, stride) => {
+                value
             }
             Pattern::Transposed(along) if shareable => {
                 let members = self.run_of(point, along, ty);
@@ -88,6 +93,7 @@ impl<'c> Evaluator<'_, 'c> {
                 }
                 vectors[(point[along] - members[0][along]) as usize]
             }
+            _ if let Some(value) = self.load_piecewise(access, ty, point) => value,
             _ => {
                 let lanes = (0..self.tile.lanes).map(|lane| match self.lane_pointer(access, point, lane) {
                     Some(pointer) => self.scope.load(pointer, self.scope.ty(ty)),
@@ -99,6 +105,41 @@ impl<'c> Evaluator<'_, 'c> {
         };
         self.loaded.insert(key(address), value);
         value
+    }
+
+    /// A quotient that seldom changes leaves most vectors in one piece. The others are loaded lane by lane.
+    fn load_piecewise(&mut self, access: &Access, ty: ElementType, point: &Point) -> Option<Value<'c>> {
+        let (vector, lanes) =
+            (self.tile.vector.filter(|_| self.active(point) == Active::All)?, self.tile.lanes);
+        let (step, quotients) = access.address().piecewise_step(vector, 2 * lanes)?;
+        let shaped = self
+            .scope
+            .shaped(ty, [0, ty.bytes() as i64].contains(&step).then_some((step != 0).then_some(lanes))?);
+        let (first, base, zeros) =
+            (self.positions(point), self.environment.pointers[access.buffer], self.zeros(ty, lanes));
+        let at = |poly: &Poly, lane: &Poly| {
+            let mut positions = first.clone();
+            positions[vector] = &positions[vector] + lane;
+            poly.at(&positions)
+        };
+        let load = |scope: &mut Scope<'c>, lane: &Poly, shaped| {
+            let pointer = scope.offset(base, &at(access.address(), lane));
+            scope.load(pointer, shaped)
+        };
+        let changes =
+            quotients.iter().map(|quotient| at(quotient, &0.into()) - at(quotient, &(lanes - 1).into()));
+        let is_one_piece = self.scope.holds(&changes.sum());
+        let loaded = self.scope.branch(is_one_piece, &mut |scope, is_one_piece| {
+            if is_one_piece {
+                let whole = load(scope, &0.into(), shaped);
+                return vec![scope.splat(whole, lanes)];
+            }
+            scope.repeat(&0.into(), &lanes.into(), vec![zeros], &mut |scope, lane, so_far| {
+                let element = load(scope, &lane, scope.ty(ty));
+                vec![scope.shuffle([so_far[0], scope.splat(element, lanes)], ty, 1..=lanes)]
+            })
+        });
+        Some(loaded[0])
     }
 
     fn zeros(&self, ty: ElementType, lanes: i64) -> Value<'c> {
@@ -136,41 +177,57 @@ impl<'c> Evaluator<'_, 'c> {
         }
     }
 
-    /// Covers the span with whole vectors. The last one overlaps its neighbour, to end with the span.
+    /// Covers the span with vectors, and picks the lanes from those. Points that read each other's gaps cover one
+    /// span, and so share their loads. `None` if that would take masked loads which the target lacks.
     fn load_strided(
         &mut self,
         access: &Access,
-        address: &Poly,
         ty: ElementType,
+        point: &Point,
         stride: i64,
-        count: i64,
-    ) -> Value<'c> {
-        let lanes = self.tile.lanes;
-        let (low, high) = ((stride * (count - 1)).min(0), (stride * (count - 1)).max(0));
-        let mut result = self.zeros(ty, lanes);
-        for start in (low..=high).step_by(lanes as usize).map(|start| start.min(high + 1 - lanes)) {
-            let pointer = self.pointer(access, &(address + start * ty.bytes() as i64));
+    ) -> Option<Value<'c>> {
+        let (lanes, bytes) = (self.tile.lanes, ty.bytes() as i64);
+        let fills_gaps = |&each: &usize| {
+            stride > 0 && self.ranges[each].size > 1 && access.address().step(each) == Some(bytes.into())
+        };
+        let (before, after) = (0..point.len()).find(fills_gaps).map_or((0, 0), |along| {
+            let before = point[along] % stride;
+            (before, (stride - before).min(self.ranges[along].size - point[along]) - 1)
+        });
+        let active = self.active(point);
+        let last = stride * (active.count(lanes).unwrap_or(lanes) - 1);
+        let (low, end) = (last.min(0) - before, last.max(0) + after + 1);
+        let has_masks = self.environment.options.target.has_masked_loads(ty.bytes());
+        let starts = (low..end).step_by(lanes as usize);
+        let parts = match active {
+            Active::Dynamic(count) if stride > 0 && has_masks => starts
+                .map(|start| (start, Active::Dynamic((&count - 1) * stride + (after + 1 - start))))
+                .collect(),
+            Active::Dynamic(_) => return None,
+            // The last vector overlaps its neighbour, to end with the span.
+            _ if end - low >= lanes => starts.map(|start| (start.min(end - lanes), Active::All)).collect(),
+            _ if has_masks => vec![(low, Active::First(end - low))],
+            _ => return None,
+        };
+        let (address, mut result) = (self.address(access, point), self.zeros(ty, lanes));
+        for (start, active) in parts {
+            let pointer = self.pointer(access, &(&address + start * bytes));
             let source = |lane: i64| Some(lane * stride - start).filter(|place| (0..lanes).contains(place));
-            let part = self.load_prefix(pointer, ty, lanes, lanes);
+            let part = self.load_contiguous(pointer, ty, &active);
             result = self.scope.shuffle(
                 [result, part],
                 ty,
                 (0..lanes).map(|lane| source(lane).map_or(lane, |place| lanes + place)),
             );
         }
-        result
+        Some(result)
     }
 
     /// The points along a contiguous loop that are moved together with this one.
     fn run_of(&self, point: &Point, along: usize, ty: ElementType) -> Vec<Point> {
         let run = self.tile.run(ty.bytes() as i64);
         let first = point[along] - point[along] % run;
-        let member = |offset| {
-            let mut member = point.clone();
-            member[along] = offset;
-            member
-        };
-        (first..self.ranges[along].size.min(first + run)).map(member).collect()
+        (first..self.ranges[along].size.min(first + run)).map(|offset| moved(point, along, offset)).collect()
     }
 
     /// Joining the runs of distant lanes while loading leaves only shuffles within 16 bytes.
@@ -195,8 +252,11 @@ impl<'c> Evaluator<'_, 'c> {
 
     /// Stores one value for each point of the tile.
     pub(super) fn store(&mut self, access: &Access, ty: ElementType, points: &[Point], values: &[Value<'c>]) {
-        let values: FxHashMap<_, _> =
-            points.iter().zip(values.iter().map(|&value| self.widened(value))).collect();
+        let in_order = values.iter().map(|&value| {
+            let value = self.reordered(value, ty);
+            self.widened(value)
+        });
+        let values: FxHashMap<_, _> = points.iter().zip(in_order).collect();
         let pattern = self.pattern(access, ty, false);
         // A stand-in lane must be overwritten by the real one, so masked tiles and their lanes go backwards.
         let masked = matches!(self.active(&points[0]), Active::Dynamic(_));
@@ -205,15 +265,15 @@ impl<'c> Evaluator<'_, 'c> {
                 Pattern::Uniform | Pattern::Contiguous => {
                     self.store_contiguous(access, ty, point, values[point])
                 }
-                Pattern::Transposed(along) => {
+                Pattern::Transposed(along) | Pattern::Interleaved(along) => {
                     let members = self.run_of(point, along, ty);
-                    if members[0] == *point {
-                        self.store_transposed(
-                            access,
-                            ty,
-                            point,
-                            members.iter().map(|member| values[member]).collect(),
-                        );
+                    let vectors = members.iter().map(|member| values[member]).collect_vec();
+                    let is_whole = pattern == Pattern::Interleaved(along)
+                        && members.len() as i64 == self.tile.sizes[along];
+                    match self.active(point).count(self.tile.lanes) {
+                        _ if members[0] != *point => {}
+                        Some(count) if is_whole => self.store_interleaved(access, ty, point, &vectors, count),
+                        _ => self.store_transposed(access, ty, point, vectors),
                     }
                 }
                 Pattern::Strided(_) | Pattern::Scattered => {
@@ -232,6 +292,9 @@ impl<'c> Evaluator<'_, 'c> {
         match self.moved_lanes(access, point) {
             Active::All => self.scope.store(value, pointer),
             Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
+            Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {
+                self.scope.store_prefix(value, pointer, ty, &count)
+            }
             dynamic => {
                 let operands = [value, pointer, self.mask(&dynamic).expect("some lanes may be inactive")];
                 let alignment = self.scope.integer_attribute(1, ElementType::I32);
@@ -241,6 +304,30 @@ impl<'c> Evaluator<'_, 'c> {
                     .attribute("alignment", alignment)
                     .build(&[]);
             }
+        }
+    }
+
+    /// Stores the first lane of each vector, then the second of each, and so on up to `count`.
+    fn store_interleaved(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        first: &Point,
+        vectors: &[Value<'c>],
+        count: i64,
+    ) {
+        let (lanes, ways) = (self.tile.lanes, vectors.len() as i64);
+        let halves = match *vectors {
+            [a, b] => [a, b],
+            _ => [[vectors[0], vectors[1]], [vectors[2], vectors[vectors.len() - 1]]]
+                .map(|pair| self.scope.shuffle(pair, ty, 0..2 * lanes)),
+        };
+        for start in (0..count * ways).step_by(lanes as usize) {
+            let places = (start..count * ways).take(lanes as usize);
+            let part =
+                self.scope.shuffle(halves, ty, places.map(|place| place % ways * lanes + place / ways));
+            let pointer = self.pointer(access, &(self.address(access, first) + start * ty.bytes() as i64));
+            self.scope.store(part, pointer);
         }
     }
 

@@ -15,6 +15,12 @@ use rustc_hash::FxHashMap;
 /// For each loop, an offset into the tile.
 pub type Point = Vec<i64>;
 
+pub fn moved(point: &Point, index: usize, offset: i64) -> Point {
+    let mut point = point.clone();
+    point[index] = offset;
+    point
+}
+
 /// What all the code of one kernel shares.
 #[derive(Clone)]
 pub struct Environment<'a, 'c> {
@@ -63,6 +69,7 @@ pub struct Evaluator<'a, 'c> {
     pub(super) loaded: FxHashMap<LoadKey, Value<'c>>,
     nodes: FxHashMap<(NodeId, Point), Value<'c>>,
     applied: FxHashMap<(Op, ElementType, Vec<usize>), Value<'c>>,
+    swapped: FxHashMap<usize, Value<'c>>,
     /// Spreads the additions that go to the multipliers evenly among the others.
     moved_adds: f64,
 }
@@ -84,6 +91,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             loaded: FxHashMap::default(),
             nodes: FxHashMap::default(),
             applied: FxHashMap::default(),
+            swapped: FxHashMap::default(),
             moved_adds: 0.01,
         }
     }
@@ -121,6 +129,14 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         if self.tile.vector.is_some() { self.scope.splat(value, self.tile.lanes) } else { value }
     }
 
+    /// Takes lanes from the order of memory to that of the tile, and back.
+    pub fn reordered(&mut self, value: Value<'c>, ty: ElementType) -> Value<'c> {
+        let Some(lanes) = lanes_of(value).filter(|_| self.tile.swaps_quarters) else { return value };
+        let quarter = lanes / 4;
+        let sources = [0, 2, 1, 3].into_iter().flat_map(|part| part * quarter..(part + 1) * quarter);
+        *self.swapped.entry(value_key(value)).or_insert_with(|| self.scope.shuffle([value; 2], ty, sources))
+    }
+
     pub fn value(&mut self, id: NodeId, point: &Point) -> Value<'c> {
         let (body, loops) = (&self.tiled.nest.body, self.tiled.dependences[id]);
         let key = (
@@ -135,7 +151,10 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             Node::Const(bits) => self.scope.constant(*bits, ty),
             Node::Accumulator(index) => self.accumulators[*index],
             Node::Load(access) => self.load(access, ty, point),
-            Node::Index(index) => self.index(index, ty, point),
+            Node::Index(index) => {
+                let value = self.index(index, ty, point);
+                self.reordered(value, ty)
+            }
             Node::Apply(op, operands) => {
                 let operands = operands.iter().map(|&operand| self.value(operand, point)).collect_vec();
                 match op {

@@ -205,11 +205,22 @@ impl<'c> Scope<'c> {
 
     /// Runs `body` if the condition holds, or if there is none.
     pub fn when(&mut self, condition: Option<Value<'c>>, body: &mut dyn FnMut(&mut Self)) {
-        let Some(condition) = condition else { return body(self) };
-        self.branch(condition, &mut |scope, holds| {
+        self.either(condition, &mut |scope, holds| {
             holds.then(|| body(scope));
             Vec::new()
         });
+    }
+
+    /// Branches on a condition, or builds the true side alone if there is none.
+    pub fn either(
+        &mut self,
+        condition: Option<Value<'c>>,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Values<'c>,
+    ) -> Values<'c> {
+        match condition {
+            Some(condition) => self.branch(condition, arm),
+            None => arm(self, true),
+        }
     }
 
     /// `arm` builds both sides, and is told which.

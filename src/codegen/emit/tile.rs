@@ -2,7 +2,7 @@
 
 use super::{
     Scope,
-    evaluate::{Environment, Evaluator, Point},
+    evaluate::{Environment, Evaluator, Point, moved},
     loops::{Range, for_each_tile},
     scope::Values,
 };
@@ -45,14 +45,14 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let ends_in_place = nest.stores.len() == nest.reductions.len()
             && pairs().all(|(index, (_, store))| *nest.body.node(store.value) == Node::Accumulator(index));
 
-        let is_first = progress.filter(|_| !starts_in_place).map(|progress| &progress.is_first);
-        let started = either(scope, is_first, &mut |scope, first| {
+        let is_first = progress.filter(|_| !starts_in_place).map(|progress| scope.holds(&progress.is_first));
+        let started = scope.either(is_first, &mut |scope, first| {
             let mut evaluator = self.evaluator(scope, ranges);
             if first { self.start(&mut evaluator, &points) } else { self.resume(&mut evaluator, &points) }
         });
         let accumulators = self.reduce(scope, ranges, &points, started);
-        let is_last = progress.filter(|_| !ends_in_place).map(|progress| &progress.is_last);
-        either(scope, is_last, &mut |scope, last| {
+        let is_last = progress.filter(|_| !ends_in_place).map(|progress| scope.holds(&progress.is_last));
+        scope.either(is_last, &mut |scope, last| {
             let mut evaluator = self.evaluator(scope, ranges);
             match last {
                 true => self.finish(&mut evaluator, &points, &accumulators),
@@ -300,25 +300,4 @@ fn parts<'c>(
         evaluator.combine(op, &inner, evaluator.tiled.nest.body.ty(term))
     };
     (0..size).map(part).collect()
-}
-
-fn moved(point: &Point, index: usize, offset: i64) -> Point {
-    let mut point = point.clone();
-    point[index] = offset;
-    point
-}
-
-/// Branches on a condition, or builds the true side alone if there is none.
-fn either<'c>(
-    scope: &mut Scope<'c>,
-    condition: Option<&Poly>,
-    arm: &mut dyn FnMut(&mut Scope<'c>, bool) -> Values<'c>,
-) -> Values<'c> {
-    match condition {
-        Some(condition) => {
-            let condition = scope.holds(condition);
-            scope.branch(condition, arm)
-        }
-        None => arm(scope, true),
-    }
 }

@@ -3,7 +3,7 @@
 use super::Scope;
 use crate::{
     mlir::{builder::Value, types},
-    nest::{Op, predicate},
+    nest::{Math, Op, Poly, predicate},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -100,6 +100,31 @@ impl<'c> Scope<'c> {
         self.lane(vector, 0, ty)
     }
 
+    /// Stores the first `count` lanes, which may be none or more than all, as one piece for each bit of the count.
+    pub fn store_prefix(&mut self, vector: Value<'c>, pointer: Value<'c>, ty: ElementType, count: &Poly) {
+        let lanes = lanes_of(vector).expect("it is a vector");
+        let (is_whole, count) = (self.holds(&(count - lanes)), count.greatest(&0.into()));
+        self.branch(is_whole, &mut |scope, is_whole| {
+            let mut rest = vector;
+            if is_whole {
+                scope.store(vector, pointer);
+            }
+            for half in (0..lanes.ilog2()).rev().map(|level| 1 << level).filter(|_| !is_whole) {
+                let [low, high] = [0, half].map(|first| scope.shuffle([rest; 2], ty, first..first + half));
+                let left = count.modulo(2 * half);
+                let (fits, place) = (
+                    scope.holds(&(&left - half)),
+                    scope.offset(pointer, &((&count - &left) * ty.bytes() as i64)),
+                );
+                rest = scope.branch(fits, &mut |scope, fits| {
+                    fits.then(|| scope.store(low, place));
+                    vec![if fits { high } else { low }]
+                })[0];
+            }
+            Vec::new()
+        });
+    }
+
     fn reinterpret(&self, value: Value<'c>, element: ElementType, lanes: i64) -> Value<'c> {
         self.builder.op("vector.bitcast", &[value]).value(self.shaped(element, Some(lanes)))
     }
@@ -117,6 +142,12 @@ impl<'c> Scope<'c> {
                 return self.apply(Op::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
             }
             Op::DotPairs | Op::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
+            // MLIR's vector forms of these lose every digit near zero.
+            Op::Math(Math::ExpM1 | Math::Log1p) if let Some(lanes) = lanes => {
+                let results =
+                    (0..lanes).map(|lane| self.apply(op, &[self.lane(operands[0], lane, ty)], ty, strict_fp));
+                return self.assemble(&results.collect_vec());
+            }
             Op::CmpF(predicate) | Op::CmpI(predicate) => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),
             Op::MaximumF | Op::MinimumF if !strict_fp => {

@@ -57,13 +57,20 @@ fn has_no_effect(op: Op) -> bool {
 }
 
 fn is_member(op: Op) -> bool {
-    let Some(generic) = Generic::new(op) else { return padding(op).is_some() };
+    let Some(generic) = Generic::new(op) else { return padding(op).is_some() || is_concatenation(op) };
     let is_plain = |value: Value| !value.r#type().is_shaped() || value.r#type().is_ranked_tensor();
     // An output that is written in part, or more than once, is planned after bufferization.
-
     generic.operands().all(is_plain)
         && body::supported_maps(&generic)
             .is_ok_and(|maps| maps[generic.inputs.len()..].iter().all(|map| body::is_whole(map)))
+}
+
+fn is_concatenation(op: Op) -> bool {
+    let fits = |ty| {
+        body::machine_type(ty).is_some()
+            && types::shape(ty).is_some_and(|shape| shape.len() <= Nest::MAX_LOOPS)
+    };
+    ir::name(op) == "tensor.concat" && fits(results(op)[0].r#type())
 }
 
 /// A `tensor.pad` by fixed amounts with one value: that value, and the amounts before and after.

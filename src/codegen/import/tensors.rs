@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     mlir::{
+        attributes,
         builder::{Op, Value, results},
         generic::Generic,
         inspect::{self, value_key},
@@ -55,6 +56,7 @@ pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
     for &op in &run.members {
         match Generic::new(op) {
             Some(generic) => reader.generic(&generic),
+            None if ir::name(op) == "tensor.concat" => reader.concatenate(op),
             None => reader.pad(op),
         }
     }
@@ -125,28 +127,47 @@ impl<'c> Reader<'c> {
             .map(|((size, &low), &high)| size + low + high)
             .collect_vec();
         let buffer = self.result(results(op)[0], shape.clone(), None);
-        let (fill, ty) = (self.importer.scalar(value), self.importer.imported.graph.buffers[buffer].element);
-        let mut write = |node: Node, part: &[(Poly, Poly)]| {
-            let mut body = Body::default();
-            let indices =
-                part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
-            let stores = vec![Store { access: Access { buffer, indices }, value: body.add(node, ty) }];
-            let nest = Nest {
-                loops: part.iter().map(|dim| Loop::parallel(&dim.1)).collect(),
-                body,
-                reductions: Vec::new(),
-                stores,
-            };
-            self.importer.imported.graph.stages.push(Stage::new(nest, origin(op)));
-        };
+        let fill = self.importer.scalar(value);
         let mut part = shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
         for dim in 0..shape.len() {
             for (first, amount) in [(Poly::default(), low[dim]), (&shape[dim] - high[dim], high[dim])] {
                 part[dim] = (first, amount.into());
-                write(fill.clone(), &part);
+                self.write(op, buffer, fill.clone(), &part);
             }
             part[dim] = (low[dim].into(), source.shape[dim].clone());
         }
-        write(source.element, &part);
+        self.write(op, buffer, source.element, &part);
+    }
+
+    /// A copy of each source into its part. Inlining then has the source's producer write there.
+    fn concatenate(&mut self, op: Op<'c>) {
+        let dim =
+            ir::attribute(op, "dim").and_then(attributes::integer).expect("it has a dimension") as usize;
+        let sources = ir::operands(op)
+            .into_iter()
+            .map(|source| self.views.get(&mut self.importer, source))
+            .collect_vec();
+        let mut shape = sources[0].shape.clone();
+        shape[dim] = sources.iter().map(|source| &source.shape[dim]).sum();
+        let (buffer, mut first) = (self.result(results(op)[0], shape.clone(), None), Poly::default());
+        for source in sources {
+            let others =
+                source.shape.iter().zip(&shape).enumerate().filter(|&(axis, (a, b))| axis != dim && a != b);
+            self.importer.equal.extend(others.map(|(_, (a, b))| (a.clone(), b.clone())));
+            let mut part = source.shape.into_iter().map(|size| (Poly::default(), size)).collect_vec();
+            part[dim].0 = first.clone();
+            first = first + &part[dim].1;
+            self.write(op, buffer, source.element, &part);
+        }
+    }
+
+    /// `part` has the first index and the size for each dimension of the buffer.
+    fn write(&mut self, op: Op<'c>, buffer: BufferId, node: Node, part: &[(Poly, Poly)]) {
+        let (graph, mut body) = (&mut self.importer.imported.graph, Body::default());
+        let indices = part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
+        let value = body.add(node, graph.buffers[buffer].element);
+        let stores = vec![Store { access: Access { buffer, indices }, value }];
+        let loops = part.iter().map(|dim| Loop::parallel(&dim.1)).collect();
+        graph.stages.push(Stage::new(Nest { loops, body, reductions: Vec::new(), stores }, origin(op)));
     }
 }

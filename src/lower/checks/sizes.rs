@@ -29,6 +29,7 @@ pub fn insert(lowering: &mut Lowering<'_>) -> Result<()> {
             "tensor.cast" | "memref.cast" => checker.cast(op),
             "tensor.expand_shape" | "memref.expand_shape" => checker.expand_shape(op),
             "tensor.pad" => checker.pad(op),
+            "tensor.concat" => checker.concat(op),
             "tensor.empty" => checker.empty(op),
             name if name.starts_with("linalg.") => match generalize::run_time_conditions(op) {
                 Ok(conditions) => conditions.iter().for_each(|condition| checker.condition(op, condition)),
@@ -204,6 +205,23 @@ impl<'c> Checker<'_, 'c> {
             let template =
                 format!("'tensor.pad' op needs size {wanted} in dimension {axis}, but pads it to {{}}");
             self.lowering.require(b, size.equals(b, Int::Const(wanted.into())), &template, &[size]);
+        }
+    }
+
+    fn concat(&mut self, op: Op<'c>) {
+        let (b, dim) = (&self.before(op), ir::attribute(op, "dim").and_then(attributes::integer));
+        let parts: Vec<_> = ir::operands(op).into_iter().map(|part| self.sizes.of(part)).collect();
+        for (axis, stated) in types::shape(results(op)[0].r#type()).into_iter().flatten().enumerate() {
+            let mut sizes: Vec<_> = parts.iter().map(|part| part[axis]).collect();
+            if dim == Some(axis as i64) {
+                sizes = vec![sizes.into_iter().fold(Int::ZERO, |sum, size| sum.plus(b, size))];
+            }
+            let wanted = stated.map_or(sizes[0], Int::from);
+            let template =
+                format!("'tensor.concat' op needs size {{}} in dimension {axis}, but its operands give {{}}");
+            sizes.into_iter().for_each(|size| {
+                self.lowering.require(b, size.equals(b, wanted), &template, &[wanted, size])
+            });
         }
     }
 

@@ -3,7 +3,6 @@
 use crate::{
     nest::{Body, Nest, Node, NodeId, Op},
     plan::target::Target,
-    scalar::ElementType,
 };
 
 /// Fuses multiplications into additions, and makes a clamp by a constant one instruction. Fusing here,
@@ -41,11 +40,7 @@ fn fused(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
 }
 
 fn clamped(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
-    let is_number = |id| match (body.node(id), body.ty(id)) {
-        (Node::Const(bits), ElementType::F32) => !f32::from_bits(*bits as u32).is_nan(),
-        (Node::Const(bits), _) => !f64::from_bits(*bits).is_nan(),
-        _ => false,
-    };
+    let is_number = |id| body.constant(id).is_some_and(|value| !value.is_nan());
     let operands = [[lhs, rhs], [rhs, lhs]].into_iter().find(|pair| is_number(pair[1]))?;
     Some(body.apply(if op == Op::MaximumF { Op::RaiseTo } else { Op::LowerTo }, &operands))
 }

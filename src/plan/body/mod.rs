@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod division;
+mod keys;
 mod loops;
 mod math;
 mod narrow;
@@ -17,6 +18,7 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &Options) -> Nest {
     }
     nest = narrow::as_bits(&nest);
     if !options.strict_fp {
+        nest = keys::as_integers(nest, &options.target);
         nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);
     }
     pairs::paired(arithmetic::with_narrow_indices(&nest), typical, &options.target)

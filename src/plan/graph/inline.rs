@@ -57,7 +57,7 @@ fn drop_unread(graph: &mut Graph) {
 }
 
 /// Whether the nest's only store writes each element of the buffer, with one loop for each dimension.
-fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
+pub(super) fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
     let [store] = &nest.stores[..] else { return false };
     let spans =
         |(index, size): (&Poly, &Poly)| index.as_loop().is_some_and(|each| nest.loops[each].extent == *size);

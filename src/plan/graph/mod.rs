@@ -2,7 +2,10 @@
 
 pub mod band;
 pub mod constants;
+pub mod hoist;
 pub mod inline;
 pub mod probe;
+pub mod quotients;
 pub mod signs;
 pub mod split;
+pub mod windows;

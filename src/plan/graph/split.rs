@@ -24,7 +24,9 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
         return vec![stage];
     };
     let extent = &nest.loops[cut].extent;
-    let chunk = extent.floor_div(8 * CHUNKS) * 8;
+    // Chunks of a row hold whole vectors.
+    let granule = if nest.reduction_loops().next_back() == Some(cut) { 8 } else { 1 };
+    let chunk = extent.floor_div(granule * CHUNKS) * granule;
     let chunk_loop = Poly::of_loop(nest.loops.len());
 
     let mut partial = nest.restricted(cut, &(&chunk_loop * &chunk), chunk.clone());
@@ -69,7 +71,7 @@ pub fn peel_odd_steps(graph: &mut Graph) {
 }
 
 /// The nest without its epilogue: it stores each accumulator in a new temporary, laid out in `order`.
-fn spilled(graph: &mut Graph, mut nest: Nest, order: &[usize]) -> Nest {
+pub(super) fn spilled(graph: &mut Graph, mut nest: Nest, order: &[usize]) -> Nest {
     let shape = order.iter().map(|&each| nest.loops[each].extent.clone()).collect_vec();
     let indices = order.iter().copied().map(Poly::of_loop).collect_vec();
     nest.stores.clear();

@@ -13,6 +13,8 @@ use itertools::Itertools;
 const CODE_WEIGHT: f64 = 0.25;
 /// Cycles to start and to leave the innermost reduction loop.
 const LOOP_ENTRY: f64 = 3.0;
+/// One tile follows another without a pause if it has about as many accumulators as the multipliers have in flight.
+const SMOOTH_ACCUMULATORS: f64 = 8.5;
 /// The extent at which the tail of a dynamic loop is weighed.
 const SHORT_LOOP: f64 = 96.0;
 /// How many waiting instructions a core looks past.
@@ -81,6 +83,7 @@ impl Model<'_> {
         let is_crowded = self.interleave() > 1.0 && instances as f64 > self.interleave();
         cycles *=
             1.0 + 0.006 * variants + if is_tight { 0.06 } else { 0.0 } + if is_crowded { 0.15 } else { 0.0 };
+        cycles *= 1.0 + 0.01 * self.surplus_rows();
         // Computing and streaming overlap, but never perfectly.
         let streaming = self.streaming_cycles();
         let cycles = cycles.max(streaming) + 0.3 * cycles.min(streaming);
@@ -229,7 +232,11 @@ impl Model<'_> {
     fn access(&self, stream: &Stream, sizes: &[i64], ports: &mut Ports) -> f64 {
         let count = self.moved(stream, sizes);
         let pattern = self.tile.pattern(|each| stream.steps[each], stream.bytes, stream.is_load);
-        let along = if let Pattern::Transposed(each) = pattern { sizes[each] } else { 1 };
+        let along = if let Pattern::Transposed(each) | Pattern::Interleaved(each) = pattern {
+            sizes[each]
+        } else {
+            1
+        };
         ports.access(pattern, count, self.tile, stream.bytes, along, stream.is_load);
         if let Some(vector) = self.tile.vector.filter(|&vector| sizes[vector] % self.tile.lanes != 0)
             && pattern != Pattern::Uniform
@@ -303,11 +310,13 @@ impl Model<'_> {
         let step = busy(&work.step).max(waiting(&work.step, instances));
         // Stores drain while the next tile computes, unless a loop's exit stands between them.
         let ends = busy(&work.ends) * if rolled.is_some() { 0.8 } else { 0.5 };
+        let surplus =
+            if rolled.is_some() { (self.accumulators(sizes) - SMOOTH_ACCUMULATORS).max(0.0) } else { 0.0 };
         let step = step.max(chain / overlap) + 0.1 * step.min(chain / overlap);
         // A dynamic reduction may be short, and then what comes before and after it counts.
         let dynamic = layout.nest.reduction_loops().filter(|&each| layout.dynamic[each]);
         let weight: f64 = dynamic.map(|each| (layout.extents[each] as f64 / SHORT_LOOP).max(1.0)).product();
-        steps * step + entries * LOOP_ENTRY + ends * weight + 2.0
+        steps * step + entries * LOOP_ENTRY + (ends + 6.0 * surplus) * weight + 2.0
     }
 
     fn interleave(&self) -> f64 {

@@ -68,6 +68,8 @@ impl Ports {
         let (lanes, run) = (tile.lanes as f64, tile.run(bytes));
         let (moves, shuffles) = match pattern {
             Pattern::Uniform | Pattern::Contiguous => (1.0, 0.0),
+            Pattern::Strided(2) if tile.swaps_quarters => (2.0, 1.0),
+            Pattern::Interleaved(_) => (1.0, along.min(3) as f64),
             Pattern::Strided(stride) => (stride.abs() as f64, 1.5 * stride.abs() as f64),
             Pattern::Transposed(_) => {
                 let waste = (along as f64 / run as f64).ceil() * run as f64 / along as f64;

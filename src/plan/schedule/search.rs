@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     nest::{Node, NodeId, Op},
-    plan::target::LINE_BYTES,
+    plan::target::{Isa, LINE_BYTES},
 };
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -37,12 +37,29 @@ pub fn best(layout: &Layout, rare: bool) -> Choice {
     });
     let choices = tiles.filter_map(|(mut tile, order)| {
         let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
+        tile.swaps_quarters = reads_every_other(layout, &tile, &packed);
         let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
         tile.adds_on_multipliers = prediction.adds_on_multipliers;
         tile.interleave = prediction.interleave;
         Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
     });
     choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("a tile of one vector always fits")
+}
+
+/// Whether each vector that a step loads has every other element of two whole AVX2 vectors.
+fn reads_every_other(layout: &Layout, tile: &Tile, packed: &[NodeId]) -> bool {
+    let Some(vector) = tile.vector.filter(|&vector| !layout.nest.loops[vector].reduces) else { return false };
+    let in_step = layout.streams.iter().filter(|stream| stream.is_load && layout.in_step[stream.node]);
+    let mut vectors = in_step.filter(|stream| stream.steps[vector] != Some(0)).peekable();
+    let fits = |stream: &Stream| {
+        stream.steps[vector] == Some(2 * stream.bytes)
+            && stream.bytes * tile.lanes == layout.target.vector_bytes()
+            && !layout.feeds(stream, packed)
+    };
+    layout.target.isa == Isa::Avx2
+        && vectors.peek().is_some()
+        && vectors.all(fits)
+        && !layout.nest.body.ops().any(|op| matches!(op, Op::Fault(_)))
 }
 
 /// The loops along which something is contiguous or nearly so, and the longest parallel one.
@@ -186,8 +203,13 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
         let crosswise = layout.streams.iter().find(|stream| stream.steps[other] == Some(stream.bytes));
         let (run, line) =
             crosswise.map_or((0, 0), |stream| (base.run(stream.bytes), LINE_BYTES / stream.bytes));
+        let shares = layout.streams.iter().any(|stream| stream.distances[other] == 0);
         let sizes = match layout.nest.reductions.is_empty() {
+            // Rows that have nothing in common are not worth the code of a tail.
+            true if layout.dynamic[other] && crosswise.is_none() && !shares => Vec::new(),
             true => vec![2, 3, 4, run, 2 * run, line],
+            // A dynamic stride takes a register for each row's address, and the tail goes a row at a time.
+            false if layout.dynamic[other] => vec![2, 3, 4, 5, 6, 8],
             false => (2..=registers.min(16) - 2).collect(),
         };
         let sizes = sizes.into_iter().filter(|&size| size > 1 && size <= layout.extents[other]).unique();

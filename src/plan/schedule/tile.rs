@@ -16,6 +16,9 @@ pub struct Tile {
     pub interleave: usize,
     /// The share of float additions to issue as `a * 1 + b`, which is exact and uses the multipliers.
     pub adds_on_multipliers: f64,
+    /// The middle quarters of each vector trade places. AVX2 takes every other element in that order with one
+    /// quick shuffle, and only the results then need the slow one that crosses a vector's halves.
+    pub swaps_quarters: bool,
 }
 
 /// How the lanes of a vector lie in memory.
@@ -28,6 +31,8 @@ pub enum Pattern {
     Strided(i64),
     /// Another loop of the tile is contiguous: move short runs along it, and transpose in registers.
     Transposed(usize),
+    /// A store whose lanes are a few elements apart, where another loop of the tile fills the gaps.
+    Interleaved(usize),
     /// One element at a time.
     Scattered,
 }
@@ -41,6 +46,7 @@ impl Tile {
             shares_partials: false,
             interleave: 1,
             adds_on_multipliers: 0.0,
+            swaps_quarters: false,
         }
     }
 
@@ -65,7 +71,15 @@ impl Tile {
             _ => (0..self.sizes.len())
                 .filter(|&each| self.sizes[each] > 1 && step(each) == Some(bytes))
                 .max_by_key(|&each| self.sizes[each])
-                .map_or(Pattern::Scattered, Pattern::Transposed),
+                .map_or(Pattern::Scattered, |along| {
+                    let fills_gaps = self.sizes[along] <= self.run(bytes).min(4)
+                        && step(vector) == Some(self.sizes[along] * bytes);
+                    if fills_gaps && !is_load {
+                        Pattern::Interleaved(along)
+                    } else {
+                        Pattern::Transposed(along)
+                    }
+                }),
         }
     }
 

@@ -26,6 +26,27 @@ impl Model<'_> {
         layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
     }
 
+    /// How many more distant rows of a contraction's operands one step reads than a set of the cache holds.
+    pub(super) fn surplus_rows(&self) -> f64 {
+        let layout = self.layout;
+        let is_shared =
+            |stream: &&Stream| layout.nest.parallel_loops().any(|each| stream.distances[each] == 0);
+        let direct = layout.streams.iter().filter(is_shared).filter(|stream| {
+            stream.is_load && layout.in_step[stream.node] && !layout.feeds(stream, self.packed)
+        });
+        let rows = direct.map(|stream| {
+            distinct(
+                stream
+                    .distances
+                    .iter()
+                    .copied()
+                    .zip(self.tile.sizes.iter().copied())
+                    .filter(|each| each.0 >= FAR_BYTES),
+            )
+        });
+        (rows.sum::<f64>() - WAYS).max(0.0)
+    }
+
     /// The tile, with the whole of each short reduction loop.
     fn reach(&self, index: usize) -> i64 {
         let is_window = self.layout.nest.loops[index].reduces && self.layout.extents[index] <= 16;
@@ -60,6 +81,7 @@ impl Model<'_> {
             (jumps && run < LINE_BYTES, 0.7),
             (!jumps && (0..sizes.len()).any(leaps), 0.5),
             (run < LINE_BYTES, 0.05),
+            (run < LINE_BYTES / 2 && layout.nest.reductions.is_empty(), 0.15),
             (run % LINE_BYTES != 0, 0.03),
         ];
         faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1).sum()
@@ -82,6 +104,14 @@ impl Model<'_> {
         });
         next.is_some_and(|&each| stream.distances[each] == 0)
             && distinct(read) * stream.bytes as f64 <= layout.target.l1_bytes as f64 / 2.0
+    }
+
+    /// Whether one tile's reduction touches more of the stream's lines than the first-level cache holds.
+    fn outruns_l1(&self, stream: &Stream, lines_per_step: f64) -> bool {
+        let layout = self.layout;
+        let steps = layout.nest.reduction_loops().filter(|&each| stream.distances[each] >= LINE_BYTES);
+        let steps: f64 = steps.map(|each| (layout.extents[each] / self.tile.sizes[each]) as f64).product();
+        steps * lines_per_step * LINE_BYTES as f64 > layout.target.l1_bytes as f64
     }
 
     /// The bytes of one row of the tile.
@@ -113,6 +143,13 @@ impl Model<'_> {
             lines * 3.0
         } else if self.is_evicted(stream, sizes) {
             lines * 1.5
+        } else if in_step
+            && advance >= 2 * LINE_BYTES.max(run)
+            && run < LINE_BYTES
+            && self.outruns_l1(stream, lines)
+        {
+            // The rest of each line is gone again before the tile that needs it comes.
+            lines * 2.0
         } else if self.stays_near(stream) {
             rows * run.min(advance) as f64 / 128.0
         } else {

@@ -117,3 +117,13 @@ func.func @reshapes(%n: index, %rows: index) -> tensor<2x3xindex> {
   %k = tensor.cast %m : tensor<?x3xindex> to tensor<2x3xindex>
   return %k : tensor<2x3xindex>
 }
+
+// RUN: rlinalg-opt run %s --dynamic --entry joins --input random:2x3 --input random:2x4
+// RUN: %{fails} joins --dynamic --input random:2x3 --input random:5x4 | FileCheck %s --check-prefix=ROWS
+// RUN: %{fails} joins --input random:2x3 --input random:2x5 | FileCheck %s --check-prefix=SUM
+func.func @joins(%x: tensor<?x?xf32>, %y: tensor<?x?xf32>) -> tensor<?x7xf32> {
+  // ROWS: failures.mlir:[[@LINE+2]]:8: error: 'tensor.concat' op needs size 2 in dimension 0, but its operands give 5
+  // SUM: failures.mlir:[[@LINE+1]]:8: error: 'tensor.concat' op needs size 7 in dimension 1, but its operands give 8
+  %r = tensor.concat dim(1) %x, %y : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x7xf32>
+  return %r : tensor<?x7xf32>
+}

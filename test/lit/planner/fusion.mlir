@@ -73,3 +73,16 @@ func.func @buffers(%x: memref<19x19xf32>, %o: memref<19x19xf32>) {
   linalg.matmul ins(%x, %x : memref<19x19xf32>, memref<19x19xf32>) outs(%o : memref<19x19xf32>)
   return
 }
+
+// REDEFINE: %{inputs} = --input random --input random
+// REDEFINE: %{entry} = joined
+// RUN: %{plan} JOINED
+// JOINED:      kernel 0: tensor.concat
+// JOINED-NEXT: fuses: linalg.exp
+// JOINED:      kernel 1: tensor.concat
+// JOINED-NOT:  kernel
+func.func @joined(%x: tensor<203x37xf32>, %y: tensor<203x11xf32>) -> tensor<203x48xf32> {
+  %powers = linalg.exp ins(%x : tensor<203x37xf32>) outs(%x : tensor<203x37xf32>) -> tensor<203x37xf32>
+  %r = tensor.concat dim(1) %powers, %y : (tensor<203x37xf32>, tensor<203x11xf32>) -> tensor<203x48xf32>
+  return %r : tensor<203x48xf32>
+}

@@ -105,6 +105,10 @@ impl Writer<'_> {
                     "%a{result} = tensor.extract_slice %a{source}{offsets:?} {shape:?} {steps:?} : {from} to {to}"
                 )
             }
+            &Step::Concat { sources: [a, b], axis, result } => {
+                let [first, second, both] = [a, b, result].map(|id| self.ty(id));
+                format!("%a{result} = tensor.concat dim({axis}) %a{a}, %a{b} : ({first}, {second}) -> {both}")
+            }
             Step::Reshape { source, axis, sizes, result } => self.reshape(*source, *axis, sizes, *result),
         };
         self.lines.push(line);

@@ -92,6 +92,11 @@ pub enum Step {
         steps: Vec<usize>,
         result: Id,
     },
+    Concat {
+        sources: [Id; 2],
+        axis: usize,
+        result: Id,
+    },
     /// Merges `axis` with the next, or splits it in two.
     Reshape {
         source: Id,

@@ -1,7 +1,7 @@
 //! Nodes with operators, so that an algorithm reads as its formula.
 
 use crate::{
-    nest::{Body, Math, Node, NodeId, Op},
+    nest::{Body, Math, NodeId, Op},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -58,11 +58,7 @@ impl<'a, 'body> Value<'a, 'body> {
     }
 
     pub fn as_constant(self) -> Option<f64> {
-        match (self.body.borrow().node(self.id), self.ty()) {
-            (&Node::Const(bits), ElementType::F32) => Some(f32::from_bits(bits as u32).into()),
-            (&Node::Const(bits), ElementType::F64) => Some(f64::from_bits(bits)),
-            _ => None,
-        }
+        self.body.borrow().constant(self.id)
     }
 
     /// A constant of the same type.

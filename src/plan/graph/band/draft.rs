@@ -1,6 +1,10 @@
 //! A possible group of stages, and the rewrite that makes it real.
 
-use crate::nest::{Access, Buffer, BufferId, Graph, Nest, Poly, Stage};
+use crate::{
+    nest::{Access, Buffer, BufferId, Graph, Nest, Op, Poly, Stage},
+    plan::graph::inline::covers,
+};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 /// Stages that run together, once for each combination of their bands.
@@ -49,7 +53,9 @@ pub struct Draft {
 
 impl Draft {
     /// Restricts the stages to one band, and shrinks the temporaries to match.
-    pub fn commit(self, graph: &mut Graph, innermost: i64) -> Group {
+    pub fn commit(mut self, graph: &mut Graph, innermost: i64) -> Group {
+        let in_result = self.computed_in_result(graph);
+        self.buffers.retain(|&buffer, _| in_result.is_none_or(|(temporary, _)| temporary != buffer));
         let mut bands = Vec::new();
         let mut cuts = Vec::new();
         for (depth, extent) in self.extents.iter().enumerate() {
@@ -71,6 +77,8 @@ impl Draft {
         }
         let relative = |access: &Access| {
             let mut access = access.clone();
+            access.buffer =
+                in_result.filter(|pair| pair.0 == access.buffer).map_or(access.buffer, |pair| pair.1);
             for (reach, cut) in self.buffers.get(&access.buffer).into_iter().flatten().zip(&cuts) {
                 access.indices[reach.axis] =
                     &access.indices[reach.axis] - &cut.first * reach.scale - reach.low;
@@ -86,6 +94,28 @@ impl Draft {
             stage.with(nest.map_accesses(relative))
         });
         Group { bands, stages: stages.collect(), private: self.buffers.keys().copied().collect() }
+    }
+
+    /// A temporary that can lie in the group's result, which the last stage then updates, and that result. If
+    /// it takes long to compute, that hides the time that the result's lines take to arrive.
+    fn computed_in_result(&self, graph: &Graph) -> Option<(BufferId, BufferId)> {
+        let stages = || self.stages.keys().map(|&stage| &graph.stages[stage]);
+        let last = &stages().next_back()?.nest;
+        let Access { buffer: result, indices } = &last.stores[0].access;
+        let is_free =
+            !graph.buffers[*result].is_constant && !stages().flat_map(Stage::reads).contains(result);
+        let fits = |&(&buffer, reaches): &(&BufferId, &Vec<Reach>)| {
+            let (part, whole) = (&graph.buffers[buffer], &graph.buffers[*result]);
+            let mut reads = last.body.loads().filter(|load| load.1.buffer == buffer);
+            let mut writers = stages().filter(|stage| stage.writes().contains(&buffer));
+            (part.element, &part.shape, &part.strides) == (whole.element, &whole.shape, &whole.strides)
+                && reaches.iter().all(|reach| (reach.scale, reach.low, reach.halo) == (1, 0, 0))
+                && reads.next().is_some_and(|load| load.1.indices == *indices)
+                && reads.next().is_none()
+                && writers.all(|stage| stage.nest.body.ops().any(|op| matches!(op, Op::Math(_))))
+        };
+        let updates = is_free && last.reductions.is_empty() && covers(graph, last, *result);
+        self.buffers.iter().find(fits).filter(|_| updates).map(|(&buffer, _)| (buffer, *result))
     }
 }
 

@@ -60,11 +60,8 @@ pub fn lay_out(
         packs.push(Pack { buffer, offset: end.clone(), level, copy, prefetches });
         *end = &*end + (elements * bytes).round_up(LINE_BYTES);
     }
-    // A pruned body is copied node for node, so counting the copies finds the packed ones.
-    let mut ids = nest.body.ids();
-    let reader = nest.rewrite(&mut |body, node, ty| {
-        let id = ids.next();
-        let pack = sketches.iter().position(|sketch| Some(sketch.node) == id);
+    let reader = nest.rewrite_each(&mut |body, id, node, ty| {
+        let pack = sketches.iter().position(|sketch| sketch.node == id);
         body.add(pack.map_or(node, |pack| Node::Load(packs[pack].copy.nest.stores[0].access.clone())), ty)
     });
     (reader, packs, taken)

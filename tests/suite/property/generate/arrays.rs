@@ -111,6 +111,22 @@ impl Generator<'_> {
         result
     }
 
+    /// Joins the source with itself or with a new argument.
+    pub fn concat(&mut self, source: Id) -> Id {
+        let mut both = self.program.arrays[source].clone();
+        let (axis, mut shape) = (self.c.below(both.shape.len()), both.shape.clone());
+        shape[axis] = self.c.below(shape[axis] + 2);
+        let other =
+            if self.c.percent(25) { source } else { self.argument(both.ty, &shape, Contents::Whole(-3, 3)) };
+        both.shape[axis] += self.program.arrays[other].shape[axis];
+        both.dynamic[axis] |= self.program.arrays[other].dynamic[axis];
+        let mut sources = [source, other];
+        self.c.disorder(50, &mut sources);
+        let result = self.add(both);
+        self.program.steps.push(Step::Concat { sources, axis, result });
+        result
+    }
+
     pub fn slice(&mut self, source: Id) -> Id {
         let mut part = self.program.arrays[source].clone();
         let (mut offsets, mut steps) = (Vec::new(), Vec::new());

@@ -4,6 +4,7 @@ mod arrays;
 mod body;
 mod nest;
 mod op;
+mod softmax;
 
 use super::{
     choices::Choices,
@@ -32,7 +33,7 @@ const TYPES: [(u32, Type); 9] = [
 pub enum Profile {
     /// One op of any kind, mostly small.
     Op,
-    /// Several, with pads, slices and reshapes between.
+    /// Several, with pads, slices, reshapes, concatenations and softmaxes between.
     Chain,
     /// One op with a common body, past the sizes at which the planner splits sums and tests for NaN apart.
     Large,
@@ -115,6 +116,12 @@ impl Generator<'_> {
             let source = self.viewed(source, kind);
             results = self.apply(kind, source);
         }
+        if let [last] = &mut results[..]
+            && self.profile == Profile::Chain
+            && self.c.percent(40)
+        {
+            *last = self.viewed(*last, Kind::Elementwise);
+        }
         self.program.results.extend(results);
         if self.program.on_memrefs {
             self.program.results.clear();
@@ -124,13 +131,14 @@ impl Generator<'_> {
     fn kind(&mut self) -> Kind {
         use Kind::*;
         if self.profile == Profile::Large {
-            return self.c.weighted(&[(55, Contraction), (20, Reduction), (25, Window)]);
+            return self.c.weighted(&[(55, Contraction), (20, Reduction), (20, Window), (8, Pool)]);
         }
         self.c.weighted(&[
             (20, Elementwise),
             (18, Reduction),
             (30, Contraction),
-            (18, Window),
+            (16, Window),
+            (4, Pool),
             (6, Stencil),
             (8, Wild),
         ])
@@ -141,10 +149,18 @@ impl Generator<'_> {
         if self.program.on_memrefs || array.shape.is_empty() {
             return source;
         }
-        let pads = if matches!(kind, Kind::Window | Kind::Stencil) { 60 } else { 5 };
+        let pads = if matches!(kind, Kind::Window | Kind::Pool | Kind::Stencil) { 60 } else { 5 };
         let (slices, reshapes) = (5 * u32::from(array.count() > 0), 12 * u32::from(array.shape.len() < 5));
         let unchanged: fn(&mut Self, Id) -> Id = |_, id| id;
-        let views = [(70, unchanged), (pads, Self::pad), (slices, Self::slice), (reshapes, Self::reshape)];
+        let softmaxes = 12 * u32::from(array.ty.is_float());
+        let views = [
+            (70, unchanged),
+            (pads, Self::pad),
+            (slices, Self::slice),
+            (reshapes, Self::reshape),
+            (8, Self::concat),
+            (softmaxes, Self::softmax),
+        ];
         self.c.weighted(&views)(self, source)
     }
 
@@ -153,7 +169,7 @@ impl Generator<'_> {
         let rank = self.c.weighted(&[(14, 1), (42, 2), (26, 3), (15, 4), (2, 5), (1, 0)]);
         let share = match kind {
             Kind::Contraction => 0.7,
-            Kind::Window => 0.8,
+            Kind::Window | Kind::Pool => 0.8,
             Kind::Wild => 0.8,
             _ => 0.95,
         };

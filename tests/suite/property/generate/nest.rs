@@ -11,6 +11,8 @@ pub enum Kind {
     Reduction,
     Contraction,
     Window,
+    /// Wide windows without weights.
+    Pool,
     Stencil,
     /// Any mixture, with the rarer subscripts.
     Wild,
@@ -22,6 +24,7 @@ enum Walk {
     Parallel,
     Reduced,
     Window,
+    WideWindow,
     Stencil,
     Strided,
     Divided,
@@ -61,6 +64,7 @@ impl Nest {
             Kind::Window if is_full => c.percent(25).into(),
             Kind::Contraction => c.weighted(&[(15, 0), (70, 1), (15, 2)]),
             Kind::Window => c.below(2),
+            Kind::Pool => 0,
             _ => c.percent(15).into(),
         };
         for left in (1..=extra).rev() {
@@ -89,7 +93,14 @@ impl Nest {
         match walk {
             Walk::Parallel => Index::of(self.add(size, false)),
             Walk::Reduced => Index::of(self.add(size, true)),
-            Walk::Window => self.window(c, size),
+            Walk::Window => {
+                let most = if self.taps.len() < 2 { c.pick(&[2, 3, 3, 3, 1, 4, 5, 7]) } else { 2 };
+                self.window(c, size, most)
+            }
+            Walk::WideWindow => {
+                let most = if self.taps.len() < 2 { c.between(4, 9) } else { 3 };
+                self.window(c, size, most)
+            }
             Walk::Stencil => {
                 self.halo[axis] = c.between(1, 4).min(size - 1);
                 Index::of(self.add(size - self.halo[axis], false))
@@ -105,8 +116,7 @@ impl Nest {
         }
     }
 
-    fn window(&mut self, c: &mut Choices, size: usize) -> Index {
-        let most = if self.taps.len() < 2 { c.pick(&[2, 3, 3, 3, 1, 4, 5, 7]) } else { 2 };
+    fn window(&mut self, c: &mut Choices, size: usize, most: usize) -> Index {
         let [stride, dilation] = [(); 2].map(|()| c.weighted(&[(70, 1), (22, 2), (8, 3)]));
         let taps = most.min((size - 1) / dilation + 1);
         let count = (size - 1 - (taps - 1) * dilation) / stride + 1;
@@ -149,6 +159,7 @@ fn walk(c: &mut Choices, kind: Kind, marked: bool) -> Walk {
         (Kind::Reduction | Kind::Contraction, false) => c.weighted(&[(80, Parallel), (20, Reduced)]),
         (Kind::Window, true) => Window,
         (Kind::Window, false) => c.weighted(&[(40, Parallel), (40, Window), (20, Reduced)]),
+        (Kind::Pool, _) => c.weighted(&[(80, WideWindow), (20, Parallel)]),
         (Kind::Stencil, true) => Stencil,
         (Kind::Stencil, false) => c.pick(&[Parallel, Stencil]),
         (Kind::Wild, _) => {

@@ -78,7 +78,7 @@ impl Generator<'_> {
 
     fn add_inputs(&mut self, draft: &mut Draft, kind: Kind, ty: ElementType) {
         let Nest { taps, extra, .. } = &draft.nest;
-        if !taps.is_empty() && extra.is_empty() && self.c.percent(50) {
+        if !taps.is_empty() && extra.is_empty() && (kind == Kind::Pool || self.c.percent(50)) {
             let taps = taps.clone();
             let window = self.allocate(ty, &draft.shape(&taps), &vec![None; taps.len()]);
             draft.push(window, ty, Role::Shape, bare(&taps));

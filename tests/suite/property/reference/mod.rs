@@ -101,6 +101,16 @@ impl Machine<'_> {
                 part.strides.iter_mut().zip(steps).for_each(|(stride, &step)| *stride *= step as isize);
                 self.places[*result] = Some(part);
             }
+            &Step::Concat { sources, axis, result } => {
+                let rows = arrays[result].shape[..axis].iter().product();
+                let parts = sources.map(|source| {
+                    (self.elements(source), arrays[source].shape[axis..].iter().product::<usize>())
+                });
+                let row = |row: usize| {
+                    parts.iter().flat_map(move |(part, length)| &part[row * length..][..*length])
+                };
+                self.define(result, (0..rows).flat_map(row).copied().collect());
+            }
             &Step::Reshape { source, result, .. } => self.define(result, self.elements(source)),
         }
         Ok(())
