@@ -137,10 +137,9 @@ fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize
         };
         layout.streams.iter().any(|stream| stream.distances[each] > 0 && along(stream))
     };
-    let long = reductions
-        .iter()
-        .copied()
-        .filter(|each| free && !short(each) && seed.vector != Some(*each) && layout.extents[*each] > 4);
+    let long = reductions.iter().copied().filter(|each| {
+        free && seed.vector != Some(*each) && layout.extents[*each] > if short(each) { 8 } else { 4 }
+    });
     options.extend(long.filter(slides).map(|each| vec![(each, 4)]));
     // A run along the innermost loop lets a load that is contiguous along it be transposed in registers.
     if let (Some(&inner), Some(vector)) = (reductions.last(), seed.vector) {
