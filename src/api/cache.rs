@@ -1,6 +1,6 @@
 //! The kernels that were specialized last, shared by the whole process.
 
-use super::{Kernel, Result, program::Program};
+use super::{Kernel, Result};
 use crate::spec::OpSpec;
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
@@ -24,7 +24,8 @@ static COMPILER: RwLock<()> = RwLock::new(());
 /// The first part of every key. A cached kernel keeps what is at its address alive.
 #[derive(Hash)]
 pub(super) enum Family {
-    Function(*const Program),
+    /// The address of its program.
+    Function(*const ()),
     Op(*const OpSpec),
     Einsum,
 }

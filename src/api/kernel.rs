@@ -157,9 +157,10 @@ impl Kernel {
 
     fn specialized(&self, arguments: &[Argument]) -> Result<Self> {
         let Compiled { program, options, .. } = &*self.module;
-        cache::kernel((cache::Family::Function(&**program), self.name(), options, Layouts(arguments)), || {
-            Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options)
-        })
+        cache::kernel(
+            (cache::Family::Function(Arc::as_ptr(program).cast()), self.name(), options, Layouts(arguments)),
+            || Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options),
+        )
     }
 
     /// Passes misplaced arrays as row-major copies, and copies back what was written.

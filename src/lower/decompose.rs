@@ -1,9 +1,9 @@
 //! Rewrites `linalg.softmax`, `pack` and `unpack` as generics, pads and reshapes.
 
 use super::{
-    checks::sizes::Sizes,
     int::{self, Int},
     module::Lowering,
+    shapes::Sizes,
 };
 use crate::{
     affine::Expr,

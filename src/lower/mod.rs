@@ -11,6 +11,7 @@ mod exports;
 mod int;
 mod module;
 mod prepare;
+mod shapes;
 mod span;
 mod to_llvm;
 

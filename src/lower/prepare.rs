@@ -1,10 +1,9 @@
 //! Brings a program into the forms that the checks and the code generator know.
 
 use super::{
-    aliases,
-    checks::sizes::Sizes,
-    decompose, descriptor,
+    aliases, decompose, descriptor,
     module::{self, Lowering},
+    shapes::Sizes,
 };
 use crate::{
     affine::Expr,

@@ -1,17 +1,12 @@
-//! Loads and stores of vectors, in each pattern. None touches memory outside its active lanes' span.
+//! Where the lanes of a load or a store lie.
 
-use super::{
-    Scope,
-    evaluate::{Active, Evaluator, Point, moved},
-};
+use super::evaluate::{Active, Evaluator, Point, moved};
 use crate::{
     mlir::builder::Value,
     nest::{Access, Poly},
     plan::Pattern,
     scalar::ElementType,
 };
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 impl<'c> Evaluator<'_, 'c> {
     pub(super) fn pattern(&self, access: &Access, ty: ElementType, is_load: bool) -> Pattern {
@@ -25,11 +20,11 @@ impl<'c> Evaluator<'_, 'c> {
     }
 
     /// A pack has room for whole vectors.
-    fn moved_lanes(&self, access: &Access, point: &Point) -> Active {
+    pub(super) fn moved_lanes(&self, access: &Access, point: &Point) -> Active {
         if self.environment.packs.contains_key(&access.buffer) { Active::All } else { self.active(point) }
     }
 
-    fn address(&self, access: &Access, point: &Point) -> Poly {
+    pub(super) fn address(&self, access: &Access, point: &Point) -> Poly {
         let mut positions = self.positions(point);
         for (position, first) in
             positions.iter_mut().zip(self.environment.packs.get(&access.buffer).into_iter().flatten())
@@ -39,12 +34,12 @@ impl<'c> Evaluator<'_, 'c> {
         access.address().at(&positions)
     }
 
-    fn pointer(&mut self, access: &Access, address: &Poly) -> Value<'c> {
+    pub(super) fn pointer(&mut self, access: &Access, address: &Poly) -> Value<'c> {
         self.scope.offset(self.environment.pointers[access.buffer], address)
     }
 
     /// Where one lane is, unless it is known to be inactive. If it may be, the last active one stands in.
-    fn lane_pointer(&mut self, access: &Access, point: &Point, lane: i64) -> Option<Value<'c>> {
+    pub(super) fn lane_pointer(&mut self, access: &Access, point: &Point, lane: i64) -> Option<Value<'c>> {
         let vector = self.tile.vector.expect("only a vector has lanes");
         let mut positions = self.positions(point);
         positions[vector] = &positions[vector]
@@ -56,299 +51,10 @@ impl<'c> Evaluator<'_, 'c> {
         Some(self.pointer(access, &access.address().at(&positions)))
     }
 
-    pub(super) fn load(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {
-        let value = self.load_in_order(access, ty, point);
-        self.reordered(value, ty)
-    }
-
-    fn load_in_order(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {
-        let pattern = self.pattern(access, ty, true);
-        let active =
-            if pattern == Pattern::Uniform { Active::First(0) } else { self.moved_lanes(access, point) };
-        // Two accesses that start at one address share a vector only if it runs the same way in both.
-        let direction = self.tile.vector.map(|vector| access.address().step(vector));
-        let key = |address| (access.buffer, address, ty, active.clone(), direction.clone());
-        let address = self.address(access, point);
-        let shareable = direction != Some(None) || pattern == Pattern::Contiguous;
-        if let Some(&value) = self.loaded.get(&key(address.clone())).filter(|_| shareable) {
-            return value;
-        }
-        let value = match pattern {
-            Pattern::Uniform => {
-                let pointer = self.pointer(access, &address);
-                self.scope.load(pointer, self.scope.ty(ty))
-            }
-            Pattern::Contiguous => {
-                let pointer = self.pointer(access, &address);
-                self.load_contiguous(pointer, ty, &active)
-            }
-            Pattern::Strided(stride) if let Some(value) = self.load_strided(access, ty, point, stride) => {
-                value
-            }
-            Pattern::Transposed(along) if shareable => {
-                let members = self.run_of(point, along, ty);
-                let vectors = self.load_transposed(access, ty, &members);
-                for (member, vector) in members.iter().zip(&vectors) {
-                    self.loaded.insert(key(self.address(access, member)), *vector);
-                }
-                vectors[(point[along] - members[0][along]) as usize]
-            }
-            _ if let Some(value) = self.load_piecewise(access, ty, point) => value,
-            _ => {
-                let lanes = (0..self.tile.lanes).map(|lane| match self.lane_pointer(access, point, lane) {
-                    Some(pointer) => self.scope.load(pointer, self.scope.ty(ty)),
-                    None => self.scope.constant(0, ty),
-                });
-                let lanes = lanes.collect_vec();
-                self.scope.assemble(&lanes)
-            }
-        };
-        self.loaded.insert(key(address), value);
-        value
-    }
-
-    /// A quotient that seldom changes leaves most vectors in one piece. The others are loaded lane by lane.
-    fn load_piecewise(&mut self, access: &Access, ty: ElementType, point: &Point) -> Option<Value<'c>> {
-        let (vector, lanes) =
-            (self.tile.vector.filter(|_| self.active(point) == Active::All)?, self.tile.lanes);
-        let (step, quotients) = access.address().piecewise_step(vector, 2 * lanes)?;
-        let shaped = self
-            .scope
-            .shaped(ty, [0, ty.bytes() as i64].contains(&step).then_some((step != 0).then_some(lanes))?);
-        let (first, base, zeros) =
-            (self.positions(point), self.environment.pointers[access.buffer], self.zeros(ty, lanes));
-        let at = |poly: &Poly, lane: &Poly| {
-            let mut positions = first.clone();
-            positions[vector] = &positions[vector] + lane;
-            poly.at(&positions)
-        };
-        let load = |scope: &mut Scope<'c>, lane: &Poly, shaped| {
-            let pointer = scope.offset(base, &at(access.address(), lane));
-            scope.load(pointer, shaped)
-        };
-        let changes =
-            quotients.iter().map(|quotient| at(quotient, &0.into()) - at(quotient, &(lanes - 1).into()));
-        let is_one_piece = self.scope.holds(&changes.sum());
-        let loaded = self.scope.branch(is_one_piece, &mut |scope, is_one_piece| {
-            if is_one_piece {
-                let whole = load(scope, &0.into(), shaped);
-                return vec![scope.splat(whole, lanes)];
-            }
-            scope.repeat(&0.into(), &lanes.into(), vec![zeros], &mut |scope, lane, so_far| {
-                let element = load(scope, &lane, scope.ty(ty));
-                vec![scope.shuffle([so_far[0], scope.splat(element, lanes)], ty, 1..=lanes)]
-            })
-        });
-        Some(loaded[0])
-    }
-
-    fn zeros(&self, ty: ElementType, lanes: i64) -> Value<'c> {
-        self.scope.splat(self.scope.constant(0, ty), lanes)
-    }
-
-    fn load_contiguous(&mut self, pointer: Value<'c>, ty: ElementType, active: &Active) -> Value<'c> {
-        let lanes = self.tile.lanes;
-        let has_masks = self.environment.options.target.has_masked_loads(ty.bytes());
-        match *active {
-            Active::All => self.load_prefix(pointer, ty, lanes, lanes),
-            Active::First(count) if count.count_ones() == 1 || !has_masks => {
-                self.load_prefix(pointer, ty, count, lanes)
-            }
-            _ => {
-                let operands =
-                    [pointer, self.mask(active).expect("some lanes are inactive"), self.zeros(ty, lanes)];
-                let load = self.scope.builder.op("llvm.intr.masked.load", &operands);
-                let alignment = self.scope.integer_attribute(1, ElementType::I32);
-                load.attribute("alignment", alignment).value(self.scope.shaped(ty, Some(lanes)))
-            }
-        }
-    }
-
-    /// A vector of `lanes` whose first `count` come from memory. The others are zero, which is never slow.
-    fn load_prefix(&self, pointer: Value<'c>, ty: ElementType, count: i64, lanes: i64) -> Value<'c> {
-        let prefix = self.scope.load(pointer, self.scope.shaped(ty, Some(count)));
-        match count == lanes {
-            true => prefix,
-            false => self.scope.shuffle(
-                [prefix, self.zeros(ty, count)],
-                ty,
-                (0..lanes).map(|lane| lane.min(count)),
-            ),
-        }
-    }
-
-    /// Covers the span with vectors, and picks the lanes from those. Points that read each other's gaps cover one
-    /// span, and so share their loads. `None` if that would take masked loads which the target lacks.
-    fn load_strided(
-        &mut self,
-        access: &Access,
-        ty: ElementType,
-        point: &Point,
-        stride: i64,
-    ) -> Option<Value<'c>> {
-        let (lanes, bytes) = (self.tile.lanes, ty.bytes() as i64);
-        let fills_gaps = |&each: &usize| {
-            stride > 0 && self.ranges[each].size > 1 && access.address().step(each) == Some(bytes.into())
-        };
-        let (before, after) = (0..point.len()).find(fills_gaps).map_or((0, 0), |along| {
-            let before = point[along] % stride;
-            (before, (stride - before).min(self.ranges[along].size - point[along]) - 1)
-        });
-        let active = self.active(point);
-        let last = stride * (active.count(lanes).unwrap_or(lanes) - 1);
-        let (low, end) = (last.min(0) - before, last.max(0) + after + 1);
-        let has_masks = self.environment.options.target.has_masked_loads(ty.bytes());
-        let starts = (low..end).step_by(lanes as usize);
-        let parts = match active {
-            Active::Dynamic(count) if stride > 0 && has_masks => starts
-                .map(|start| (start, Active::Dynamic((&count - 1) * stride + (after + 1 - start))))
-                .collect(),
-            Active::Dynamic(_) => return None,
-            // The last vector overlaps its neighbour, to end with the span.
-            _ if end - low >= lanes => starts.map(|start| (start.min(end - lanes), Active::All)).collect(),
-            _ if has_masks => vec![(low, Active::First(end - low))],
-            _ => return None,
-        };
-        let (address, mut result) = (self.address(access, point), self.zeros(ty, lanes));
-        for (start, active) in parts {
-            let pointer = self.pointer(access, &(&address + start * bytes));
-            let source = |lane: i64| Some(lane * stride - start).filter(|place| (0..lanes).contains(place));
-            let part = self.load_contiguous(pointer, ty, &active);
-            result = self.scope.shuffle(
-                [result, part],
-                ty,
-                (0..lanes).map(|lane| source(lane).map_or(lane, |place| lanes + place)),
-            );
-        }
-        Some(result)
-    }
-
     /// The points along a contiguous loop that are moved together with this one.
-    fn run_of(&self, point: &Point, along: usize, ty: ElementType) -> Vec<Point> {
+    pub(super) fn run_of(&self, point: &Point, along: usize, ty: ElementType) -> Vec<Point> {
         let run = self.tile.run(ty.bytes() as i64);
         let first = point[along] - point[along] % run;
         (first..self.ranges[along].size.min(first + run)).map(|offset| moved(point, along, offset)).collect()
-    }
-
-    /// Joining the runs of distant lanes while loading leaves only shuffles within 16 bytes.
-    fn load_transposed(&mut self, access: &Access, ty: ElementType, members: &[Point]) -> Vec<Value<'c>> {
-        let (run, lanes) = (self.tile.run(ty.bytes() as i64), self.tile.lanes);
-        let row = |first: i64| {
-            let pieces = (first..lanes).step_by(run as usize).map(|lane| {
-                match self.lane_pointer(access, &members[0], lane) {
-                    Some(pointer) => (self.load_prefix(pointer, ty, members.len() as i64, run), run),
-                    None => (self.zeros(ty, run), run),
-                }
-            });
-            let pieces = pieces.collect_vec();
-            let joined = pieces
-                .into_iter()
-                .tree_reduce(|a, b| (self.scope.shuffle([a.0, b.0], ty, 0..2 * a.1), 2 * a.1));
-            joined.expect("a vector holds a run").0
-        };
-        let rows = (0..run).map(row).collect();
-        self.scope.transpose(rows, ty)
-    }
-
-    /// Stores one value for each point of the tile.
-    pub(super) fn store(&mut self, access: &Access, ty: ElementType, points: &[Point], values: &[Value<'c>]) {
-        let in_order = values.iter().map(|&value| {
-            let value = self.reordered(value, ty);
-            self.widened(value)
-        });
-        let values: FxHashMap<_, _> = points.iter().zip(in_order).collect();
-        let pattern = self.pattern(access, ty, false);
-        // A stand-in lane must be overwritten by the real one, so masked tiles and their lanes go backwards.
-        let masked = matches!(self.active(&points[0]), Active::Dynamic(_));
-        for point in if masked { points.iter().rev().collect_vec() } else { points.iter().collect() } {
-            match pattern {
-                Pattern::Uniform | Pattern::Contiguous => {
-                    self.store_contiguous(access, ty, point, values[point])
-                }
-                Pattern::Transposed(along) | Pattern::Interleaved(along) => {
-                    let members = self.run_of(point, along, ty);
-                    let vectors = members.iter().map(|member| values[member]).collect_vec();
-                    let is_whole = pattern == Pattern::Interleaved(along)
-                        && members.len() as i64 == self.tile.sizes[along];
-                    match self.active(point).count(self.tile.lanes) {
-                        _ if members[0] != *point => {}
-                        Some(count) if is_whole => self.store_interleaved(access, ty, point, &vectors, count),
-                        _ => self.store_transposed(access, ty, point, vectors),
-                    }
-                }
-                Pattern::Strided(_) | Pattern::Scattered => {
-                    for lane in (0..self.tile.lanes).rev() {
-                        if let Some(pointer) = self.lane_pointer(access, point, lane) {
-                            self.scope.store(self.scope.lane(values[point], lane, ty), pointer);
-                        }
-                    }
-                }
-            }
-        }
-    }
-
-    fn store_contiguous(&mut self, access: &Access, ty: ElementType, point: &Point, value: Value<'c>) {
-        let pointer = self.pointer(access, &self.address(access, point));
-        match self.moved_lanes(access, point) {
-            Active::All => self.scope.store(value, pointer),
-            Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
-            Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {
-                self.scope.store_prefix(value, pointer, ty, &count)
-            }
-            dynamic => {
-                let operands = [value, pointer, self.mask(&dynamic).expect("some lanes may be inactive")];
-                let alignment = self.scope.integer_attribute(1, ElementType::I32);
-                self.scope
-                    .builder
-                    .op("llvm.intr.masked.store", &operands)
-                    .attribute("alignment", alignment)
-                    .build(&[]);
-            }
-        }
-    }
-
-    /// Stores the first lane of each vector, then the second of each, and so on up to `count`.
-    fn store_interleaved(
-        &mut self,
-        access: &Access,
-        ty: ElementType,
-        first: &Point,
-        vectors: &[Value<'c>],
-        count: i64,
-    ) {
-        let (lanes, ways) = (self.tile.lanes, vectors.len() as i64);
-        let halves = match *vectors {
-            [a, b] => [a, b],
-            _ => [[vectors[0], vectors[1]], [vectors[2], vectors[vectors.len() - 1]]]
-                .map(|pair| self.scope.shuffle(pair, ty, 0..2 * lanes)),
-        };
-        for start in (0..count * ways).step_by(lanes as usize) {
-            let places = (start..count * ways).take(lanes as usize);
-            let part =
-                self.scope.shuffle(halves, ty, places.map(|place| place % ways * lanes + place / ways));
-            let pointer = self.pointer(access, &(self.address(access, first) + start * ty.bytes() as i64));
-            self.scope.store(part, pointer);
-        }
-    }
-
-    fn store_transposed(
-        &mut self,
-        access: &Access,
-        ty: ElementType,
-        first: &Point,
-        mut vectors: Vec<Value<'c>>,
-    ) {
-        let (run, count) = (self.tile.run(ty.bytes() as i64), vectors.len() as i64);
-        vectors.resize(run as usize, vectors[0]);
-        let rows = self.scope.transpose(vectors, ty);
-        for lane in (0..self.tile.lanes).rev() {
-            if let Some(pointer) = self.lane_pointer(access, first, lane) {
-                let start = lane - lane % run;
-                self.scope.store(
-                    self.scope.shuffle([rows[(lane % run) as usize]; 2], ty, start..start + count),
-                    pointer,
-                );
-            }
-        }
     }
 }

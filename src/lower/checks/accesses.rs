@@ -2,11 +2,12 @@
 //!
 //! They go in once each vector transfer has one dimension and a stride of one, or has become scalar ops.
 
-use super::{lanes::Lanes, sizes::Sizes};
+use super::lanes::Lanes;
 use crate::{
     lower::{
         int::{Flag, Int},
         module::{self, Lowering},
+        shapes::Sizes,
         span::Span,
     },
     mlir::{

@@ -2,15 +2,13 @@
 //!
 //! They go in after bufferization, which has turned the same ops on tensors into these.
 
-use super::{
-    accesses::require_inside,
-    sizes::{Sizes, require_not_negative},
-};
+use super::{accesses::require_inside, sizes::require_not_negative};
 use crate::{
     lower::{
         aliases, descriptor,
         int::{self, Int},
         module::{self, Lowering},
+        shapes::Sizes,
         span::Span,
     },
     mlir::{

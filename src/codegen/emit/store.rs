@@ -1,0 +1,110 @@
+//! Stores of vectors, in each pattern. None touches memory but that of its active lanes.
+
+use super::evaluate::{Active, Evaluator, Point};
+use crate::{mlir::builder::Value, nest::Access, plan::Pattern, scalar::ElementType};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+impl<'c> Evaluator<'_, 'c> {
+    /// Stores one value for each point of the tile.
+    pub(super) fn store(&mut self, access: &Access, ty: ElementType, points: &[Point], values: &[Value<'c>]) {
+        let in_order = values.iter().map(|&value| {
+            let value = self.reordered(value, ty);
+            self.widened(value)
+        });
+        let values: FxHashMap<_, _> = points.iter().zip(in_order).collect();
+        let pattern = self.pattern(access, ty, false);
+        // A stand-in lane must be overwritten by the real one, so masked tiles and their lanes go backwards.
+        let masked = matches!(self.active(&points[0]), Active::Dynamic(_));
+        for point in if masked { points.iter().rev().collect_vec() } else { points.iter().collect() } {
+            match pattern {
+                Pattern::Uniform | Pattern::Contiguous => {
+                    self.store_contiguous(access, ty, point, values[point])
+                }
+                Pattern::Transposed(along) | Pattern::Interleaved(along) => {
+                    let members = self.run_of(point, along, ty);
+                    let vectors = members.iter().map(|member| values[member]).collect_vec();
+                    let is_whole = pattern == Pattern::Interleaved(along)
+                        && members.len() as i64 == self.tile.sizes[along];
+                    match self.active(point).count(self.tile.lanes) {
+                        _ if members[0] != *point => {}
+                        Some(count) if is_whole => self.store_interleaved(access, ty, point, &vectors, count),
+                        _ => self.store_transposed(access, ty, point, vectors),
+                    }
+                }
+                Pattern::Strided(_) | Pattern::Scattered => {
+                    for lane in (0..self.tile.lanes).rev() {
+                        if let Some(pointer) = self.lane_pointer(access, point, lane) {
+                            self.scope.store(self.scope.lane(values[point], lane, ty), pointer);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn store_contiguous(&mut self, access: &Access, ty: ElementType, point: &Point, value: Value<'c>) {
+        let pointer = self.pointer(access, &self.address(access, point));
+        match self.moved_lanes(access, point) {
+            Active::All => self.scope.store(value, pointer),
+            Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
+            Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {
+                self.scope.store_prefix(value, pointer, ty, &count)
+            }
+            dynamic => {
+                let operands = [value, pointer, self.mask(&dynamic).expect("some lanes may be inactive")];
+                let alignment = self.scope.integer_attribute(1, ElementType::I32);
+                self.scope
+                    .builder
+                    .op("llvm.intr.masked.store", &operands)
+                    .attribute("alignment", alignment)
+                    .build(&[]);
+            }
+        }
+    }
+
+    /// Stores the first lane of each vector, then the second of each, and so on up to `count`.
+    fn store_interleaved(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        first: &Point,
+        vectors: &[Value<'c>],
+        count: i64,
+    ) {
+        let (lanes, ways) = (self.tile.lanes, vectors.len() as i64);
+        let halves = match *vectors {
+            [a, b] => [a, b],
+            _ => [[vectors[0], vectors[1]], [vectors[2], vectors[vectors.len() - 1]]]
+                .map(|pair| self.scope.shuffle(pair, ty, 0..2 * lanes)),
+        };
+        for start in (0..count * ways).step_by(lanes as usize) {
+            let places = (start..count * ways).take(lanes as usize);
+            let part =
+                self.scope.shuffle(halves, ty, places.map(|place| place % ways * lanes + place / ways));
+            let pointer = self.pointer(access, &(self.address(access, first) + start * ty.bytes() as i64));
+            self.scope.store(part, pointer);
+        }
+    }
+
+    fn store_transposed(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        first: &Point,
+        mut vectors: Vec<Value<'c>>,
+    ) {
+        let (run, count) = (self.tile.run(ty.bytes() as i64), vectors.len() as i64);
+        vectors.resize(run as usize, vectors[0]);
+        let rows = self.scope.transpose(vectors, ty);
+        for lane in (0..self.tile.lanes).rev() {
+            if let Some(pointer) = self.lane_pointer(access, first, lane) {
+                let start = lane - lane % run;
+                self.scope.store(
+                    self.scope.shuffle([rows[(lane % run) as usize]; 2], ty, start..start + count),
+                    pointer,
+                );
+            }
+        }
+    }
+}
