@@ -241,11 +241,11 @@ fn stack_end() -> usize {
     /// Room for a `pthread_attr_t`.
     type Attributes = [u64; 8];
     unsafe extern "C" {
-    safe fn pthread_self() -> usize;
-    fn pthread_getattr_np(thread: usize, attributes: *mut Attributes) -> c_int;
-    fn pthread_attr_getstack(attributes: *const Attributes, end: *mut usize, bytes: *mut usize) -> c_int;
-    fn pthread_attr_destroy(attributes: *mut Attributes) -> c_int;
-}
+        safe fn pthread_self() -> usize;
+        fn pthread_getattr_np(thread: usize, attributes: *mut Attributes) -> c_int;
+        fn pthread_attr_getstack(attributes: *const Attributes, end: *mut usize, bytes: *mut usize) -> c_int;
+        fn pthread_attr_destroy(attributes: *mut Attributes) -> c_int;
+    }
     let (mut attributes, mut end, mut bytes) = ([0; _], 0, 0);
     // SAFETY: each pointer is to a live local, and the attributes are used only once they are filled.
     unsafe {
