@@ -112,8 +112,7 @@ fn free_buffers(lowering: &mut Lowering<'_>) {
             );
         }
         if let Lifetime::Until(last) = lifetime {
-            let next = inspect::next(last).expect("a terminator's operands escape");
-            Builder::before(lowering.context, next).op("memref.dealloc", &results(allocation)).build(&[]);
+            Builder::after(lowering.context, last).op("memref.dealloc", &results(allocation)).build(&[]);
         }
     }
     dropped.into_values().for_each(ir::erase);

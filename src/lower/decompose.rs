@@ -133,8 +133,7 @@ impl<'c> Tiling<'c> {
             let position = |list: &[i64]| list.iter().position(|&dim| dim == axis as i64);
             let tile = position(&tiled).map(|index| plain_sizes.len() + index);
             let group: Vec<_> = [position(&order).unwrap_or(axis)].into_iter().chain(tile).collect();
-            let padded =
-                group.iter().fold(Int::Const(1), |product, &dim| product.times(b, packed_sizes[dim]));
+            let padded = Int::product(b, &group.iter().map(|&dim| packed_sizes[dim]).collect::<Vec<_>>());
             let may_pad = tile.is_some() && (packed == 0 || padding_value(op).is_some());
             let holds = if may_pad { size.at_most(b, padded) } else { size.equals(b, padded) };
             let template =

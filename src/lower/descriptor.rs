@@ -85,7 +85,7 @@ pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
     // An entry must be static just where the type's is.
     let list = |known: &[Option<i64>], values: &[Int<'c>]| {
         let entry = |(known, value): (&Option<i64>, &Int<'c>)| {
-            known.map_or_else(|| Int::Dynamic(value.index(b)), |known| Int::Const(known.into()))
+            known.map_or_else(|| Int::Dynamic(value.index(b)), Int::from)
         };
         int::split_list(b, &known.iter().zip(values).map(entry).collect::<Vec<_>>())
     };

@@ -16,12 +16,12 @@ use melior::{
     dialect::llvm::r#type as llvm,
     ir::{Region, Type},
 };
-use rustc_hash::FxHashMap;
+
 use std::mem::offset_of;
 
 /// Returns the symbol of each export's entry. Those are the only symbols that the module then exports.
 pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
-    let functions: FxHashMap<_, _> = lowering.functions().map(|op| (module::symbol(op), op)).collect();
+    let functions = module::functions_by_name(&lowering.module);
     // A private function has no symbol, so one that is named `exp` cannot stand in for the C library's.
     let private = lowering.builder().parse_attribute("#llvm.linkage<private>");
     lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));

@@ -34,7 +34,7 @@ pub struct Geometry {
 /// The signature of `entry`, or else of each public function.
 pub fn signatures(module: &Module, entry: Option<&str>) -> Result<Vec<Signature>> {
     let root = ir::root(module);
-    let functions: FxHashMap<_, _> = module::functions(module).map(|op| (symbol(op), op)).collect();
+    let functions = module::functions_by_name(module);
     if let Some(name) = entry {
         let function = functions.get(name).ok_or_else(|| unknown_entry(module, name))?;
         return Ok(vec![signature(*function, &functions)?]);

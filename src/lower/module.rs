@@ -21,7 +21,7 @@ use melior::{
     pass::PassManager,
     utility,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The runtime's function that ends a call.
 pub const FAIL: &str = "rlinalg_fail";
@@ -152,6 +152,10 @@ pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Res
 
 pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
     ir::ops(body(ir::root(module))).filter(|&op| ir::name(op) == "func.func" && has_body(op))
+}
+
+pub fn functions_by_name<'c>(module: &Module<'c>) -> FxHashMap<String, Op<'c>> {
+    functions(module).map(|op| (symbol(op), op)).collect()
 }
 
 pub fn refuse(op: Op) -> Diagnostic {

@@ -17,7 +17,7 @@ use crate::{
     scalar::ElementType,
 };
 use melior::ir::{TypeLike, ValueLike, attribute::DenseElementsAttribute};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The largest `memref.alloca` that stays on the stack, and the largest uniform constant that stays data.
 const SMALL_BYTES: u64 = 4 << 10;
@@ -48,7 +48,7 @@ pub fn normalize(lowering: &mut Lowering) -> Result<()> {
 
 /// A constant lies in read-only memory, where a store would end the process.
 fn unprotect_written_globals(lowering: &Lowering) {
-    let functions = lowering.functions().map(|op| (module::symbol(op), op)).collect();
+    let functions = module::functions_by_name(&lowering.module);
     let is_written =
         |&op: &Op| ir::name(op) == "memref.get_global" && aliases::is_written(results(op)[0], &functions);
     let written: FxHashSet<_> = lowering
@@ -118,7 +118,7 @@ fn state_result_sizes<'c>(lowering: &Lowering<'c>, generic: &Generic<'c>) {
         if shape.iter().zip(map).all(|(size, index)| size.is_some() || matches!(index, Expr::Dim(_))) {
             continue;
         }
-        let b = Builder::before(lowering.context, inspect::next(generic.op).expect("a terminator follows"));
+        let b = Builder::after(lowering.context, generic.op);
         let (sizes, users) = (Sizes::new(lowering.context).of(init), ir::uses(result));
         let whole = decompose::corner(&b, result, &sizes, result.r#type());
         users.into_iter().for_each(|(user, index)| ir::set_operand(user, index, whole));
@@ -127,7 +127,7 @@ fn state_result_sizes<'c>(lowering: &Lowering<'c>, generic: &Generic<'c>) {
 
 /// Whether there are calls to inline, and that would add few ops.
 fn inlining_is_cheap(lowering: &Lowering) -> bool {
-    let functions: FxHashMap<_, _> = lowering.functions().map(|op| (module::symbol(op), op)).collect();
+    let functions = module::functions_by_name(&lowering.module);
     let called = |op| functions.get(&module::callee(op)?).copied();
     let mut pending: Vec<_> = lowering.ops().into_iter().filter_map(called).collect();
     let mut added = 0;

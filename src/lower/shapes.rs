@@ -59,7 +59,7 @@ pub fn dimension<'c>(b: &Builder<'c>, value: Value<'c>, axis: usize, known: Opti
     let name = if value.r#type().is_tensor() { "tensor.dim" } else { "memref.dim" };
     let index = Type::index(b.context);
     match known {
-        Some(size) => Int::Const(size.into()),
+        Some(size) => size.into(),
         None => Int::Dynamic(b.op(name, &[value, b.int(axis as i64, index)]).value(index)),
     }
 }

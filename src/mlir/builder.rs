@@ -41,6 +41,12 @@ impl<'c> Builder<'c> {
         Self { before: Some(op), ..Self::at_end(context, block, op.location()) }
     }
 
+    /// Inserts after `op`, which is no terminator, with its location.
+    pub fn after(context: &'c Context, op: Op<'c>) -> Self {
+        let next = super::inspect::next(op).expect("a terminator follows");
+        Self { location: op.location(), ..Self::before(context, next) }
+    }
+
     /// Starts an op; finish it with [`NewOp::build`] or [`NewOp::value`].
     pub fn op(&self, name: &str, operands: &[Value<'c>]) -> NewOp<'c> {
         // melior borrows the name until the op is built, without saying so. The context's copy lasts.

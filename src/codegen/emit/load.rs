@@ -69,9 +69,11 @@ impl<'c> Evaluator<'_, 'c> {
         let (vector, lanes) =
             (self.tile.vector.filter(|_| self.active(point) == Active::All)?, self.tile.lanes);
         let (step, quotients) = access.address().piecewise_step(vector, 2 * lanes)?;
-        let shaped = self
-            .scope
-            .shaped(ty, [0, ty.bytes() as i64].contains(&step).then_some((step != 0).then_some(lanes))?);
+        let shaped = match step {
+            0 => self.scope.ty(ty),
+            _ if step == ty.bytes() as i64 => self.scope.shaped(ty, Some(lanes)),
+            _ => return None,
+        };
         let (first, base, zeros) =
             (self.positions(point), self.environment.pointers[access.buffer], self.zeros(ty, lanes));
         let at = |poly: &Poly, lane: &Poly| {

@@ -23,11 +23,13 @@ impl<'c> Evaluator<'_, 'c> {
                 }
                 Pattern::Transposed(along) | Pattern::Interleaved(along) => {
                     let members = self.run_of(point, along, ty);
+                    if members[0] != *point {
+                        continue;
+                    }
                     let vectors = members.iter().map(|member| values[member]).collect_vec();
                     let is_whole = pattern == Pattern::Interleaved(along)
                         && members.len() as i64 == self.tile.sizes[along];
                     match self.active(point).count(self.tile.lanes) {
-                        _ if members[0] != *point => {}
                         Some(count) if is_whole => self.store_interleaved(access, ty, point, &vectors, count),
                         _ => self.store_transposed(access, ty, point, vectors),
                     }

@@ -105,11 +105,12 @@ impl<'c> Scope<'c> {
         let lanes = lanes_of(vector).expect("it is a vector");
         let (is_whole, count) = (self.holds(&(count - lanes)), count.greatest(&0.into()));
         self.branch(is_whole, &mut |scope, is_whole| {
-            let mut rest = vector;
             if is_whole {
                 scope.store(vector, pointer);
+                return Vec::new();
             }
-            for half in (0..lanes.ilog2()).rev().map(|level| 1 << level).filter(|_| !is_whole) {
+            let mut rest = vector;
+            for half in (0..lanes.ilog2()).rev().map(|level| 1 << level) {
                 let [low, high] = [0, half].map(|first| scope.shuffle([rest; 2], ty, first..first + half));
                 let left = count.modulo(2 * half);
                 let (fits, place) = (

@@ -148,7 +148,7 @@ impl<'c> Checker<'_, 'c> {
             let size = low[axis].plus(b, sizes[axis]).plus(b, high[axis]);
             let template =
                 format!("'tensor.pad' op needs size {wanted} in dimension {axis}, but pads it to {{}}");
-            self.lowering.require(b, size.equals(b, Int::Const(wanted.into())), &template, &[size]);
+            self.lowering.require(b, size.equals(b, wanted.into()), &template, &[size]);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Checks that views and copies stay inside their memrefs.
 //!
-//! They go in after bufferization, which has turned the same ops on tensors into these.
+//! They go in after bufferization, which has turned the same ops on tensors into these. A view touches no
+//! memory, so it can be made first and measured then.
 
 use super::{accesses::require_inside, sizes::require_not_negative};
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
         inspect, ir, types,
     },
 };
-use melior::ir::{ValueLike, operation::OperationLike};
+use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
 pub fn insert(lowering: &mut Lowering<'_>) {
@@ -57,13 +58,6 @@ fn copy<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
     }
 }
 
-/// A view touches no memory, so it can be made first and measured then.
-fn after<'c>(lowering: &Lowering<'c>, op: Op<'c>) -> Builder<'c> {
-    let mut b = Builder::before(lowering.context, inspect::next(op).expect("a terminator follows"));
-    b.location = op.location();
-    b
-}
-
 /// The number of elements that `op` gives its view.
 fn count<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, op: Op<'c>, sizes: &[Int<'c>]) -> Int<'c> {
     require_not_negative(lowering, b, op, "size", sizes);
@@ -73,7 +67,7 @@ fn count<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, op: Op<'c>, sizes: &[
 fn reshape<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
     let sides = [ir::operands(op)[0], results(op)[0]];
     if sides.iter().all(|side| types::shape(side.r#type()).is_some()) {
-        let b = &after(lowering, op);
+        let b = &Builder::after(lowering.context, op);
         let to = Span::of(b, sides[1]).map_or_else(Vec::new, |span| span.sizes);
         let (from, to) = (Int::product(b, &sizes.of(sides[0])), count(lowering, b, op, &to));
         lowering.require(b, from.equals(b, to), "cannot reshape {} elements into {}", &[from, to]);
@@ -81,7 +75,7 @@ fn reshape<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
 }
 
 fn view<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
-    let (b, operands, view) = (&after(lowering, op), ir::operands(op), results(op)[0]);
+    let (b, operands, view) = (&Builder::after(lowering.context, op), ir::operands(op), results(op)[0]);
     let element = Int::Const(descriptor::element_bytes(types::element(view.r#type())).into());
     let shape =
         int::fill(types::shape(view.r#type()).unwrap_or_default(), &mut operands[2..].iter().copied());
@@ -94,7 +88,7 @@ fn view<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
 
 fn reinterpret<'c>(lowering: &mut Lowering<'c>, referenced: &FxHashSet<String>, op: Op<'c>) {
     let Some(whole) = whole_array(ir::operands(op)[0], referenced) else { return };
-    let b = &after(lowering, op);
+    let b = &Builder::after(lowering.context, op);
     let (Some(whole), Some(view)) = (Span::of(b, whole), Span::of(b, results(op)[0])) else { return };
     require_not_negative(lowering, b, op, "size", &view.sizes);
     require_inside(lowering, b, op, &whole, view.ends(b), view.is_empty(b));
