@@ -4,6 +4,7 @@ use super::{
     int::{self, Int},
     module::Lowering,
     shapes::Sizes,
+    softmax,
 };
 use crate::{
     affine::Expr,
@@ -16,14 +17,14 @@ use crate::{
 };
 use melior::ir::{
     Attribute, Type, TypeLike, ValueLike,
-    attribute::{ArrayAttribute, IntegerAttribute},
+    attribute::ArrayAttribute,
     r#type::{MemRefType, RankedTensorType},
 };
 
 pub fn composite_ops(lowering: &mut Lowering<'_>) {
     for op in lowering.ops() {
         let result = match ir::name(op) {
-            "linalg.softmax" => softmax(&Builder::before(lowering.context, op), op),
+            "linalg.softmax" => softmax::as_generics(lowering, op),
             "linalg.pack" => Tiling::new(lowering, op, 1).pack(op),
             "linalg.unpack" => Tiling::new(lowering, op, 0).unpack(op),
             _ => continue,
@@ -74,38 +75,12 @@ fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
     }
 }
 
-fn create_like<'c>(b: &Builder<'c>, like: Value<'c>, sizes: &[Int<'c>]) -> Value<'c> {
+pub fn create_like<'c>(b: &Builder<'c>, like: Value<'c>, sizes: &[Int<'c>]) -> Value<'c> {
     create(b, resized(like, sizes), &int::split_list(b, sizes).1)
 }
 
-fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+pub fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
     if value.r#type() == ty { value } else { b.op("tensor.cast", &[value]).value(ty) }
-}
-
-fn softmax<'c>(b: &Builder<'c>, op: Op<'c>) -> Value<'c> {
-    let [input, output] = [0, 1].map(|index| ir::operands(op)[index]);
-    let axis = ir::attribute(op, "dimension").and_then(|axis| IntegerAttribute::try_from(axis).ok());
-    let axis = axis.expect("softmax has a dimension").value() as usize;
-    let sizes = Sizes::new(b.context).of(input);
-    let (rank, element) = (sizes.len(), types::element(input.r#type()));
-    let all = &identity(rank)[..];
-    let (mut row, mut row_sizes) = (all.to_vec(), sizes.clone());
-    row.remove(axis);
-    row_sizes.remove(axis);
-    let reduce = |name: &str, start: f64, values| {
-        let empty = create_like(b, input, &row_sizes);
-        let filled = compute(b, rank - 1, &[], (empty, &all[..rank - 1]), |b, _| b.float(start, element));
-        compute(b, rank, &[(values, all)], (filled, &row), |b, x| b.op(name, &[x[1], x[0]]).value(element))
-    };
-    let greatest = reduce("arith.maximumf", f64::NEG_INFINITY, input);
-    let powers =
-        compute(b, rank, &[(input, all), (greatest, &row)], (create_like(b, input, &sizes), all), |b, x| {
-            b.op("math.exp", &[b.op("arith.subf", &x[..2]).value(element)]).value(element)
-        });
-    let sum = reduce("arith.addf", 0.0, powers);
-    let quotient = |b: &Builder<'c>, x: &[Value<'c>]| b.op("arith.divf", &x[..2]).value(element);
-    let result = compute(b, rank, &[(powers, all), (sum, &row)], (output, all), quotient);
-    results(op).first().map_or(result, |old| cast(b, result, old.r#type()))
 }
 
 /// How a packed tensor relates to the plain one. Between them stands the split tensor, which has the

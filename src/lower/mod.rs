@@ -12,6 +12,7 @@ mod int;
 mod module;
 mod prepare;
 mod shapes;
+mod softmax;
 mod span;
 mod to_llvm;
 
