@@ -25,6 +25,7 @@ mod frontend;
 mod lower;
 mod native;
 mod nest;
+mod pages;
 
 pub use api::*;
 

@@ -4,6 +4,7 @@ mod aliases;
 mod allocation;
 mod bufferize;
 mod checks;
+mod constants;
 mod decompose;
 mod descriptor;
 mod entry;
@@ -77,6 +78,7 @@ impl<'c> Planned<'c> {
     pub fn finish(self) -> Result<Program<'c>> {
         let Self { mut lowering, exports, drivers } = self;
         let drivers = drivers.iter().map(String::as_str).collect();
+        let data = constants::extract(&lowering)?;
         let level = to_llvm::optimization_level(&lowering, &drivers);
         to_llvm::expand_vectors(&mut lowering)?;
         checks::accesses::insert(&mut lowering);
@@ -85,6 +87,6 @@ impl<'c> Planned<'c> {
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
         let imports = to_llvm::convert(&mut lowering, &drivers)?;
-        Ok(Program { module: lowering.module, exports, imports, faults: lowering.faults, level })
+        Ok(Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level })
     }
 }

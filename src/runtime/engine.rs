@@ -1,6 +1,6 @@
 //! MLIR's `ExecutionEngine`, and the symbols that compiled code needs from this process.
 
-use super::llvm;
+use super::{data::Addresses, llvm};
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result},
     mlir,
@@ -8,6 +8,7 @@ use crate::{
 };
 use melior::{Context, StringRef, ir::Module};
 use mlir_sys as sys;
+use rustc_hash::FxHashMap;
 use std::{
     ffi::{CStr, CString, c_void},
     os::unix::ffi::OsStrExt,
@@ -58,10 +59,11 @@ impl Engine {
         })
     }
 
-    /// Finds each import in the runtime, in `libraries` or in this process, in that order.
+    /// Finds each import in `own`, in the runtime, in `libraries` or in this process, in that order.
     pub fn link(
         &self,
         imports: &[Import],
+        own: &Addresses,
         libraries: &[PathBuf],
         allocator: Option<Allocator>,
     ) -> Result<()> {
@@ -79,8 +81,10 @@ impl Engine {
             }
         }
         let mut missing = Vec::new();
+        let own: FxHashMap<_, _> = own.iter().map(|(name, address)| (name, *address)).collect();
         for Import { name, place } in imports.iter().filter(|import| !is_in_runtime(&import.name)) {
-            match handles.iter().find_map(|&handle| find_symbol(handle, name)) {
+            let in_libraries = || handles.iter().find_map(|&handle| find_symbol(handle, name));
+            match own.get(name).copied().or_else(in_libraries) {
                 Some(address) => self.define(name, address),
                 None => missing.push(
                     Diagnostic::error(format!("'@{name}' is declared, but nothing defines it"))

@@ -1,6 +1,6 @@
 //! Machine code in this process.
 
-use super::{Allocator, Fault, Parameter, Program, Signature, engine::Engine};
+use super::{Allocator, Fault, Parameter, Program, Signature, data::Storage, engine::Engine};
 use crate::{
     array::{Array, Dims, View, describe},
     diagnostic::{Diagnostic, Error, Result},
@@ -26,6 +26,7 @@ pub struct Function {
 
 struct Code {
     _engine: Engine,
+    _storage: Storage,
     faults: Vec<Fault>,
     /// Whether the code may write to C's standard output.
     prints: bool,
@@ -39,13 +40,14 @@ impl Executable {
         libraries: &[PathBuf],
         allocator: Option<Allocator>,
     ) -> Result<Self> {
-        let Program { module, exports, imports, faults, level } = program;
+        let Program { module, exports, imports, data, faults, level } = program;
+        let (storage, addresses) = Storage::new(&data)?;
         let engine = Engine::new(context, &module, level)?;
-        engine.link(&imports, libraries, allocator)?;
+        engine.link(&imports, &addresses, libraries, allocator)?;
         let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
         let prints =
             imports.iter().any(|import| import.name.contains("print") || import.name.contains("put"));
-        let code = Arc::new(Code { _engine: engine, faults, prints });
+        let code = Arc::new(Code { _engine: engine, _storage: storage, faults, prints });
         let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
         Ok(Self { functions: exports.into_iter().zip(entries).map(function).collect() })
     }

@@ -1,6 +1,6 @@
 //! What the runtime needs to know about a lowered module.
 
-use super::{Import, Signature};
+use super::{Data, Import, Signature};
 use crate::diagnostic::Place;
 use melior::ir::Module;
 
@@ -10,6 +10,8 @@ pub struct Program<'c> {
     /// Each function that can be called, with the symbol of its [`Entry`](crate::native::call::Entry).
     pub exports: Vec<(Signature, String)>,
     pub imports: Vec<Import>,
+    /// The imports that are the program's own globals.
+    pub data: Vec<Data<'c>>,
     /// By the number with which the code fails.
     pub faults: Vec<Fault>,
     /// LLVM's optimization level.

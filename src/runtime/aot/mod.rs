@@ -1,6 +1,7 @@
 //! Compiles ahead of time, to an object or a shared library that needs only the C library.
 
 mod c;
+mod data;
 
 use super::{
     Program,
@@ -9,7 +10,7 @@ use super::{
 };
 use crate::diagnostic::{Diagnostic, Result};
 use melior::Context;
-use std::{env, fs, io, process::Command};
+use std::{env, fs, io, path::Path, process::Command};
 
 /// `src/native/standalone.rs`, as `build.rs` compiled it.
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
@@ -42,7 +43,12 @@ pub fn build(context: &Context, program: &Program<'_>, cpu: &Cpu, product: &Prod
     let functions = c::functions(program, product.stem(), product.prefix.as_deref())?;
     let optimized = Optimized::new(context, &program.module, &cpu.names(), program.level)?;
     let entries = program.exports.iter().zip(&functions);
-    optimized.export_only(&entries.map(|((_, symbol), it)| (symbol.clone(), it.entry())).collect());
+    let entries = entries.map(|((_, symbol), it)| (symbol.clone(), it.entry()));
+    // No other object in a program can have this entry, and so none has these names.
+    let globals = (0..program.data.len()).map(|index| format!("{}.data.{index}", functions[0].entry()));
+    let globals: Vec<_> = globals.collect();
+    let renamed = program.data.iter().map(|data| data.symbol.clone()).zip(globals.clone());
+    optimized.export_only(&entries.chain(renamed).collect());
     let (header, wrappers) = (c::header(&functions, cpu), c::wrappers(&functions, &program.faults, cpu));
     let files = [
         ("kernels.h", header.as_bytes()),
@@ -51,7 +57,12 @@ pub fn build(context: &Context, program: &Program<'_>, cpu: &Cpu, product: &Prod
         ("runtime.o", RUNTIME),
     ];
     let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
-    let binary = link(&compiler, &files, product).map_err(|error| {
+    let binary = tempfile::tempdir().and_then(|folder| {
+        files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
+        data::write(folder.path(), &program.data, &globals)?;
+        link(&compiler, folder.path(), product)
+    });
+    let binary = binary.map_err(|error| {
         Diagnostic::error(format!("cannot link '{}' with '{compiler}': {error}", product.file_name))
             .hint("compiling ahead of time needs a C compiler; set CC to choose one")
     })?;
@@ -59,13 +70,21 @@ pub fn build(context: &Context, program: &Program<'_>, cpu: &Cpu, product: &Prod
 }
 
 /// `compiler` may have arguments of its own, as `CC` often does.
-fn link(compiler: &str, files: &[(&str, &[u8])], product: &Product) -> io::Result<Vec<u8>> {
-    let folder = tempfile::tempdir()?;
-    files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
+fn link(compiler: &str, folder: &Path, product: &Product) -> io::Result<Vec<u8>> {
     let mut words = compiler.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words).current_dir(&folder);
-    command.args(["-std=c99", "-O1", "-fPIC", "wrappers.c", "kernels.o", "runtime.o", "-o", "output"]);
+    command.args(words).current_dir(folder);
+    command.args([
+        "-std=c99",
+        "-O1",
+        "-fPIC",
+        "wrappers.c",
+        data::ASSEMBLY,
+        "kernels.o",
+        "runtime.o",
+        "-o",
+        "output",
+    ]);
     if product.is_shared() {
         // The pool's threads would outlive an unloaded library.
         command.args(["-shared", "-pthread", "-lm", "-Wl,-z,nodelete"]);
@@ -78,5 +97,5 @@ fn link(compiler: &str, files: &[(&str, &[u8])], product: &Product) -> io::Resul
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(io::Error::other(format!("{}\n{complaint}", output.status).trim_end()));
     }
-    fs::read(folder.path().join("output"))
+    fs::read(folder.join("output"))
 }

@@ -1,0 +1,134 @@
+//! Takes the initial values out of a module's globals, as the bytes that compiled code expects to find.
+//!
+//! LLVM would make an object of each row or even each element, and is not shown them.
+
+use super::module::{self, Lowering};
+use crate::{
+    diagnostic::{Diagnostic, Error, Result},
+    mlir::{
+        self, attributes,
+        builder::{Op, results},
+        elements::{self, Elements, Encoding},
+        ir,
+    },
+    plan::target::LINE_BYTES,
+    runtime::{Contents, Data},
+};
+use itertools::Itertools;
+use melior::ir::{
+    Attribute, AttributeLike, TypeLike, ValueLike, attribute::FlatSymbolRefAttribute,
+    operation::OperationLike,
+};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// Each global becomes a declaration, under a name that no library has.
+pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
+    let (mut data, mut faults, mut symbols) = (Vec::new(), Vec::new(), FxHashMap::default());
+    for global in ir::ops(module::body(lowering.root())).filter(|&op| ir::name(op) == "memref.global") {
+        let Some(value) = ir::attribute(global, "initial_value") else { continue };
+        let Some(elements) = Elements::of(value) else { continue };
+        let contents = check_length(global, value, &elements).and_then(|()| contents(global, elements));
+        let Ok(contents) = contents.map_err(|fault| faults.push(fault)) else { continue };
+        let symbol = format!("rlinalg.data.{}", data.len());
+        symbols.insert(module::symbol(global), FlatSymbolRefAttribute::new(lowering.context, &symbol));
+        ir::set_attribute(global, "sym_name", lowering.string(&symbol));
+        ir::set_attribute(global, "sym_visibility", lowering.string("public"));
+        ir::remove_attribute(global, "initial_value");
+        let alignment = ir::attribute(global, "alignment").and_then(attributes::integer).unwrap_or(1);
+        data.push(Data {
+            symbol,
+            place: mlir::place(global.location()),
+            contents,
+            alignment: alignment.max(LINE_BYTES) as usize,
+            is_constant: ir::attribute(global, "constant").is_some(),
+        });
+    }
+    for op in lowering.ops() {
+        match ir::name(op) {
+            "memref.get_global" => {
+                if let Some(&symbol) = module::reference(op, "name").and_then(|name| symbols.get(&name)) {
+                    ir::set_attribute(op, "name", symbol);
+                }
+            }
+            "arith.constant" if results(op)[0].r#type().is_vector() => faults.extend(spell_out(op).err()),
+            _ => {}
+        }
+    }
+    Error::check(faults).map(|()| data)
+}
+
+/// Only a resource can fail this, because MLIR checks nothing about one.
+fn check_length(op: Op, value: Attribute, elements: &Elements) -> Result<(), Diagnostic> {
+    let (found, needed) = (elements.bytes.len(), elements.needed_bytes());
+    if found == needed {
+        return Ok(());
+    }
+    let text = value.to_string();
+    let resource = text.rsplit_once(" : ").map_or(&*text, |(resource, _)| resource);
+    let error = match found {
+        0 => Diagnostic::error(format!("the file has no data for {resource}"))
+            .hint("it belongs under `dialect_resources`; export the module without eliding its constants"),
+        _ => {
+            Diagnostic::error(format!("{resource} has {found} bytes, but {} needs {needed}", value.r#type()))
+        }
+    };
+    Err(error.placed(mlir::place(op.location())))
+}
+
+fn contents<'c>(global: Op, elements: Elements<'c>) -> Result<Contents<'c>, Diagnostic> {
+    let bytes = as_in_memory(elements.bytes, elements.encoding);
+    if !elements.is_splat {
+        return Ok(Contents::Bytes(bytes));
+    }
+    let too_large =
+        || Diagnostic::error("this array is too large for memory").placed(mlir::place(global.location()));
+    let length = elements.count.checked_mul(bytes.len()).filter(|&length| length < 1 << 47);
+    let length = length.ok_or_else(too_large)?;
+    if bytes.iter().all(|&byte| byte == 0) {
+        return Ok(Contents::Zeros(length));
+    }
+    let mut all = Vec::new();
+    all.try_reserve_exact(length).map_err(|_| too_large())?;
+    all.extend(bytes.iter().cycle().take(length));
+    Ok(Contents::Bytes(all.into()))
+}
+
+/// LLVM pads a number to its alignment, and expects the bits above its width to be clear.
+fn as_in_memory(bytes: Cow<[u8]>, encoding: Encoding) -> Cow<[u8]> {
+    const WIDEST_ALIGNMENT: usize = 16;
+    let stored = encoding.number_bytes();
+    let padded = stored.next_multiple_of(stored.next_power_of_two().min(WIDEST_ALIGNMENT));
+    if encoding.bits == 8 * padded {
+        return bytes;
+    }
+    let mut memory = Vec::new();
+    for number in bytes.chunks_exact(stored) {
+        let top = match encoding.bits {
+            1 => (number[0] != 0).into(),
+            bits => number[stored - 1] & (u8::MAX >> (8 * stored - bits)),
+        };
+        memory.extend(&number[..stored - 1]);
+        memory.push(top);
+        memory.resize(memory.len() + padded - stored, 0);
+    }
+    memory.into()
+}
+
+/// A vector is a value that LLVM has to see, and it reads only some types from a resource.
+fn spell_out(constant: Op) -> Result<(), Diagnostic> {
+    let Some(value) = ir::attribute(constant, "value").filter(|&it| elements::is_resource(it)) else {
+        return Ok(());
+    };
+    let Some(elements) = Elements::of(value) else { return Ok(()) };
+    check_length(constant, value, &elements)?;
+    let pack = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u8::from(byte != 0));
+    let bytes = match elements.encoding.bits {
+        1 => elements.bytes.chunks(8).map(pack).collect_vec().into(),
+        2..8 => as_in_memory(elements.bytes, elements.encoding),
+        _ => elements.bytes,
+    };
+    let dense = elements::dense(value.r#type(), &bytes).ok_or_else(|| module::refuse(constant))?;
+    ir::set_attribute(constant, "value", dense);
+    Ok(())
+}
