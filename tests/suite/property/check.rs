@@ -31,11 +31,10 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let data = memory::data(case);
     let options = options(case);
     let run = |options: &Options| {
-        let executable =
-            compile(program, library, options).map_err(|error| format!("it does not compile: {error}"))?;
+        let executable = compile(&mlir::module(program), library, options)
+            .map_err(|error| format!("it does not compile: {error}"))?;
         // Most stray accesses are past the end.
-        memory::watching_blocks(!case.data_seed.is_multiple_of(4), || call(program, &executable, &data))
-            .unwrap_or(Err("it writes outside the memory that it allocates".into()))
+        memory::watching_blocks(!case.data_seed.is_multiple_of(4), || call(program, &executable, &data))?.0
     };
     let (expected, actual) = match (reference::run(program, &data), run(&options)) {
         (Ok(expected), actual) => (expected, actual?),
@@ -85,8 +84,8 @@ fn options(case: &Case) -> Options {
     }
 }
 
-fn compile(program: &Program, library: &Library, options: &Options) -> diagnostic::Result<Executable> {
-    let (context, text) = (rlinalg::mlir::context(), mlir::module(program));
+pub fn compile(text: &str, library: &Library, options: &Options) -> diagnostic::Result<Executable> {
+    let context = rlinalg::mlir::context();
     let reading = generalize::Options { for_execution: true, ..Default::default() };
     driver::compile(
         &context,

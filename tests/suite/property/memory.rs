@@ -6,7 +6,7 @@ use super::{
 };
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 use rlinalg::{runtime::Allocator, scalar::ElementType};
-use std::{cell::RefCell, ptr, slice};
+use std::{cell::RefCell, collections::VecDeque, ptr, slice};
 
 /// The elements of each buffer, those between an array's strides included.
 pub fn data(case: &Case) -> Vec<Vec<Value>> {
@@ -82,6 +82,15 @@ impl Guarded {
         self.mapping.wrapping_add(GUARD + self.start)
     }
 
+    /// Makes the bytes inaccessible too, and keeps their addresses from being used again.
+    fn close(&mut self) {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
+        // SAFETY: the call replaces only our own mapping.
+        let mapping =
+            unsafe { libc::mmap(self.mapping.cast(), self.open + 2 * GUARD, libc::PROT_NONE, flags, -1, 0) };
+        assert_ne!(mapping, libc::MAP_FAILED);
+    }
+
     /// `None` if the canary was overwritten.
     pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: the middle of the mapping is readable.
@@ -102,12 +111,52 @@ impl Drop for Guarded {
 /// Puts each block that compiled code allocates against an inaccessible page, and takes it away when it is freed.
 pub const GUARDING_ALLOCATOR: Allocator = Allocator { allocate, release };
 
+/// How many released blocks stay inaccessible.
+const CLOSED_BLOCKS: usize = 1000;
+
+/// An amount of memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Amount {
+    pub blocks: usize,
+    pub bytes: usize,
+}
+
+impl Amount {
+    pub fn max(self, other: Self) -> Self {
+        Self { blocks: self.blocks.max(other.blocks), bytes: self.bytes.max(other.bytes) }
+    }
+}
+
+/// What a call did with its memory.
+pub struct Usage {
+    pub peak: Amount,
+    /// What it had not released when it returned.
+    pub left: Amount,
+}
+
 #[derive(Default)]
 struct Blocks {
     live: Vec<Guarded>,
+    closed: VecDeque<Guarded>,
     /// Whether the next block ends at its guard, and does not start there.
     guard_end: bool,
-    is_damaged: bool,
+    peak: Amount,
+    misuse: Option<&'static str>,
+}
+
+impl Blocks {
+    fn amount(&self) -> Amount {
+        Amount { blocks: self.live.len(), bytes: self.live.iter().map(|block| block.length).sum() }
+    }
+
+    fn close(&mut self, mut block: Guarded) {
+        if block.bytes().is_none() {
+            self.misuse = Some("it writes outside the memory that it allocates");
+        }
+        block.close();
+        self.closed.push_front(block);
+        self.closed.truncate(CLOSED_BLOCKS);
+    }
 }
 
 thread_local!(static BLOCKS: RefCell<Blocks> = RefCell::default());
@@ -115,20 +164,29 @@ thread_local!(static BLOCKS: RefCell<Blocks> = RefCell::default());
 extern "C" fn allocate(bytes: usize, _result: isize) -> *mut u8 {
     BLOCKS.with_borrow_mut(|blocks| {
         blocks.live.push(Guarded::new(&vec![CANARY; bytes], blocks.guard_end, true));
+        blocks.peak = blocks.peak.max(blocks.amount());
         blocks.live[blocks.live.len() - 1].data()
     })
 }
 
 extern "C" fn release(data: *mut u8) {
     BLOCKS.with_borrow_mut(|blocks| {
-        let mut freed = blocks.live.extract_if(.., |block| block.data() == data);
-        blocks.is_damaged |= freed.next().is_some_and(|block| block.bytes().is_none());
+        if let Some(position) = blocks.live.iter().position(|block| block.data() == data) {
+            let block = blocks.live.swap_remove(position);
+            blocks.close(block);
+        } else if blocks.closed.iter().any(|block| block.data() == data) {
+            blocks.misuse = Some("it releases a block twice");
+        }
     });
 }
 
-/// Runs a call that uses [`GUARDING_ALLOCATOR`]. `None` if it wrote beside one of its blocks.
-pub fn watching_blocks<T>(guard_end: bool, call: impl FnOnce() -> T) -> Option<T> {
+/// Runs a call that uses [`GUARDING_ALLOCATOR`]. Fails if it misused one of its blocks.
+pub fn watching_blocks<T>(guard_end: bool, call: impl FnOnce() -> T) -> Result<(T, Usage), String> {
     BLOCKS.set(Blocks { guard_end, ..Blocks::default() });
-    let (outcome, blocks) = (call(), BLOCKS.take());
-    (!blocks.is_damaged && blocks.live.iter().all(|block| block.bytes().is_some())).then_some(outcome)
+    let (outcome, mut blocks) = (call(), BLOCKS.take());
+    let usage = Usage { peak: blocks.peak, left: blocks.amount() };
+    while let Some(block) = blocks.live.pop() {
+        blocks.close(block);
+    }
+    blocks.misuse.map_or(Ok((outcome, usage)), |misuse| Err(misuse.into()))
 }

@@ -1,4 +1,4 @@
-//! Random ops and chains of ops, compiled and compared with a plain evaluator.
+//! Random ops, chains of ops and whole programs, compiled and compared with a plain evaluator.
 //! docs/testing.md lists what is drawn, what must hold, and the variables that steer a run.
 
 mod check;
@@ -9,17 +9,35 @@ mod memory;
 mod mlir;
 mod model;
 mod opdsl;
+mod ops;
+mod programs;
 mod reference;
 mod round_trip;
 mod worker;
 
-use choices::Choices;
 use failure::Failure;
 use generate::Profile;
 use std::{env, ops::Range, path::Path};
-use worker::Worker;
+use worker::{Verdict, Worker};
 
 const MOST_FAILURES: usize = 10;
+
+/// What a test draws. A case is named by its tape: the numbers from which it can be made again.
+trait Subject {
+    /// How many simpler cases to try after a failure, unless `RLINALG_SHRINK` says.
+    const SHRINK_ATTEMPTS: u64;
+
+    fn draw(&self, seed: u64) -> Vec<usize>;
+
+    /// Runs in the worker.
+    fn check(&self, tape: &[usize]) -> Verdict;
+
+    /// Offers simpler cases to the failure.
+    fn simplify(&self, failure: &mut Failure);
+
+    /// Writes the case's files to `folder`, and gives it as text.
+    fn describe(&self, tape: &[usize], folder: &Path) -> String;
+}
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
@@ -31,32 +49,28 @@ fn seeds(default_count: u64) -> Range<u64> {
 }
 
 /// Each case's name and choices.
-fn cases(profile: Profile, default_count: u64) -> Vec<(String, Vec<usize>)> {
+fn cases(subject: &impl Subject, default_count: u64) -> Vec<(String, Vec<usize>)> {
     if let Ok(tape) = env::var("RLINALG_REPLAY") {
         return vec![("replay".into(), tape.split(',').map(|choice| choice.parse().unwrap()).collect())];
     }
-    let draw = |seed| {
-        let mut choices = Choices::seeded(seed);
-        generate::case(&mut choices, profile);
-        (format!("seed-{seed}"), choices.tape)
-    };
-    seeds(default_count).map(draw).collect()
+    seeds(default_count).map(|seed| (format!("seed-{seed}"), subject.draw(seed))).collect()
 }
 
-fn holds_for_all(name: &str, profile: Profile, default_count: u64) {
-    if worker::serve(profile) {
+fn holds_for_all<S: Subject>(name: &str, subject: S, default_count: u64) {
+    if worker::serve(&subject) {
         return;
     }
-    let (test, cases) = (format!("property::{name}"), cases(profile, default_count));
+    let (test, cases) = (format!("property::{name}"), cases(&subject, default_count));
     let (mut worker, mut failed, mut sharpness) = (Worker::new(&test), Vec::new(), 0.0);
     for (case, tape) in &cases {
         match worker.check(tape) {
             Ok(share) => sharpness += share / cases.len() as f64,
             Err(message) => {
-                let mut failure = Failure { tape: tape.clone(), profile, message };
-                failure.simplify(&mut worker, setting("RLINALG_SHRINK", 100) as usize);
+                let attempts = setting("RLINALG_SHRINK", S::SHRINK_ATTEMPTS);
+                let mut failure = Failure { tape: tape.clone(), message, worker: &mut worker, attempts };
+                subject.simplify(&mut failure);
                 let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).join(case);
-                eprintln!("\n==== {case}: {}", failure.report(&folder, &test));
+                eprintln!("\n==== {case}: {}", failure.report(&subject, &folder, &test));
                 failed.push(case);
                 assert!(failed.len() < MOST_FAILURES, "stopped after these failures: {failed:?}");
             }
@@ -81,4 +95,9 @@ fn random_chains_match_the_reference() {
 #[test]
 fn random_large_ops_match_the_reference() {
     holds_for_all("random_large_ops_match_the_reference", Profile::Large, 20);
+}
+
+#[test]
+fn random_programs_match_the_evaluator() {
+    holds_for_all("random_programs_match_the_evaluator", programs::Programs, 200);
 }

@@ -1,10 +1,6 @@
 //! Checks cases in a child process, so that a crash or a hang fails one case and names it.
 
-use super::{
-    check::{Sharpness, check},
-    choices::Choices,
-    generate::{self, Profile},
-};
+use super::{Subject, check::Sharpness};
 use std::{
     env,
     io::{self, BufRead, BufReader, Write},
@@ -19,7 +15,7 @@ const HANG_SECONDS: u32 = 120;
 pub type Verdict = Result<Sharpness, String>;
 
 /// In a child, answers each line of choices with a verdict until the input ends. Elsewhere gives `false`.
-pub fn serve(profile: Profile) -> bool {
+pub fn serve(subject: &impl Subject) -> bool {
     if env::var_os(IN_CHILD).is_none() {
         return false;
     }
@@ -27,7 +23,7 @@ pub fn serve(profile: Profile) -> bool {
         let tape: Vec<usize> = serde_json::from_str(&line.unwrap()).unwrap();
         // SAFETY: the call only sets a timer, whose signal ends this process.
         unsafe { libc::alarm(HANG_SECONDS) };
-        let verdict = check(&generate::case(&mut Choices::replay(&tape), profile));
+        let verdict = subject.check(&tape);
         // SAFETY: as above.
         unsafe { libc::alarm(0) };
         println!("{MARK}{}", serde_json::to_string(&verdict).unwrap());

@@ -68,7 +68,7 @@ pub fn case(c: &mut Choices, profile: Profile) -> Case {
 }
 
 /// Small caches and cheap threads bring blocking, packing and threads within reach of small cases.
-fn target(c: &mut Choices) -> Option<Target> {
+pub fn target(c: &mut Choices) -> Option<Target> {
     let isa = c.weighted(&[
         (60, None),
         (10, Some(Isa::Avx2)),
