@@ -24,6 +24,8 @@ struct OperandSpec {
   /// Null if the element type is `typeVariable`.
   MakeType fixedType;
   llvm::StringRef typeVariable;
+  /// Each dimension that is declared with a number, and that number.
+  std::vector<std::pair<unsigned, int64_t>> literalSizes;
 };
 
 enum class AttributeKind { Scalar, Dense, Array, UnaryFn, BinaryFn, TernaryFn, TypeFn };

@@ -20,6 +20,9 @@ template <typename ConcreteOp> struct CastingFill : mlir::linalg::FillOpInterfac
   static mlir::LogicalResult verifyTrait(mlir::Operation *) { return mlir::success(); }
 };
 
+/// Marks an op whose definition gives a size as a number.
+template <typename ConcreteOp> struct LiteralSizes : mlir::OpTrait::TraitBase<ConcreteOp, LiteralSizes> {};
+
 struct Definition;
 
 } // namespace rlinalg

@@ -72,11 +72,12 @@ inline mlir::LogicalResult operandTile(mlir::OpBuilder &builder, mlir::linalg::L
 }
 
 /// A copy of `op` on the operands of a tile. A body that reads loop counters must add the tile's offsets
-/// to them, and a named op would lose that when printed, so such a copy is a `linalg.generic`.
+/// to them, and a named op would lose that when printed, so such a copy is a `linalg.generic`. So is
+/// that of an op with a literal size, which a tile need not have.
 inline mlir::Operation *copyForTile(mlir::OpBuilder &builder, mlir::linalg::LinalgOp op,
                                     mlir::ValueRange operands, IndicesRef offsets) {
   llvm::SmallVector<mlir::Type> results = mlir::linalg::getTensorOutputTypes(op, operands);
-  if (!op.hasIndexSemantics())
+  if (!op.hasIndexSemantics() && !op->hasTrait<LiteralSizes>())
     return mlir::clone(builder, op.getOperation(), results, operands);
   auto generic = mlir::linalg::GenericOp::create(
       builder, op.getLoc(), results, operands.take_front(op.getNumDpsInputs()),

@@ -38,6 +38,12 @@ inline mlir::LogicalResult verifyOperands(const Definition &definition, mlir::Op
     if (rankOf(operand) != rank && !broadcasts)
       return op->emitOpError() << "expects '" << spec.name << "' to have rank " << rank << ", but it is "
                                << type;
+    for (auto [dimension, declared] : spec.literalSizes) {
+      int64_t size = llvm::cast<mlir::ShapedType>(type).getDimSize(dimension);
+      if (!mlir::ShapedType::isDynamic(size) && size != declared)
+        return op->emitOpError() << "dimension " << dimension << " of '" << spec.name << "' has size " << size
+                                 << ", but is declared with size " << declared;
+    }
   }
   return mlir::success();
 }

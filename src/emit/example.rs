@@ -7,7 +7,7 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// The trip count of every loop. With one count for all, axes that are declared equal are.
+/// The trip count of every loop whose size is not declared as a number. With one count for all, axes that are declared equal are.
 const TRIPS: i64 = 4;
 
 pub struct Example {
@@ -67,10 +67,16 @@ fn operand_types(spec: &OpSpec, element: ElementType, settings: &[Setting]) -> O
         let AttributeElement { attribute, element } = spec.symbols[symbol].attribute?;
         settings.iter().find(|setting| setting.position == attribute)?.values.get(element).copied()
     };
+    let trip = |axes: Vec<Axis>| axes.into_iter().find_map(|axis| spec.literal_size(axis)).unwrap_or(TRIPS);
+    let trips = spec.loop_axes().into_iter().map(trip).collect_vec();
     let size = |operand, dimension: usize| {
-        let ranges = spec.accesses_of(operand).iter().map(|access| {
-            access.indices[dimension].bind_symbols(value)?.range(&vec![TRIPS; spec.loops.len()])
-        });
+        if let Some(size) = spec.literal_size(Axis { operand, dimension }) {
+            return Some(size);
+        }
+        let ranges = spec
+            .accesses_of(operand)
+            .iter()
+            .map(|access| access.indices[dimension].bind_symbols(value)?.range(&trips));
         ranges.process_results(|ranges| ranges.map(|range| range.max).max()).ok()??.checked_add(1)
     };
     let operand_type = |(position, operand): (usize, &Operand)| {

@@ -8,7 +8,7 @@ use crate::{
         self, attributes,
         builder::{Op, Value},
         generic::Generic,
-        ir, types,
+        inspect, ir, types,
     },
     verify::{Accessed, Axis, Condition, Space},
 };
@@ -16,7 +16,7 @@ use melior::{
     Context,
     ir::{
         ValueLike,
-        attribute::{ArrayAttribute, DenseI32ArrayAttribute, StringAttribute},
+        attribute::{ArrayAttribute, DenseI32ArrayAttribute, DenseI64ArrayAttribute, StringAttribute},
         operation::OperationLike,
     },
 };
@@ -25,6 +25,8 @@ use melior::{
 const NAMES: &str = "rlinalg.names";
 /// The operand and the dimension of each axis of each tie.
 const TIES: &str = "rlinalg.ties";
+/// The operand, the dimension and the size of each axis that is declared with a number.
+const LITERALS: &str = "rlinalg.literals";
 
 /// What must hold of the sizes of `op`'s operands and is not known yet. Fails if something is known not to hold.
 pub fn run_time_conditions(op: Op) -> Result<Vec<Condition>> {
@@ -56,7 +58,7 @@ pub fn unnamed_space(op: Op, inputs: usize, loops: usize, maps: Vec<Vec<Expr>>) 
         op: ir::name(op).into(),
         loops: (0..loops).map(|dim| format!("d{dim}")).collect(),
         operands: ir::operands(op).into_iter().zip(maps).enumerate().map(accessed).collect(),
-        ties: Vec::new(),
+        ..Space::default()
     })
 }
 
@@ -74,6 +76,15 @@ pub fn annotate<'c>(context: &'c Context, generic: Op<'c>, space: &Space) {
     if !space.ties.is_empty() {
         let axes = space.ties.iter().flatten().flat_map(|axis| [axis.operand as i32, axis.dim as i32]);
         ir::set_attribute(generic, TIES, DenseI32ArrayAttribute::new(context, &axes.collect::<Vec<_>>()));
+    }
+    if !space.literals.is_empty() {
+        let numbers =
+            space.literals.iter().flat_map(|&(axis, size)| [axis.operand as i64, axis.dim as i64, size]);
+        ir::set_attribute(
+            generic,
+            LITERALS,
+            DenseI64ArrayAttribute::new(context, &numbers.collect::<Vec<_>>()),
+        );
     }
 }
 
@@ -93,4 +104,7 @@ fn restore_names(op: Op, space: &mut Space) {
     let exists = |axis: &Axis| space.operands.get(axis.operand).is_some_and(|it| axis.dim < it.sizes.len());
     space.ties =
         axes.as_chunks().0.iter().copied().filter(|tie: &[Axis; 2]| tie.iter().all(exists)).collect();
+    let numbers = inspect::i64_array(op, LITERALS);
+    let literal = |&[at, dim, size]: &[i64; 3]| (Axis { operand: at as _, dim: dim as _ }, size);
+    space.literals = numbers.as_chunks().0.iter().map(literal).filter(|(axis, _)| exists(axis)).collect();
 }

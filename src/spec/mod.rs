@@ -163,12 +163,20 @@ impl OpSpec {
 
     /// Whether the value that is stored depends on the one that it replaces.
     pub fn accumulates(&self, assignment: &Assignment) -> bool {
+        self.depends_on_read(assignment.access)[assignment.value]
+    }
+
+    /// For each node, whether it is a source or is computed from one.
+    pub fn depends_on(&self, is_source: impl Fn(NodeId) -> bool) -> Vec<bool> {
         let mut depends = Vec::with_capacity(self.body.len());
-        for Node { kind, .. } in &self.body {
-            let through_argument = kind.arguments().iter().any(|&argument| depends[argument]);
-            depends.push(through_argument || *kind == NodeKind::Read(assignment.access));
+        for (id, node) in self.body.iter().enumerate() {
+            depends.push(is_source(id) || node.kind.arguments().iter().any(|&argument| depends[argument]));
         }
-        depends[assignment.value]
+        depends
+    }
+
+    pub fn depends_on_read(&self, access: usize) -> Vec<bool> {
+        self.depends_on(|node| self.body[node].kind == NodeKind::Read(access))
     }
 
     /// The function that folds values into an output, if it is assigned `f(itself, e)`.

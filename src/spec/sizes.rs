@@ -103,6 +103,11 @@ impl OpSpec {
         (shape.len() == self.rank(axis.operand)).then(|| &shape[axis.dimension])
     }
 
+    /// The number that an axis is declared with, which each use must have as its size.
+    pub fn literal_size(&self, axis: Axis) -> Option<i64> {
+        self.declared_size(axis)?.as_const()
+    }
+
     fn declared_symbol(&self, axis: Axis) -> Option<usize> {
         self.declared_size(axis)?.as_symbol()
     }
@@ -116,12 +121,12 @@ impl OpSpec {
             && index.evaluate(&corner, &vec![1; self.symbols.len()]).is_ok_and(|value| value > LAST)
     }
 
-    fn axes(&self) -> impl Iterator<Item = Axis> {
+    pub fn axes(&self) -> impl Iterator<Item = Axis> {
         (0..self.operands.len())
             .flat_map(|operand| (0..self.rank(operand)).map(move |dimension| Axis { operand, dimension }))
     }
 
-    fn subscripts(&self, axis: Axis) -> impl Iterator<Item = &Expr> {
+    pub fn subscripts(&self, axis: Axis) -> impl Iterator<Item = &Expr> {
         self.accesses_of(axis.operand).iter().map(move |access| &access.indices[axis.dimension])
     }
 }

@@ -205,7 +205,7 @@ fn parse_numbers(text: &str, element: ElementType) -> Result<Vec<i64>, Attribute
 fn function(kind: FunctionKind, value: &AttributeValue) -> Option<Function> {
     let function = match value {
         AttributeValue::Function(function) => *function,
-        AttributeValue::Text(name) => name.parse().ok()?,
+        AttributeValue::Text(name) => Function::named(name)?,
         _ => return None,
     };
     (function.kind() == kind).then_some(function)

@@ -135,9 +135,13 @@ fn bind_sizes(
             |tie: &spec::Tie| tie.axes.contains(&axis) && axes.iter().any(|it| tie.axes.contains(it));
         let trip = *axes.iter().min_by_key(|&&axis| size(axis).is_none())?;
         let is_exact = size(axis).is_some() && size(axis) == size(trip);
-        (!axes.contains(&axis) && !ties.iter().any(is_tied) && !is_exact).then_some(trip)
+        // A declared number that is still in doubt needs one access that shows the whole axis.
+        let is_in_doubt = spec.literal_size(axis).is_some_and(|literal| size(axis) != Some(literal))
+            && spec.subscripts(axis).all(|index| index.as_dim().is_some())
+            && spec.subscripts(axis).next() == Some(index);
+        (!axes.contains(&axis) && !ties.iter().any(is_tied) && !is_exact && !is_in_doubt).then_some(trip)
     };
-    let mut space = Space { op: op.into(), loops: Vec::new(), operands: Vec::new(), ties: Vec::new() };
+    let mut space = Space { op: op.into(), ..Space::default() };
     let mut accesses = Vec::new();
     for access in &spec.accesses {
         let (operand, shape) = (access.operand, operands[access.operand].shape());
@@ -159,19 +163,23 @@ fn bind_sizes(
         false => spec.loops.iter().map(|it| it.name.clone()).collect(),
     };
     space.ties = ties.iter().flat_map(|tie| tied_axes(tie, &accesses)).collect();
+    let literal = |axis| Some((uncut(axis, &accesses)?, spec.literal_size(axis)?));
+    space.literals = spec.axes().filter_map(literal).collect();
     space.conditions()?;
     Ok((accesses, space))
 }
 
 /// The pairs of a tie that no loop makes equal already, as axes of uncut accesses.
 fn tied_axes(tie: &spec::Tie, accesses: &[BoundAccess]) -> Vec<[Axis; 2]> {
-    let uncut = |axis: &spec::Axis| {
-        let is_whole = |it: &BoundAccess| it.operand == axis.operand && it.cuts[axis.dimension].is_none();
-        Some(Axis { operand: accesses.iter().position(is_whole)?, dim: axis.dimension })
-    };
     let loop_of = |axis: &Axis| accesses[axis.operand].indices[axis.dim].as_dim().ok_or(*axis);
-    let axes: Vec<_> = tie.axes.iter().filter_map(uncut).unique_by(loop_of).collect();
+    let axes: Vec<_> = tie.axes.iter().filter_map(|&axis| uncut(axis, accesses)).unique_by(loop_of).collect();
     axes.iter().skip(1).map(|&axis| [axes[0], axis]).collect()
+}
+
+/// An operand's axis in the first access that has all of it.
+fn uncut(axis: spec::Axis, accesses: &[BoundAccess]) -> Option<Axis> {
+    let is_whole = |it: &BoundAccess| it.operand == axis.operand && it.cuts[axis.dimension].is_none();
+    Some(Axis { operand: accesses.iter().position(is_whole)?, dim: axis.dimension })
 }
 
 fn bind_indices(

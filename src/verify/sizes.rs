@@ -10,7 +10,7 @@ use crate::{
 use itertools::Itertools;
 
 /// The iteration space of one op, and what it touches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Space {
     /// The op's name.
     pub op: String,
@@ -19,6 +19,8 @@ pub struct Space {
     pub operands: Vec<Accessed>,
     /// Axes that the op's definition declares with one size.
     pub ties: Vec<[Axis; 2]>,
+    /// Axes that the op's definition declares with a number.
+    pub literals: Vec<(Axis, i64)>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +36,9 @@ impl Space {
     /// The conditions that static sizes leave open, or every one that they break.
     pub fn conditions(&self) -> Result<Vec<Condition>> {
         let mut check = Check { space: self, trips: self.trip_axes()?, open: Vec::new(), faults: Vec::new() };
+        for &(axis, size) in &self.literals {
+            check.declared(axis, size);
+        }
         for (axis, index) in self.indices() {
             if let Some(dim) = index.as_dim() {
                 check.equal([check.trips[dim], axis], || format!("loop {} runs over both", self.loops[dim]));
@@ -118,7 +123,22 @@ impl Check<'_> {
         message.push(Piece::Text(" but ".into()));
         message.extend(space.describe(second));
         message.push(Piece::Text(format!(", and {}", reason())));
-        if space.size(first).and(space.size(second)).is_some() {
+        self.require_equal(left, right, message);
+    }
+
+    fn declared(&mut self, axis: Axis, size: i64) {
+        let (actual, declared) = (self.space.size_term(axis), Term::Const(size.into()));
+        if actual != declared {
+            let mut message = vec![Piece::Text(format!("'{}' op ", self.space.op))];
+            message.extend(self.space.describe(axis));
+            message.push(Piece::Text(format!(", but is declared with size {size}")));
+            self.require_equal(actual, declared, message);
+        }
+    }
+
+    /// The two are different terms.
+    fn require_equal(&mut self, left: Term, right: Term, message: Vec<Piece>) {
+        if let (Term::Const(_), Term::Const(_)) = (&left, &right) {
             self.fail(&message);
         } else {
             let ordered = vec![(left.clone(), right.clone()), (right, left)];

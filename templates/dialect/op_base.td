@@ -9,6 +9,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 let cppNamespace = "::rlinalg" in {
   def RLinalg_FitsDefinition : NativeOpTrait<"FitsDefinition">;
   def RLinalg_CastingFill : NativeOpTrait<"CastingFill">;
+  def RLinalg_LiteralSizes : NativeOpTrait<"LiteralSizes">;
 }
 
 // To ODS an attribute is optional and of any type, so that the op's own check reports its faults.

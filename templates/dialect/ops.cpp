@@ -22,7 +22,7 @@ const ::rlinalg::Definition &{{ op.class }}::getDefinition() {
   static const ::rlinalg::Definition definition{
       /*operands=*/{
 {%- for operand in op.operands %}
-          { {{- text::cpp_string(operand.name) }}, ::rlinalg::OperandKind::{{ operand.kind }}, /*rank=*/{{ operand.rank }}, {{ operand.fixed_type }}, {{ text::cpp_string(operand.type_variable) }}},
+          { {{- text::cpp_string(operand.name) }}, ::rlinalg::OperandKind::{{ operand.kind }}, /*rank=*/{{ operand.rank }}, {{ operand.fixed_type }}, {{ text::cpp_string(operand.type_variable) }}, /*literalSizes=*/{ {{- operand.literal_sizes -}} }},
 {%- endfor %}
       },
       /*attributes=*/{

@@ -137,3 +137,12 @@ func.func @f(%x: memref<?xi32>) {
   probe.repeat {times = dense<0> : tensor<1xi64>} ins(%x : memref<?xi32>) outs(%x : memref<?xi32>)
   return
 }
+
+// -----
+
+func.func @f(%x: memref<2x4xf32>, %any: memref<2x?xf32>, %o: memref<2xf32>) {
+  probe.sum_of_three ins(%any : memref<2x?xf32>) outs(%o : memref<2xf32>)
+  // expected-error @+1 {{dimension 1 of 'x' has size 4, but is declared with size 3}}
+  probe.sum_of_three ins(%x : memref<2x4xf32>) outs(%o : memref<2xf32>)
+  return
+}

@@ -51,6 +51,13 @@ func.func @main() {
   // VALUES: [0, 200, 400, 600, 800, 1000]
   %ramp:2 = probe.ramp ins(%zeros : tensor<6xf32>) outs(%zeros, %zeros : tensor<6xf32>, tensor<6xf32>) -> (tensor<6xf32>, tensor<6xf32>)
   call @print(%ramp#0) : (tensor<6xf32>) -> ()
+
+  // A tile need not have a size that the op declares.
+  // TILED: linalg.generic {{.*}}ins(%{{.*}} : tensor<2x1xf32>)
+  // VALUES: [6, 6, 6, 6, 6, 6]
+  %twos = arith.constant dense<2.> : tensor<6x3xf32>
+  %sums = probe.sum_of_three ins(%twos : tensor<6x3xf32>) outs(%zeros : tensor<6xf32>) -> tensor<6xf32>
+  call @print(%sums) : (tensor<6xf32>) -> ()
   return
 }
 
@@ -63,6 +70,9 @@ module @schedule attributes {transform.with_named_sequence, sym_visibility = "pr
       : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op)
     %others = transform.structured.match ops{["probe.flipped", "probe.ramp"]} in %root : (!transform.any_op) -> !transform.any_op
     %first:2 = transform.structured.tile_using_for %others tile_sizes [4] : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %sums = transform.structured.match ops{["probe.sum_of_three"]} in %root : (!transform.any_op) -> !transform.any_op
+    %parts:3 = transform.structured.tile_using_for %sums tile_sizes [2, 1]
+      : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op)
     transform.yield
   }
 }

@@ -90,12 +90,13 @@ struct Inference<'a> {
 }
 
 impl Inference<'_> {
-    /// The size of an axis, or of one that is declared with the same symbol.
+    /// The size of an axis, or of one that is declared with the same symbol, or the number it is declared with.
     fn size(&self, axis: Axis) -> Option<i64> {
         let tied = self.op.ties().into_iter().filter(|tie| tie.axes.contains(&axis)).flat_map(|tie| tie.axes);
         std::iter::once(axis)
             .chain(tied)
             .find_map(|axis| Some(self.known[axis.operand]?[axis.dimension] as i64))
+            .or(self.op.literal_size(axis))
     }
 
     /// A loop is as long as an axis that it runs over, or else as long as its windows stay in bounds.

@@ -37,6 +37,7 @@ pub struct Operand {
     pub rank: usize,
     pub fixed_type: String,
     pub type_variable: String,
+    pub literal_sizes: String,
 }
 
 #[derive(Default)]
@@ -63,6 +64,8 @@ impl Op {
             Interface::Fill if is_casting_fill => "RLinalg_CastingFill".to_owned(),
             _ => interface.to_string(),
         };
+        let has_literal_sizes = spec.axes().any(|axis| spec.literal_size(axis).is_some());
+        let marks = has_literal_sizes.then(|| "RLinalg_LiteralSizes".to_owned());
         let map =
             |access: &spec::Access| access.indices.iter().map(|index| subscript(spec, index)).join(", ");
         Self {
@@ -70,7 +73,7 @@ impl Op {
             class: spec.class_name.clone(),
             summary: summary.iter().map(|line| line.trim()).join(" "),
             description: description.iter().skip_while(|line| line.is_empty()).cloned().collect(),
-            interfaces: spec.interfaces.iter().map(interface).unique().collect(),
+            interfaces: spec.interfaces.iter().map(interface).chain(marks).unique().collect(),
             is_casting_fill,
             has_canonicalizer: spec.has_canonicalizer,
             has_dynamic_maps: spec.has_dynamic_maps(),
@@ -91,12 +94,17 @@ impl Operand {
             Type::Fixed(ty) => (Some(*ty), String::new()),
             Type::Variable(name) => (None, name.clone()),
         };
+        let literal = |dimension| {
+            let size = spec.literal_size(spec::Axis { operand: position, dimension })?;
+            Some(format!("{{{dimension}, {size}}}"))
+        };
         Self {
             name: operand.name.clone(),
             kind: format!("{:?}", operand.kind),
             rank: spec.rank(position),
             fixed_type: type_maker(fixed),
             type_variable: variable,
+            literal_sizes: (0..spec.rank(position)).filter_map(literal).join(", "),
         }
     }
 }

@@ -119,6 +119,11 @@ impl Draft {
             size.check()
                 .and_then(|()| size.simplified().check())
                 .map_err(|fault| self.error(*span, format!("the shape of '{name}' {fault}")))?;
+            if let Some(size) = size.simplified().as_const().filter(|&size| size < 0) {
+                return Err(self
+                    .error(*span, format!("the shape of '{name}' has the negative size {size}"))
+                    .into());
+            }
         }
         self.spec.operands.push(operand);
         Ok(self.spec.operands.len() - 1)

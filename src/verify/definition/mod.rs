@@ -4,11 +4,13 @@ mod interfaces;
 mod loops;
 mod names;
 mod operands;
+mod partial;
 mod types;
 
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Span},
-    spec::{Axis, Contradiction, OpSpec},
+    scalar::ElementType,
+    spec::{Axis, Contradiction, Node, NodeId, OpSpec, Type},
 };
 use std::{ops::Deref, sync::Arc};
 
@@ -23,10 +25,25 @@ impl Definition {
         checker.types();
         // What follows a check may rely on it, and would only repeat its faults.
         if has_good_names && checker.passes(Checker::operands) && checker.passes(Checker::loops) {
+            checker.partial_reductions();
             checker.interfaces();
         }
         Error::check(checker.faults)?;
         Ok(Self(Arc::new(spec)))
+    }
+
+    /// The same loops around another body, with a fixed type for each operand and a value for each
+    /// output. Each use checks the types of the body.
+    pub(crate) fn instance(
+        &self,
+        elements: impl Iterator<Item = ElementType>,
+        body: Vec<Node>,
+        stored: Vec<NodeId>,
+    ) -> Self {
+        let mut spec = OpSpec { body, ..OpSpec::clone(self) };
+        spec.operands.iter_mut().zip(elements).for_each(|(it, element)| it.element = Type::Fixed(element));
+        spec.assignments.iter_mut().zip(stored).for_each(|(it, value)| it.value = value);
+        Self(Arc::new(spec))
     }
 
     /// The declared shapes that the subscripts contradict.

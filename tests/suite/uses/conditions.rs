@@ -31,7 +31,7 @@ fn space(index: &Expr, sizes: [Option<i64>; 3]) -> Space {
         op: "op".into(),
         loops: vec!["i".into(), "j".into()],
         operands: vec![spanning, read],
-        ties: Vec::new(),
+        ..Space::default()
     }
 }
 

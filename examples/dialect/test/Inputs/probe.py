@@ -80,3 +80,8 @@ def old_pool(
     defines(Canonicalizer)
     domain(D.i, D.k)
     out[D.i] = fold[D.k](x[D.i * S.STEP + D.k])
+
+
+@linalg_structured_op
+def sum_of_three(x=TensorDef(T, S.N, 3), out=TensorDef(T, S.N, output=True)):
+    out[D.i] += x[D.i, D.k]
