@@ -1,6 +1,7 @@
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, final
+from types import EllipsisType
+from typing import Any, Literal, final
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -59,9 +60,21 @@ class Library:
     def user_ops(self) -> list[Op]: ...
 
 def einsum(
-    subscripts: str, /, *operands: ArrayLike, threads: int | None = None, strict_fp: bool = False
+    subscripts: str | ArrayLike,
+    /,
+    *operands: ArrayLike | Sequence[int | EllipsisType],
+    out: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    order: Literal["C", "F", "A", "K"] | None = None,
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] | None = None,
+    optimize: bool | str | Sequence[object] | None = None,
+    threads: int | None = None,
+    strict_fp: bool = False,
 ) -> Any:
-    """Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does."""
+    """Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
+
+    The order of contraction is always searched for, whatever `optimize` says.
+    """
 
 def compile(
     library: Library,

@@ -1,6 +1,6 @@
 //! Python's arrays as views, and results as NumPy arrays, with no copy either way.
 
-use crate::{dlpack, dtype, fault};
+use crate::{dlpack, dtype, fault, raise, torch::Torch};
 use numpy::{
     PY_ARRAY_API, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods,
     npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes},
@@ -8,16 +8,21 @@ use numpy::{
 use pyo3::{
     intern,
     prelude::*,
-    types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple},
+    types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyTuple},
 };
-use rlinalg::{Argument, Array, Number, View};
+use rlinalg::{Argument, Array, ErrorKind, Number, View};
 use smallvec::SmallVec;
 use std::ptr;
 
 /// An argument, with the object that keeps its memory alive.
 pub enum Held<'py> {
     Number(Number),
-    Array { view: View<'py>, _owner: Bound<'py, PyAny>, is_copy: bool },
+    Array {
+        view: View<'py>,
+        _owner: Bound<'py, PyAny>,
+        /// The caller's object, unless the view is of a copy.
+        original: Option<Bound<'py, PyAny>>,
+    },
 }
 
 impl<'py> Held<'py> {
@@ -30,33 +35,40 @@ impl<'py> Held<'py> {
     }
 
     pub fn new(value: Bound<'py, PyAny>) -> PyResult<Self> {
-        if let Ok(array) = value.cast::<PyUntypedArray>()
-            && let Some(view) = view(array, true)?
-        {
-            return Ok(Self::Array { view, _owner: value, is_copy: false });
-        }
-        if let Some(number) = plain_number(&value)? {
-            return Ok(Self::Number(number));
-        }
         let py = value.py();
-        if !value.is_instance_of::<PyUntypedArray>() && value.hasattr(intern!(py, "__dlpack__"))? {
+        if let Ok(array) = value.cast::<PyUntypedArray>() {
+            refuse_masks(&value, 0)?;
+            if let Some(view) = view(array, true)? {
+                return Ok(Self::Array { view, _owner: value.clone(), original: Some(value) });
+            }
+        } else if let Some(number) = plain_number(&value)? {
+            return Ok(Self::Number(number));
+        } else if let Some(torch) = Torch::of(&value)? {
+            let (view, capsule) = torch.borrow(&value)?;
+            let original = view.is_writable().then_some(value);
+            return Ok(Self::Array { view, _owner: capsule.into_any(), original });
+        } else if value.hasattr(intern!(py, "__dlpack__"))? {
             let (view, capsule) = dlpack::borrow(&value)?;
-            return Ok(Self::Array { view, _owner: capsule.into_any(), is_copy: false });
+            return Ok(Self::Array { view, _owner: capsule.into_any(), original: Some(value) });
         }
         // Lists, NumPy's scalars, and arrays that are misaligned or in the other byte order.
         let unusable = |error| fault(format_args!("cannot make an array of {}: {error}", value.get_type()));
-        let array = py.import("numpy")?.call_method1("asarray", (&value,)).map_err(unusable)?;
+        let array = py.import("numpy")?.call_method1("asanyarray", (&value,)).map_err(unusable)?;
+        refuse_masks(&array, 0)?;
+        refuse_masks(&value, array.cast::<PyUntypedArray>()?.ndim())?;
         let native = array.getattr("dtype")?.call_method1("newbyteorder", ("=",))?;
         let copy = array.call_method1("astype", (native,))?;
         let view = view(copy.cast()?, false)?.expect("a new array is aligned");
-        Ok(Self::Array { view, _owner: copy, is_copy: true })
+        Ok(Self::Array { view, _owner: copy, original: None })
     }
 
     /// The array, unless a write would miss the caller's object.
     pub fn output(&self) -> PyResult<View<'_>> {
         match (self, self.argument()) {
-            (Self::Array { is_copy: false, .. }, Argument::Array(view)) => Ok(view),
-            _ => Err(fault("out= takes arrays that are aligned and in the machine's byte order")),
+            (Self::Array { original: Some(_), .. }, Argument::Array(view)) => Ok(view),
+            _ => Err(fault(
+                "out= takes arrays that are aligned, in the machine's byte order, and not lazy views",
+            )),
         }
     }
 
@@ -73,13 +85,52 @@ impl<'py> Held<'py> {
     pub fn arguments(all: &[Self]) -> SmallVec<[Argument<'_>; 3]> {
         all.iter().map(Self::argument).collect()
     }
+
+    /// Tells autograd, if the memory is a tensor's. `tensor.numpy()` has its tensor as its base.
+    fn note_write(&self) -> PyResult<()> {
+        let Self::Array { original: Some(original), .. } = self else { return Ok(()) };
+        let mut owner = original.clone();
+        while owner.is_instance_of::<PyUntypedArray>() {
+            owner = owner.getattr(intern!(owner.py(), "base"))?;
+        }
+        let torch = if owner.is_none() { None } else { Torch::of(&owner)? };
+        torch.map_or(Ok(()), |torch| torch.note_write(&owner))
+    }
+}
+
+/// The outcome of a call that writes `written`. One that fails as it runs may have written a part.
+pub fn after_writing<'a, 'py: 'a, T>(
+    written: impl IntoIterator<Item = &'a Held<'py>>,
+    outcome: rlinalg::Result<T>,
+) -> PyResult<T> {
+    if outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Run) {
+        written.into_iter().try_for_each(Held::note_write)?;
+    }
+    outcome.map_err(raise)
+}
+
+/// The memory of a masked array holds values that are no part of it. It may be in lists nested `depth` deep.
+fn refuse_masks(value: &Bound<'_, PyAny>, depth: usize) -> PyResult<()> {
+    if value.is_exact_instance_of::<PyUntypedArray>() {
+        Ok(())
+    } else if value.is_instance_of::<PyUntypedArray>() && value.hasattr(intern!(value.py(), "mask"))? {
+        Err(fault(
+            "a masked array would lose its mask; pass array.filled(value), or array.data for all of it",
+        ))
+    } else if depth > 0 && (value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>()) {
+        value.try_iter()?.try_for_each(|item| refuse_masks(&item?, depth - 1))
+    } else {
+        Ok(())
+    }
 }
 
 /// The value of one of Python's own numbers. NumPy's scalars have a type of their own, and are not among them.
 pub fn plain_number(value: &Bound<'_, PyAny>) -> PyResult<Option<Number>> {
     Ok(if value.is_exact_instance_of::<PyFloat>() {
         Some(Number::Float(value.extract()?))
-    } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyBool>() {
+    } else if let Ok(truth) = value.cast::<PyBool>() {
+        Some(Number::Bool(truth.is_true()))
+    } else if value.is_instance_of::<PyInt>() {
         Some(Number::Int(value.extract().map_err(|_| fault("an integer is too large for any type"))?))
     } else {
         value.cast_exact::<PyComplex>().ok().map(|z| Number::Complex(z.real(), z.imag()))

@@ -8,7 +8,7 @@ use pyo3::{
     types::{IntoPyDict, PyCapsule},
 };
 use rlinalg::{DType, ElementType, View};
-use std::{ffi::c_void, slice};
+use std::{ffi::c_void, fmt::Display, slice};
 
 const CPU: i32 = 1;
 const PINNED_CPU: [i32; 2] = [3, 11];
@@ -43,9 +43,21 @@ struct Versioned {
 
 /// The view is valid while the capsule lives. Nothing consumes the capsule, so it frees the tensor itself.
 pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
-    let capsule =
-        export(array).map_err(|error| fault(format_args!("cannot borrow {}: {error}", array.get_type())))?;
-    // SAFETY: a capsule's name tells which structure it holds. Only the newer one can allow a write.
+    let capsule = export(array).map_err(|error| cannot_borrow(array, &error))?;
+    Ok((view(array, &capsule, false)?, capsule))
+}
+
+pub fn cannot_borrow(array: &Bound<'_, PyAny>, reason: &dyn Display) -> PyErr {
+    fault(format_args!("cannot borrow {}: {reason}", array.get_type()))
+}
+
+/// The elements of `array`, which `capsule` holds. `writable` answers for a capsule too old to say.
+pub fn view<'py>(
+    array: &Bound<'py, PyAny>,
+    capsule: &Bound<'py, PyCapsule>,
+    writable: bool,
+) -> PyResult<View<'py>> {
+    // SAFETY: a capsule's name tells which structure it holds.
     let (tensor, writable) = unsafe {
         match capsule.is_valid_checked(Some(c"dltensor_versioned")) {
             true => {
@@ -53,7 +65,7 @@ pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py,
                     capsule.pointer_checked(Some(c"dltensor_versioned"))?.cast::<Versioned>().as_ref();
                 (&managed.tensor, managed.flags & (READ_ONLY | COPIED) == 0)
             }
-            false => (capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_ref(), false),
+            false => (capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_ref(), writable),
         }
     };
     if tensor.device_type != CPU && !PINNED_CPU.contains(&tensor.device_type) {
@@ -78,17 +90,14 @@ pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py,
             }
         }
     };
-    Ok((view, capsule))
+    if tensor.data.is_null() && !view.shape().contains(&0) {
+        return Err(cannot_borrow(array, &"it has no memory for its elements"));
+    }
+    Ok(view)
 }
 
 fn export<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyCapsule>> {
     let py = array.py();
-    // PyTorch keeps a lazy negation as a flag, which DLPack would drop.
-    if array.hasattr(intern!(py, "is_neg"))? && array.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
-        return Err(pyo3::exceptions::PyBufferError::new_err(
-            "it is lazily negated; call resolve_neg() first",
-        ));
-    }
     let (method, newest) = (intern!(py, "__dlpack__"), [("max_version", (1, 0))].into_py_dict(py)?);
     let capsule = match array.call_method(method, (), Some(&newest)) {
         Err(error) if error.is_instance_of::<PyTypeError>(py) => array.call_method0(method),

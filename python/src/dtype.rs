@@ -30,9 +30,15 @@ pub fn from_numpy(descr: &Bound<'_, PyArrayDescr>) -> PyResult<DType> {
 
 /// Anything that `numpy.dtype` takes, or one of PyTorch's types.
 pub fn named(value: &Bound<'_, PyAny>) -> PyResult<DType> {
-    let py = value.py();
-    let from_torch = |error| PyArrayDescr::new(py, value.to_string().strip_prefix("torch.").ok_or(error)?);
-    from_numpy(&PyArrayDescr::new(py, value).or_else(from_torch)?)
+    let descr = match PyArrayDescr::new(value.py(), value) {
+        Ok(descr) => descr,
+        Err(error) => match value.str()?.to_str()? {
+            // NumPy knows this name only once `ml_dtypes` is imported.
+            "bfloat16" | "torch.bfloat16" => return Ok(ElementType::BF16.into()),
+            name => PyArrayDescr::new(value.py(), name.strip_prefix("torch.").ok_or(error)?)?,
+        },
+    };
+    from_numpy(&descr)
 }
 
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {

@@ -3,7 +3,9 @@
 mod arrays;
 mod dlpack;
 mod dtype;
+mod einsum;
 mod op;
+mod torch;
 
 use arrays::Held;
 use pyo3::{exceptions::PyException, prelude::*, types::PyTuple};
@@ -66,7 +68,9 @@ impl Kernel {
     fn __call__<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let (py, held) = (arguments.py(), Held::all(arguments)?);
         let arguments = Held::arguments(&held);
-        arrays::results(py, py.detach(|| self.0.call(arguments)).map_err(raise)?)
+        let written = held.iter().enumerate().filter(|(position, _)| self.0.writes(*position));
+        let outcome = py.detach(|| self.0.call(arguments));
+        arrays::results(py, arrays::after_writing(written.map(|(_, held)| held), outcome)?)
     }
 
     #[getter]
@@ -106,20 +110,6 @@ fn compile(
     Ok(module.map_err(raise)?.kernels().map(Kernel).collect())
 }
 
-/// Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
-#[pyfunction]
-#[pyo3(signature = (subscripts, /, *operands, threads = None, strict_fp = false))]
-fn einsum<'py>(
-    subscripts: &str,
-    operands: &Bound<'py, PyTuple>,
-    threads: Option<i64>,
-    strict_fp: bool,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (py, held, options) = (operands.py(), Held::all(operands)?, options(threads, strict_fp)?);
-    let operands = Held::arguments(&held);
-    arrays::result(py, py.detach(|| rlinalg::einsum(subscripts, operands, &options)).map_err(raise)?)
-}
-
 #[pyfunction]
 fn define(name: &str, text: &str, line: usize) -> PyResult<op::Op> {
     rlinalg::Op::defined_at(name, text, line).map(op::Op).map_err(raise)
@@ -134,7 +124,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Error, Kernel, Library, command, compile, define, einsum, op::Op};
+    use super::{Error, Kernel, Library, command, compile, define, einsum::einsum, op::Op};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -32,7 +32,7 @@ impl Op {
         let held_outputs = Held::all(&outputs)?;
         let outputs = held_outputs.iter().map(Held::output).collect::<PyResult<Vec<_>>>()?;
         let inputs = Held::arguments(&held);
-        py.detach(|| op.call_into(inputs, outputs)).map_err(raise)?;
+        arrays::after_writing(&held_outputs, py.detach(|| op.call_into(inputs, outputs)))?;
         Ok(out)
     }
 
@@ -90,10 +90,7 @@ impl Op {
                 }
                 "init" => {
                     for (output, value) in self.by_output(&value)? {
-                        op = op.init(
-                            &output,
-                            arrays::plain_number(&value)?.ok_or_else(|| wrong("a Python number"))?,
-                        );
+                        op = op.init(&output, number(&value)?.ok_or_else(|| wrong("a number"))?);
                     }
                 }
                 "shape" => {
@@ -120,6 +117,15 @@ impl Op {
             Err(_) => Ok(self.0.outputs().take(1).map(|name| (name.into(), value.clone())).collect()),
         }
     }
+}
+
+/// One of Python's numbers or NumPy's.
+fn number(value: &Bound<'_, PyAny>) -> PyResult<Option<Number>> {
+    Ok(match Held::new(value.clone())?.argument() {
+        Argument::Number(number) => Some(number),
+        Argument::Array(view) if view.shape().is_empty() => view.to_array().map_err(raise)?.numbers().next(),
+        Argument::Array(_) => None,
+    })
 }
 
 fn attribute(value: &Bound<'_, PyAny>) -> PyResult<Attribute> {

@@ -41,6 +41,76 @@ def test_types(left, right):
     assert_array_equal(rlinalg.einsum("ij,jk", a, b), np.einsum("ij,jk", a, b), strict=True)
 
 
+@pytest.mark.parametrize(
+    "dtypes",
+    [("u8", "u8", "i8"), ("i1", "u1", "f2"), ("f2", "i1", "u1"), ("i4", "i4", "f4"), ("?", "?", "u1")],
+)
+def test_all_operands_are_promoted_before_any_is_contracted(dtypes):
+    operands = [np.array([100, 0, 2]).astype(dtype) for dtype in dtypes]
+    operands[2] = operands[2][1:]
+    assert_array_equal(rlinalg.einsum("i,i,j", *operands), np.einsum("i,i,j", *operands), strict=True)
+
+
+A, B = np.int8([[100, -3, 7], [1, 2, 90]]), np.uint8([200, 0, 2])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords"),
+    [
+        (("ij,->ij", A, 2), {}),
+        (("j,", B, True), {}),
+        (("ij,ij", A, A), {"dtype": "i8"}),
+        (("j,j->j", B / 3, B), {"dtype": "f2", "casting": "same_kind"}),
+        (("ij,j", A, B / 3), {"dtype": "?", "casting": "unsafe"}),
+        (("ij,j", A, B), {"optimize": "greedy"}),
+        (("ij,j", A, B), {"optimize": ["einsum_path", (0, 1)]}),
+        ((b"ij->ji", A), {"order": "F"}),
+        ((A, [30, 2]), {}),
+        ((A, [..., 1], B, (1,), [...]), {}),
+        ((A, np.array([0, 1]), B, [1], []), {}),
+    ],
+)
+def test_numpy_s_other_arguments(arguments, keywords):
+    result, expected = rlinalg.einsum(*arguments, **keywords), np.einsum(*arguments, **keywords)
+    assert_array_equal(result, expected, strict=True)
+    assert result.flags.f_contiguous or "order" not in keywords
+
+
+def test_out_is_overwritten_and_widens_the_sum():
+    out = np.full(4, 7, "i8")
+    view = out[::-2]
+    assert rlinalg.einsum("ij,ij->i", A, A, out=view) is view
+    assert_array_equal(out, [7, 8105, 7, 10058])
+    square = np.arange(4.0).reshape(2, 2)
+    assert_array_equal(rlinalg.einsum("ij,jk", square, square, out=square), [[2, 3], [6, 11]])
+
+
+def test_any_letter_is_a_label():
+    assert_array_equal(rlinalg.einsum("βα", A), A.T)
+    assert_array_equal(rlinalg.einsum("行×,×->行", A, B), A @ B)
+    assert_array_equal(rlinalg.einsum(A, [1000, 60]), A.T)
+
+
+def test_axes_under_an_ellipsis_are_summed_if_the_result_lacks_it():
+    x, y = rng.integers(0, 9, (2, 3, 4)), rng.integers(0, 9, 4)
+    assert_array_equal(rlinalg.einsum("b...,...->b", x, y), (x * y).sum((1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"dtype": "i1"}, "operand 1 cannot be cast from u8 to i8 by the rule 'safe'"),
+        ({"out": np.empty(2, "i1")}, "the result cannot be cast from i16 to i8"),
+        ({"out": np.empty(3, "i2")}, r"the result has the shape \[2\], but the output \[3\]"),
+        ({"out": np.broadcast_to(np.int16(0), 2)}, "read-only"),
+        ({"casting": "any"}, "casting= takes"),
+    ],
+)
+def test_a_wrong_keyword_is_named(keywords, message):
+    with pytest.raises(rlinalg.Error, match=message):
+        rlinalg.einsum("ij,j", A, B, **keywords)
+
+
 def test_half_floats_are_summed_in_f32():
     assert_array_equal(rlinalg.einsum("i->", np.ones(8192, "f2")), np.float16(8192), strict=True)
 
@@ -61,7 +131,6 @@ def test_the_order_avoids_a_huge_intermediate():
         ("i1", [(2, 3)], "'1' is not a letter"),
         ("ij->k", [(2, 3)], "the result's 'k' is in no operand"),
         ("ij->ii", [(2, 3)], "the result has 'i' twice"),
-        ("...j->j", [(2, 3)], "the result needs '...' too"),
     ],
 )
 def test_a_fault_is_named(subscripts, shapes, message):

@@ -24,7 +24,7 @@ def test_a_result_has_the_type_of_the_inputs(dtype):
 
 @pytest.mark.parametrize(
     ("left", "right", "result"),
-    [("f4", "f8", "f8"), ("i1", "i4", "i4"), ("u1", "i1", "i2"), ("i4", "f4", "f4"), ("f8", "c8", "c16")],
+    [("f4", "f8", "f8"), ("i1", "i4", "i4"), ("u1", "i1", "i2"), ("i4", "f4", "f8"), ("f8", "c8", "c16")],
 )
 def test_mixed_inputs_promote(left, right, result):
     a, b = whole(4, 6, dtype=left), whole(6, dtype=right)
@@ -139,12 +139,12 @@ A = whole(2, 3)
         (lambda: ops.matmul(A), r"'matmul' takes 2 inputs \(A, B\), but got 1"),
         (lambda: ops.matmul(A, A), r"(?s)'A'.*'B'|'B'.*'A'"),
         (lambda: ops.matmul(A, A[0]), r"operand 'B' of 'matmul' must have rank 2, but has the shape \[3\]"),
-        (lambda: ops.add(A, A.astype("f8")), "is f64, but must be f32"),
+        (lambda: ops.add(A, A.astype("f8"), dtype={"rhs": "f4"}), "is f64, but must be f32"),
         (lambda: ops.add(A, A.astype(object)), "arrays of dtype object are not supported"),
         (lambda: ops.add(A, "text"), "arrays of dtype <U4 are not supported"),
         (lambda: ops.add(A.astype("i1"), 200), "200 is not a value of type i8"),
         (lambda: ops.max(A.astype("u1"), -1), "-1 is not a value of type u8"),
-        (lambda: ops.exp(A.astype("i4")), "(?s)exp.*i32"),
+        (lambda: ops.exp(A.astype("c8")), "cannot apply 'exp' to complex<f32>"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], stride=2), "did you mean 'strides'"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], strides=[1, 2]), "incorrect shape .* 'strides'"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], strides=1.5), "incorrect element type .* 'strides'"),

@@ -10,7 +10,7 @@ use std::hash::{Hash, Hasher};
 pub enum Argument<'a> {
     /// An array. One of rank 0 can also stand for a scalar.
     Array(View<'a>),
-    /// A number, which takes the type of its parameter.
+    /// A number, which takes the type of its parameter and must fit it.
     Number(Number),
 }
 
@@ -25,10 +25,12 @@ impl<'a> Argument<'a> {
         self.view().map_or(&[], View::shape)
     }
 
-    /// The type of an array, or the widest type of a number's kind.
+    /// The type of an array, or the one that NumPy gives a number on its own.
     pub(super) fn dtype(&self) -> DType {
         match self {
             Self::Array(view) => view.dtype(),
+            Self::Number(Number::Bool(_)) => bool::DTYPE,
+            Self::Number(Number::Int(value)) if *value > i64::MAX.into() => u64::DTYPE,
             Self::Number(Number::Int(_)) => i64::DTYPE,
             Self::Number(Number::Float(_)) => f64::DTYPE,
             Self::Number(Number::Complex(..)) => num_complex::Complex64::DTYPE,

@@ -1,6 +1,6 @@
 //! The entry point for programs that hold MLIR themselves.
 
-use super::{ErrorKind, Library, Result};
+use super::{Diagnostic, ErrorKind, Library, Result};
 use melior::{Context, ir::Module};
 
 /// Checks each named op in the caller's own module, and replaces it by `linalg.generic`.
@@ -26,6 +26,9 @@ use melior::{Context, ir::Module};
 /// # Ok::<(), rlinalg::Error>(())
 /// ```
 pub fn generalize<'c>(context: &'c Context, module: &mut Module<'c>, library: &Library) -> Result<()> {
+    if module.context() != *context {
+        return Err(ErrorKind::Argument.with(Diagnostic::error("the module belongs to another context")));
+    }
     let options = crate::generalize::Options { allow_unregistered_dialects: true, ..Default::default() };
     crate::generalize::in_place(context, module, &library.0, options)
         .map_err(|error| ErrorKind::Compile.with(error))

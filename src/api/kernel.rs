@@ -3,17 +3,21 @@
 use super::{
     Argument, ErrorKind, Library, Options, Result,
     argument::{Arguments, Layouts, with_copies},
-    cache,
+    booleans, cache,
     program::{Program, Selection},
 };
 use crate::{
-    array::{Array, DType, Dims, Number, View},
-    diagnostic::Diagnostic,
+    array::{Array, DType, Dims, Element, Number, View},
+    diagnostic::{self, Diagnostic},
     runtime::{Executable, Function, Kind, Parameter, Signature},
 };
 use itertools::Itertools;
 use smallvec::SmallVec;
-use std::{fmt, path::Path, sync::Arc};
+use std::{
+    fmt,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 /// An MLIR module as machine code. Cloning it is cheap.
 ///
@@ -32,6 +36,18 @@ use std::{fmt, path::Path, sync::Arc};
 /// assert_eq!(results[0].as_slice::<f32>()?, [10.0]);
 /// # Ok::<(), rlinalg::Error>(())
 /// ```
+///
+/// # Trust
+///
+/// A module is a program. Sizes, indices and divisions are checked as it runs, but these parts of it are
+/// trusted as `unsafe` code is, and can reach any memory:
+///
+/// - ops of the `llvm` dialect, and others that work on addresses;
+/// - the functions that it only declares, from the C library or an [`Options::shared_lib`];
+/// - what `docs/programs.md` calls the program's own promise.
+///
+/// Compile a module that has any of them only if you would link it. Ops from a [`Library`], and
+/// [`einsum`](super::einsum()), need no trust.
 #[derive(Clone)]
 pub struct Module(Arc<Compiled>);
 
@@ -40,12 +56,13 @@ struct Compiled {
     selection: Selection,
     options: Options,
     executable: Executable,
-    /// Whether it has global variables, which a specialized copy would not share.
-    stateful: bool,
+    /// Held during each call, if it has global variables. A specialized copy would not share those.
+    variables: Option<Mutex<()>>,
 }
 
 impl Module {
-    /// Compiles each public function of MLIR text or bytecode, which may use the ops of `library`.
+    /// Compiles each public function of MLIR text or bytecode, which may use the ops of `library`. Parts of
+    /// it are [trusted](Module#trust).
     pub fn compile(mlir: impl Into<Vec<u8>>, library: &Library, options: &Options) -> Result<Self> {
         let program =
             Program::Mlir { name: "<string>".into(), bytes: mlir.into(), library: library.0.clone() };
@@ -59,7 +76,8 @@ impl Module {
 
     fn new(program: Arc<Program>, selection: Selection, options: &Options) -> Result<Self> {
         let (executable, stateful) = program.compile(&selection, options)?;
-        Ok(Self(Arc::new(Compiled { program, selection, options: options.clone(), executable, stateful })))
+        let variables = stateful.then(Mutex::default);
+        Ok(Self(Arc::new(Compiled { program, selection, options: options.clone(), executable, variables })))
     }
 
     /// The function of this name.
@@ -105,9 +123,16 @@ impl Kernel {
     ///
     /// Arrays may have any strides. The first call with strides that the function does not declare
     /// compiles a version for them. A memref that the function writes needs a writable view; no other
-    /// argument is ever written.
+    /// argument is ever written. Calls to a module with global variables take turns.
+    ///
+    /// This runs the parts of the module that are [trusted](Module#trust).
     pub fn call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
         self.dispatch(&mut arguments.into_iter().collect::<Arguments>())
+    }
+
+    /// Whether a call may write to the argument at `position`.
+    pub fn writes(&self, position: usize) -> bool {
+        self.signature().parameters.get(position).is_some_and(|parameter| parameter.written)
     }
 
     pub(crate) fn signature(&self) -> &Signature {
@@ -140,7 +165,7 @@ impl Kernel {
         if !aliased.is_empty() {
             return with_copies(arguments, &aliased, |arguments| self.dispatch(arguments));
         }
-        if self.module.stateful || self.misplaced(arguments).is_empty() {
+        if self.module.variables.is_some() || self.misplaced(arguments).is_empty() {
             self.run_anywhere(arguments)
         } else {
             self.specialized(arguments)?.run_anywhere(arguments)
@@ -196,13 +221,26 @@ impl Kernel {
             Argument::Array(view) => Some(view.reborrow()),
             Argument::Number(_) => scalars.next(),
         });
-        let outcome = self.function().call(&mut views.collect::<SmallVec<[View; 4]>>());
+        let parameters = &self.signature().parameters;
+        let outcome =
+            booleans::normalized(&mut views.collect::<SmallVec<[View; 4]>>(), parameters, |views| {
+                self.enter(views)
+            })?;
         let kind = || if self.suits(arguments) { ErrorKind::Run } else { ErrorKind::Argument };
         let mut results = outcome.map_err(|error| kind().with(error))?;
         if let Program::Graph(graph) = &*self.module.program {
             graph.restore_signs(&mut results);
         }
         Ok(results)
+    }
+
+    /// Calls that share variables take turns. `fork` waits too, or its child would wait for ever.
+    fn enter(&self, views: &mut [View]) -> diagnostic::Result<Vec<Array>> {
+        let Some(variables) = &self.module.variables else { return self.function().call(views) };
+        cache::without_fork(|| {
+            let _turn = variables.lock().unwrap_or_else(PoisonError::into_inner);
+            self.function().call(views)
+        })
     }
 
     /// A number as the argument at `position`. MLIR's own integers take either sign, and an op's do not.
@@ -212,6 +250,9 @@ impl Kernel {
         let scalar = match &*self.module.program {
             Program::Graph(graph) => {
                 number.to_scalar(graph.parameters.get(position).map_or(dtype, |p| p.1.dtype))
+            }
+            Program::Mlir { .. } if dtype == bool::DTYPE && number == Number::Int(-1) => {
+                Number::Bool(true).to_scalar(dtype)
             }
             Program::Mlir { .. } => number
                 .to_scalar(dtype)

@@ -1,6 +1,8 @@
 //! The public interface: load ops, compile once, call many times.
 
 mod argument;
+mod body;
+mod booleans;
 mod cache;
 mod einsum;
 mod error;
@@ -14,13 +16,13 @@ mod options;
 pub(crate) mod program;
 
 pub use crate::{
-    array::{Array, ArrayError, DType, Element, Number, View},
+    array::{Array, ArrayError, Casting, DType, Element, Number, View},
     diagnostic::{Diagnostic, Place, Severity},
     library::Language,
     scalar::{ElementType, FloatType},
 };
 pub use argument::Argument;
-pub use einsum::einsum;
+pub use einsum::{Einsum, einsum};
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "melior-api")]
 pub use generalize::generalize;

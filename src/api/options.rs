@@ -36,6 +36,11 @@ impl Options {
     }
 
     /// Adds a library that defines functions which the module only declares.
+    ///
+    /// # Trust
+    ///
+    /// The library is loaded into the process, which runs its initializers, and nothing checks what its
+    /// functions do or that their declarations are right. It is trusted as `unsafe` code is.
     #[must_use]
     pub fn shared_lib(mut self, path: impl Into<PathBuf>) -> Self {
         self.shared_libs.push(path.into());

@@ -100,7 +100,9 @@ impl Selection {
 }
 
 fn has_variables(module: &Module) -> bool {
-    let top = mlir::ir::blocks(mlir::ir::root(module)).flat_map(mlir::ir::ops);
-    top.filter(|&op| mlir::ir::name(op).ends_with(".global"))
-        .any(|op| mlir::ir::attribute(op, "constant").is_none())
+    let mut top = mlir::ir::blocks(mlir::ir::root(module)).flat_map(mlir::ir::ops);
+    top.any(|op| match mlir::ir::name(op) {
+        "ml_program.global" => mlir::ir::attribute(op, "is_mutable").is_some(),
+        name => name.ends_with(".global") && mlir::ir::attribute(op, "constant").is_none(),
+    })
 }

@@ -28,6 +28,14 @@ impl DType {
         }
     }
 
+    /// Whether calls can compute in it. The fields also spell types that mean nothing, such as `u1`.
+    pub(crate) fn is_valid(self) -> bool {
+        match self.element {
+            ElementType::Int(bits) => (if self.unsigned { 2 } else { 1 }..=128).contains(&bits),
+            _ => !self.unsigned,
+        }
+    }
+
     /// The type with `index` replaced by the integer that holds it.
     pub fn stored(self) -> Self {
         if self.element == ElementType::Index { i64::DTYPE } else { self }

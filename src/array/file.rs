@@ -61,15 +61,9 @@ pub fn read(path: &Path, name: Option<&str>) -> Result<Array> {
         Format::Npy => File::open(path).and_then(read_npy),
         Format::Safetensors => std::fs::read(path).and_then(|bytes| read_safetensors(&bytes, name)),
     };
-    array.map(canonical).map_err(|error| file_error("read", path, error).into())
-}
-
-/// Compiled code reads only the lowest bit of a boolean, and files may hold any byte.
-fn canonical(mut array: Array) -> Array {
-    if array.dtype() == bool::DTYPE {
-        array.bytes_mut().iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-    }
-    array
+    let mut array = array.map_err(|error| file_error("read", path, error))?;
+    array.view_mut().normalize_booleans();
+    Ok(array)
 }
 
 fn invalid(message: impl ToString) -> io::Error {

@@ -7,6 +7,7 @@ pub mod file;
 mod number;
 mod owned;
 mod print;
+mod promotion;
 mod random;
 mod view;
 
@@ -14,6 +15,9 @@ pub use dtype::{DType, Element};
 pub use error::ArrayError;
 pub use number::Number;
 pub use owned::Array;
+pub use promotion::Casting;
+pub(crate) use promotion::Kind;
+pub(crate) use view::Twin;
 pub use view::{Dims, View, count};
 
 /// A type and a shape as MLIR writes them: `4x8xf32`.

@@ -14,7 +14,9 @@ use std::{
 /// A value of any element type, or a literal that has none yet.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
-    /// An integer, or a boolean as 0 or 1.
+    /// A literal `true` or `false`, which counts as 1 or 0.
+    Bool(bool),
+    /// An integer, or an element of a boolean array as 0 or 1.
     Int(i128),
     /// A real number.
     Float(f64),
@@ -26,23 +28,42 @@ impl Number {
     /// The real and imaginary parts.
     pub fn parts(self) -> (f64, f64) {
         match self {
+            Self::Bool(value) => (value.into(), 0.0),
             Self::Int(value) => (value as f64, 0.0),
             Self::Float(value) => (value, 0.0),
             Self::Complex(re, im) => (re, im),
         }
     }
 
-    /// An array of rank 0 that holds this number. Floats are rounded; an integer must be in range.
+    /// The number, if it is whole.
+    pub(crate) fn integer(self) -> Option<i128> {
+        match self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Int(value) => Some(value),
+            Self::Float(value) if value.fract() == 0.0 && value.abs() < i128::MAX as f64 => {
+                Some(value as i128)
+            }
+            Self::Float(_) | Self::Complex(..) => None,
+        }
+    }
+
+    /// Whether `dtype` holds it: exactly for an integer type, and short of overflow for any other.
+    pub(crate) fn fits(self, dtype: DType) -> bool {
+        let (re, im) = self.parts();
+        let bits = dtype.element.bits().clamp(1, 128);
+        match dtype.element {
+            ElementType::Complex(part) => !overflows(re, part) && !overflows(im, part),
+            ElementType::Float(float) => !matches!(self, Self::Complex(..)) && !overflows(re, float),
+            _ if dtype.unsigned || bits == 1 => self.integer().is_some_and(|it| it >> bits.min(127) == 0),
+            _ => self.integer().is_some_and(|it| matches!(it >> (bits - 1), -1 | 0)),
+        }
+    }
+
+    /// An array of rank 0 that holds this number. A float is rounded, though not to infinity; a number for
+    /// an integer type must be whole and in range.
     pub fn to_scalar(self, dtype: DType) -> Result<Array, ArrayError> {
-        let fits = match (self, dtype.element) {
-            (_, ElementType::Complex(_)) | (Self::Int(_) | Self::Float(_), ElementType::Float(_)) => true,
-            (Self::Int(value), ElementType::I1) => (-1..=1).contains(&value),
-            (Self::Int(value), element) if dtype.unsigned => value >> element.bits().min(127) == 0,
-            (Self::Int(value), element) => matches!(value >> (element.bits().min(128) - 1), -1 | 0),
-            _ => false,
-        };
-        if !fits {
-            return Err(ArrayError::Range { number: self.show(dtype), dtype });
+        if !self.fits(dtype) {
+            return Err(ArrayError::Range { number: self.show(f64::DTYPE), dtype });
         }
         let mut scalar = Array::zeros(dtype, &[])?;
         self.store(dtype, scalar.bytes_mut());
@@ -59,6 +80,7 @@ impl Number {
             _ => format!("{value:?}"),
         };
         match self {
+            Self::Bool(value) => value.to_string(),
             Self::Int(value @ (0 | 1)) if dtype.element == ElementType::I1 => (value == 1).to_string(),
             Self::Int(value) => value.to_string(),
             Self::Float(value) => real(value),
@@ -75,11 +97,11 @@ impl Number {
                 let (re, im) = bytes.split_at(bytes.len() / 2);
                 Self::Complex(load_float(part, re), load_float(part, im))
             }
+            ElementType::I1 => Self::Int((bytes[0] != 0).into()),
             element => {
                 let raw = bytes.iter().take(16).rev().fold(0u128, |raw, &byte| raw << 8 | u128::from(byte));
                 let spare = 128u32.saturating_sub(element.bits());
-                let signed = !dtype.unsigned && element != ElementType::I1;
-                Self::Int(if signed {
+                Self::Int(if !dtype.unsigned {
                     (raw << spare) as i128 >> spare
                 } else {
                     (raw << spare >> spare) as i128
@@ -109,6 +131,13 @@ impl Number {
     }
 }
 
+/// Whether a finite number would be rounded to infinity.
+fn overflows(value: f64, float: FloatType) -> bool {
+    let bytes = &mut [0; 8][..ElementType::Float(float).bytes()];
+    store_float(float, value, bytes);
+    value.is_finite() && load_float(float, bytes).is_infinite()
+}
+
 fn load_float(float: FloatType, bytes: &[u8]) -> f64 {
     match float {
         FloatType::F16 => bytemuck::pod_read_unaligned::<f16>(bytes).into(),
@@ -136,6 +165,7 @@ fn store_float(float: FloatType, value: f64, bytes: &mut [u8]) {
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match *self {
+            Self::Bool(value) => (3u8, value).hash(state),
             Self::Int(value) => (0u8, value).hash(state),
             Self::Float(value) => (1u8, value.to_bits()).hash(state),
             Self::Complex(re, im) => (2u8, re.to_bits(), im.to_bits()).hash(state),
@@ -145,7 +175,10 @@ impl Hash for Number {
 
 impl<T: Element> From<T> for Number {
     fn from(value: T) -> Self {
-        Self::load(T::DTYPE, bytemuck::bytes_of(&value))
+        match Self::load(T::DTYPE, bytemuck::bytes_of(&value)) {
+            Self::Int(value) if T::DTYPE == bool::DTYPE => Self::Bool(value != 0),
+            number => number,
+        }
     }
 }
 
@@ -154,7 +187,7 @@ impl FromStr for Number {
     type Err = num_complex::ParseComplexError<std::num::ParseFloatError>;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let int = text.parse().or(text.parse::<bool>().map(i128::from)).map(Self::Int);
+        let int = text.parse().map(Self::Int).or(text.parse().map(Self::Bool));
         int.or(text.parse().map(Self::Float)).or_else(|_| {
             // A bare `i` or `j` is likelier a file than the imaginary unit.
             let text = if text.contains(|c: char| c.is_ascii_digit()) { text } else { "?" };

@@ -83,7 +83,8 @@ impl Array {
         unsafe { slice::from_raw_parts(self.data, self.byte_count()) }
     }
 
-    /// As [`Array::bytes`], to write.
+    /// As [`Array::bytes`], to write. A boolean is true unless its byte is 0, though [`Array::as_slice`]
+    /// refuses any but 0 and 1.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as above, and `self` is borrowed exclusively.
         unsafe { slice::from_raw_parts_mut(self.data, self.byte_count()) }

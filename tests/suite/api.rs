@@ -3,7 +3,8 @@
 use crate::support::{BINARY, Scratch, repository};
 use ndarray::{Array1, Array2, array, s};
 use rlinalg::{
-    Array, ArrayError, Element, ErrorKind, Kernel, Language, Library, Module, Op, Options, Place, View,
+    Array, ArrayError, DType, Element, ElementType, ErrorKind, Kernel, Language, Library, Module, Op,
+    Options, Place, View,
 };
 use std::{fs, process::Command};
 
@@ -129,6 +130,91 @@ fn arrays_check_their_size_and_type() {
     let array = Array::zeros(i16::DTYPE, &[3]).unwrap();
     assert_eq!(array.bytes().as_ptr().addr() % 64, 0);
     assert_eq!(array.as_slice::<f32>().unwrap_err().to_string(), "an array of 3xi16 cannot be read as f32");
+}
+
+/// The bytes of booleans, read in a way that the compiler cannot assume to give 0 or 1.
+fn bytes_of(booleans: &[bool]) -> Vec<u8> {
+    std::hint::black_box(bytemuck::cast_slice(booleans)).to_vec()
+}
+
+#[test]
+fn a_bool_never_gets_another_byte_than_0_or_1() {
+    let mut odd = Array::zeros(bool::DTYPE, &[4]).unwrap();
+    odd.bytes_mut().copy_from_slice(&[0, 1, 2, 255]);
+    assert!(odd.as_slice::<bool>().is_err());
+    assert_eq!(odd.to_string(), "[false, true, true, true]");
+
+    let text = "
+      func.func @copy(%from: memref<4xi1>, %to: memref<4xi1>) {
+        memref.copy %from, %to : memref<4xi1> to memref<4xi1>
+        return
+      }
+      func.func @stale(%to: memref<4xi1>) {
+        %bytes = memref.alloc() : memref<4xi8>
+        %seven = arith.constant 7 : i8
+        linalg.fill ins(%seven : i8) outs(%bytes : memref<4xi8>)
+        %zero = arith.constant 0 : index
+        %view = memref.view %bytes[%zero][] : memref<4xi8> to memref<4xi1>
+        memref.copy %view, %to : memref<4xi1> to memref<4xi1>
+        return
+      }";
+    let module = Module::compile(text, &Library::standard(), &Options::default()).unwrap();
+    let written = |write: &dyn Fn(View)| {
+        let mut target = [false; 4];
+        write(View::new_mut(&mut target, &[4]).unwrap());
+        bytes_of(&target)
+    };
+    let call = |name, arguments: Vec<_>| drop(module.kernel(name).unwrap().call(arguments).unwrap());
+    assert_eq!(written(&|mut to| to.assign(&odd.view()).unwrap()), [0, 1, 1, 1]);
+    assert_eq!(written(&|to| op("copy").call_into([odd.view().into()], [to]).unwrap()), [0, 1, 1, 1]);
+    let mut target = [false; 4];
+    call("copy", vec![odd.view().into(), View::new_mut(&mut target, &[4]).unwrap().into()]);
+    assert_eq!(bytes_of(&target), [0, 1, 1, 1]);
+    let mut target = [false; 4];
+    let stale = module.kernel("stale").unwrap();
+    stale.call([View::new_mut(&mut target, &[4]).unwrap().into()]).unwrap();
+    assert_eq!(bytes_of(&target), [1; 4]);
+}
+
+#[test]
+fn calls_that_share_a_variable_take_turns() {
+    let text = r#"
+      memref.global "private" @total : memref<4096xi64> = dense<0>
+      func.func @add(%x: memref<4096xi64>) -> memref<4096xi64> {
+        %total = memref.get_global @total : memref<4096xi64>
+        linalg.add ins(%x, %total : memref<4096xi64>, memref<4096xi64>) outs(%total : memref<4096xi64>)
+        return %total : memref<4096xi64>
+      }"#;
+    let add =
+        Module::compile(text, &Library::standard(), &Options::default()).unwrap().kernel("add").unwrap();
+    let ones = Array1::<i64>::ones(4096);
+    let call = || add.call([ones.view().into()]).unwrap().remove(0);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..2000).for_each(|_| drop(call())));
+        }
+    });
+    assert!(call().as_slice::<i64>().unwrap().iter().all(|&total| total == 8001));
+}
+
+#[test]
+fn a_type_that_means_nothing_is_refused() {
+    let x = array![1.0f32];
+    let unsigned_float = DType { element: ElementType::F32, unsigned: true };
+    for dtype in [ElementType::Int(0).into(), ElementType::Int(u32::MAX).into(), unsigned_float] {
+        let cast = op("copy").dtype("O", dtype).call([x.view().into()]);
+        assert_fails(cast, ErrorKind::Argument, "cannot compute in the type");
+        let sum = rlinalg::Einsum::new("i->", &Options::default()).dtype(dtype).call([x.view().into()]);
+        assert_fails(sum, ErrorKind::Argument, "cannot compute in the type");
+    }
+}
+
+#[test]
+fn any_number_of_threads_may_be_asked_for() {
+    let a = matrix(200, 200);
+    let matmul = op("matmul").options(Options::default().threads(usize::MAX));
+    let results = matmul.call([a.view().into(), a.view().into()]).unwrap();
+    assert_eq!(results[0].as_ndarray::<f32>().unwrap(), a.dot(&a).into_dyn());
 }
 
 /// A `.npy` file of version 1.

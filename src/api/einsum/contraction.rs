@@ -1,25 +1,23 @@
 //! One contraction, as an op like any that a user defines.
 
-use super::{
-    Term,
-    subscripts::{self, Label},
-};
+use super::{Term, subscripts::Label};
 use crate::{
     affine::Expr,
+    api::body::Body,
     array::DType,
     diagnostic::{Result, Source, Span},
     library::Definition,
-    scalar::ElementType,
     spec::{
-        Access, Assignment, Callee, Function, Loop, LoopKind, Node, NodeId, NodeKind, OpSpec, Operand,
-        OperandKind, Symbol, Type,
+        Access, Assignment, Function, Loop, LoopKind, Node, NodeKind, OpSpec, Operand, OperandKind, Symbol,
+        Type,
     },
 };
 use itertools::Itertools;
 
-/// `result[labels] += terms[0] * terms[1]`, computed in `dtype`.
+/// `result[labels] += terms[0] * terms[1]`, computed in `dtype`. Each term is first converted to its
+/// `common` type.
 pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definition> {
-    let result = Term { value: 0, dtype, axes: labels.iter().copied().map(Some).collect() };
+    let result = Term { value: 0, dtype, common: dtype, axes: labels.iter().copied().map(Some).collect() };
     let all = terms.iter().chain([&result]).collect_vec();
     let order = all.iter().rev().flat_map(|term| term.axes.iter().flatten().copied()).unique().collect_vec();
     let span = Span::default();
@@ -41,7 +39,7 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
     let access =
         |(operand, term): (usize, &&Term)| Access { operand, indices: each_axis(term, Expr::Dim, 0), span };
     let kind = |label| if labels.contains(label) { LoopKind::Parallel } else { LoopKind::Reduction };
-    let body = body(terms, dtype.element, order.len() > labels.len());
+    let body = body(terms, dtype, order.len() > labels.len());
     Definition::check(OpSpec {
         name: "einsum".into(),
         class_name: "EinsumOp".into(),
@@ -50,13 +48,10 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
         has_canonicalizer: false,
         operands: all.iter().enumerate().map(operand).collect(),
         attributes: Vec::new(),
-        symbols: order
-            .iter()
-            .map(|&label| Symbol { name: subscripts::name(label), attribute: None })
-            .collect(),
+        symbols: order.iter().map(|&label| Symbol { name: format!("N{label}"), attribute: None }).collect(),
         loops: order
             .iter()
-            .map(|label| Loop { name: subscripts::name(*label), kind: kind(label), span })
+            .map(|label| Loop { name: format!("d{label}"), kind: kind(label), span })
             .collect(),
         accesses: all.iter().enumerate().map(access).collect(),
         assignments: vec![Assignment { access: terms.len(), value: body.len() - 1, span }],
@@ -67,28 +62,18 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
 }
 
 /// The last node is the value to store.
-fn body(terms: &[Term], element: ElementType, sums: bool) -> Vec<Node> {
-    let mut body = Vec::new();
-    let mut push = |kind, element| -> NodeId {
-        body.push(Node { kind, ty: Type::Fixed(element), span: Span::default() });
-        body.len() - 1
-    };
-    let call = |function, arguments: &[NodeId]| NodeKind::Call(Callee::Fixed(function), arguments.to_vec());
+fn body(terms: &[Term], dtype: DType, sums: bool) -> Vec<Node> {
+    let mut body = Body::default();
     let mut product = None;
-    for (access, Term { dtype, .. }) in terms.iter().enumerate() {
-        // As in NumPy, true is 1.
-        let unsigned = dtype.unsigned || dtype.element == ElementType::I1;
-        let read = push(NodeKind::Read(access), dtype.element);
-        let factor = push(
-            call(if unsigned { Function::CastUnsigned } else { Function::CastSigned }, &[read]),
-            element,
-        );
-        product =
-            Some(product.map_or(factor, |product| push(call(Function::Mul, &[product, factor]), element)));
+    for (access, term) in terms.iter().enumerate() {
+        let read = body.push(NodeKind::Read(access), term.dtype);
+        let common = body.convert(read, term.common);
+        let factor = body.convert(common, dtype);
+        product = Some(product.map_or(factor, |product| body.call(Function::Mul, &[product, factor], dtype)));
     }
     if let Some(product) = product.filter(|_| sums) {
-        let sum = push(NodeKind::Read(terms.len()), element);
-        push(call(Function::Add, &[sum, product]), element);
+        let sum = body.push(NodeKind::Read(terms.len()), dtype);
+        body.call(Function::Add, &[sum, product], dtype);
     }
-    body
+    body.nodes
 }

@@ -9,22 +9,22 @@ use super::{
     argument::{Arguments, Layouts},
     cache,
     graph::{Graph, Operand, Passing, Shaped, Step},
-    op::common_type,
     program::{Program, Selection},
 };
 use crate::{
-    array::{Array, DType, Element, Number},
-    diagnostic,
+    array::{Array, Casting, DType, Element, Number, View},
+    diagnostic::{self, Diagnostic},
     scalar::ElementType,
 };
 use itertools::Itertools;
-use std::sync::Arc;
+use std::{fmt::Display, sync::Arc};
 use subscripts::{Label, Labels, Subscripts};
 
 /// Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
 ///
 /// Operands are contracted in pairs, in the order that needs the fewest multiplications, by one compiled
-/// function. The result has the widest of their types; `f16` and `bf16` are summed in `f32`.
+/// function. The result has the type to which NumPy promotes theirs, and a number counts as an `i64`, an
+/// `f64` or a complex one. `f16` and `bf16` are summed in `f32`. [`Einsum`] has more settings.
 ///
 /// ```
 /// use ndarray::array;
@@ -40,13 +40,134 @@ pub fn einsum<'a>(
     operands: impl IntoIterator<Item = Argument<'a>>,
     options: &Options,
 ) -> Result<Array> {
-    let mut operands: Arguments = operands.into_iter().collect();
-    let kernel = cache::kernel((cache::Family::Einsum, subscripts, options, Layouts(&operands)), || {
-        let graph = graph(subscripts, &operands).map_err(|error| ErrorKind::Argument.with(error))?;
-        let selection = Selection::specialized(&graph.name, &operands);
-        Kernel::compile(Arc::new(Program::Graph(graph)), selection, options)
-    })?;
-    Ok(kernel.run(&mut operands)?.pop().expect("the function has one result"))
+    Einsum::new(subscripts, options).call(operands)
+}
+
+/// An [`einsum`] with the settings that NumPy's has.
+///
+/// ```
+/// use rlinalg::{Einsum, Element, Options};
+///
+/// let bytes = ndarray::array![200u8, 100];
+/// let total = Einsum::new("i->", &Options::default()).dtype(i32::DTYPE).call([bytes.view().into()])?;
+/// assert_eq!(total.as_slice::<i32>()?, [300]);
+/// # Ok::<(), rlinalg::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Einsum<'a> {
+    subscripts: &'a str,
+    options: &'a Options,
+    dtype: Option<DType>,
+    casting: Casting,
+}
+
+/// The type and the shape of the array that is to take the result.
+type Destination<'a> = Option<(DType, &'a [usize])>;
+
+impl<'s> Einsum<'s> {
+    /// Subscripts such as `"ij,jk->ik"`. A label is a letter, or any character outside ASCII.
+    pub fn new(subscripts: &'s str, options: &'s Options) -> Self {
+        Self { subscripts, options, dtype: None, casting: Casting::default() }
+    }
+
+    /// Sets the type to compute in, to which each operand is converted.
+    #[must_use]
+    pub fn dtype(self, dtype: DType) -> Self {
+        Self { dtype: Some(dtype), ..self }
+    }
+
+    /// Sets which conversions of the operands and of the result are allowed. By default, the safe ones are.
+    #[must_use]
+    pub fn casting(self, casting: Casting) -> Self {
+        Self { casting, ..self }
+    }
+
+    /// Gives the result as a new array.
+    pub fn call<'a>(&self, operands: impl IntoIterator<Item = Argument<'a>>) -> Result<Array> {
+        self.run(&mut operands.into_iter().collect::<Arguments>(), None)
+    }
+
+    /// Overwrites `out` with the result. Its type takes part in promotion, and it may overlap an operand.
+    pub fn call_into<'a>(
+        &self,
+        operands: impl IntoIterator<Item = Argument<'a>>,
+        mut out: View,
+    ) -> Result<()> {
+        if !out.is_writable() {
+            return Err(ErrorKind::Argument.with(self.fault("the output is read-only")));
+        }
+        let result =
+            self.run(&mut operands.into_iter().collect::<Arguments>(), Some((out.dtype(), out.shape())))?;
+        Ok(out.assign(&result.view())?)
+    }
+
+    fn run(&self, operands: &mut [Argument], out: Destination) -> Result<Array> {
+        let kernel = cache::kernel((cache::Family::Einsum, self, out, Layouts(operands)), || {
+            let graph = self.graph(operands, out).map_err(|error| ErrorKind::Argument.with(error))?;
+            let selection = Selection::specialized(&graph.name, operands);
+            Kernel::compile(Arc::new(Program::Graph(graph)), selection, self.options)
+        })?;
+        Ok(kernel.run(operands)?.pop().expect("the function has one result"))
+    }
+
+    fn graph(&self, operands: &[Argument], out: Destination) -> diagnostic::Result<Graph> {
+        let shapes = operands.iter().map(Argument::shape).collect_vec();
+        let subscripts = Subscripts::parse(self.subscripts, &shapes).map_err(|fault| self.fault(fault))?;
+        let shape = subscripts.result.iter().map(|&label| subscripts.sizes[label]).collect_vec();
+        if let Some((_, given)) = out.filter(|(_, given)| *given != shape) {
+            return Err(self
+                .fault(format!("the result has the shape {shape:?}, but the output {given:?}"))
+                .into());
+        }
+        let common = self.common_type(operands, out.map(|(dtype, _)| dtype))?;
+        let returned = out.map_or(common, |(dtype, _)| dtype);
+        let is_half = matches!(common.element, ElementType::F16 | ElementType::BF16);
+        let working = if is_half { f32::DTYPE } else { common };
+
+        let term = |(value, (operand, axes)): (usize, (&Argument, &Vec<_>))| Term {
+            value,
+            dtype: operand.dtype(),
+            common,
+            axes: axes.clone(),
+        };
+        let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
+        let shaped = |operand: &Argument| Shaped { dtype: operand.dtype(), shape: operand.shape().into() };
+        let parameters = operands.iter().map(|operand| (Passing::Tensor, shaped(operand))).collect();
+
+        let mut chain = Chain { subscripts: &subscripts, steps: Vec::new() };
+        let product = chain.contract_all(terms, working)?;
+        if returned != working {
+            chain.contract(&[Term { common, ..product }], subscripts.result.clone(), returned)?;
+        }
+        Ok(Graph {
+            name: "einsum".into(),
+            parameters,
+            steps: chain.steps,
+            results: vec![returned],
+            _origin: None,
+        })
+    }
+
+    /// The type of the whole sum, which no order of contraction may change.
+    fn common_type(&self, operands: &[Argument], out: Option<DType>) -> Result<DType, Diagnostic> {
+        let dtypes = operands.iter().map(Argument::dtype).chain(out);
+        if let Some(dtype) = dtypes.clone().chain(self.dtype).find(|dtype| !dtype.is_valid()) {
+            return Err(self.fault(format!("it cannot compute in the type {dtype:?}")));
+        }
+        let common = self.dtype.or(DType::promote_all(dtypes)).expect("the subscripts name an operand");
+        let inward = operands.iter().enumerate().map(|(i, it)| (format!("operand {i}"), it.dtype(), common));
+        let mut conversions = inward.chain(out.map(|out| ("the result".into(), common, out)));
+        match conversions.find(|(_, from, to)| !self.casting.allows(*from, *to)) {
+            Some((what, from, to)) => Err(self
+                .fault(format!("{what} cannot be cast from {from} to {to} by the rule '{}'", self.casting))
+                .hint("a looser rule for casting allows it: 'same_kind' or 'unsafe'")),
+            None => Ok(common),
+        }
+    }
+
+    fn fault(&self, message: impl Display) -> Diagnostic {
+        Diagnostic::error(format!("einsum '{}': {message}", self.subscripts))
+    }
 }
 
 /// An operand, or the result of a contraction.
@@ -54,6 +175,8 @@ pub fn einsum<'a>(
 struct Term {
     value: usize,
     dtype: DType,
+    /// The type that its values are converted to before they are used.
+    common: DType,
     /// `None` for an axis of size 1 that broadcasts.
     axes: Vec<Option<Label>>,
 }
@@ -62,30 +185,6 @@ impl Term {
     fn labels(&self) -> Labels {
         subscripts::set(self.axes.iter().flatten())
     }
-}
-
-fn graph(text: &str, operands: &[Argument]) -> diagnostic::Result<Graph> {
-    let subscripts = Subscripts::parse(text, &operands.iter().map(Argument::shape).collect_vec())?;
-    let dtype = common_type(operands).expect("the subscripts name at least one operand");
-    let is_half = matches!(dtype.element, ElementType::F16 | ElementType::BF16);
-    let working = if is_half { f32::DTYPE } else { dtype };
-
-    let term = |(value, (operand, axes)): (usize, (&Argument, &Vec<_>))| Term {
-        value,
-        dtype: operand.view().map_or(dtype, |view| view.dtype()),
-        axes: axes.clone(),
-    };
-    let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
-    let shaped =
-        |(term, operand): (&Term, &Argument)| Shaped { dtype: term.dtype, shape: operand.shape().into() };
-    let parameters = terms.iter().zip(operands).map(|pair| (Passing::Tensor, shaped(pair))).collect();
-
-    let mut chain = Chain { subscripts: &subscripts, steps: Vec::new() };
-    let product = chain.contract_all(terms, working)?;
-    if is_half {
-        chain.contract(&[product], subscripts.result.clone(), dtype)?;
-    }
-    Ok(Graph { name: "einsum".into(), parameters, steps: chain.steps, results: vec![dtype], _origin: None })
 }
 
 struct Chain<'a> {
@@ -127,6 +226,6 @@ impl Chain<'_> {
         let operands = inputs.chain([Operand::New(Shaped { dtype, shape }, start)]).collect();
         let value = self.subscripts.operands.len() + self.steps.len();
         self.steps.push(Step { op, attributes: Vec::new(), operands });
-        Ok(Term { value, dtype, axes: labels.into_iter().map(Some).collect() })
+        Ok(Term { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })
     }
 }

@@ -16,8 +16,11 @@ pub struct Attribute(pub(super) AttributeValue);
 impl FromIterator<Number> for Attribute {
     fn from_iter<I: IntoIterator<Item = Number>>(numbers: I) -> Self {
         let numbers: smallvec::SmallVec<[Number; 4]> = numbers.into_iter().collect();
-        let integer =
-            |number: &Number| if let Number::Int(value) = *number { value.try_into().ok() } else { None };
+        let integer = |number: &Number| match *number {
+            Number::Bool(value) => Some(value.into()),
+            Number::Int(value) => value.try_into().ok(),
+            _ => None,
+        };
         let text = || AttributeValue::Text(numbers.iter().map(|number| number.show(f64::DTYPE)).join(","));
         Self(numbers.iter().map(integer).collect::<Option<_>>().map_or_else(text, AttributeValue::Integers))
     }

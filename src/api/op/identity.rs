@@ -1,22 +1,18 @@
 //! The value that a new output starts from.
 
+use super::meaning::Meaning;
 use crate::{
     affine::Expr,
     array::{DType, Number},
     diagnostic::Diagnostic,
     scalar::ElementType,
-    spec::{Function, NodeId, NodeKind, OpSpec},
-    verify::Attributes,
+    spec::{Callee, Function, NodeId, NodeKind, OpSpec},
 };
 use itertools::Itertools;
 
 /// The identity of the output's reduction, or else 0. `None` if the op overwrites every element.
-pub fn start(
-    op: &OpSpec,
-    operand: usize,
-    dtype: DType,
-    attributes: &Attributes,
-) -> Result<Option<Number>, Diagnostic> {
+pub fn start(meaning: &Meaning, operand: usize) -> Result<Option<Number>, Diagnostic> {
+    let (op, dtype) = (meaning.op, meaning.types.operand(operand));
     let assignment = &op.assignments[operand - op.inputs().len()];
     let indices = &op.accesses[assignment.access].indices;
     let dims: Option<Vec<_>> = indices.iter().map(Expr::as_dim).collect();
@@ -24,7 +20,7 @@ pub fn start(
     if !op.reads(assignment.access) {
         return Ok((!once_each).then_some(Number::Int(0)));
     }
-    let fold = Fold { op, attributes, accumulator: assignment.access }.function(assignment.value);
+    let fold = Fold { op, meaning, dtype, accumulator: assignment.access }.function(assignment.value);
     match fold.and_then(|function| identity(function, dtype)) {
         None if once_each => Ok(Some(Number::Int(0))),
         None => {
@@ -41,18 +37,15 @@ pub fn start(
 /// Finds the function that folds values into one output.
 struct Fold<'a> {
     op: &'a OpSpec,
-    attributes: &'a Attributes,
+    meaning: &'a Meaning<'a>,
+    dtype: DType,
     accumulator: usize,
 }
 
 impl Fold<'_> {
     /// The one function on the way from the accumulator to `root`.
     fn function(&self, root: NodeId) -> Option<Function> {
-        let mut depends = Vec::with_capacity(self.op.body.len());
-        for node in &self.op.body {
-            let inherits = node.kind.arguments().iter().any(|&argument| depends[argument]);
-            depends.push(inherits || node.kind == NodeKind::Read(self.accumulator));
-        }
+        let depends = self.op.depends_on_read(self.accumulator);
         let (mut functions, mut node) = (Vec::new(), root);
         while let Some((function, arguments)) = self.call(node) {
             let (function, next) = match (function, arguments) {
@@ -81,19 +74,16 @@ impl Fold<'_> {
         let is = |compared: NodeId, branch: NodeId| {
             let (left, right) = (&self.op.body[compared], &self.op.body[branch]);
             (&left.kind, &left.ty) == (&right.kind, &right.ty)
-                || self.call(compared) == Some((Function::CastUnsigned, &[branch]))
         };
         let in_order = is(compared[0], a) && is(compared[1], b);
-        (in_order || is(compared[0], b) && is(compared[1], a)).then_some(if greater == in_order {
-            Function::MaxSigned
-        } else {
-            Function::MinSigned
-        })
+        let extremum = if greater == in_order { Function::MaxSigned } else { Function::MinSigned };
+        (in_order || is(compared[0], b) && is(compared[1], a))
+            .then(|| self.meaning.function(Callee::Fixed(extremum), self.dtype))
     }
 
     fn call(&self, node: NodeId) -> Option<(Function, &[NodeId])> {
         let NodeKind::Call(callee, arguments) = &self.op.body[node].kind else { return None };
-        Some((self.attributes.function(*callee), arguments))
+        Some((self.meaning.function(*callee, self.dtype), arguments))
     }
 }
 
@@ -105,10 +95,10 @@ fn identity(function: Function, dtype: DType) -> Option<Number> {
         Function::Mul => Number::Int(if dtype.element == ElementType::I1 { -1 } else { 1 }),
         Function::MaxSigned | Function::MaxUnsigned if !is_integer => Number::Float(f64::NEG_INFINITY),
         Function::MinSigned | Function::MinUnsigned if !is_integer => Number::Float(f64::INFINITY),
-        Function::MaxSigned if !dtype.unsigned => Number::Int(-half),
-        Function::MinSigned if !dtype.unsigned => Number::Int(half - 1),
-        Function::MaxSigned | Function::MaxUnsigned => Number::Int(0),
-        Function::MinSigned | Function::MinUnsigned => Number::Int(-1),
+        Function::MaxSigned => Number::Int(-half),
+        Function::MinSigned => Number::Int(half - 1),
+        Function::MaxUnsigned => Number::Int(0),
+        Function::MinUnsigned => Number::Int(-1),
         _ => return None,
     })
 }

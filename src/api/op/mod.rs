@@ -2,13 +2,13 @@
 
 mod attributes;
 mod identity;
+mod meaning;
 mod shapes;
-mod signs;
 mod types;
 
 pub use attributes::Attribute;
-use signs::respect_signs;
-pub(super) use types::common_type;
+use meaning::Meaning;
+use types::Types;
 
 use super::{
     Argument, Error, ErrorKind, Kernel, Options, Result,
@@ -28,6 +28,9 @@ use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
 /// An op from a [`Library`](super::Library), with the settings for its calls. It is cheap to clone.
+///
+/// A call means what it would in NumPy: types promote, unsigned arrays keep their values, true is 1, and a
+/// number that does not fit the type that it meets is an error.
 ///
 /// The first call with new types, shapes, strides or settings compiles a kernel for just those. The
 /// process keeps the 256 kernels that it used last.
@@ -127,8 +130,8 @@ impl Op {
         self
     }
 
-    /// Sets a type variable, or the type of the operand `name`. By default an output has the widest type
-    /// among the values that flow into it.
+    /// Sets a type variable, or the type of the operand `name`. By default an output has the type to
+    /// which NumPy would promote the values that flow into it.
     #[must_use]
     pub fn dtype(mut self, name: &str, dtype: DType) -> Self {
         self.settings.types.insert(name.into(), dtype);
@@ -235,28 +238,28 @@ impl Op {
         let named = settings.attributes.iter().map(|(name, value)| (name.clone(), value.0.clone()));
         let named = named.collect_vec();
         let attributes = Attributes::bind(op, &op.name, &named)?;
-        let types = types::bind(op, &given, &settings.types)?;
+        let types = Types::bind(op, &given, &settings.types, &attributes)?;
         let shapes = shapes::infer(op, &given, &settings.shapes, &attributes)?;
-        let is_chosen = |name: &str| settings.attributes.contains_key(name);
-        let signed = respect_signs(op, &attributes, is_chosen, |ty| types.of(ty))?;
+        let meaning = Meaning { op, types: &types, attributes: &attributes, given: &named };
 
         let (mut parameters, mut operands) = (Vec::new(), Vec::new());
         for (position, (operand, shape)) in op.operands.iter().zip(shapes).enumerate() {
-            let shaped = Shaped { dtype: types.of(&operand.element), shape };
+            let shaped = Shaped { dtype: types.operand(position), shape };
             if let Some(argument) = given[position] {
                 operands.push(Operand::Value(parameters.len()));
                 parameters.push((outputs.passing(operand.kind, argument), shaped));
             } else {
                 let start = match settings.starts.get(&operand.name) {
                     Some(number) => number.to_scalar(shaped.dtype)?.numbers().next(),
-                    None => identity::start(&signed, position, shaped.dtype, &attributes)?,
+                    None => identity::start(&meaning, position)?,
                 };
                 operands.push(Operand::New(shaped, start));
             }
         }
-        let returned = if let Outputs::New { .. } = outputs { op.outputs() } else { &[] };
-        let results = returned.iter().map(|output| types.of(&output.element)).collect();
-        let steps = vec![Step { op: signed, attributes: named, operands }];
+        let returned =
+            (op.inputs().len()..op.operands.len()).filter(|_| matches!(outputs, Outputs::New { .. }));
+        let results = returned.map(|output| types.operand(output)).collect();
+        let steps = vec![Step { op: meaning.definition()?, attributes: named, operands }];
         Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
     }
 

@@ -1,47 +1,226 @@
-//! Element types for the operands that a call leaves open.
+//! Element types for what a call leaves open, by NumPy's rules.
 
 use super::unknown_name;
 use crate::{
     api::Argument,
-    array::{DType, Element},
+    array::{Casting, DType, Element, Kind},
     diagnostic::Diagnostic,
     scalar::{ElementType, FloatType},
-    spec::{Callee, Function, NodeKind, OpSpec, Type},
+    spec::{Callee, Function, FunctionKind, Node, NodeKind, OpSpec, OperandKind, Type},
+    verify::Attributes,
 };
 use itertools::Itertools;
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
-/// The type of each variable.
-#[derive(Default)]
-pub struct Types<'a>(BTreeMap<&'a str, Binding<'a>>);
+/// The types of one call.
+pub struct Types<'a> {
+    op: &'a OpSpec,
+    /// For each operand, its argument.
+    given: &'a [Option<&'a Argument<'a>>],
+    settings: &'a BTreeMap<String, DType>,
+    attributes: &'a Attributes,
+    variables: BTreeMap<&'a str, Typed>,
+}
 
 #[derive(Clone, Copy)]
-struct Binding<'a> {
+struct Typed {
     dtype: DType,
-    /// A plain number's type yields to that of an array of its kind.
-    weak: bool,
-    /// The operand that bound it, if no setting did.
-    operand: Option<&'a str>,
+    origin: Origin,
+}
+
+/// Where a value has its type from, the weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    /// A plain number, a constant or a loop counter. It widens no array of its kind.
+    Number,
+    /// A type that the op spells out, such as the `I32` of a zero point. An integer widens no float.
+    Definition,
+    Array,
 }
 
 impl<'a> Types<'a> {
+    /// Settings decide first, then the arguments. What is left follows from the body.
+    pub fn bind(
+        op: &'a OpSpec,
+        given: &'a [Option<&'a Argument<'a>>],
+        settings: &'a BTreeMap<String, DType>,
+        attributes: &'a Attributes,
+    ) -> Result<Self, Diagnostic> {
+        let mut dtypes =
+            given.iter().flatten().map(|argument| argument.dtype()).chain(settings.values().copied());
+        if let Some(dtype) = dtypes.find(|dtype| !dtype.is_valid()) {
+            return Err(Diagnostic::error(format!("'{}' cannot compute in the type {dtype:?}", op.name)));
+        }
+        check_settings(op, settings)?;
+        let mut types = Self { op, given, settings, attributes, variables: BTreeMap::new() };
+        for name in op.operands.iter().filter_map(|operand| variable(&operand.element)).unique() {
+            let set = types.setting(name).map(|dtype| Typed { dtype, origin: Origin::Array });
+            types.variables.extend(set.or_else(|| types.of_arguments(name)).map(|typed| (name, typed)));
+        }
+        types.make_floats();
+        for (operand, assignment) in op.outputs().iter().zip(&op.assignments) {
+            if let Some((name, typed)) = variable(&operand.element).zip(types.natural()[assignment.value]) {
+                types.variables.entry(name).or_insert(Typed { dtype: typed.dtype.stored(), ..typed });
+            }
+        }
+        types.make_floats();
+        types.settle_numbers();
+        (0..op.operands.len()).try_for_each(|operand| types.check_array(operand))?;
+        Ok(types)
+    }
+
+    /// The type that the body computes in.
     pub fn of(&self, ty: &Type) -> DType {
-        self.get(ty).map_or(f32::DTYPE, |binding| binding.dtype)
+        self.get(ty).map_or(f32::DTYPE, |typed| typed.dtype)
     }
 
-    fn get(&self, ty: &Type) -> Option<Binding<'a>> {
+    /// The type of an operand in memory. The body converts an array whose variable stands for another.
+    pub fn operand(&self, position: usize) -> DType {
+        let declared = self.of(&self.op.operands[position].element);
+        self.array(position).filter(|own| own.stored() != declared.stored()).unwrap_or(declared)
+    }
+
+    fn array(&self, position: usize) -> Option<DType> {
+        Some(self.given[position]?.view()?.dtype())
+    }
+
+    fn get(&self, ty: &Type) -> Option<Typed> {
         match ty {
-            Type::Fixed(element) => Some(Binding { dtype: (*element).into(), weak: false, operand: None }),
-            Type::Variable(name) => self.0.get(name.as_str()).copied(),
+            Type::Fixed(element) => Some(Typed { dtype: (*element).into(), origin: Origin::Definition }),
+            Type::Variable(name) => self.variables.get(name.as_str()).copied(),
         }
     }
 
-    /// Binds `ty`, unless it has a type already.
-    fn offer(&mut self, ty: &'a Type, binding: Binding<'a>) {
-        if let Type::Variable(name) = ty {
-            self.0.entry(name).or_insert(binding);
+    fn declared_with(&self, name: &str) -> impl Iterator<Item = usize> {
+        self.op.operands.iter().positions(move |operand| variable(&operand.element) == Some(name))
+    }
+
+    fn setting(&self, name: &str) -> Option<DType> {
+        self.declared_with(name).find_map(|operand| declared(self.op, self.settings, operand))
+    }
+
+    fn is_read(&self, operand: usize) -> bool {
+        self.op.accesses.iter().positions(|access| access.operand == operand).any(|it| self.op.reads(it))
+    }
+
+    /// What the arguments that are declared with one variable promote to. An array that is only written,
+    /// or only lends its shape, counts if the body reads no other.
+    fn of_arguments(&self, name: &str) -> Option<Typed> {
+        let reads_array = self.declared_with(name).any(|it| self.is_read(it) && self.array(it).is_some());
+        let counted = self.declared_with(name).filter(|&operand| !reads_array || self.is_read(operand));
+        let typed = |argument: &Argument| Typed {
+            dtype: argument.dtype(),
+            origin: if argument.view().is_some() { Origin::Array } else { Origin::Number },
+        };
+        let all = counted.filter_map(|operand| self.given[operand]).map(typed);
+        all.sorted_by_key(|typed| Reverse((typed.origin, typed.dtype.kind()))).reduce(Typed::promote)
+    }
+
+    /// As in NumPy, a function such as `exp` takes integers as the narrowest float that holds them.
+    fn make_floats(&mut self) {
+        use Function::*;
+        for node in &self.op.body {
+            if matches!(self.function(node), Some(Exp | Log | Sqrt | Rsqrt | Tanh | Erf))
+                && let Some(name) = variable(&node.ty).filter(|name| self.setting(name).is_none())
+                && let Some(typed) = self.variables.get_mut(name).filter(|it| it.dtype.kind() < Kind::Real)
+            {
+                typed.dtype = typed.dtype.promote(ElementType::F16.into());
+            }
         }
     }
+
+    /// A number that is only cast takes the type that it is cast to, so that each call checks that it fits.
+    fn settle_numbers(&mut self) {
+        let body = &self.op.body;
+        let numbers = self.variables.iter().filter(|(_, typed)| typed.origin == Origin::Number);
+        for name in numbers.map(|(name, _)| *name).collect_vec() {
+            let is_ours = |ty| variable(ty) == Some(name);
+            let users =
+                body.iter().filter(|node| node.kind.arguments().iter().any(|&it| is_ours(&body[it].ty)));
+            if !self.op.outputs().iter().any(|output| is_ours(&output.element))
+                && let Ok(Some(dtype)) = users.map(|user| self.cast_target(user)).all_equal_value()
+            {
+                self.variables.insert(name, Typed { dtype, origin: Origin::Number });
+            }
+        }
+    }
+
+    /// The type whose numbers a cast keeps. Any number casts to a boolean.
+    fn cast_target(&self, node: &Node) -> Option<DType> {
+        let dtype = self.of(&node.ty);
+        match (self.function(node)?, dtype.element) {
+            (_, ElementType::I1) => None,
+            (Function::CastSigned, _) => Some(dtype),
+            (Function::CastUnsigned, ElementType::Int(_)) => Some(DType { unsigned: true, ..dtype }),
+            _ => None,
+        }
+    }
+
+    fn function(&self, node: &Node) -> Option<Function> {
+        let NodeKind::Call(callee, _) = node.kind else { return None };
+        Some(self.attributes.function(callee))
+    }
+
+    /// For each node, its type if that is bound, or else the promoted type of what flows into it.
+    fn natural(&self) -> Vec<Option<Typed>> {
+        let mut natural: Vec<Option<Typed>> = Vec::with_capacity(self.op.body.len());
+        for node in &self.op.body {
+            let is_select = matches!(node.kind, NodeKind::Call(Callee::Fixed(Function::Select), _));
+            let sources = node.kind.arguments().iter().skip(is_select.into()).filter_map(|&id| natural[id]);
+            let inherited = sources.reduce(Typed::promote);
+            let is_cast = self.function(node).is_some_and(|function| function.kind() == FunctionKind::Type);
+            let origin = |bound: Typed| match node.kind {
+                NodeKind::Const(_) | NodeKind::Index(_) => Origin::Number,
+                NodeKind::Read(access) if self.array(self.op.accesses[access].operand).is_some() => {
+                    Origin::Array
+                }
+                NodeKind::Call(..) if !is_cast => inherited.map_or(bound.origin, |typed| typed.origin),
+                _ => bound.origin,
+            };
+            natural
+                .push(self.get(&node.ty).map(|bound| Typed { origin: origin(bound), ..bound }).or(inherited));
+        }
+        natural
+    }
+
+    /// An array may have another type than its variable, if NumPy would convert between the two.
+    fn check_array(&self, position: usize) -> Result<(), Diagnostic> {
+        let operand = &self.op.operands[position];
+        let (name, own, wanted) = (&operand.name, self.operand(position), self.of(&operand.element));
+        let is_fine = match (variable(&operand.element), operand.kind, self.is_read(position)) {
+            _ if own == wanted => true,
+            (None, ..) | (_, OperandKind::Output, true) => false,
+            (_, OperandKind::Output, false) => Casting::SameKind.allows(wanted, own),
+            _ if self.settings.contains_key(name) => false,
+            (_, _, is_read) => !is_read || Casting::SameKind.allows(own, wanted),
+        };
+        let message = || format!("operand '{name}' of '{}' is {own}, but must be {wanted}", self.op.name);
+        if is_fine { Ok(()) } else { Err(Diagnostic::error(message())) }
+    }
+}
+
+impl Typed {
+    fn promote(self, other: Self) -> Self {
+        let (weak, strong) = if self.origin <= other.origin { (self, other) } else { (other, self) };
+        let dtype = match (weak.origin, weak.dtype.kind(), strong.dtype.element) {
+            _ if weak.origin == Origin::Array => weak.dtype.promote(strong.dtype),
+            (Origin::Number, kind, _) if strong.origin == Origin::Number && kind == strong.dtype.kind() => {
+                // Of `i64` and `u64`, the second is that of a number which the first cannot hold.
+                std::cmp::max_by_key(weak.dtype, strong.dtype, |it| (it.element.bits(), it.unsigned))
+            }
+            (Origin::Number, kind, _) if kind <= strong.dtype.kind() => strong.dtype,
+            (Origin::Number, Kind::Complex, ElementType::Float(part)) => {
+                ElementType::Complex(part.max(FloatType::F32)).into()
+            }
+            (_, Kind::Integer, ElementType::Float(_) | ElementType::Complex(_)) => strong.dtype,
+            _ => weak.dtype.promote(strong.dtype),
+        };
+        Self { dtype, origin: strong.origin }
+    }
+}
+
+fn variable(ty: &Type) -> Option<&str> {
+    if let Type::Variable(name) = ty { Some(name) } else { None }
 }
 
 /// The type that the definition or a setting gives an operand.
@@ -53,52 +232,8 @@ pub fn declared(op: &OpSpec, settings: &BTreeMap<String, DType>, position: usize
     }
 }
 
-/// Settings decide first, then arrays, then plain numbers. What is left follows from the body.
-pub fn bind<'a>(
-    op: &'a OpSpec,
-    given: &[Option<&Argument>],
-    settings: &BTreeMap<String, DType>,
-) -> Result<Types<'a>, Diagnostic> {
-    check_settings(op, settings)?;
-    let mut types = Types::default();
-    for (position, operand) in op.operands.iter().enumerate() {
-        if let Some(dtype) = declared(op, settings, position) {
-            types.offer(&operand.element, Binding { dtype, weak: false, operand: None });
-        }
-    }
-    let given = op.operands.iter().zip(given).filter_map(|(operand, argument)| Some((operand, (*argument)?)));
-    // Among numbers the widest kind goes first, so that `1` and `0.5` can share a variable.
-    for (operand, argument) in given.sorted_by_key(|(_, a)| a.view().is_none().then(|| !kind(a.dtype()))) {
-        let (dtype, weak) = (argument.dtype(), argument.view().is_none());
-        types.offer(&operand.element, Binding { dtype, weak, operand: Some(&operand.name) });
-        let bound = types.get(&operand.element).expect("it was just bound");
-        if !weak && bound.dtype.stored() != dtype.stored() {
-            let reason = match (&operand.element, bound.operand) {
-                (Type::Variable(name), Some(other)) => {
-                    format!(", as '{other}' is: both are declared with {name}")
-                }
-                _ => String::new(),
-            };
-            let (name, wanted) = (&operand.name, bound.dtype);
-            let message =
-                format!("operand '{name}' of '{}' is {dtype}, but must be {wanted}{reason}", op.name);
-            return Err(Diagnostic::error(message));
-        }
-    }
-    for (operand, assignment) in op.outputs().iter().zip(&op.assignments) {
-        if let Some(binding) = natural_types(op, &types)[assignment.value] {
-            let dtype = binding.dtype.stored();
-            types.offer(&operand.element, Binding { dtype, ..binding });
-        }
-    }
-    Ok(types)
-}
-
 fn check_settings(op: &OpSpec, settings: &BTreeMap<String, DType>) -> Result<(), Diagnostic> {
-    let variables = op.operands.iter().filter_map(|operand| match &operand.element {
-        Type::Variable(name) => Some(name.as_str()),
-        Type::Fixed(_) => None,
-    });
+    let variables = op.operands.iter().filter_map(|operand| variable(&operand.element));
     let known = variables.chain(op.operands.iter().map(|operand| &*operand.name)).unique().collect_vec();
     for (name, &dtype) in settings {
         if !known.contains(&name.as_str()) {
@@ -114,59 +249,4 @@ fn check_settings(op: &OpSpec, settings: &BTreeMap<String, DType>) -> Result<(),
         }
     }
     Ok(())
-}
-
-/// For each node, its type if that is bound, or else the promoted type of what flows into it.
-fn natural_types<'a>(op: &OpSpec, types: &Types<'a>) -> Vec<Option<Binding<'a>>> {
-    let mut natural: Vec<Option<Binding>> = Vec::with_capacity(op.body.len());
-    for node in &op.body {
-        let is_select = matches!(node.kind, NodeKind::Call(Callee::Fixed(Function::Select), _));
-        let sources = node.kind.arguments().iter().skip(is_select.into()).filter_map(|&id| natural[id]);
-        let binding = types.get(&node.ty).or(sources.reduce(combine));
-        // A constant or a loop counter should not widen the array that it meets.
-        let weak = matches!(node.kind, NodeKind::Const(_) | NodeKind::Index(_));
-        natural.push(binding.map(|binding| Binding { weak: binding.weak || weak, ..binding }));
-    }
-    natural
-}
-
-/// The type that `arguments` promote to.
-pub fn common_type(arguments: &[Argument]) -> Option<DType> {
-    let binding = |a: &Argument| Binding { dtype: a.dtype(), weak: a.view().is_none(), operand: None };
-    arguments.iter().map(binding).reduce(combine).map(|binding| binding.dtype.stored())
-}
-
-fn combine<'a>(a: Binding<'a>, b: Binding<'a>) -> Binding<'a> {
-    match (a.weak, b.weak) {
-        (false, true) if kind(b.dtype) <= kind(a.dtype) => a,
-        (true, false) => combine(b, a),
-        _ => Binding { dtype: promote(a.dtype, b.dtype), weak: a.weak && b.weak, operand: None },
-    }
-}
-
-/// Boolean, integer, real, complex.
-fn kind(dtype: DType) -> u8 {
-    match dtype.element {
-        ElementType::I1 => 0,
-        ElementType::Int(_) | ElementType::Index => 1,
-        ElementType::Float(_) => 2,
-        ElementType::Complex(_) => 3,
-    }
-}
-
-/// The narrowest type that holds both. As in PyTorch and JAX, an integer takes any float's type.
-fn promote(a: DType, b: DType) -> DType {
-    use ElementType::{Complex, Float};
-    let (low, high) = if kind(a) <= kind(b) { (a.stored(), b.stored()) } else { (b.stored(), a.stored()) };
-    let wider = |x: FloatType, y: FloatType| if x == y { x } else { x.max(y).max(FloatType::F32) };
-    match (low.element, high.element) {
-        (Float(x), Float(y)) => Float(wider(x, y)).into(),
-        (Float(x) | Complex(x), Complex(y)) => Complex(wider(x, y)).into(),
-        _ if kind(low) < kind(high) => high,
-        _ => {
-            let unsigned = low.unsigned && high.unsigned;
-            let bits = |d: DType| (d.element.bits() << u32::from(d.unsigned && !unsigned)).min(64);
-            DType { element: ElementType::Int(bits(low).max(bits(high))), unsigned }
-        }
-    }
 }

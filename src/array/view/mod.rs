@@ -1,5 +1,9 @@
 //! Borrowed, strided arrays.
 
+mod booleans;
+
+pub(crate) use booleans::Twin;
+
 use super::{Array, ArrayError, DType, Element, describe, error::Result};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 use std::{marker::PhantomData, ops::Range, ptr};
@@ -56,7 +60,8 @@ impl<'a> View<'a> {
     ///
     /// # Safety
     /// `shape` and `strides` have one length. For `'a`, every element is initialized, aligned to
-    /// [`DType::alignment`] and readable; and writable too, if `writable`.
+    /// [`DType::alignment`] and readable; and writable too, if `writable`. No other thread writes an
+    /// element during a call that takes the view. A boolean may be any byte, and is true unless it is 0.
     pub unsafe fn from_raw(
         dtype: DType,
         data: *mut u8,
@@ -152,7 +157,8 @@ impl<'a> View<'a> {
         Ok(copy)
     }
 
-    /// Overwrites each element with that of `source`, which has the same shape and element size.
+    /// Overwrites each element with that of `source`, which has the same shape and element size. A
+    /// boolean is written as the byte 0 or 1, whichever nonzero byte stood for true.
     pub fn assign(&mut self, source: &View<'_>) -> Result<()> {
         let describe = |view: &View<'_>| describe(view.dtype, &view.shape);
         if self.shape != source.shape || self.dtype.stored().element != source.dtype.stored().element {
@@ -170,6 +176,7 @@ impl<'a> View<'a> {
                 copy(&self.shape, (source.data, &source.strides), (self.data, &self.strides), bytes);
             }
         }
+        self.normalize_booleans();
         Ok(())
     }
 }
