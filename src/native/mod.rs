@@ -5,6 +5,7 @@
 
 pub mod call;
 pub mod cpu;
+pub mod float_mode;
 pub mod half;
 pub mod memory;
 pub mod print;

@@ -7,7 +7,7 @@
 //! On two Zen 3 cores, a job of 20.1 µs takes 10.2 µs here when calls come back to back, and at best
 //! 17.5 µs with rayon, which also could not be linked into a C library.
 
-use super::sys;
+use super::{float_mode::FloatMode, sys};
 use core::{
     hint::spin_loop,
     ops::Range,
@@ -34,6 +34,8 @@ struct Job {
     count: u64,
     steps: u64,
     threads: usize,
+    /// The caller's, or a result would depend on which thread computed it.
+    float_mode: FloatMode,
 }
 
 // A worker's state. Only the worker leaves `RUNNING` and `AWAITED` for `IDLE`.
@@ -97,7 +99,8 @@ pub unsafe extern "C" fn parallel_for(task: Task, frame: *mut u8, count: i64, th
         return unsafe { task(frame, 0, count, 0) };
     }
     let (threads, count) = (hire(wanted), count as u64);
-    let job = Job { task, frame, count, steps: count.min(threads as u64 * STEPS), threads };
+    let steps = count.min(threads as u64 * STEPS);
+    let job = Job { task, frame, count, steps, threads, float_mode: FloatMode::current() };
     let slots = &SLOTS[..threads];
     for (index, slot) in (0..).zip(slots) {
         let bound = |index| job.steps * index / threads as u64;
@@ -138,7 +141,9 @@ extern "C" fn serve(worker: usize) -> usize {
         slot.wait_while(IDLE, ASLEEP, || {});
         if slot.state.compare_exchange(OFFERED, RUNNING, Acquire, Relaxed).is_ok() {
             // SAFETY: the caller keeps the job until this slot stops running.
-            unsafe { &*slot.job.load(Relaxed) }.work(worker);
+            let job = unsafe { &*slot.job.load(Relaxed) };
+            job.float_mode.adopt();
+            job.work(worker);
             if slot.state.swap(IDLE, Release) == AWAITED {
                 sys::wake(&slot.state);
             }
