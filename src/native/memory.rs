@@ -16,8 +16,11 @@ use core::{
 const ALIGNMENT: usize = 64;
 /// From this size on, `malloc` may hand a freed block back to the kernel.
 const LARGE: usize = 64 << 10;
+/// Large blocks are cut one after another from mappings of this size, so that they share huge pages. One of
+/// more than half of it gets a mapping of its own.
+const ARENA: usize = 16 * HUGE_PAGE;
 
-const KEPT_BLOCKS: usize = 64;
+const KEPT_RANGES: usize = 64;
 /// The bytes kept follow the most that were ever in use at once, within these bounds.
 const KEPT_BYTES: (usize, usize) = (16 << 20, 1 << 30);
 
@@ -117,7 +120,7 @@ pub unsafe fn release(block: *mut Block) {
 type Pages = (*mut u8, usize);
 
 fn allocate_large(needed: usize) -> Pages {
-    let capacity = needed.next_multiple_of(if needed >= HUGE_PAGE { HUGE_PAGE } else { LARGE });
+    let capacity = needed.next_multiple_of(sys::getpagesize() as usize);
     with_cache(|cache| {
         let mut pages = cache.take(capacity).unwrap_or_else(|| cache.map(capacity));
         if pages.0.is_null() {
@@ -133,63 +136,80 @@ fn allocate_large(needed: usize) -> Pages {
 }
 
 struct Cache {
-    /// The first `count` are free, the oldest first.
-    kept: [Pages; KEPT_BLOCKS],
+    /// The first `count` are free, the oldest first. No two of them touch.
+    kept: [Pages; KEPT_RANGES],
     count: usize,
     kept_bytes: usize,
     used_bytes: usize,
     peak_bytes: usize,
-    /// The end of the huge page that smaller blocks are being cut from.
+    /// The end of the arena that blocks are being cut from.
     uncut: Pages,
 }
 
 impl Cache {
-    /// The tightest fit that wastes at most half; among equals the newest, which may still be in cache.
+    /// The start of the tightest fit; among equals of the newest, which may still be in cache.
     fn take(&mut self, capacity: usize) -> Option<Pages> {
-        let fits = (0..self.count).rev().filter(|&i| (capacity..=2 * capacity).contains(&self.kept[i].1));
-        fits.min_by_key(|&i| self.kept[i].1).map(|index| self.remove(index))
+        let fits = (0..self.count).rev().filter(|&i| self.kept[i].1 >= capacity);
+        fits.min_by_key(|&i| self.kept[i].1).map(|index| self.remove(index, capacity))
     }
 
     fn map(&mut self, capacity: usize) -> Pages {
-        if capacity >= HUGE_PAGE {
+        if capacity > ARENA / 2 {
             return (sys::map(capacity), capacity);
         }
         if self.uncut.1 < capacity {
-            let page = sys::map(HUGE_PAGE);
-            if page.is_null() {
-                return (page, 0);
+            let arena = sys::map(ARENA);
+            if arena.is_null() {
+                return (sys::map(capacity), capacity);
             }
-            let rest = mem::replace(&mut self.uncut, (page, HUGE_PAGE));
-            if rest.1 > 0 {
-                self.keep(rest);
-            }
+            unmap(mem::replace(&mut self.uncut, (arena, ARENA)));
         }
-        let base = self.uncut.0;
-        self.uncut = (base.wrapping_add(capacity), self.uncut.1 - capacity);
-        (base, capacity)
+        cut(&mut self.uncut, capacity)
     }
 
-    fn keep(&mut self, pages: Pages) {
-        self.kept[self.count] = pages;
+    /// Joins the pages to their free neighbours, so that a range which was cut up serves a large block again.
+    fn keep(&mut self, (mut base, mut bytes): Pages) {
+        for index in (0..self.count).rev() {
+            let (other, size) = self.kept[index];
+            if other.addr() + size == base.addr() || base.addr() + bytes == other.addr() {
+                self.remove(index, size);
+                (base, bytes) = (base.min(other), bytes + size);
+            }
+        }
+        self.kept[self.count] = (base, bytes);
         self.count += 1;
-        self.kept_bytes += pages.1;
-        self.shrink(KEPT_BLOCKS - 1, (2 * self.peak_bytes).clamp(KEPT_BYTES.0, KEPT_BYTES.1));
+        self.kept_bytes += bytes;
+        self.shrink(KEPT_RANGES - 1, (2 * self.peak_bytes).clamp(KEPT_BYTES.0, KEPT_BYTES.1));
     }
 
     fn shrink(&mut self, count: usize, bytes: usize) {
         while self.count > count || self.kept_bytes > bytes {
-            let (base, capacity) = self.remove(0);
-            // SAFETY: the cache owned this mapping.
-            unsafe { sys::munmap(base, capacity) };
+            unmap(self.remove(0, self.kept[0].1));
         }
     }
 
-    fn remove(&mut self, index: usize) -> Pages {
-        let pages = self.kept[index];
-        self.kept.copy_within(index + 1..self.count, index);
-        self.count -= 1;
-        self.kept_bytes -= pages.1;
+    /// Takes the first `bytes` of a range.
+    fn remove(&mut self, index: usize, bytes: usize) -> Pages {
+        let pages = cut(&mut self.kept[index], bytes);
+        if self.kept[index].1 == 0 {
+            self.kept.copy_within(index + 1..self.count, index);
+            self.count -= 1;
+        }
+        self.kept_bytes -= bytes;
         pages
+    }
+}
+
+fn cut(pages: &mut Pages, bytes: usize) -> Pages {
+    let base = pages.0;
+    *pages = (base.wrapping_add(bytes), pages.1 - bytes);
+    (base, bytes)
+}
+
+fn unmap((base, bytes): Pages) {
+    if bytes > 0 {
+        // SAFETY: the cache owned these pages.
+        unsafe { sys::munmap(base, bytes) };
     }
 }
 
@@ -200,7 +220,7 @@ unsafe impl Sync for Shared {}
 
 static LOCKED: AtomicBool = AtomicBool::new(false);
 static CACHE: Shared = Shared(UnsafeCell::new(Cache {
-    kept: [(ptr::null_mut(), 0); KEPT_BLOCKS],
+    kept: [(ptr::null_mut(), 0); KEPT_RANGES],
     count: 0,
     kept_bytes: 0,
     used_bytes: 0,

@@ -15,6 +15,7 @@ unsafe extern "C" {
     pub fn printf(format: *const c_char, ...) -> c_int;
     pub fn _longjmp(buffer: *mut JumpBuffer, value: c_int) -> !;
     pub safe fn sched_yield() -> c_int;
+    pub safe fn getpagesize() -> c_int;
     pub safe fn pthread_atfork(before: Hook, in_parent: Hook, in_child: Hook) -> c_int;
     fn mmap(address: *mut u8, bytes: usize, access: c_int, flags: c_int, file: c_int, at: i64) -> *mut u8;
     fn madvise(address: *mut u8, bytes: usize, advice: c_int) -> c_int;
@@ -102,7 +103,7 @@ pub unsafe fn confine(thread: usize, avoided: c_int) {
 
 pub const HUGE_PAGE: usize = 2 << 20;
 
-/// Fresh pages, which are huge where the kernel allows; or null. `bytes` is a multiple of [`HUGE_PAGE`].
+/// Fresh pages, which are huge where the kernel allows; or null. `bytes` is a whole number of pages.
 pub fn map(bytes: usize) -> *mut u8 {
     const READ_WRITE: c_int = 3;
     const PRIVATE_ANONYMOUS: c_int = 0x22;
