@@ -16,7 +16,7 @@ use crate::{
     scalar::ElementType,
 };
 use emit::{Functions, Scope, Site};
-use import::{Imported, Source, Standalone};
+use import::{Imported, Passes, Source, Standalone};
 use itertools::Itertools;
 use melior::{
     Context,
@@ -71,7 +71,7 @@ impl Kernels {
             {
                 let (mut imported, operands) = (std::mem::take(imported), ir::operands(generic.op));
                 imported.bind_strides(&operands);
-                let whole = Standalone { imported, operands, condition: 0.into(), passes: Vec::new() };
+                let whole = Standalone { imported, operands, condition: 0.into(), passes: Passes::default() };
                 self.replace(context, &mut functions, &[generic.op], whole);
                 continue;
             }
@@ -140,7 +140,7 @@ impl Kernels {
         op: Op<'c>,
         imported: Imported,
         operands: &[Value<'c>],
-        passes: &[(usize, Poly)],
+        passes: &Passes,
     ) {
         let plan = self.planner.plan(imported.graph);
         self.explanation += &self.planner.explain(&plan);
@@ -153,16 +153,19 @@ impl Kernels {
             scope.store(scope.word(operand), slot);
             slot
         };
-        let operands = operands.iter().map(pointer).collect();
+        let mut operands = operands.iter().map(pointer).collect_vec();
+        let scratch = passes.scratch.iter().map(|bytes| scope.heap(bytes)).collect_vec();
+        operands.extend(scratch.iter().map(|&memref| scope.start_of(memref)));
         let mut site = Site { planner: &self.planner, plan: &plan, functions, entry, operands };
-        if !passes.is_empty() {
-            let counts = passes.iter().map(|pass| &pass.1).join(" x ");
+        if !passes.loops.is_empty() {
+            let counts = passes.loops.iter().map(|pass| &pass.1).join(" x ");
             self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
         }
-        scope.for_each(passes, &mut |scope| {
+        scope.for_each(&passes.loops, &mut |scope| {
             let fault = site.emit(scope);
             report(scope, &fault, &imported.faults);
         });
+        scratch.into_iter().for_each(|memref| _ = scope.builder.op("memref.dealloc", &[memref]).build(&[]));
     }
 }
 

@@ -125,6 +125,13 @@ fn plan<'c>(
         uses_stack: options.allocator.is_none(),
     });
     let planner = (!options.plain_loops).then_some(&mut kernels);
-    let planned = lower::plan(context, module, options.entry.as_deref(), &options.specialize, planner)?;
+    let planned = lower::plan(
+        context,
+        module,
+        options.entry.as_deref(),
+        &options.specialize,
+        planner,
+        options.strict_fp,
+    )?;
     Ok((planned, kernels))
 }

@@ -1,10 +1,9 @@
-//! Rewrites `linalg.softmax`, `pack` and `unpack` as generics, pads and reshapes.
+//! Rewrites `linalg.pack` and `unpack` as generics, pads and reshapes.
 
 use super::{
     int::{self, Int},
     module::Lowering,
     shapes::Sizes,
-    softmax,
 };
 use crate::{
     affine::Expr,
@@ -24,7 +23,6 @@ use melior::ir::{
 pub fn composite_ops(lowering: &mut Lowering<'_>) {
     for op in lowering.ops() {
         let result = match ir::name(op) {
-            "linalg.softmax" => softmax::as_generics(lowering, op),
             "linalg.pack" => Tiling::new(lowering, op, 1).pack(op),
             "linalg.unpack" => Tiling::new(lowering, op, 0).unpack(op),
             _ => continue,
@@ -66,7 +64,11 @@ pub fn identity(rank: usize) -> Vec<Expr> {
 
 /// The type of `like`, with other sizes.
 fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
-    let element = types::element(like.r#type());
+    array_type(like, sizes, types::element(like.r#type()))
+}
+
+/// A tensor type if `like` is a tensor, and otherwise a memref type.
+fn array_type<'c>(like: Value<'c>, sizes: &[Int<'c>], element: Type<'c>) -> Type<'c> {
     let shape = sizes.iter().map(|size| size.known().unwrap_or(inspect::DYNAMIC));
     if like.r#type().is_tensor() {
         RankedTensorType::new(&shape.map(|size| size as u64).collect::<Vec<_>>(), element, None).into()
@@ -76,7 +78,12 @@ fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
 }
 
 pub fn create_like<'c>(b: &Builder<'c>, like: Value<'c>, sizes: &[Int<'c>]) -> Value<'c> {
-    create(b, resized(like, sizes), &int::split_list(b, sizes).1)
+    create_of(b, like, sizes, types::element(like.r#type()))
+}
+
+/// As [`create_like`], with other elements.
+pub fn create_of<'c>(b: &Builder<'c>, like: Value<'c>, sizes: &[Int<'c>], element: Type<'c>) -> Value<'c> {
+    create(b, array_type(like, sizes, element), &int::split_list(b, sizes).1)
 }
 
 pub fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {

@@ -15,6 +15,7 @@ mod prepare;
 mod shapes;
 mod softmax;
 mod span;
+mod sums;
 mod to_llvm;
 
 pub use exports::{Geometry, signatures};
@@ -45,11 +46,13 @@ pub fn plan<'c>(
     entry: Option<&str>,
     geometries: &[Option<Geometry>],
     mut kernels: Option<&mut Kernels>,
+    strict_fp: bool,
 ) -> Result<Planned<'c>> {
     let mut lowering = Lowering::new(context, module);
     prepare::normalize(&mut lowering)?;
     let exports = exports::select(&mut lowering, entry, geometries)?;
     checks::sizes::insert(&mut lowering)?;
+    softmax::decompose(&lowering, strict_fp);
     decompose::composite_ops(&mut lowering);
     prepare::simplify(&mut lowering)?;
     checks::settle::early(&lowering);
@@ -62,6 +65,9 @@ pub fn plan<'c>(
     let drivers = lowering.functions().map(module::symbol).collect();
     if let Some(kernels) = kernels {
         kernels.generate(context, &lowering.module);
+    }
+    if !strict_fp {
+        sums::widen(&lowering);
     }
     if cfg!(debug_assertions) {
         mlir::verify(context, lowering.root())?;

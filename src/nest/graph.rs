@@ -58,16 +58,18 @@ pub struct Stage {
     /// The ops whose work it does, as the user would name them.
     pub origins: Vec<String>,
     pub guard: Option<Guard>,
+    /// The length of the sums that the nest computes, wholly or in part. Zero where their accuracy is of no concern.
+    pub terms: Poly,
 }
 
 impl Stage {
     pub fn new(nest: Nest, origin: String) -> Self {
-        Self { nest, origins: vec![origin], guard: None }
+        Self { nest, origins: vec![origin], guard: None, terms: Poly::default() }
     }
 
     /// Another nest that does part of this stage's work.
     pub fn with(&self, nest: Nest) -> Self {
-        Self { nest, origins: self.origins.clone(), guard: self.guard }
+        Self { nest, origins: self.origins.clone(), guard: self.guard, terms: self.terms.clone() }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = BufferId> {
@@ -144,6 +146,13 @@ impl Graph {
                     self.typical[size] = 3;
                 }
             }
+        }
+    }
+
+    /// Notes the length of each stage's sums before they are cut, unless they are known to be part of longer ones.
+    pub fn count_terms(&mut self) {
+        for stage in self.stages.iter_mut().filter(|stage| stage.terms == 0.into()) {
+            stage.terms = stage.nest.terms();
         }
     }
 

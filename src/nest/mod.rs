@@ -1,11 +1,13 @@
 //! Loop nests as plain data: the planner's input.
 
 mod body;
+mod fold;
 mod graph;
 mod op;
 mod poly;
 
 pub use body::{Access, Body, BufferId, Node, NodeId, Rule};
+pub use fold::Fold;
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
 pub use op::{Math, Op, float_bits, predicate};
 pub use poly::{Atom, LoopSet, Poly};
@@ -89,6 +91,11 @@ impl Nest {
         self.parallel_loops().map(|index| &self.loops[index].extent).product()
     }
 
+    /// How many steps each reduction takes.
+    pub fn terms(&self) -> Poly {
+        self.reduction_loops().map(|index| &self.loops[index].extent).product()
+    }
+
     /// Loads, then stores, each with the node that it moves.
     pub fn accesses(&self) -> impl Iterator<Item = (NodeId, &Access)> {
         self.body.loads().chain(self.stores.iter().map(|store| (store.value, &store.access)))
@@ -111,37 +118,6 @@ impl Nest {
             Node::Accumulator(_) => LoopSet::MAX,
             Node::Const(_) | Node::Apply(..) => 0,
         })
-    }
-
-    /// The op that joins partial results of each reduction, if all of them can be split.
-    pub fn combiners(&self) -> Option<Vec<Op>> {
-        let running = self.body.gather(|node| matches!(node, Node::Accumulator(_)).into());
-        let combiner = |(index, reduction): (usize, &Reduction)| {
-            let (mut id, mut found) = (reduction.next, None);
-            while let Some((op, operands)) = self.body.applied(id) {
-                let place = operands.iter().position(|&operand| running[operand] != 0)?;
-                let op = match (op, place) {
-                    (Op::FMA, 2) | (Op::SubF, 0) => Op::AddF,
-                    (Op::SubI, 0) => Op::AddI,
-                    _ => op,
-                };
-                let alone = operands[place + 1..].iter().all(|&operand| running[operand] == 0);
-                if !alone || *found.get_or_insert(op) != op {
-                    return None;
-                }
-                id = operands[place];
-            }
-            found.filter(|op| {
-                *self.body.node(id) == Node::Accumulator(index) && op.identity(self.body.ty(id)).is_some()
-            })
-        };
-        self.reductions.iter().enumerate().map(combiner).collect()
-    }
-
-    /// The combiners, if the reductions may run in any order. Under `strict_fp`, those of floats may not.
-    pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Op>> {
-        let rounds = self.reductions.iter().any(|each| self.body.ty(each.next).is_float());
-        self.combiners().filter(|_| !(strict_fp && rounds))
     }
 
     /// Rebuilds the body through `rule`, and drops what is then unused.

@@ -21,6 +21,9 @@ pub struct Poly {
     terms: Vec<(Vec<Atom>, i64)>,
 }
 
+const MAX_AFFINE_ATOMS: usize = 1024;
+const MAX_PLAIN_ATOMS: usize = 48;
+
 /// A set of loops, one bit for each.
 pub type LoopSet = u64;
 
@@ -33,7 +36,7 @@ impl Poly {
         Atom::Param(index).into()
     }
 
-    /// `None` unless the expression is affine in its dimensions, which become loops.
+    /// `None` unless the expression is affine in its dimensions, which become loops, and of a sane size.
     pub fn from_affine(expr: &Expr) -> Option<Self> {
         let (op, lhs, rhs) = match expr {
             Expr::Dim(dim) => return Some(Self::of_loop(*dim)),
@@ -42,13 +45,15 @@ impl Poly {
             Expr::Binary(op, lhs, rhs) => (op, Self::from_affine(lhs)?, Self::from_affine(rhs)?),
         };
         let divisor = rhs.constant().filter(|&divisor| divisor > 0);
-        Some(match op {
+        let poly = match op {
             BinaryOp::Add => lhs + rhs,
             BinaryOp::Mul => lhs * rhs,
             BinaryOp::Mod => lhs.modulo(divisor?),
             BinaryOp::FloorDiv => lhs.floor_div(divisor?),
             BinaryOp::CeilDiv => lhs.ceil_div(divisor?),
-        })
+        };
+        // Each remainder doubles its dividend.
+        (poly.atoms() <= MAX_AFFINE_ATOMS).then_some(poly)
     }
 
     fn from_terms(mut terms: Vec<(Vec<Atom>, i64)>) -> Self {
@@ -187,6 +192,19 @@ impl Poly {
     /// Visits every atom, also those inside others.
     pub fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
         self.terms.iter().flat_map(|term| &term.0).for_each(|atom| atom.visit(visitor));
+    }
+
+    /// How many atoms it takes to write down.
+    fn atoms(&self) -> usize {
+        let mut count = 0;
+        self.visit(&mut |_| count += 1);
+        count
+    }
+
+    /// Whether an index is so long that the elements which it picks had better be stored. A reshape writes
+    /// its index twice, so a chain of them that is read through would grow exponentially.
+    pub fn is_intricate(&self) -> bool {
+        self.atoms() > MAX_PLAIN_ATOMS
     }
 
     pub fn loops(&self) -> LoopSet {

@@ -8,15 +8,17 @@ mod schedule;
 pub mod target;
 
 pub use memory::{Home, Memory};
-pub use schedule::{Block, Kernel, Pack, Pattern, Tile, Tiled, folded_term};
+pub use schedule::{Block, Kernel, Pack, Pattern, Runs, Tile, Tiled, folded_term, runs};
 
 use crate::nest::{Access, Atom, BufferId, Graph, Guard, Poly, Stage};
 use graph::band::Group;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use schedule::Request;
+use std::hash::Hash;
 use target::Target;
 
+#[derive(Hash)]
 pub struct Options {
     pub target: Target,
     pub threads: usize,
@@ -76,6 +78,11 @@ impl Planner {
         &self.kernels[index]
     }
 
+    /// All that a kernel depends on, besides the options.
+    pub fn request(&self, index: usize) -> &impl Hash {
+        self.kernels.get_index(index).expect("it was scheduled").0
+    }
+
     pub fn plan(&mut self, mut graph: Graph) -> Plan {
         let Options { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
@@ -83,6 +90,7 @@ impl Planner {
         graph::constants::propagate(&mut graph);
         graph::inline::inline_producers(&mut graph);
         if !strict_fp {
+            graph.count_terms();
             graph::signs::mark_differences(&mut graph);
             graph::quotients::through_reciprocals(&mut graph);
         }
@@ -147,7 +155,8 @@ impl Planner {
         let nest = body::prepare(&graph.flatten(&stage.nest), &graph.typical, &self.options);
         let buffers: IndexSet<_, FxBuildHasher> = nest.accesses().map(|(_, access)| access.buffer).collect();
         let mut params = IndexSet::<_, FxBuildHasher>::default();
-        for poly in nest.indices().chain(nest.loops.iter().map(|each| &each.extent)) {
+        let terms = if runs::sums(&nest).is_empty() { 0.into() } else { stage.terms.clone() };
+        for poly in nest.indices().chain(nest.loops.iter().map(|each| &each.extent)).chain([&terms]) {
             params.extend(poly.params());
         }
         let local =
@@ -158,6 +167,7 @@ impl Planner {
                 .map_accesses(|access| Access { buffer: local(&buffers, access.buffer), ..access.clone() }),
             constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
             typical: params.iter().map(|&param| graph.typical[param]).collect(),
+            terms: terms.renamed(|param| local(&params, param)),
             threads,
             rare: stage.guard.is_some_and(|guard| guard.on_nan),
         };

@@ -8,5 +8,6 @@ mod lit;
 mod lowering;
 mod math;
 mod property;
+mod sums;
 mod support;
 mod uses;

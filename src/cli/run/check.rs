@@ -1,7 +1,8 @@
 //! `--check`: the tuned code against MLIR's plain loops.
 //!
 //! Integers must be equal, and so must floats under `--strict-fp`. Otherwise a sum may have been
-//! reordered, and a float may be off by as much as that can explain.
+//! reordered, and a float may be off by as much as that can explain. The plain loops then keep long and
+//! narrow sums in `f64`, so that they are never the less accurate side.
 
 use super::{
     output::{self, Output},
@@ -11,6 +12,7 @@ use crate::{
     api::{Array, ElementType, FloatType, Kernel, Options},
     array::compare::{self, Difference},
     diagnostic::{Diagnostic, Result, Severity, file_error},
+    plan::runs::LONG_SUM,
 };
 use itertools::Itertools;
 use rustix::stdio::dup2_stdout;
@@ -18,10 +20,11 @@ use std::{fs::File, io, os::fd::AsFd, path::Path};
 
 /// Roundings that are allowed for the body itself: fused multiply-adds, and vector `exp` and its kin.
 const BODY_ROUNDINGS: usize = 32;
-/// The bound for a long sum of narrow floats would otherwise allow anything.
-const LARGEST_SHARE: f64 = 1.0 / 16.0;
-/// How many times the measured rounding noise is allowed.
-const NOISE_MARGIN: f64 = 16.0;
+/// Halves are computed in `f32`, and then rounded. That may tip either way, here and in an op before.
+const HALF_ROUNDINGS: f64 = 4.0;
+/// How many times the measured rounding noise is allowed: that of halves, whose last bit is far coarser than
+/// the arithmetic on them, and that of other floats.
+const NOISE_MARGINS: [(bool, f64); 2] = [(true, 1.0), (false, 16.0)];
 
 /// Gives a note on each output, or fails at the first that is wrong.
 pub fn against_plain_loops(
@@ -36,7 +39,7 @@ pub fn against_plain_loops(
         )]);
     }
     let _spinner = progress::spinner("running plain loops");
-    let mut plain = options.clone().strict_fp(true);
+    let mut plain = options.clone();
     (plain.plain_loops, plain.isa) = (true, None);
     let mut reference = Reference { kernel: kernel.recompile(&plain)?, arguments, nudged: None };
     let expected = reference.run(arguments)?;
@@ -50,8 +53,8 @@ pub fn against_plain_loops(
 struct Reference<'a> {
     kernel: Kernel,
     arguments: &'a [Array],
-    /// Its outputs for inputs that differ in their last bits, once they have been needed.
-    nudged: Option<Vec<Output>>,
+    /// Its outputs for inputs that differ in their last bits, each with its margin, once they have been needed.
+    nudged: Option<Vec<(Vec<Output>, f64)>>,
 }
 
 impl Reference<'_> {
@@ -76,7 +79,7 @@ impl Reference<'_> {
             return fail(found, format!("{right} (they must be equal)"));
         };
         if distance > tolerance {
-            tolerance += NOISE_MARGIN * self.noise(position, wanted)?;
+            tolerance += self.noise(position, wanted)?;
         }
         if distance > tolerance {
             return fail(found, format!("{right} (tolerance {tolerance:.1e})"));
@@ -89,15 +92,29 @@ impl Reference<'_> {
     /// How far plain loops themselves move when the inputs' last bits change. Where terms cancel, this
     /// tells their size, as the result cannot.
     fn noise(&mut self, position: usize, wanted: &Array) -> Result<f64> {
-        let nudged = match self.nudged.take() {
-            Some(outputs) => outputs,
-            None => self.run(&self.arguments.iter().map(compare::nudged).try_collect::<_, Vec<_>, _>()?)?,
-        };
-        let difference = compare::worst_difference(&self.nudged.insert(nudged)[position].array, wanted);
-        Ok(difference
-            .map(|difference| difference.distance)
-            .filter(|distance| distance.is_finite())
-            .unwrap_or(0.0))
+        let nudged = self.nudged.take().map_or_else(|| self.run_nudged(), Ok)?;
+        let moves = self.nudged.insert(nudged).iter().filter_map(|(outputs, margin)| {
+            Some(compare::worst_difference(&outputs[position].array, wanted)?.distance * margin)
+        });
+        Ok(moves.filter(|distance| distance.is_finite()).sum())
+    }
+
+    /// One run with the halves nudged, and one with the other floats, as far as there are any.
+    fn run_nudged(&self) -> Result<Vec<(Vec<Output>, f64)>> {
+        let mut runs = Vec::new();
+        for (halves, margin) in NOISE_MARGINS {
+            let is_chosen =
+                |array: &Array| precision(array).is_some_and(|float| (float.bits() == 16) == halves);
+            let copy =
+                |array| if is_chosen(array) { compare::nudged(array) } else { array.view().to_array() };
+            if self.arguments.iter().any(is_chosen) {
+                runs.push((
+                    self.run(&self.arguments.iter().map(copy).try_collect::<_, Vec<_>, _>()?)?,
+                    margin,
+                ));
+            }
+        }
+        Ok(runs)
     }
 
     /// What the program prints is discarded, since the tuned code has printed it already.
@@ -114,23 +131,30 @@ impl Reference<'_> {
     }
 }
 
-/// The textbook bound for a reordered sum: one rounding of the result's size for each term. `None` for
-/// integers.
+fn precision(array: &Array) -> Option<FloatType> {
+    match array.dtype().element {
+        ElementType::Float(float) | ElementType::Complex(float) => Some(float),
+        _ => None,
+    }
+}
+
+/// The textbook bound for a reordered sum: one rounding of the result's size for each term that an
+/// accumulator takes. `None` for integers.
 fn rounding_bound(result: &Array, arguments: &[Array]) -> Option<f64> {
-    let (ElementType::Float(float) | ElementType::Complex(float)) = result.dtype().element else {
-        return None;
-    };
-    let digits = match float {
-        FloatType::BF16 => 8,
-        FloatType::F16 => 11,
-        FloatType::F32 => 24,
-        FloatType::F64 => 53,
-    };
     // A sum runs along an input's axis, or over the elements that an input has for each of the result's.
     let terms_in = |input: &Array| {
         let longest_axis = input.shape().iter().copied().max().unwrap_or(0);
         longest_axis.max(input.numbers().len() / result.numbers().len())
     };
-    let roundings = arguments.iter().map(terms_in).max().unwrap_or(0) + BODY_ROUNDINGS;
-    Some((roundings as f64 * 0.5f64.powi(digits)).min(LARGEST_SHARE) * compare::magnitude(result))
+    let terms = arguments.iter().map(terms_in).max().unwrap_or(0);
+    let rounding = |digits| 0.5f64.powi(digits);
+    // The error of a sum in `f32` stops growing where the sum counts as long.
+    let in_f32 = (terms.min(LONG_SUM as usize) + BODY_ROUNDINGS) as f64 * rounding(24);
+    let share = match precision(result)? {
+        FloatType::BF16 => in_f32 + HALF_ROUNDINGS * rounding(8),
+        FloatType::F16 => in_f32 + HALF_ROUNDINGS * rounding(11),
+        FloatType::F32 => in_f32,
+        FloatType::F64 => (terms + BODY_ROUNDINGS) as f64 * rounding(53),
+    };
+    Some(share * compare::magnitude(result))
 }

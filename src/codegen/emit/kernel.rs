@@ -4,6 +4,7 @@ use super::{
     Scope,
     evaluate::Environment,
     loops::{Range, for_each_tile},
+    runs::{BlockRuns, Totals},
     tile::{Progress, TileEmitter},
 };
 use crate::{
@@ -68,6 +69,7 @@ pub fn prepare<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<
 pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
     let environment =
         Environment { one: hidden_one(scope, &kernel.main), ..arguments.environment(scope, kernel, options) };
+    let totals = Totals::new(scope, kernel, arguments.scratch);
     let Arguments { fault, tasks: [first, end], .. } = arguments;
     let loops = &kernel.main.nest.loops;
     let counts =
@@ -81,7 +83,7 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
         for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
             ranges[each] = block(scope, kernel, each, &number);
         }
-        reduction_blocks(scope, &environment, kernel, ranges);
+        reduction_blocks(scope, &environment, kernel, totals, ranges);
         none
     });
 
@@ -120,18 +122,21 @@ fn reduction_blocks<'c>(
     scope: &mut Scope<'c>,
     environment: &Environment<'_, 'c>,
     kernel: &Kernel,
+    totals: Option<Totals<'_, 'c>>,
     mut ranges: Vec<Range>,
 ) {
     let first = kernel.main.reduction_order().first().copied();
     let Some(cut) = first.filter(|&each| kernel.blocks[each] != Block::Whole) else {
-        return tiles(scope, environment, kernel, &ranges, 0, None);
+        let runs = totals.map(|totals| totals.for_block(scope, &ranges, None));
+        return tiles(scope, environment, kernel, &ranges, 0, None, runs.as_ref());
     };
     // An empty reduction still stores the values that it starts with.
     let count = kernel.blocks[cut].count(&ranges[cut].length).greatest(&1.into());
     scope.repeat(&0.into(), &count, Vec::new(), &mut |scope, number, none| {
         ranges[cut] = block(scope, kernel, cut, &number);
         let progress = Progress { is_first: &number * -1, is_last: &number + 1 - &count };
-        tiles(scope, environment, kernel, &ranges, 0, Some(&progress));
+        let runs = totals.map(|totals| totals.for_block(scope, &ranges, Some([&number, &count])));
+        tiles(scope, environment, kernel, &ranges, 0, Some(&progress), runs.as_ref());
         none
     });
 }
@@ -143,7 +148,7 @@ fn fill<'c>(scope: &mut Scope<'c>, environment: &Environment<'_, 'c>, pack: &Pac
             let line = scope.offset(environment.pointers[access.buffer], &access.address().at(&positions));
             scope.prefetch(line);
         }
-        TileEmitter { environment, tiled: &pack.copy }.emit(scope, ranges, None);
+        TileEmitter { environment, tiled: &pack.copy, runs: None }.emit(scope, ranges, None);
         none
     });
 }
@@ -156,6 +161,7 @@ fn tiles<'c>(
     ranges: &[Range],
     level: usize,
     progress: Option<&Progress>,
+    runs: Option<&BlockRuns<'_, 'c>>,
 ) {
     let mut environment = environment.clone();
     for pack in kernel.packs.iter().filter(|pack| pack.level == Some(level)) {
@@ -163,10 +169,11 @@ fn tiles<'c>(
         fill(scope, &environment, pack, ranges);
     }
     let Some(&next) = kernel.main.parallel_order().get(level) else {
-        return TileEmitter { environment: &environment, tiled: &kernel.main }.emit(scope, ranges, progress);
+        return TileEmitter { environment: &environment, tiled: &kernel.main, runs }
+            .emit(scope, ranges, progress);
     };
     for_each_tile(scope, &kernel.main, &[next], ranges, Vec::new(), &mut |scope, ranges, none| {
-        tiles(scope, &environment, kernel, ranges, level + 1, progress);
+        tiles(scope, &environment, kernel, ranges, level + 1, progress, runs);
         none
     });
 }

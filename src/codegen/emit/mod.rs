@@ -8,6 +8,7 @@ mod launch;
 mod load;
 mod loops;
 mod pointers;
+mod runs;
 mod scope;
 mod store;
 mod task;

@@ -4,6 +4,7 @@ use super::Scope;
 use crate::{
     mlir::{
         builder::{NewOp, Value, results},
+        inspect::DYNAMIC,
         types,
     },
     nest::Poly,
@@ -93,6 +94,13 @@ impl<'c> Scope<'c> {
         self.word(
             results(self.builder.op("memref.extract_strided_metadata", &[memref]).build(&types))[1 + which],
         )
+    }
+
+    /// A new memref of bytes.
+    pub fn heap(&mut self, bytes: &Poly) -> Value<'c> {
+        let size = self.size(bytes);
+        let ty = MemRefType::new(self.ty(ElementType::I8), &[DYNAMIC], None, None);
+        self.builder.op("memref.alloc", &[size]).segments(&[1, 0]).value(ty.into())
     }
 
     pub fn stack(&mut self, bytes: i64, alignment: i64) -> Value<'c> {

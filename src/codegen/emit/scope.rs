@@ -1,7 +1,10 @@
 //! Index arithmetic and control flow within one region.
 
 use crate::{
-    mlir::builder::{Builder, Predicate, Value, results},
+    mlir::{
+        builder::{Builder, Predicate, Value, results},
+        elements::Encoding,
+    },
     nest::{Atom, Poly},
     scalar::ElementType,
 };
@@ -105,6 +108,15 @@ impl<'c> Scope<'c> {
         self.binary("arith.xori", quotient, sign)
     }
 
+    /// Rounds down. The dividend is not negative, and the divisor is positive.
+    pub fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
+        if let Some(divisor) = divisor.constant() {
+            return dividend.floor_div(divisor);
+        }
+        let (dividend, divisor) = (self.index(dividend), self.index(divisor));
+        self.name(self.binary("arith.divui", dividend, divisor))
+    }
+
     /// The digits of `number` in the mixed radix of `counts`, most significant first.
     pub fn digits(&mut self, number: &Poly, counts: &[Poly]) -> Vec<Poly> {
         let mut digits = Vec::new();
@@ -125,10 +137,14 @@ impl<'c> Scope<'c> {
         self.builder.compare(Predicate::AtLeast, value, zero)
     }
 
-    /// Makes an `index` an `i64`, and leaves any other scalar.
+    /// Makes an `index` an `i64` and a float of 8 bits an `i8`, and leaves any other scalar.
     pub fn word(&self, value: Value<'c>) -> Value<'c> {
         if value.r#type().is_index() {
             self.builder.op("arith.index_cast", &[value]).value(self.ty(ElementType::I64))
+        } else if value.r#type().is_float()
+            && Encoding::of(value.r#type()).is_some_and(|float| float.bits == 8)
+        {
+            self.builder.op("arith.bitcast", &[value]).value(self.ty(ElementType::I8))
         } else {
             value
         }

@@ -4,6 +4,7 @@ use super::{
     Scope,
     evaluate::{Environment, Evaluator, Point, moved},
     loops::{Range, for_each_tile},
+    runs::BlockRuns,
     scope::Values,
 };
 use crate::{
@@ -23,6 +24,8 @@ pub struct Progress {
 pub struct TileEmitter<'a, 'c> {
     pub environment: &'a Environment<'a, 'c>,
     pub tiled: &'a Tiled,
+    /// Present if the tile's sums may be long.
+    pub runs: Option<&'a BlockRuns<'a, 'c>>,
 }
 
 impl<'a, 'c> TileEmitter<'a, 'c> {
@@ -191,21 +194,21 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         if started.is_empty() {
             return started;
         }
-        for_each_tile(
-            scope,
-            self.tiled,
-            self.tiled.reduction_order(),
-            ranges,
-            started,
-            &mut |scope, ranges, mut running| {
+        let mut run = |scope: &mut Scope<'c>, ranges: &[Range], running| {
+            let loops = self.tiled.reduction_order();
+            for_each_tile(scope, self.tiled, loops, ranges, running, &mut |scope, ranges, mut running| {
                 let mut evaluator = self.evaluator(scope, ranges);
                 match self.tiled.tile.shares_partials {
                     true => self.fold_windows(&mut evaluator, points, &mut running),
                     false => self.step(&mut evaluator, points, &mut running),
                 }
                 running
-            },
-        )
+            })
+        };
+        match self.runs {
+            Some(runs) => runs.reduce(scope, ranges, started, &mut run),
+            None => run(scope, ranges, started),
+        }
     }
 
     fn step(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], running: &mut [Value<'c>]) {

@@ -4,22 +4,21 @@ use super::{
     Imported, Importer, Refusal, Source,
     body::{self, Element},
     origin,
+    passes::{self, Passes},
 };
 use crate::{
     mlir::{builder::Value, generic::Generic, inspect, ir, types},
-    nest::{Access, Buffer, Nest, Node, Poly, Stage, Storage},
+    nest::{Access, Buffer, Loop, Nest, Node, Poly, Stage, Storage},
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike, r#type::MemRefType};
-use std::cmp::Reverse;
 
 pub struct Standalone<'c> {
     pub imported: Imported,
     pub operands: Vec<Value<'c>>,
     /// The graph computes what the op does if this is at least zero.
     pub condition: Poly,
-    /// The graph runs once for each combination of these: a parameter, and the extent of its loop.
-    pub passes: Vec<(usize, Poly)>,
+    pub passes: Passes,
 }
 
 /// The value that `fill` writes, if it does nothing but give `next` its only output to start from.
@@ -87,46 +86,13 @@ pub fn import<'c>(
     let Importer { mut imported, operands, equal, .. } = importer;
     imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
     imported.graph.equate(equal);
-    let passes = separate_passes(&mut imported, strict_fp);
     imported.bind_strides(&operands);
+    let passes = passes::separate(&mut imported, operands.len(), strict_fp);
     let condition = independence(&mut imported, &operands);
     match condition.constant() {
         Some(..0) => Err("its iterations write to the same elements, so their order counts".into()),
         _ => Ok(Standalone { imported, operands, condition, passes }),
     }
-}
-
-/// Where windows of an output overlap, as in a transposed convolution, each tap gets a pass of its own.
-/// That changes the order in which an element gets its terms, so the order must be free.
-fn separate_passes(imported: &mut Imported, strict_fp: bool) -> Vec<(usize, Poly)> {
-    let mut nest = imported.graph.stages[0].nest.clone();
-    let mut passes = Vec::new();
-    let terms = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
-    let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
-    let is_free = nest.free_order(strict_fp).is_some()
-        && !nest.body.loads().any(|(id, read)| terms[id] && is_written(read));
-    let indices = nest.stores.iter().flat_map(|store| store.access.indices.clone()).collect_vec();
-    for index in indices.iter().filter(|_| is_free) {
-        let moving =
-            nest.parallel_loops().filter(|&each| index.varies(each) && nest.loops[each].extent != 1.into());
-        let moving = moving
-            .sorted_by_key(|&each| Reverse(imported.graph.estimate(&nest.loops[each].extent)))
-            .collect_vec();
-        if moving.len() < 2
-            || one_to_one(&nest, &moving, index)
-                .iter()
-                .all(|clear| clear.constant().is_some_and(|clear| clear >= 0))
-        {
-            continue;
-        }
-        for &tap in &moving[1..] {
-            let position = imported.param(Source::Pass(tap));
-            passes.push((imported.params.len() - 1, nest.loops[tap].extent.clone()));
-            nest = nest.restricted(tap, &position, 1.into());
-        }
-    }
-    imported.graph.stages[0].nest = nest.settled();
-    passes
 }
 
 /// At least zero if no element is written by two points, or through two operands.
@@ -143,6 +109,12 @@ fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
                 &nest.parallel_loops().collect_vec(),
                 &written.address(&store.access.indices),
             ));
+        }
+        // Later stages keep a total for each index of the output.
+        if !dense && imported.graph.stages.len() > 1 {
+            let whole = Nest { loops: written.shape.iter().map(Loop::parallel).collect(), ..Nest::default() };
+            let address = written.address(&whole.positions());
+            conditions.extend(one_to_one(&whole, &whole.parallel_loops().collect_vec(), &address));
         }
         for other in
             nest.accesses().map(|each| each.1.buffer).unique().filter(|&other| other != store.access.buffer)
@@ -165,7 +137,7 @@ fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
 }
 
 /// Each loop must step over all that the loops with steps no larger can reach.
-fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<Poly> {
+pub fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<Poly> {
     let steps = loops.iter().map(|&each| {
         let step = address.step(each)?;
         Some((step.greatest(&(&step * -1)), &nest.loops[each].extent - 1))

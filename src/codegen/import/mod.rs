@@ -2,11 +2,13 @@
 
 mod body;
 mod memrefs;
+mod passes;
 mod run;
 mod tensors;
 mod views;
 
 pub use memrefs::{Standalone, import as memref_op, initial_value};
+pub use passes::Passes;
 pub use run::{Run, runs};
 pub use tensors::{Outline, import as tensor_run};
 

@@ -4,13 +4,15 @@ use crate::{
     nest::{Body, Nest, Node, NodeId, Op},
     plan::target::Target,
 };
+use itertools::Itertools;
 
 /// Fuses multiplications into additions, and makes a clamp by a constant one instruction. Fusing here,
 /// and not in LLVM, makes every tile and tail round alike.
 pub fn relaxed(nest: &Nest, target: &Target) -> Nest {
-    nest.rewrite(&mut |body, node, ty| {
+    let may_fuse = fusable(nest);
+    nest.rewrite_each(&mut |body, id, node, ty| {
         let simpler = match &node {
-            Node::Apply(op @ (Op::AddF | Op::SubF), operands) if target.has_fma() => {
+            Node::Apply(op @ (Op::AddF | Op::SubF), operands) if target.has_fma() && may_fuse[id] => {
                 fused(body, *op, operands[0], operands[1])
             }
             Node::Apply(op @ (Op::MaximumF | Op::MinimumF), operands) if target.is_x86() => {
@@ -22,6 +24,37 @@ pub fn relaxed(nest: &Nest, target: &Target) -> Nest {
     })
 }
 
+/// For each addition or subtraction, whether it may take in a product unrounded.
+///
+/// It may not if its other side could be that very product, rounded. In `x * c - max(x * c)` the two would no
+/// longer cancel, and the `exp` of what is left can overflow. The maximum may come from anywhere, even from
+/// another call, so only sides of a known origin will do.
+fn fusable(nest: &Nest) -> Vec<bool> {
+    let body = &nest.body;
+    let sums = (0..nest.reductions.len()).filter_map(|index| nest.fold(index));
+    let sums = sums.filter(|fold| fold.op == Op::AddF).collect_vec();
+    let running = body.gather(|node| matches!(node, Node::Accumulator(_)).into());
+    let in_step = body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let is_product = |id| matches!(body.applied(id), Some((Op::MulF, _)));
+    let (mut is_sum_of_products, mut may_fuse) = (Vec::<bool>::new(), Vec::new());
+    for id in body.ids() {
+        let sides = match body.applied(id) {
+            Some((Op::AddF | Op::SubF, &[a, b])) => vec![(a, b), (b, a)],
+            _ => Vec::new(),
+        };
+        let is_safe = |&(product, other): &(NodeId, NodeId)| {
+            let is_recurrence = in_step[id] && running[product] != 0 && running[other] == 0;
+            is_product(product)
+                && (body.constant(other).is_some() || is_sum_of_products[other] || is_recurrence)
+        };
+        may_fuse.push(sums.iter().any(|sum| sum.carries[id]) || sides.iter().any(is_safe));
+        let holds_products = |&(side, _): &(NodeId, NodeId)| is_product(side) || is_sum_of_products[side];
+        let is_one = !sides.is_empty() && sides.iter().all(holds_products);
+        is_sum_of_products.push(is_one);
+    }
+    may_fuse
+}
+
 fn fused(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
     let factors = |id| match body.applied(id)? {
         (Op::MulF, &[a, b]) => Some((a, b)),
@@ -30,11 +63,10 @@ fn fused(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
     let (left, right) = (factors(lhs), factors(rhs));
     let mut signed = |id| if op == Op::SubF { body.apply(Op::NegF, &[id]) } else { id };
     let operands = match (left, right) {
-        // The difference of equal products is zero only if both are rounded.
-        (Some(_), Some(_)) if op == Op::SubF => return None,
-        (_, Some((a, b))) => [signed(a), b, lhs],
+        (None, Some((a, b))) => [signed(a), b, lhs],
         (Some((a, b)), None) => [a, b, signed(rhs)],
-        (None, None) => return None,
+        // Two products cancel only if both are rounded.
+        _ => return None,
     };
     Some(body.apply(Op::FMA, &operands))
 }

@@ -1,7 +1,7 @@
 //! `f16`, `bf16` and `i1` as storage formats: moved as plain integers, and computed in wider types.
 
 use crate::{
-    nest::{Body, Math, Nest, Node, NodeId, Op, Reduction, predicate},
+    nest::{Body, Fold, Math, Nest, Node, NodeId, Op, Reduction, predicate},
     scalar::ElementType as Type,
 };
 use itertools::Itertools;
@@ -10,39 +10,54 @@ fn is_half(ty: Type) -> bool {
     matches!(ty, Type::F16 | Type::BF16)
 }
 
-/// Keeps a sum or an extremum of halves in `f32`, and rounds it once at the end.
+/// Keeps each sum or extremum of halves in `f32`, and rounds it once at the end.
 pub fn with_wide_accumulators(nest: &Nest) -> Nest {
-    let [Reduction { init, next }] = nest.reductions[..] else { return nest.clone() };
-    let (ty, mut wide) = (nest.body.ty(next), nest.clone());
-    let Some((op @ (Op::AddF | Op::MaximumF | Op::MinimumF), operands)) = nest.body.applied(next) else {
-        return wide;
-    };
-    let running = nest.body.gather(|node| matches!(node, Node::Accumulator(_)).into());
-    let (accumulators, terms): (Vec<_>, Vec<_>) =
-        operands.iter().partition(|&&operand| running[operand] != 0);
-    let ([accumulator], [term]) = (&accumulators[..], &terms[..]) else { return wide };
-    if !is_half(ty) || nest.body.applied(*accumulator).is_some() {
-        return wide;
+    let mut nest = nest.clone();
+    for index in 0..nest.reductions.len() {
+        let ty = nest.body.ty(nest.reductions[index].next);
+        if let Some(fold) = nest.fold(index)
+            && matches!(fold.op, Op::AddF | Op::MaximumF | Op::MinimumF)
+            && (is_half(ty) || fold.converts)
+        {
+            nest = widened(nest, index, &fold);
+        }
     }
+    nest
+}
 
-    let body = &mut wide.body;
-    let term = match nest.body.applied(*term) {
-        Some((Op::MulF, &[a, b])) if op == Op::AddF => {
-            let factors = [a, b].map(|factor| body.cast(Op::ExtF, factor, Type::F32));
-            body.apply(Op::MulF, &factors)
-        }
-        _ => body.cast(Op::ExtF, *term, Type::F32),
-    };
-    let accumulator = body.add(Node::Accumulator(0), Type::F32);
-    wide.reductions[0] =
-        Reduction { init: body.cast(Op::ExtF, init, Type::F32), next: body.apply(op, &[accumulator, term]) };
-    wide.rewrite(&mut |body, node, of_node| match node {
-        Node::Accumulator(_) => {
-            let accumulator = body.add(node, Type::F32);
-            body.cast(Op::TruncF, accumulator, of_node)
-        }
-        _ => body.add(node, of_node),
-    })
+/// The running value gets the widest type that it has anywhere in the step, and at least `f32`.
+fn widened(mut nest: Nest, index: usize, fold: &Fold) -> Nest {
+    let (Reduction { init, next }, body) = (nest.reductions[index], &mut nest.body);
+    let narrow = body.ty(next);
+    let reaches_f64 = body.ids().any(|id| fold.carries[id] && body.ty(id) == Type::F64);
+    let wide = if reaches_f64 { Type::F64 } else { Type::F32 };
+    // For each node, what it is as the running value, or as a term. Those that the step does not use are dropped.
+    let mut forms = Vec::<NodeId>::new();
+    for id in body.ids() {
+        let form = match body.node(id).clone() {
+            Node::Accumulator(_) if fold.carries[id] => body.add(Node::Accumulator(index), wide),
+            _ if !body.ty(id).is_float() || body.ty(id).bits() > wide.bits() => id,
+            Node::Apply(Op::ExtF | Op::TruncF, operands) if fold.carries[id] => forms[operands[0]],
+            Node::Apply(op @ (Op::MulF | Op::FMA), operands)
+                if fold.op == Op::AddF && (op == Op::MulF || fold.carries[id]) =>
+            {
+                let factors = operands[..2].iter().map(|&factor| body.cast(Op::ExtF, factor, wide));
+                let operands = factors.chain(operands.get(2).map(|&sum| forms[sum])).collect_vec();
+                body.apply(op, &operands)
+            }
+            Node::Apply(op, operands) if fold.carries[id] || matches!(op, Op::Select | Op::NegF) => {
+                body.apply(op, &operands.iter().map(|&operand| forms[operand]).collect_vec())
+            }
+            _ => body.cast(Op::ExtF, id, wide),
+        };
+        forms.push(form);
+    }
+    nest.reductions[index] = Reduction { init: body.cast(Op::ExtF, init, wide), next: forms[next] };
+    nest.replace_result(index, |body| {
+        let result = body.add(Node::Accumulator(index), wide);
+        body.cast(Op::TruncF, result, narrow)
+    });
+    nest.pruned()
 }
 
 /// Makes every half an `i16`, and every `i1` in memory a byte. Each op rounds as it would in its own type.

@@ -28,6 +28,10 @@ pub fn inline_producers(graph: &mut Graph) {
             {
                 continue;
             }
+            let merged = merge(&source.nest, &target.nest, buffer);
+            if has_new_intricate_index(&merged, &target.nest) {
+                continue;
+            }
             readers[buffer].remove(&consumer);
             for input in source.reads() {
                 readers[input].insert(consumer);
@@ -36,11 +40,14 @@ pub fn inline_producers(graph: &mut Graph) {
                 }
             }
             let origins = source.origins.iter().chain(&target.origins).unique().cloned().collect();
-            graph.stages[consumer] =
-                Stage { origins, ..target.with(merge(&source.nest, &target.nest, buffer)) };
+            graph.stages[consumer] = Stage { origins, ..target.with(merged) };
         }
     }
     drop_unread(graph);
+}
+
+fn has_new_intricate_index(merged: &Nest, consumer: &Nest) -> bool {
+    merged.indices().any(|index| index.is_intricate() && !consumer.indices().contains(index))
 }
 
 /// Removes stores that nothing reads, and stages that have nothing to store.

@@ -12,7 +12,7 @@ const FEW_OUTPUTS: i64 = 256;
 const LONG_REDUCTION: i64 = 1 << 16;
 
 /// Gives a long reduction with few outputs a parallel loop: one stage reduces equal chunks, and a second
-/// joins them, reduces what is left over and runs the epilogue.
+/// reduces what is left over, joins them and runs the epilogue.
 pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<Stage> {
     let nest = &stage.nest;
     let (outputs, iterations) = (graph.estimate(&nest.outputs()), graph.estimate(&nest.iterations()));
@@ -39,15 +39,19 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     let partial = spilled(graph, partial, &order);
 
     let mut rest = nest.restricted(cut, &(&chunk * CHUNKS), extent - &chunk * CHUNKS);
-    for ((reduction, store), combiner) in rest.reductions.iter_mut().zip(&partial.stores).zip(combiners) {
-        for index in 0..CHUNKS {
-            let mut access = store.access.clone();
-            access.indices[0] = index.into();
-            let part = rest.body.add(Node::Load(access), partial.body.ty(store.value));
-            reduction.init = rest.body.apply(combiner, &[reduction.init, part]);
-        }
+    for (index, (store, combiner)) in partial.stores.iter().zip(combiners).enumerate() {
+        let ty = partial.body.ty(store.value);
+        // The chunks come last, or a sum would round each of its few other terms to their size.
+        rest.replace_result(index, |body| {
+            (0..CHUNKS).fold(body.add(Node::Accumulator(index), ty), |joined, chunk| {
+                let mut access = store.access.clone();
+                access.indices[0] = chunk.into();
+                let part = body.add(Node::Load(access), ty);
+                body.apply(combiner, &[joined, part])
+            })
+        });
     }
-    vec![stage.with(partial), stage.with(rest)]
+    vec![stage.with(partial), stage.with(rest.pruned())]
 }
 
 /// Gives the last step of an integer product to a stage of its own, if the others can then go in pairs.

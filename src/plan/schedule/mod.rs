@@ -5,13 +5,14 @@ mod cost;
 mod layout;
 mod pack;
 mod ports;
-
+pub mod runs;
 mod search;
 mod tile;
 mod traffic;
 
 pub use blocks::Block;
 pub use pack::Pack;
+pub use runs::Runs;
 pub use tile::{Pattern, Tile, Tiled, folded_term};
 
 use super::Options;
@@ -34,10 +35,12 @@ pub struct Kernel {
     /// The cut parallel loops, from the one that changes slowest between tasks.
     pub task_order: Vec<usize>,
     pub packs: Vec<Pack>,
+    /// How its sums are cut, if they may be long.
+    pub runs: Option<Runs>,
     /// How many buffers and parameters the caller passes. Packs are numbered after the buffers.
     pub buffers: usize,
     pub params: usize,
-    /// The bytes that the packs take: those that each call fills, and those of constants.
+    /// The bytes that packs and totals take: those that each call fills, and those of constants.
     pub scratch: Poly,
     pub kept_bytes: i64,
     /// The model's time for one iteration of the nest, on one thread.
@@ -51,6 +54,8 @@ pub struct Request {
     /// For each buffer, whether it holds the same in every call.
     pub constant: Vec<bool>,
     pub typical: Vec<i64>,
+    /// The length of the sums of `f32` that the nest computes, wholly or in part.
+    pub terms: Poly,
     pub threads: usize,
     /// It seldom runs, so small code matters more than speed.
     pub rare: bool,
@@ -65,7 +70,7 @@ impl Kernel {
     }
 }
 
-/// The tile does not depend on the number of threads and blocks hold whole tiles, so neither does a result.
+/// Threads only cut parallel loops, into whole tiles, so their number changes no result.
 pub fn schedule(request: &Request, options: &Options) -> Kernel {
     let layout = Layout::new(request, options);
     let choice = search::best(&layout, request.rare);
@@ -77,10 +82,12 @@ pub fn schedule(request: &Request, options: &Options) -> Kernel {
         None => request.threads,
     };
     let (blocks, task_order) = blocks::choose(&layout, &choice, &sketches, threads as i64);
-    let (nest, packs, [scratch, kept]) =
+    let (nest, packs, [mut scratch, kept]) =
         pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
+    let main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp);
     Kernel {
-        main: Tiled::new(nest, choice.order, choice.tile, options.strict_fp),
+        runs: Runs::plan(&main, &blocks, &request.terms, &mut scratch),
+        main,
         blocks,
         task_order,
         packs,

@@ -1,0 +1,118 @@
+//! Where windows of an output overlap, as in a transposed convolution, each tap gets a pass of its own.
+
+use super::{Imported, Source, memrefs::one_to_one};
+use crate::{
+    nest::{Access, Body, Buffer, Loop, Nest, Node, Op, Poly, Storage, Store, predicate},
+    plan::runs::{self, LONG_SUM, SHORTEST_RUN},
+    scalar::ElementType,
+};
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// How often a graph runs.
+#[derive(Default)]
+pub struct Passes {
+    /// It runs once for each combination of these: a parameter, and the extent of its loop.
+    pub loops: Vec<(usize, Poly)>,
+    /// The bytes of further operands, which last from pass to pass.
+    pub scratch: Vec<Poly>,
+}
+
+/// Passes change the order in which an element gets its terms, so the order must be free. `operands` is how
+/// many the graph has so far.
+pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Passes {
+    let mut nest = imported.graph.stages[0].nest.clone();
+    let (mut passes, mut terms) = (Passes::default(), nest.terms());
+    let in_step = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
+    let is_free = nest.free_order(strict_fp).is_some()
+        && !nest.body.loads().any(|(id, read)| in_step[id] && is_written(read));
+    let indices = nest.stores.iter().flat_map(|store| store.access.indices.clone()).collect_vec();
+    for index in indices.iter().filter(|_| is_free) {
+        let moving =
+            nest.parallel_loops().filter(|&each| index.varies(each) && nest.loops[each].extent != 1.into());
+        let moving = moving
+            .sorted_by_key(|&each| Reverse(imported.graph.estimate(&nest.loops[each].extent)))
+            .collect_vec();
+        if moving.len() < 2
+            || one_to_one(&nest, &moving, index)
+                .iter()
+                .all(|clear| clear.constant().is_some_and(|clear| clear >= 0))
+        {
+            continue;
+        }
+        for &tap in &moving[1..] {
+            let (position, extent) = (imported.param(Source::Pass(tap)), nest.loops[tap].extent.clone());
+            terms = terms * extent.ceil_div(taps_apart(index, moving[0], tap));
+            passes.loops.push((imported.params.len() - 1, extent));
+            nest = nest.restricted(tap, &position, 1.into());
+        }
+    }
+    imported.graph.stages[0].nest = nest.clone().settled();
+    let is_long = runs::exceeds(&terms, LONG_SUM);
+    if !passes.loops.is_empty() && is_long != 0.into() {
+        imported.graph.stages[0].terms = terms;
+        for sum in runs::sums(&nest) {
+            let output = nest.stores[sum].access.buffer;
+            let period = nest.terms().constant().map_or(1, |terms| (SHORTEST_RUN / terms.max(1)).max(1));
+            passes.keep_totals(imported, output, operands, period, &is_long);
+        }
+    }
+    passes
+}
+
+/// With a stride, only every so many taps meet in one element.
+fn taps_apart(index: &Poly, slide: usize, tap: usize) -> i64 {
+    let step = |each| index.step(each)?.constant()?.checked_abs().filter(|&step| step > 0);
+    step(slide).zip(step(tap)).filter(|(slide, tap)| slide % tap == 0).map_or(1, |(slide, tap)| slide / tap)
+}
+
+impl Passes {
+    /// Adds a stage that ends a run of a long sum after every `period` passes: it moves `output` to totals in
+    /// `f64`, and after the last pass moves them back.
+    fn keep_totals(
+        &mut self,
+        imported: &mut Imported,
+        output: usize,
+        operands: usize,
+        period: i64,
+        is_long: &Poly,
+    ) {
+        let graph = &mut imported.graph;
+        let shape = graph.buffers[output].shape.clone();
+        let totals =
+            Buffer::dense(ElementType::F64, shape.clone(), Storage::Operand(operands + self.scratch.len()));
+        self.scratch.push(totals.bytes() * is_long);
+        let [output, totals] = [output, graph.add_buffer(totals)]
+            .map(|buffer| Access { buffer, indices: (0..shape.len()).map(Poly::of_loop).collect() });
+
+        let number = self
+            .loops
+            .iter()
+            .fold(Poly::default(), |number, (param, extent)| number * extent + Poly::param(*param));
+        let left = self.loops.iter().map(|(_, extent)| extent).product::<Poly>() - &number - 1;
+        let is_due = (left.modulo(period).least(&1.into()) * -1 + 1) * is_long;
+        let mut loops = shape.iter().map(Loop::parallel).collect_vec();
+        loops[0].extent = &loops[0].extent * is_due;
+
+        let mut body = Body::default();
+        let [is_first, is_last] = [number.floor_div(period), left].map(|count| {
+            let sides = [body.add(Node::Index(count), ElementType::I64), body.int(0, ElementType::I64)];
+            body.apply(predicate::EQUAL, &sides)
+        });
+        let run = body.add(Node::Load(output.clone()), ElementType::F32);
+        let run = body.cast(Op::ExtF, run, ElementType::F64);
+        let before = body.add(Node::Load(totals.clone()), ElementType::F64);
+        let joined = body.apply(Op::AddF, &[before, run]);
+        let total = body.apply(Op::Select, &[is_first, run, joined]);
+        let choices =
+            [is_last, body.cast(Op::TruncF, total, ElementType::F32), body.float(-0.0, ElementType::F32)];
+        let stores = vec![
+            Store { access: output, value: body.apply(Op::Select, &choices) },
+            Store { access: totals, value: total },
+        ];
+        let mut stage = graph.stages[0].with(Nest { loops, body, reductions: Vec::new(), stores });
+        stage.origins = vec!["the totals of a long sum".into()];
+        graph.stages.push(stage);
+    }
+}

@@ -1,0 +1,72 @@
+//! Reductions that only take in terms, such as sums, and so may be cut, reordered or kept in a wider type.
+
+use super::{Body, Nest, Node, NodeId, Op};
+
+/// A reduction whose step joins terms to the running value by one op, perhaps under a mask. No term and no
+/// other reduction reads the running value.
+pub struct Fold {
+    /// A subtraction counts as an addition.
+    pub op: Op,
+    /// For each node, whether the running value passes through it in a step.
+    pub carries: Vec<bool>,
+    /// Whether the running value changes its float type on the way.
+    pub converts: bool,
+}
+
+impl Nest {
+    /// The reduction of this number, if it is a fold.
+    pub fn fold(&self, index: usize) -> Option<Fold> {
+        let (body, next) = (&self.body, self.reductions[index].next);
+        let running = body.gather(|node| (*node == Node::Accumulator(index)).into());
+        let readers = self.reductions.iter().enumerate().filter(|(_, each)| running[each.next] != 0);
+        if !readers.map(|(reader, _)| reader).eq([index]) {
+            return None;
+        }
+        let in_step = body.needed_by([next]);
+        let carries: Vec<_> = body.ids().map(|id| in_step[id] && running[id] != 0).collect();
+        let (mut found, mut converts) = (None, false);
+        for (op, operands) in body.ids().filter(|&id| carries[id]).filter_map(|id| body.applied(id)) {
+            let carried: Vec<_> = operands.iter().map(|&operand| carries[operand]).collect();
+            let op = match (op, &carried[..]) {
+                (Op::Select, [false, true, true]) => continue,
+                (Op::ExtF | Op::TruncF, _) => {
+                    converts = true;
+                    continue;
+                }
+                (Op::FMA, [false, false, true]) | (Op::SubF, [true, false]) => Op::AddF,
+                (Op::SubI, [true, false]) => Op::AddI,
+                (Op::SubF | Op::SubI, _) => return None,
+                (_, [true, false] | [false, true]) => op,
+                _ => return None,
+            };
+            if *found.get_or_insert(op) != op {
+                return None;
+            }
+        }
+        Some(Fold { op: found?, carries, converts })
+    }
+
+    /// The op that joins partial results of each reduction, if all of them can be split.
+    pub fn combiners(&self) -> Option<Vec<Op>> {
+        let combiner = |index: usize| {
+            let Fold { op, converts, .. } = self.fold(index)?;
+            op.identity(self.body.ty(self.reductions[index].next)).filter(|_| !converts).map(|_| op)
+        };
+        (0..self.reductions.len()).map(combiner).collect()
+    }
+
+    /// The combiners, if the reductions may run in any order. Under `strict_fp`, those of floats may not.
+    pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Op>> {
+        let rounds = self.reductions.iter().any(|each| self.body.ty(each.next).is_float());
+        self.combiners().filter(|_| !(strict_fp && rounds))
+    }
+
+    /// Makes the stores read what `result` builds, in place of the final value of one reduction.
+    pub fn replace_result(&mut self, index: usize, result: impl Fn(&mut Body) -> NodeId) {
+        let stored: Vec<_> = self.stores.iter().map(|store| store.value).collect();
+        let copies = self.body.clone().copy_into(&mut self.body, &stored, &mut |body, node, ty| {
+            if node == Node::Accumulator(index) { result(body) } else { body.add(node, ty) }
+        });
+        self.stores.iter_mut().zip(copies).for_each(|(store, copy)| store.value = copy);
+    }
+}

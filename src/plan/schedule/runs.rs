@@ -1,0 +1,90 @@
+//! Keeps the rounding error of a sum of `f32` from growing with its length. A long one is added up in runs
+//! of terms, each of which starts from zero, and the runs are totalled in `f64`.
+
+use super::{Block, Tiled};
+use crate::{
+    nest::{Nest, Op, Poly},
+    plan::target::LINE_BYTES,
+    scalar::ElementType,
+};
+
+/// A sum of more terms than this is long. The products of everyday networks have fewer.
+pub const LONG_SUM: i64 = 1 << 13;
+/// The terms of a run. Ending one takes about as long as five of its steps.
+const RUN: i64 = 512;
+/// A sum of more terms than this has the shortest runs.
+const VERY_LONG_SUM: i64 = 1 << 24;
+/// However they fall, so many roundings move a sum of positive terms by less than 1e-5.
+pub const SHORTEST_RUN: i64 = 128;
+/// No short sum reaches the end of such a run.
+const ENDLESS_RUN: i64 = 1 << 40;
+
+#[derive(Debug)]
+pub struct Runs {
+    /// The reductions that have totals.
+    pub sums: Vec<usize>,
+    /// One if the sums are long, and zero if they need no totals.
+    pub is_long: Poly,
+    /// The most terms that an accumulator takes in one run.
+    pub length: Poly,
+    /// Where in scratch memory the totals of a task wait between blocks of the reduction, if it has blocks.
+    pub offset: Option<Poly>,
+}
+
+/// One if `count` is more than `limit`, and otherwise zero.
+pub fn exceeds(count: &Poly, limit: i64) -> Poly {
+    count.floor_div(limit + 1).least(&1.into())
+}
+
+/// The reductions that are sums of `f32`.
+pub fn sums(nest: &Nest) -> Vec<usize> {
+    let is_sum = |&index: &usize| {
+        nest.body.ty(nest.reductions[index].next) == ElementType::F32
+            && nest.fold(index).is_some_and(|fold| fold.op == Op::AddF)
+    };
+    (0..nest.reductions.len()).filter(is_sum).collect()
+}
+
+impl Runs {
+    /// `terms` is the length of the whole sums, of which the nest may be a part. Adds the totals to `scratch`.
+    pub fn plan(tiled: &Tiled, blocks: &[Block], terms: &Poly, scratch: &mut Poly) -> Option<Self> {
+        let (nest, sums, is_long) = (&tiled.nest, sums(&tiled.nest), exceeds(terms, LONG_SUM));
+        let length = &is_long * (RUN - ENDLESS_RUN) + ENDLESS_RUN;
+        let length = length + exceeds(terms, VERY_LONG_SUM) * (SHORTEST_RUN - RUN);
+        let mut runs = Self { sums, is_long, length, offset: None };
+        let steps = nest.reduction_loops().map(|each| tiled.steps(each, &nest.loops[each].extent));
+        if runs.sums.is_empty()
+            || runs.is_long == 0.into()
+            || runs.surely_holds(&(steps.product::<Poly>() * tiled.terms_per_step()))
+        {
+            return None;
+        }
+        if nest.reduction_loops().any(|each| blocks[each] != Block::Whole) {
+            let span =
+                |each: usize| blocks[each].size(&nest.loops[each].extent).round_up(tiled.tile.sizes[each]);
+            let outputs: Poly = nest.parallel_loops().map(span).product();
+            let bytes = outputs * (runs.sums.len() * ElementType::F64.bytes()) as i64;
+            runs.offset = Some(scratch.clone());
+            *scratch = &*scratch + bytes.round_up(LINE_BYTES) * &runs.is_long;
+        }
+        Some(runs)
+    }
+
+    /// Whether a run has room for this many terms, whatever the sizes turn out to be.
+    pub fn surely_holds(&self, terms: &Poly) -> bool {
+        terms.constant().is_some_and(|terms| terms <= self.length.constant().unwrap_or(SHORTEST_RUN))
+    }
+}
+
+impl Tiled {
+    /// How many tiles cover `length` iterations of a loop.
+    pub fn steps(&self, index: usize, length: &Poly) -> Poly {
+        length.ceil_div(self.tile.sizes[index])
+    }
+
+    /// How many terms an accumulator takes in one tile. Along the vector loop, each lane has its own.
+    pub fn terms_per_step(&self) -> i64 {
+        let unrolled = self.nest.reduction_loops().filter(|&each| self.tile.vector != Some(each));
+        unrolled.map(|each| self.tile.sizes[each]).product()
+    }
+}
