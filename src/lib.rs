@@ -21,6 +21,7 @@
 mod api;
 mod codegen;
 mod dialect;
+mod digest;
 mod frontend;
 mod lower;
 mod native;
@@ -52,6 +53,8 @@ pub mod limits;
 pub mod mlir;
 #[doc(hidden)]
 pub mod plan;
+#[doc(hidden)]
+pub mod progress;
 #[doc(hidden)]
 pub mod runtime;
 #[doc(hidden)]

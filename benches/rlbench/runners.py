@@ -31,9 +31,9 @@ class Compiler:
         self.binary = binary
 
     def run(self, arguments: Sequence[str | Path], threads: int = 1) -> str:
-        done = subprocess.run(
-            [*pinned(threads), self.binary, *arguments], capture_output=True, text=True, check=False
-        )
+        command = [*pinned(threads), self.binary, *arguments]
+        cold = os.environ | {"RLINALG_CACHE_DIR": ""}
+        done = subprocess.run(command, capture_output=True, text=True, check=False, env=cold)
         if done.returncode:
             raise CompilerError(done.stderr.partition("\n")[0] or f"exit status {done.returncode}")
         return done.stdout

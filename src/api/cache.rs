@@ -1,12 +1,12 @@
 //! The kernels that were specialized last, shared by the whole process.
 
 use super::{Kernel, Result};
-use crate::spec::OpSpec;
+use crate::{digest::HashedBytes, spec::OpSpec};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use std::{
     cell::Cell,
-    hash::{Hash, Hasher},
+    hash::Hash,
     num::NonZero,
     sync::{LazyLock, Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockWriteGuard},
 };
@@ -32,7 +32,8 @@ pub(super) enum Family {
 
 /// The kernel for `key`, which `compile` makes if it is not among the last few hundred.
 pub(super) fn kernel(key: impl Hash, compile: impl FnOnce() -> Result<Kernel>) -> Result<Kernel> {
-    let mut bytes = KeyBytes::default();
+    // A look-up needs no owned copy of its key.
+    let mut bytes = HashedBytes::default();
     key.hash(&mut bytes);
     if let Some(kernel) = kernels().get(&bytes.0[..]) {
         return Ok(kernel.clone());
@@ -67,20 +68,4 @@ fn watch_forks() {
     static REGISTERED: Once = Once::new();
     // SAFETY: the handlers only take and release this module's locks.
     REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) });
-}
-
-/// Records what is hashed. `Hash` is prefix-free, so different keys give different bytes, and a lookup
-/// needs no owned copy of its key.
-#[derive(Default)]
-struct KeyBytes(smallvec::SmallVec<[u8; 512]>);
-
-impl Hasher for KeyBytes {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        unreachable!("only the bytes are used")
-    }
 }

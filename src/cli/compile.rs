@@ -4,7 +4,7 @@ use super::{crash, io, ops::Ops};
 use crate::{
     diagnostic::{Result, Source, read_file},
     driver::{self, Options, Stage},
-    generalize, limits, mlir,
+    generalize, limits, mlir, progress,
     runtime::{
         aot::Product,
         host::{self, Cpu},
@@ -115,9 +115,11 @@ impl Input {
         let module = generalize::read(&context, &name, &bytes, &library, reading)?;
         let threads = self.threads.map_or_else(host::cores, usize::from);
         let options = Options { threads, strict_fp: self.strict_fp, entry: self.entry, ..Options::default() };
-        action(&context, module, &options, &cpu).map_err(|error| match Source::from_bytes(&name, &bytes) {
-            Ok(source) => error.with_excerpts(&source),
-            Err(_) => error,
+        progress::shown(|| action(&context, module, &options, &cpu)).0.map_err(|error| {
+            match Source::from_bytes(&name, &bytes) {
+                Ok(source) => error.with_excerpts(&source),
+                Err(_) => error,
+            }
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The `rlinalg-opt` command. It lives in the library so that the Python wheel holds MLIR only once.
 
+mod cache;
 mod compile;
 mod crash;
 mod dialect;
@@ -45,6 +46,13 @@ enum Command {
     Library(library::Command),
     #[command(flatten)]
     Dialect(dialect::Command),
+    /// Show the cache of compiled kernels, or clear it
+    #[command(after_help = "Examples:
+  rlinalg-opt cache
+  rlinalg-opt cache --clear
+
+RLINALG_CACHE_DIR moves the cache, and turns it off if it is empty. RLINALG_CACHE_BYTES bounds it.")]
+    Cache(cache::Command),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(rlinalg-opt completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -58,6 +66,7 @@ impl Command {
             Self::Compile(command) => command.run(),
             Self::Library(command) => command.run(),
             Self::Dialect(command) => command.run(),
+            Self::Cache(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "rlinalg-opt", &mut script);

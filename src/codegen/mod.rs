@@ -4,9 +4,13 @@ mod emit;
 mod import;
 mod placeholder;
 
+pub use emit::Unit;
+
 use crate::{
     diagnostic::Place,
+    digest::Digest,
     mlir::{
+        self,
         builder::{Builder, Op, Value},
         generic::Generic,
         inspect, ir,
@@ -29,14 +33,23 @@ pub const FALLBACK: &str = "rlinalg.fallback";
 /// The code generator's state for one module. It acts on either side of bufferization.
 pub struct Kernels {
     planner: Planner,
+    compiler: Digest,
     /// For each placeholder.
     outlined: Vec<Imported>,
+    units: Vec<Unit>,
     explanation: String,
 }
 
 impl Kernels {
-    pub fn new(options: Options) -> Self {
-        Self { planner: Planner::new(options), outlined: Vec::new(), explanation: String::new() }
+    /// `compiler` stands for all that will turn the kernels' ops into machine code. It becomes part of their names.
+    pub fn new(options: Options, compiler: Digest) -> Self {
+        Self {
+            planner: Planner::new(options),
+            compiler,
+            outlined: Vec::new(),
+            units: Vec::new(),
+            explanation: String::new(),
+        }
     }
 
     /// On tensors: replaces each run of structured ops by one placeholder that bufferizes as they would.
@@ -58,11 +71,13 @@ impl Kernels {
         }
     }
 
-    /// On memrefs: replaces placeholders and generics by calls to kernels. Generics that it cannot plan stay.
+    /// On memrefs: replaces placeholders and generics by calls to kernels, which it only declares. Generics that
+    /// it cannot plan stay.
     pub fn generate<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
         let root = ir::root(module);
         let body = ir::blocks(root).next().expect("a module has a body");
-        let mut functions = Functions::new(Builder::at_end(context, body, Location::unknown(context)));
+        let mut functions =
+            Functions::new(Builder::at_end(context, body, Location::unknown(context)), self.compiler);
         let generics: Vec<_> = ir::walk(root).into_iter().filter_map(Generic::new).collect();
         let (mut generics, strict_fp) = (generics.into_iter().peekable(), self.planner.options.strict_fp);
         while let Some(generic) = generics.next() {
@@ -95,6 +110,21 @@ impl Kernels {
                 }
             }
         }
+        self.units = functions.into_units();
+    }
+
+    /// What defines the functions that [`Kernels::generate`] declared.
+    pub fn units(&self) -> &[Unit] {
+        &self.units
+    }
+
+    /// A module of one unit. Any thread may ask for it, in a context of its own.
+    pub fn emit<'c>(&self, context: &'c Context, unit: &Unit) -> Module<'c> {
+        mlir::load_dialects(context, &["arith", "func", "llvm", "math", "scf", "vector"]);
+        let module = Module::new(Location::unknown(context));
+        let body = ir::blocks(ir::root(&module)).next().expect("a module has a body");
+        unit.emit(&Builder::at_end(context, body, Location::unknown(context)), &self.planner);
+        module
     }
 
     /// The plan of each op, for the user.

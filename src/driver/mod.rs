@@ -1,17 +1,22 @@
 //! The pipeline, from a verified module of generics to machine code.
 
+mod kernels;
+mod show;
+
 pub use crate::lower::{Geometry, signatures};
+pub use show::Stage;
 
 use crate::{
     codegen::Kernels,
     diagnostic::Result,
+    digest::Digest,
     lower::{self, Planned},
-    mlir::{self, PrintOptions, ir},
+    mlir,
     plan::{self, target::Target},
     runtime::{
-        Allocator, Executable, aot,
+        Allocator, Executable, Unlinked, aot, build_id,
         host::{self, Cpu},
-        llvm::{Format, Optimized},
+        llvm::Machine,
     },
 };
 use melior::{Context, ir::Module};
@@ -51,24 +56,15 @@ impl Default for Options {
     }
 }
 
-/// A point in the pipeline at which the program can be shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Stage {
-    /// The planned loops, as `scf` and `vector` ops
-    Vector,
-    /// MLIR's LLVM dialect
-    LlvmDialect,
-    /// LLVM IR, after optimization
-    Llvm,
-    /// Assembly
-    Asm,
-}
-
 /// Compiles for this process.
 pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<Executable> {
     mlir::on_deep_stack(|| {
-        let program = plan(context, module, options, Cpu::host())?.0.finish()?;
-        Executable::new(context, program, &options.shared_libs, options.allocator)
+        let machine = Machine::host();
+        let (planned, kernels) = plan(context, module, options, Cpu::host(), &machine)?;
+        let (program, objects) =
+            kernels::compile(context, &kernels, &machine, || Unlinked::new(context, planned.finish()?))?;
+        drop(kernels);
+        program.link(&objects, &options.shared_libs, options.allocator)
     })
 }
 
@@ -80,12 +76,16 @@ pub fn compile_ahead<'c>(
     cpu: &Cpu,
     product: &aot::Product,
 ) -> Result<aot::Library> {
-    aot::build(context, &plan(context, module, options, cpu)?.0.finish()?, cpu, product)
+    let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
+    let (program, objects) = kernels::compile(context, &kernels, &cpu.machine(), || {
+        aot::Unlinked::new(context, planned.finish()?, cpu, product)
+    })?;
+    program.link(&objects, product)
 }
 
 /// The plan of each structured op.
 pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<String> {
-    mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host())?.1.explain()))
+    mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.explain()))
 }
 
 /// The program at `stage`, as text.
@@ -96,19 +96,8 @@ pub fn lower<'c>(
     cpu: &Cpu,
     stage: Stage,
 ) -> Result<String> {
-    let planned = plan(context, module, options, cpu)?.0;
-    if stage == Stage::Vector {
-        return Ok(planned.text());
-    }
-    let program = planned.finish()?;
-    if stage == Stage::LlvmDialect {
-        return Ok(mlir::print(ir::root(&program.module), PrintOptions::default()));
-    }
-    let optimized = Optimized::new(context, &program.module, &cpu.names(), program.level)?;
-    if stage == Stage::Llvm {
-        return Ok(optimized.text());
-    }
-    Ok(String::from_utf8_lossy(&optimized.emit(Format::Assembly)?).into_owned())
+    let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
+    show::text(context, planned, &kernels, &cpu.machine(), stage)
 }
 
 fn plan<'c>(
@@ -116,14 +105,16 @@ fn plan<'c>(
     module: Module<'c>,
     options: &Options,
     cpu: &Cpu,
+    machine: &Machine,
 ) -> Result<(Planned<'c>, Kernels)> {
     let target = options.target.as_ref().unwrap_or(&cpu.target).clone();
-    let mut kernels = Kernels::new(plan::Options {
+    let planning = plan::Options {
         target,
         threads: options.threads.clamp(1, host::MAX_THREADS),
         strict_fp: options.strict_fp,
         uses_stack: options.allocator.is_none(),
-    });
+    };
+    let mut kernels = Kernels::new(planning, Digest::of((build_id(), machine)));
     let planner = (!options.plain_loops).then_some(&mut kernels);
     let planned = lower::plan(
         context,

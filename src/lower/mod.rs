@@ -23,7 +23,7 @@ pub use exports::{Geometry, signatures};
 use crate::{
     codegen::Kernels,
     diagnostic::Result,
-    mlir::{self, PrintOptions},
+    mlir,
     runtime::{Program, Signature},
 };
 use melior::{Context, ir::Module};
@@ -75,9 +75,16 @@ pub fn plan<'c>(
     Ok(Planned { lowering, exports, drivers })
 }
 
+/// Lowers a module of one kernel, which needs no checks, to the LLVM dialect.
+pub fn kernel<'c>(context: &'c Context, module: Module<'c>) -> Result<Module<'c>> {
+    let mut lowering = Lowering::new(context, module);
+    to_llvm::convert(&mut lowering, &Default::default())?;
+    Ok(lowering.module)
+}
+
 impl<'c> Planned<'c> {
-    pub fn text(&self) -> String {
-        mlir::print(self.lowering.root(), PrintOptions::default())
+    pub fn module(&self) -> &Module<'c> {
+        &self.lowering.module
     }
 
     /// Lowers all that is left, and gives each export an entry function.

@@ -1,6 +1,9 @@
 //! MLIR's `ExecutionEngine`, and the symbols that compiled code needs from this process.
 
-use super::{data::Addresses, llvm};
+use super::{
+    data::Addresses,
+    llvm::{Backend, Machine},
+};
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result},
     mlir,
@@ -41,7 +44,7 @@ unsafe impl Sync for Engine {}
 impl Engine {
     /// `module` holds only the LLVM dialect. `level` is LLVM's optimization level.
     pub fn new(context: &Context, module: &Module, level: u32) -> Result<Self> {
-        llvm::initialize();
+        Backend::new(&Machine::host())?.state_data_layout(context, module);
         expose_system_libraries();
         mlir::capture(context, || {
             // SAFETY: the module is live, and the list of libraries is empty.
@@ -127,7 +130,7 @@ extern "C" fn no_perf_listener() -> *mut c_void {
     std::ptr::null_mut()
 }
 
-fn runtime_symbols() -> Vec<(&'static str, *mut c_void)> {
+pub fn runtime_symbols() -> Vec<(&'static str, *mut c_void)> {
     macro_rules! addresses {
         ($($name:literal => $function:path,)*) => { vec![$(($name, $function as *mut c_void)),*] };
     }
@@ -140,7 +143,7 @@ fn is_in_runtime(name: &str) -> bool {
 
 /// LLVM turns some instructions into calls, and looks for those only among a process's global symbols.
 /// These libraries are not among them if we were loaded as a plug-in, as Python loads us.
-fn expose_system_libraries() {
+pub fn expose_system_libraries() {
     static DONE: Once = Once::new();
     DONE.call_once(|| {
         for name in [c"libm.so.6", c"libgcc_s.so.1"] {

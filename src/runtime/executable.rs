@@ -1,6 +1,11 @@
 //! Machine code in this process.
 
-use super::{Allocator, Fault, Parameter, Program, Signature, data::Storage, engine::Engine};
+use super::{
+    Allocator, Fault, Import, Object, Parameter, Program, Signature,
+    data::{Addresses, Storage},
+    engine::Engine,
+    loader::Loader,
+};
 use crate::{
     array::{Array, Dims, View, describe},
     diagnostic::{Diagnostic, Error, Result},
@@ -26,32 +31,58 @@ pub struct Function {
 
 struct Code {
     _engine: Engine,
+    _kernels: Option<Loader>,
     _storage: Storage,
     faults: Vec<Fault>,
     /// Whether the code may write to C's standard output.
     prints: bool,
 }
 
-impl Executable {
-    /// `libraries` define the functions that the program only declares.
-    pub fn new(
-        context: &Context,
-        program: Program<'_>,
-        libraries: &[PathBuf],
-        allocator: Option<Allocator>,
-    ) -> Result<Self> {
+/// A program in the engine, which waits for its kernels.
+pub struct Unlinked {
+    engine: Engine,
+    storage: Storage,
+    addresses: Addresses,
+    exports: Vec<(Signature, String)>,
+    imports: Vec<Import>,
+    faults: Vec<Fault>,
+}
+
+impl Unlinked {
+    pub fn new(context: &Context, program: Program<'_>) -> Result<Self> {
         let Program { module, exports, imports, data, faults, level } = program;
         let (storage, addresses) = Storage::new(&data)?;
-        let engine = Engine::new(context, &module, level)?;
-        engine.link(&imports, &addresses, libraries, allocator)?;
-        let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
-        let prints =
-            imports.iter().any(|import| import.name.contains("print") || import.name.contains("put"));
-        let code = Arc::new(Code { _engine: engine, _storage: storage, faults, prints });
-        let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
-        Ok(Self { functions: exports.into_iter().zip(entries).map(function).collect() })
+        Ok(Self {
+            engine: Engine::new(context, &module, level)?,
+            storage,
+            addresses,
+            exports,
+            imports,
+            faults,
+        })
     }
 
+    /// `libraries` define the other functions that the program only declares.
+    pub fn link(
+        self,
+        kernels: &[Object],
+        libraries: &[PathBuf],
+        allocator: Option<Allocator>,
+    ) -> Result<Executable> {
+        let Self { engine, storage, mut addresses, exports, imports, faults } = self;
+        let kernels = (!kernels.is_empty()).then(|| Loader::new(kernels, &mut addresses)).transpose()?;
+        engine.link(&imports, &addresses, libraries, allocator)?;
+        let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
+        // A kernel is named after its op, and prints nothing.
+        let mut foreign = imports.iter().filter(|import| !import.name.starts_with("rlinalg_"));
+        let prints = foreign.any(|import| import.name.contains("print") || import.name.contains("put"));
+        let code = Arc::new(Code { _engine: engine, _kernels: kernels, _storage: storage, faults, prints });
+        let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
+        Ok(Executable { functions: exports.into_iter().zip(entries).map(function).collect() })
+    }
+}
+
+impl Executable {
     /// The functions that can be called, in the order of the source.
     pub fn functions(&self) -> &[Function] {
         &self.functions

@@ -1,6 +1,6 @@
 //! The machine that this process runs on, and the CPUs that code can be compiled for.
 
-use super::llvm::{CpuNames, host_cpu_name};
+use super::llvm::{Machine, host_cpu_name};
 pub use crate::native::threads::MAX_THREADS;
 
 use crate::{
@@ -83,8 +83,8 @@ impl Cpu {
         Self { name, level, target: Target { separate_adders, ..Target::generic(isa) } }
     }
 
-    pub fn names(&self) -> CpuNames {
-        CpuNames { features: self.baseline(), tuning: self.name.clone() }
+    pub fn machine(&self) -> Machine {
+        Machine { cpu: self.baseline(), features: String::new(), tuning: self.name.clone() }
     }
 
     /// LLVM's name for the CPU that has the instructions of this one's level and no others.

@@ -1,5 +1,5 @@
-//! LLVM's optimizer and back end, for output that the `ExecutionEngine` cannot give: text, and objects for
-//! other CPUs.
+//! LLVM's optimizer and back end, for all that the `ExecutionEngine` cannot give: the object of one kernel,
+//! text, and code for other CPUs.
 //!
 //! Each `unsafe` block calls LLVM's C API on handles that this file made and has not yet disposed of.
 
@@ -7,88 +7,78 @@ use crate::{
     diagnostic::{Diagnostic, Result},
     mlir::{self, ir},
 };
-use melior::{Context, ir::Module};
-use mlir_sys as sys;
+use llvm_sys::{
+    LLVMLinkage, LLVMVisibility,
+    core::*,
+    error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},
+    linker::LLVMLinkModules2,
+    prelude::*,
+    target::*,
+    target_machine::*,
+    transforms::pass_builder::*,
+};
+use melior::{
+    Context,
+    ir::{Module, attribute::StringAttribute},
+};
 use rustc_hash::FxHashMap;
 use std::{
-    ffi::{CStr, CString, c_char, c_int, c_void},
+    ffi::{CStr, CString, c_char},
     iter::successors,
-    ptr, slice,
+    mem, ptr, slice,
     sync::Once,
 };
-
-type Handle = *mut c_void;
-
-// mlir-sys links these, but binds only `llvm-c/Core.h`.
-unsafe extern "C" {
-    safe fn LLVMGetHostCPUName() -> *mut c_char;
-    safe fn LLVMGetDefaultTargetTriple() -> *mut c_char;
-    fn LLVMGetTargetFromTriple(triple: *const c_char, target: *mut Handle, error: *mut *mut c_char) -> c_int;
-    fn LLVMCreateTargetMachine(
-        target: Handle,
-        triple: *const c_char,
-        cpu: *const c_char,
-        features: *const c_char,
-        level: c_int,
-        relocation: c_int,
-        code_model: c_int,
-    ) -> Handle;
-    fn LLVMDisposeTargetMachine(machine: Handle);
-    fn LLVMCreateTargetDataLayout(machine: Handle) -> Handle;
-    fn LLVMSetModuleDataLayout(module: sys::LLVMModuleRef, layout: Handle);
-    fn LLVMDisposeTargetData(layout: Handle);
-    fn LLVMTargetMachineEmitToMemoryBuffer(
-        machine: Handle,
-        module: sys::LLVMModuleRef,
-        format: c_int,
-        error: *mut *mut c_char,
-        buffer: *mut sys::LLVMMemoryBufferRef,
-    ) -> c_int;
-    fn LLVMCreatePassBuilderOptions() -> Handle;
-    fn LLVMPassBuilderOptionsSetLoopVectorization(options: Handle, enabled: c_int);
-    fn LLVMPassBuilderOptionsSetSLPVectorization(options: Handle, enabled: c_int);
-    fn LLVMDisposePassBuilderOptions(options: Handle);
-    fn LLVMRunPasses(module: sys::LLVMModuleRef, passes: *const c_char, on: Handle, how: Handle) -> Handle;
-}
-
-macro_rules! initialize_target {
-    ($($part:ident),*) => {{
-        unsafe extern "C" { $(safe fn $part();)* }
-        $($part();)*
-    }};
-}
 
 /// LLVM's target registry has no lock, so it is filled before any thread reads it.
 pub fn initialize() {
     static DONE: Once = Once::new();
-    DONE.call_once(|| {
+    DONE.call_once(|| unsafe {
         #[cfg(target_arch = "x86_64")]
-        initialize_target!(
-            LLVMInitializeX86TargetInfo,
-            LLVMInitializeX86Target,
-            LLVMInitializeX86TargetMC,
-            LLVMInitializeX86AsmPrinter,
-            LLVMInitializeX86AsmParser
-        );
+        {
+            LLVMInitializeX86TargetInfo();
+            LLVMInitializeX86Target();
+            LLVMInitializeX86TargetMC();
+            LLVMInitializeX86AsmPrinter();
+            LLVMInitializeX86AsmParser();
+        }
         #[cfg(target_arch = "aarch64")]
-        initialize_target!(
-            LLVMInitializeAArch64TargetInfo,
-            LLVMInitializeAArch64Target,
-            LLVMInitializeAArch64TargetMC,
-            LLVMInitializeAArch64AsmPrinter,
-            LLVMInitializeAArch64AsmParser
-        );
+        {
+            LLVMInitializeAArch64TargetInfo();
+            LLVMInitializeAArch64Target();
+            LLVMInitializeAArch64TargetMC();
+            LLVMInitializeAArch64AsmPrinter();
+            LLVMInitializeAArch64AsmParser();
+        }
     });
 }
 
-/// By LLVM's names: the CPU whose instructions may be used, and the one to schedule them for.
-pub struct CpuNames {
+/// What code is compiled for, by LLVM's names.
+#[derive(Clone, Hash)]
+pub struct Machine {
+    /// The CPU whose instructions may be used.
+    pub cpu: String,
+    /// Instructions that it has or lacks besides, as in `+avx2,-sse4a`.
     pub features: String,
+    /// The CPU to schedule them for.
     pub tuning: String,
+}
+
+impl Machine {
+    /// This very processor, which is also what the `ExecutionEngine` compiles for.
+    pub fn host() -> Self {
+        let (cpu, features) = (host_cpu_name(), unsafe { take_message(LLVMGetHostCPUFeatures()) });
+        Self { tuning: cpu.clone(), cpu, features }
+    }
 }
 
 pub fn host_cpu_name() -> String {
     unsafe { take_message(LLVMGetHostCPUName()) }
+}
+
+pub fn version() -> [u32; 3] {
+    let [mut major, mut minor, mut patch] = [0; 3];
+    unsafe { LLVMGetVersion(&mut major, &mut minor, &mut patch) };
+    [major, minor, patch]
 }
 
 /// # Safety
@@ -96,21 +86,109 @@ pub fn host_cpu_name() -> String {
 unsafe fn take_message(message: *mut c_char) -> String {
     unsafe {
         let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-        sys::LLVMDisposeMessage(message);
+        LLVMDisposeMessage(message);
         text
     }
 }
 
+/// # Safety
+/// `error` is null, or LLVM has just returned it.
+pub(super) unsafe fn check(error: LLVMErrorRef) -> Result<()> {
+    if error.is_null() {
+        return Ok(());
+    }
+    unsafe {
+        let message = LLVMGetErrorMessage(error);
+        let fault = Diagnostic::error(format!("LLVM failed: {}", CStr::from_ptr(message).to_string_lossy()));
+        LLVMDisposeErrorMessage(message);
+        Err(fault.into())
+    }
+}
+
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text).expect("LLVM's names hold no NUL")
+}
+
 fn list(
-    first: sys::LLVMValueRef,
-    next: unsafe extern "C" fn(sys::LLVMValueRef) -> sys::LLVMValueRef,
-) -> impl Iterator<Item = sys::LLVMValueRef> {
-    let live = |value: sys::LLVMValueRef| (!value.is_null()).then_some(value);
+    first: LLVMValueRef,
+    next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+) -> impl Iterator<Item = LLVMValueRef> {
+    let live = |value: LLVMValueRef| (!value.is_null()).then_some(value);
     successors(live(first), move |&value| live(unsafe { next(value) }))
 }
 
-fn c_string(text: String) -> CString {
-    CString::new(text).expect("LLVM's names hold no NUL")
+/// All that one thread needs to compile modules for one machine.
+pub struct Backend {
+    context: LLVMContextRef,
+    machine: LLVMTargetMachineRef,
+    triple: CString,
+    tuning: CString,
+    data_layout: String,
+}
+
+impl Backend {
+    pub fn new(machine: &Machine) -> Result<Self> {
+        initialize();
+        let (mut target, mut error) = (ptr::null_mut(), ptr::null_mut());
+        let [cpu, features, tuning] =
+            [&machine.cpu, &machine.features, &machine.tuning].map(|it| c_string(it));
+        unsafe {
+            let triple = c_string(&take_message(LLVMGetDefaultTargetTriple()));
+            if LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut error) != 0 {
+                return Err(Diagnostic::error(take_message(error)).into());
+            }
+            let machine = LLVMCreateTargetMachine(
+                target,
+                triple.as_ptr(),
+                cpu.as_ptr(),
+                features.as_ptr(),
+                LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
+                LLVMRelocMode::LLVMRelocPIC,
+                LLVMCodeModel::LLVMCodeModelDefault,
+            );
+            let layout = LLVMCreateTargetDataLayout(machine);
+            let data_layout = take_message(LLVMCopyStringRepOfTargetData(layout));
+            LLVMDisposeTargetData(layout);
+            Ok(Self { context: LLVMContextCreate(), machine, triple, tuning, data_layout })
+        }
+    }
+
+    /// Says how large and how aligned each type is. The translation folds addresses, and would otherwise
+    /// take an `i96` for 12 bytes where the machine has 16.
+    pub fn state_data_layout(&self, context: &Context, module: &Module) {
+        ir::set_attribute(
+            ir::root(module),
+            "llvm.data_layout",
+            StringAttribute::new(context, &self.data_layout),
+        );
+    }
+
+    /// `module` holds only the LLVM dialect.
+    pub fn translate(&self, context: &Context, module: &Module) -> Result<Ir<'_>> {
+        self.state_data_layout(context, module);
+        let module = mlir::capture(context, || {
+            let root = ir::root(module).to_raw();
+            let translated = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(root, self.context.cast()) };
+            (!translated.is_null()).then_some(translated.cast())
+        })?;
+        let translated = Ir { backend: self, module };
+        unsafe {
+            LLVMSetTarget(module, self.triple.as_ptr());
+            for function in translated.functions() {
+                LLVMAddTargetDependentFunctionAttr(function, c"tune-cpu".as_ptr(), self.tuning.as_ptr());
+            }
+        }
+        Ok(translated)
+    }
+}
+
+impl Drop for Backend {
+    fn drop(&mut self) {
+        unsafe {
+            LLVMContextDispose(self.context);
+            LLVMDisposeTargetMachine(self.machine);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -119,59 +197,30 @@ pub enum Format {
     Object,
 }
 
-/// An optimized module of LLVM IR, for one CPU.
-pub struct Optimized {
-    context: sys::LLVMContextRef,
-    module: sys::LLVMModuleRef,
-    machine: Handle,
+/// A module of LLVM IR.
+pub struct Ir<'b> {
+    backend: &'b Backend,
+    module: LLVMModuleRef,
 }
 
-impl Optimized {
-    /// Translates a module of the LLVM dialect, and optimizes it as the `ExecutionEngine` does.
-    pub fn new(context: &Context, module: &Module, cpu: &CpuNames, level: u32) -> Result<Self> {
-        let triple = c_string(unsafe { take_message(LLVMGetDefaultTargetTriple()) });
-        let machine = target_machine(&triple, cpu)?;
-        let mut this =
-            Self { context: unsafe { sys::LLVMContextCreate() }, module: ptr::null_mut(), machine };
-        this.module = mlir::capture(context, || {
-            let translated =
-                unsafe { sys::mlirTranslateModuleToLLVMIR(ir::root(module).to_raw(), this.context) };
-            (!translated.is_null()).then_some(translated)
-        })?;
-        unsafe {
-            sys::LLVMSetTarget(this.module, triple.as_ptr());
-            let layout = LLVMCreateTargetDataLayout(machine);
-            LLVMSetModuleDataLayout(this.module, layout);
-            LLVMDisposeTargetData(layout);
-        }
-        this.tune(cpu);
-        this.optimize(level);
-        Ok(this)
-    }
-
-    fn functions(&self) -> impl Iterator<Item = sys::LLVMValueRef> {
-        list(unsafe { sys::LLVMGetFirstFunction(self.module) }, sys::LLVMGetNextFunction)
-    }
-
-    fn tune(&self, cpu: &CpuNames) {
-        let name = c_string(cpu.tuning.clone());
-        for function in self.functions() {
-            unsafe { sys::LLVMAddTargetDependentFunctionAttr(function, c"tune-cpu".as_ptr(), name.as_ptr()) };
-        }
+impl Ir<'_> {
+    fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
+        list(unsafe { LLVMGetFirstFunction(self.module) }, LLVMGetNextFunction)
     }
 
     /// Renames the keys of `symbols`, hides them from the dynamic linker, and makes all else private.
-    pub fn export_only(&self, symbols: &FxHashMap<String, String>) {
-        let variables = list(unsafe { sys::LLVMGetFirstGlobal(self.module) }, sys::LLVMGetNextGlobal);
+    pub fn export_only(&mut self, symbols: &FxHashMap<String, String>) {
+        let variables = list(unsafe { LLVMGetFirstGlobal(self.module) }, LLVMGetNextGlobal);
         for global in self.functions().chain(variables) {
             unsafe {
-                match symbols.get(&*CStr::from_ptr(sys::LLVMGetValueName(global)).to_string_lossy()) {
+                let name = CStr::from_ptr(LLVMGetValueName2(global, &mut 0)).to_string_lossy();
+                match symbols.get(&*name) {
                     Some(name) => {
-                        sys::LLVMSetValueName2(global, name.as_ptr().cast(), name.len());
-                        sys::LLVMSetVisibility(global, sys::LLVMVisibility_LLVMHiddenVisibility);
+                        LLVMSetValueName2(global, name.as_ptr().cast(), name.len());
+                        LLVMSetVisibility(global, LLVMVisibility::LLVMHiddenVisibility);
                     }
-                    None if sys::LLVMIsDeclaration(global) == 0 => {
-                        sys::LLVMSetLinkage(global, sys::LLVMLinkage_LLVMPrivateLinkage);
+                    None if LLVMIsDeclaration(global) == 0 => {
+                        LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
                     }
                     None => {}
                 }
@@ -179,60 +228,53 @@ impl Optimized {
         }
     }
 
-    fn optimize(&self, level: u32) {
-        let passes = c_string(format!("default<O{level}>"));
+    /// Runs passes in the syntax of LLVM's `opt`, with the settings of the `ExecutionEngine`.
+    pub fn optimize(&mut self, passes: &str) -> Result<()> {
+        let passes = c_string(passes);
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
             LLVMPassBuilderOptionsSetLoopVectorization(options, 1);
             LLVMPassBuilderOptionsSetSLPVectorization(options, 1);
-            let error = LLVMRunPasses(self.module, passes.as_ptr(), self.machine, options);
+            let error = LLVMRunPasses(self.module, passes.as_ptr(), self.backend.machine, options);
             LLVMDisposePassBuilderOptions(options);
-            assert!(error.is_null(), "LLVM knows its default pipelines");
+            check(error)
         }
     }
 
+    /// One module of two, which come from one backend and define no symbol twice.
+    pub fn join(self, other: Self) -> Self {
+        assert!(ptr::eq(self.backend, other.backend));
+        // Linking destroys the second module.
+        let failed = unsafe { LLVMLinkModules2(self.module, mem::ManuallyDrop::new(other).module) };
+        assert_eq!(failed, 0, "no symbol is defined twice");
+        self
+    }
+
     pub fn text(&self) -> String {
-        unsafe { take_message(sys::LLVMPrintModuleToString(self.module)) }
+        unsafe { take_message(LLVMPrintModuleToString(self.module)) }
     }
 
     pub fn emit(self, format: Format) -> Result<Vec<u8>> {
         let (mut error, mut buffer) = (ptr::null_mut(), ptr::null_mut());
-        let Self { machine, module, .. } = self;
+        let format = match format {
+            Format::Assembly => LLVMCodeGenFileType::LLVMAssemblyFile,
+            Format::Object => LLVMCodeGenFileType::LLVMObjectFile,
+        };
+        let (machine, module) = (self.backend.machine, self.module);
         unsafe {
-            if LLVMTargetMachineEmitToMemoryBuffer(machine, module, format as c_int, &mut error, &mut buffer)
-                != 0
-            {
+            if LLVMTargetMachineEmitToMemoryBuffer(machine, module, format, &mut error, &mut buffer) != 0 {
                 return Err(Diagnostic::error(take_message(error)).into());
             }
-            let (start, size) = (sys::LLVMGetBufferStart(buffer), sys::LLVMGetBufferSize(buffer));
-            let bytes = slice::from_raw_parts(start.cast::<u8>(), size).to_vec();
-            sys::LLVMDisposeMemoryBuffer(buffer);
+            let bytes =
+                slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)).to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
             Ok(bytes)
         }
     }
 }
 
-impl Drop for Optimized {
+impl Drop for Ir<'_> {
     fn drop(&mut self) {
-        // The context owns the module.
-        unsafe {
-            sys::LLVMContextDispose(self.context);
-            LLVMDisposeTargetMachine(self.machine);
-        }
-    }
-}
-
-fn target_machine(triple: &CStr, cpu: &CpuNames) -> Result<Handle> {
-    const DEFAULT_LEVEL: c_int = 2;
-    const POSITION_INDEPENDENT: c_int = 2;
-    initialize();
-    let (mut target, mut error) = (ptr::null_mut(), ptr::null_mut());
-    let (triple, baseline) = (triple.as_ptr(), c_string(cpu.features.clone()));
-    unsafe {
-        if LLVMGetTargetFromTriple(triple, &mut target, &mut error) != 0 {
-            return Err(Diagnostic::error(take_message(error)).into());
-        }
-        let (cpu, features) = (baseline.as_ptr(), c"".as_ptr());
-        Ok(LLVMCreateTargetMachine(target, triple, cpu, features, DEFAULT_LEVEL, POSITION_INDEPENDENT, 0))
+        unsafe { LLVMDisposeModule(self.module) }
     }
 }

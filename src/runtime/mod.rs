@@ -1,18 +1,22 @@
 //! Turns lowered modules into machine code, and runs it.
 
 pub mod aot;
+mod build_id;
+pub mod cache;
 mod data;
 mod engine;
 mod executable;
 pub mod host;
 pub mod llvm;
-
+mod loader;
+mod perf;
 mod program;
 mod signature;
 
 pub use crate::native::call::{OUT_OF_MEMORY, Operand};
+pub use build_id::build_id;
 pub use data::{Contents, Data};
 pub use engine::{Allocator, Import};
-pub use executable::{Executable, Function};
-pub use program::{Fault, Program};
+pub use executable::{Executable, Function, Unlinked};
+pub use program::{Fault, Object, Program};
 pub use signature::{Kind, Layout, Parameter, Signature, ValueType};

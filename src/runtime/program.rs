@@ -1,8 +1,11 @@
 //! What the runtime needs to know about a lowered module.
 
-use super::{Data, Import, Signature};
-use crate::diagnostic::Place;
-use melior::ir::Module;
+use super::{
+    Data, Import, Signature,
+    llvm::{Backend, Ir},
+};
+use crate::diagnostic::{Place, Result};
+use melior::{Context, ir::Module};
 
 /// A module of the LLVM dialect, ready to become machine code.
 pub struct Program<'c> {
@@ -16,6 +19,22 @@ pub struct Program<'c> {
     pub faults: Vec<Fault>,
     /// LLVM's optimization level.
     pub level: u32,
+}
+
+impl Program<'_> {
+    /// As the `ExecutionEngine` would optimize it.
+    pub fn optimized<'b>(&self, context: &Context, backend: &'b Backend) -> Result<Ir<'b>> {
+        let mut ir = backend.translate(context, &self.module)?;
+        ir.optimize(&format!("default<O{}>", self.level))?;
+        Ok(ir)
+    }
+}
+
+/// Kernels that a program imports, as an object file.
+pub struct Object {
+    /// The functions that it defines.
+    pub symbols: Vec<String>,
+    pub bytes: Vec<u8>,
 }
 
 /// One way in which a call can fail.

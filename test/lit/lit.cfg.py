@@ -22,6 +22,7 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = parameters.get("scratch", str(repository / "target/lit"))
 config.substitutions.append(("%{repository}", str(repository)))
+config.environment["RLINALG_CACHE_DIR"] = ""
 config.environment["PATH"] = os.pathsep.join(
     filter(None, [str(command.parent), llvm_tools, os.environ["PATH"]])
 )

@@ -29,6 +29,10 @@ struct Report<'a> {
     compile_seconds: f64,
     calls: usize,
     threads: usize,
+    /// Whether the cache on disk shortened `compile_seconds`.
+    compile_cached: bool,
+    kernels: usize,
+    cached_kernels: usize,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -46,16 +50,24 @@ impl Timing {
             compile_seconds: job.compile_time.as_secs_f64(),
             calls: samples.len() * batch,
             threads: job.options.for_driver().threads,
+            compile_cached: job.kernels.cached > 0,
+            kernels: job.kernels.cached + job.kernels.missing,
+            cached_kernels: job.kernels.cached,
         };
         if self.json {
             return Ok(serde_json::to_string(&report).expect("plain fields serialize") + "\n");
         }
-        let Report { function, calls, threads, .. } = report;
+        let Report { function, calls, threads, kernels, cached_kernels, .. } = report;
         let [median, min, compile] =
             [report.median_seconds, report.min_seconds, report.compile_seconds].map(Duration::from_secs_f64);
         let plural = if threads == 1 { "" } else { "s" };
+        let cached = if cached_kernels == 0 {
+            "no kernel".into()
+        } else {
+            format!("{cached_kernels} of {kernels} kernels")
+        };
         Ok(format!(
-            "{function}: median {median:.2?}, min {min:.2?} ({calls} calls, {threads} thread{plural}); compiled in {compile:.0?}\n"
+            "{function}: median {median:.2?}, min {min:.2?} ({calls} calls, {threads} thread{plural}); compiled in {compile:.0?}, with {cached} from the cache\n"
         ))
     }
 

@@ -4,7 +4,6 @@ use super::{
     check,
     input::{self, Input, Loaded},
     output::{self, Output},
-    progress,
 };
 use crate::{
     api::{
@@ -15,6 +14,7 @@ use crate::{
     cli::{crash, io, ops::Ops},
     diagnostic::Result,
     plan::target::Isa,
+    progress::{self, Counts},
 };
 use itertools::Itertools;
 use std::{
@@ -99,16 +99,19 @@ pub struct Job {
     pub options: Options,
     pub arguments: Vec<Array>,
     pub compile_time: Duration,
+    pub kernels: Counts,
 }
 
 impl Subject {
     pub fn compile(&self) -> Result<Job> {
         let (library, options) = (Library(self.ops.load()?), self.options());
-        let _spinner = progress::spinner("compiling");
-        let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
-        let program = read(path, &library)?;
-        let (selection, inputs) = self.bind(&program)?;
-        Job::new(inputs, options.clone(), |_| Kernel::compile(Arc::new(program), selection, &options))
+        let (job, kernels) = progress::shown(|| {
+            let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
+            let program = read(path, &library)?;
+            let (selection, inputs) = self.bind(&program)?;
+            Job::new(inputs, options.clone(), |_| Kernel::compile(Arc::new(program), selection, &options))
+        });
+        Ok(Job { kernels, ..job? })
     }
 
     pub fn explain(&self) -> Result<String> {
@@ -116,7 +119,7 @@ impl Subject {
         let program = read(path, &Library(self.ops.load()?))?;
         let as_declared = Selection { entry: self.entry.clone(), ..Selection::default() };
         let selection = if self.input.is_empty() { as_declared } else { self.bind(&program)?.0 };
-        Ok(program.explain(&selection, &self.options())?)
+        Ok(progress::shown(|| program.explain(&selection, &self.options())).0?)
     }
 
     /// The function, with the inputs' sizes for its dynamic ones, and the inputs.
@@ -193,7 +196,13 @@ impl Job {
         let compile_time = start.elapsed();
         let arrays =
             inputs.into_iter().enumerate().map(|(position, input)| input.into_array(&kernel, position));
-        Ok(Self { arguments: arrays.try_collect()?, kernel, options, compile_time })
+        Ok(Self {
+            arguments: arrays.try_collect()?,
+            kernel,
+            options,
+            compile_time,
+            kernels: Counts::default(),
+        })
     }
 
     /// One call, which `--check` compares with plain loops.

@@ -2,16 +2,17 @@
 
 use super::{
     Functions, Scope,
+    functions::address_of,
     task::{Shape, Slot},
+    unit::Parameters,
 };
 use crate::{
-    mlir::{builder::Value, inspect::DYNAMIC},
+    mlir::builder::Value,
     nest::{BufferId, Op, Poly, float_bits, predicate},
     plan::{Home, Launch, Memory, Plan, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::ir::r#type::MemRefType;
 
 /// Less than this comes from the stack, which any thread has room for.
 const STACK_BYTES: i64 = 8 << 10;
@@ -62,6 +63,7 @@ impl<'c> Site<'_, 'c> {
         scope.store(scope.constant(0, ElementType::I64), workspace.fault);
 
         for (index, launch) in launches.iter().enumerate() {
+            self.fill_kept_packs(scope, &workspace, index);
             let first_call = workspace.is_first_call.filter(|_| launch.once);
             scope.when(first_call, &mut |scope| {
                 let guard = launch.guard.map(|guard| {
@@ -128,6 +130,18 @@ impl<'c> Site<'_, 'c> {
         arguments
     }
 
+    /// This happens whatever the launch's guard says, because a later call may pass a guard that the first did not.
+    fn fill_kept_packs(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, index: usize) {
+        for (place, call) in self.plan.launches[index].calls.iter().enumerate() {
+            let Some(preparation) = self.functions.kernel(self.planner, call).1 else { continue };
+            scope.when(workspace.is_first_call, &mut |scope| {
+                let arguments = self.arguments(scope, workspace, index, place).into_iter().map(|pair| pair.1);
+                let arguments = arguments.chain([scope.index(&0.into())]).collect_vec();
+                scope.call(&preparation, &arguments);
+            });
+        }
+    }
+
     fn launch(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, index: usize) {
         let launch = &self.plan.launches[index];
         let mut shape = Shape { bands: launch.bands.len(), calls: Vec::new() };
@@ -135,18 +149,15 @@ impl<'c> Site<'_, 'c> {
             [&self.plan.memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
         let mut words = header.map(|poly| scope.index(poly)).collect_vec();
         for (place, call) in launch.calls.iter().enumerate() {
-            let name = self.functions.kernel(self.planner, call.kernel);
+            let name = self.functions.kernel(self.planner, call).0;
             let (slots, values): (Vec<_>, Vec<_>) =
                 self.arguments(scope, workspace, index, place).into_iter().unzip();
-            let from_the_start = [values.clone(), vec![scope.index(&0.into())]].concat();
-            if self.planner.kernel(call.kernel).kept_bytes > 0 {
-                let preparation = self.functions.preparation(self.planner, call.kernel);
-                scope.when(workspace.is_first_call, &mut |scope| scope.call(&preparation, &from_the_start));
-            }
             if launch.bands.is_empty() && launch.threads == 1.into() {
+                let from_the_start = [values, vec![scope.index(&0.into())]].concat();
                 return scope.call(&name, &from_the_start);
             }
-            shape.calls.push((name, slots));
+            shape.calls.push(slots);
+            words.push(address_of(scope, &name, Parameters::of_kernel(self.planner.kernel(call.kernel))));
             words.extend(values);
         }
         for (place, word) in (0..).zip(words) {
@@ -158,7 +169,7 @@ impl<'c> Site<'_, 'c> {
 }
 
 fn frame_words(launch: &Launch) -> i64 {
-    let calls = launch.calls.iter().map(|call| call.buffers.len() + call.params.len() + 4);
+    let calls = launch.calls.iter().map(|call| call.buffers.len() + call.params.len() + 5);
     (1 + launch.bands.len() + calls.sum::<usize>()) as i64
 }
 
@@ -180,8 +191,5 @@ fn allocate<'c>(scope: &mut Scope<'c>, memory: &Memory, bytes: &Poly) -> Value<'
         let fits = scope.apply(predicate::FLOAT_LESS, &operands, ElementType::I1, true);
         scope.require(fits, "the size of an intermediate tensor is too large");
     }
-    let size = scope.size(bytes);
-    (scope.builder.op("memref.alloc", &[size]).segments(&[1, 0]))
-        .attribute("alignment", scope.integer_attribute(LINE_BYTES, ElementType::I64))
-        .value(MemRefType::new(scope.ty(ElementType::I8), &[DYNAMIC], None, None).into())
+    scope.heap(bytes)
 }

@@ -13,8 +13,10 @@ mod scope;
 mod store;
 mod task;
 mod tile;
+mod unit;
 mod vector;
 
 pub use functions::Functions;
 pub use launch::Site;
 pub use scope::Scope;
+pub use unit::Unit;

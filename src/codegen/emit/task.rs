@@ -1,8 +1,9 @@
 //! The function that a thread runs: it unpacks a frame of words and calls kernels.
 
-use super::Scope;
+use super::{Scope, unit::Parameters};
 use crate::{mlir::builder::Value, nest::Poly, scalar::ElementType};
 use itertools::Itertools;
+use melior::ir::ValueLike;
 
 /// Where one argument of a kernel comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,12 +17,12 @@ pub enum Slot {
 }
 
 /// Everything that a task function depends on. Its frame holds the bytes of private memory for each
-/// thread, the number of bands along each banded loop, and then each call's slots.
+/// thread, the number of bands along each banded loop, and then each call's kernel and slots.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub bands: usize,
-    /// Each kernel's name, with the slots of all arguments but the first task.
-    pub calls: Vec<(String, Vec<Slot>)>,
+    /// For each kernel, the slots of all arguments but the first task.
+    pub calls: Vec<Vec<Slot>>,
 }
 
 /// A kernel takes the end of its tasks and then their beginning, as its last arguments.
@@ -43,27 +44,36 @@ pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, 
         Slot::Number | Slot::Band(_) => next(scope, number),
     };
     let mut calls = Vec::new();
-    for (name, slots) in &shape.calls {
-        calls.push((name, slots, slots.iter().map(|slot| argument(scope, slot)).collect_vec()));
+    for slots in &shape.calls {
+        let kernel = argument(scope, &Slot::Pointer);
+        calls.push((kernel, slots, slots.iter().map(|slot| argument(scope, slot)).collect_vec()));
     }
 
     if shape.bands == 0 {
-        let (name, _, arguments) = &mut calls[0];
+        let (kernel, _, arguments) = &mut calls[0];
         arguments.pop();
         arguments.extend([scope.index(&end), scope.index(&begin)]);
-        return scope.call(name, arguments);
+        return call(scope, *kernel, arguments);
     }
     scope.repeat(&begin, &end, Vec::new(), &mut |scope, task, none| {
         let bands = scope.digits(&task, &header[1..]);
-        for (name, slots, loaded) in &calls {
+        for (kernel, slots, loaded) in &calls {
             let arguments = slots.iter().zip(loaded).map(|(slot, &value)| match slot {
                 Slot::Band(index) => scope.index(&bands[*index]),
                 _ => value,
             });
             let mut arguments = arguments.collect_vec();
             arguments.push(scope.index(&0.into()));
-            scope.call(name, &arguments);
+            call(scope, *kernel, &arguments);
         }
         none
     });
+}
+
+/// The kernel comes as a pointer, so that one task function serves all kernels with the same slots.
+fn call<'c>(scope: &Scope<'c>, kernel: Value<'c>, arguments: &[Value<'c>]) {
+    let pointers = arguments.iter().filter(|value| value.r#type() == scope.pointer_type()).count();
+    let ty = Parameters { pointers, numbers: arguments.len() - pointers }.function_type(&scope.builder);
+    let function = scope.builder.op("builtin.unrealized_conversion_cast", &[kernel]).value(ty);
+    scope.builder.op("func.call_indirect", &[&[function], arguments].concat()).build(&[]);
 }

@@ -11,12 +11,11 @@ use std::{
 pub const ASSEMBLY: &str = "data.s";
 const BYTES: &str = "data.bin";
 
-/// `symbols` has the name of each global.
-pub fn write(folder: &Path, data: &[Data], symbols: &[String]) -> io::Result<()> {
+pub fn write(folder: &Path, data: &[Data]) -> io::Result<()> {
     let create = |name| File::create(folder.join(name)).map(BufWriter::new);
     let (mut text, mut flat, mut offset) = (create(ASSEMBLY)?, create(BYTES)?, 0);
-    for (data, symbol) in data.iter().zip(symbols) {
-        let (length, alignment) = (data.length(), data.alignment);
+    for data in data {
+        let (symbol, length, alignment) = (&data.symbol, data.length(), data.alignment);
         let (section, contents) = match &data.contents {
             Contents::Bytes(bytes) if length > 0 => {
                 flat.write_all(bytes)?;

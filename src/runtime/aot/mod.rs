@@ -4,11 +4,12 @@ mod c;
 mod data;
 
 use super::{
-    Program,
+    Data, Object, Program,
     host::Cpu,
-    llvm::{Format, Optimized},
+    llvm::{Backend, Format},
 };
 use crate::diagnostic::{Diagnostic, Result};
+use itertools::Itertools;
 use melior::Context;
 use std::{env, fs, io, path::Path, process::Command};
 
@@ -39,34 +40,55 @@ impl Product {
     }
 }
 
-pub fn build(context: &Context, program: &Program<'_>, cpu: &Cpu, product: &Product) -> Result<Library> {
-    let functions = c::functions(program, product.stem(), product.prefix.as_deref())?;
-    let optimized = Optimized::new(context, &program.module, &cpu.names(), program.level)?;
-    let entries = program.exports.iter().zip(&functions);
-    let entries = entries.map(|((_, symbol), it)| (symbol.clone(), it.entry()));
-    // No other object in a program can have this entry, and so none has these names.
-    let globals = (0..program.data.len()).map(|index| format!("{}.data.{index}", functions[0].entry()));
-    let globals: Vec<_> = globals.collect();
-    let renamed = program.data.iter().map(|data| data.symbol.clone()).zip(globals.clone());
-    optimized.export_only(&entries.chain(renamed).collect());
-    let (header, wrappers) = (c::header(&functions, cpu), c::wrappers(&functions, &program.faults, cpu));
-    let files = [
-        ("kernels.h", header.as_bytes()),
-        ("wrappers.c", wrappers.as_bytes()),
-        ("kernels.o", &optimized.emit(Format::Object)?),
-        ("runtime.o", RUNTIME),
-    ];
-    let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
-    let binary = tempfile::tempdir().and_then(|folder| {
-        files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
-        data::write(folder.path(), &program.data, &globals)?;
-        link(&compiler, folder.path(), product)
-    });
-    let binary = binary.map_err(|error| {
-        Diagnostic::error(format!("cannot link '{}' with '{compiler}': {error}", product.file_name))
-            .hint("compiling ahead of time needs a C compiler; set CC to choose one")
-    })?;
-    Ok(Library { binary, header })
+/// All of a library but its kernels.
+pub struct Unlinked<'c> {
+    header: String,
+    wrappers: String,
+    program: Vec<u8>,
+    data: Vec<Data<'c>>,
+}
+
+impl<'c> Unlinked<'c> {
+    pub fn new(context: &Context, program: Program<'c>, cpu: &Cpu, product: &Product) -> Result<Self> {
+        let functions = c::functions(&program, product.stem(), product.prefix.as_deref())?;
+        let backend = Backend::new(&cpu.machine())?;
+        let mut ir = program.optimized(context, &backend)?;
+        let Program { exports, mut data, faults, .. } = program;
+        let entries =
+            exports.into_iter().zip(&functions).map(|((_, symbol), function)| (symbol, function.entry()));
+        // No other object in a program can have this entry, and so none has these names.
+        let globals = data.iter_mut().enumerate().map(|(index, data)| {
+            let unique = format!("{}.data.{index}", functions[0].entry());
+            (std::mem::replace(&mut data.symbol, unique.clone()), unique)
+        });
+        ir.export_only(&entries.chain(globals).collect());
+        let (header, wrappers) = (c::header(&functions, cpu), c::wrappers(&functions, &faults, cpu));
+        Ok(Self { header, wrappers, program: ir.emit(Format::Object)?, data })
+    }
+
+    pub fn link(self, kernels: &[Object], product: &Product) -> Result<Library> {
+        let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
+        let binary = tempfile::tempdir().and_then(|folder| {
+            self.write_inputs(folder.path(), kernels)?;
+            link(&compiler, folder.path(), product)
+        });
+        let binary = binary.map_err(|error| {
+            Diagnostic::error(format!("cannot link '{}' with '{compiler}': {error}", product.file_name))
+                .hint("compiling ahead of time needs a C compiler; set CC to choose one")
+        })?;
+        Ok(Library { binary, header: self.header })
+    }
+
+    /// The objects are listed in a file, because there may be more than a command line holds.
+    fn write_inputs(&self, folder: &Path, kernels: &[Object]) -> io::Result<()> {
+        let objects = [&self.program[..], RUNTIME].into_iter().chain(kernels.iter().map(|it| &it.bytes[..]));
+        let objects = objects.enumerate().map(|(index, bytes)| (format!("{index}.o"), bytes)).collect_vec();
+        objects.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?;
+        fs::write(folder.join("objects"), objects.iter().map(|(name, _)| name).join("\n"))?;
+        fs::write(folder.join("kernels.h"), &self.header)?;
+        fs::write(folder.join("wrappers.c"), &self.wrappers)?;
+        data::write(folder, &self.data)
+    }
 }
 
 /// `compiler` may have arguments of its own, as `CC` often does.
@@ -74,17 +96,7 @@ fn link(compiler: &str, folder: &Path, product: &Product) -> io::Result<Vec<u8>>
     let mut words = compiler.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).current_dir(folder);
-    command.args([
-        "-std=c99",
-        "-O1",
-        "-fPIC",
-        "wrappers.c",
-        data::ASSEMBLY,
-        "kernels.o",
-        "runtime.o",
-        "-o",
-        "output",
-    ]);
+    command.args(["-std=c99", "-O1", "-fPIC", "wrappers.c", data::ASSEMBLY, "@objects", "-o", "output"]);
     if product.is_shared() {
         // The pool's threads would outlive an unloaded library.
         command.args(["-shared", "-pthread", "-lm", "-Wl,-z,nodelete"]);

@@ -1,0 +1,135 @@
+//! The unit of compilation: a few functions that are compiled alone, and named after all that they depend on.
+
+use super::{Scope, kernel, task};
+use crate::{
+    digest::Digest,
+    mlir::builder::{Builder, NewOp, Value},
+    nest::Poly,
+    plan::{Call, Kernel, Planner},
+};
+use itertools::Itertools;
+use melior::ir::{
+    Region, Type,
+    attribute::{ArrayAttribute, StringAttribute, TypeAttribute},
+    r#type::FunctionType,
+};
+
+/// The most of a symbol that goes to saying what its kernel does.
+const DESCRIPTION_LENGTH: usize = 80;
+
+pub struct Unit {
+    /// Units with one digest have the same machine code.
+    pub digest: Digest,
+    /// Its functions. A kernel with packs of constants has a second one, which fills those.
+    pub symbols: Vec<String>,
+    content: Content,
+}
+
+enum Content {
+    /// The planner's kernel of this number.
+    Kernel(usize),
+    Task(task::Shape),
+}
+
+/// The parameters of a function: pointers that do not alias, and then numbers. It has no results.
+#[derive(Clone, Copy)]
+pub struct Parameters {
+    pub pointers: usize,
+    pub numbers: usize,
+}
+
+impl Parameters {
+    /// `(frame, begin, end, worker)`
+    pub const OF_TASK: Self = Self { pointers: 1, numbers: 3 };
+
+    /// `(buffers..., scratch, kept, fault, parameters..., end of the tasks, first task)`
+    pub fn of_kernel(kernel: &Kernel) -> Self {
+        Self { pointers: kernel.buffers + 3, numbers: kernel.params + 2 }
+    }
+
+    fn types<'c>(self, builder: &Builder<'c>) -> Vec<Type<'c>> {
+        [vec![builder.pointer_type(); self.pointers], vec![builder.word_type(); self.numbers]].concat()
+    }
+
+    pub fn function_type<'c>(self, builder: &Builder<'c>) -> Type<'c> {
+        FunctionType::new(builder.context, &self.types(builder), &[]).into()
+    }
+
+    /// Starts a private function. Without a block in `body`, it is a declaration.
+    pub fn function<'c>(self, module: &Builder<'c>, name: &str, body: Region<'c>) -> NewOp<'c> {
+        (module.op("func.func", &[]).region(body))
+            .attribute("sym_name", StringAttribute::new(module.context, name))
+            .attribute("sym_visibility", StringAttribute::new(module.context, "private"))
+            .attribute("function_type", TypeAttribute::new(self.function_type(module)))
+    }
+
+    /// The numbers become the parameters of the scope that `body` gets.
+    fn define<'c>(self, module: &Builder<'c>, name: &str, body: impl FnOnce(&mut Scope<'c>, Vec<Value<'c>>)) {
+        let (region, inside, mut arguments) = module.region(&self.types(module));
+        body(&mut Scope::new(inside, arguments.split_off(self.pointers)), arguments);
+        inside.op("func.return", &[]).build(&[]);
+        let [unaliased, plain] = ["{llvm.noalias}", "{}"].map(|text| module.parse_attribute(text));
+        let argument_attributes = [vec![unaliased; self.pointers], vec![plain; self.numbers]].concat();
+        self.function(module, name, region)
+            .attribute("arg_attrs", ArrayAttribute::new(module.context, &argument_attributes))
+            // Two objects that `compile` made may hold the same unit, and end in one program.
+            .attribute("llvm.linkage", module.parse_attribute("#llvm.linkage<weak_odr>"))
+            .build(&[]);
+    }
+}
+
+impl Unit {
+    /// `compiler` stands for all that turns ops into machine code.
+    pub fn kernel(compiler: Digest, planner: &Planner, call: &Call) -> Self {
+        let kernel = planner.kernel(call.kernel);
+        let description = describe(call, kernel);
+        let digest = Digest::of((compiler, &planner.options, planner.request(call.kernel), &description));
+        let symbol = format!("rlinalg_{description}_{digest:.16}");
+        let preparation = (kernel.kept_bytes > 0).then(|| format!("{symbol}_pack"));
+        Self {
+            digest,
+            symbols: [symbol].into_iter().chain(preparation).collect(),
+            content: Content::Kernel(call.kernel),
+        }
+    }
+
+    pub fn task(compiler: Digest, shape: task::Shape) -> Self {
+        let digest = Digest::of((compiler, &shape));
+        Self { digest, symbols: vec![format!("rlinalg_task_{digest:.16}")], content: Content::Task(shape) }
+    }
+
+    /// Appends its functions to a module.
+    pub fn emit<'c>(&self, module: &Builder<'c>, planner: &Planner) {
+        let kernel = match &self.content {
+            Content::Kernel(index) => planner.kernel(*index),
+            Content::Task(shape) => {
+                return Parameters::OF_TASK.define(module, &self.symbols[0], |scope, frame| {
+                    task::emit(scope, shape, frame[0], [0, 1, 2].map(Poly::param))
+                });
+            }
+        };
+        for (symbol, emit) in self.symbols.iter().zip([kernel::run, kernel::prepare]) {
+            Parameters::of_kernel(kernel).define(module, symbol, |scope, mut buffers| {
+                let (scratch, kept, fault) =
+                    buffers.drain(kernel.buffers..).collect_tuple().expect("three are left");
+                let tasks = [kernel.params + 1, kernel.params].map(Poly::param);
+                emit(
+                    scope,
+                    kernel,
+                    kernel::Arguments { buffers, scratch, kept, fault, tasks },
+                    &planner.options,
+                );
+            });
+        }
+    }
+}
+
+/// For whoever reads a profile: the op's name and the sizes of its loops, as in `matmul_128x768xN`.
+fn describe(call: &Call, kernel: &Kernel) -> String {
+    let origin = call.origins.last().expect("a stage has an origin");
+    let op = origin.split(' ').next().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
+    let size = |extent: &Poly| extent.constant().map_or("N".into(), |size| size.to_string());
+    let sizes = kernel.main.nest.loops.iter().map(|each| size(&each.extent)).join("x");
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+    format!("{op}_{sizes}").chars().map(plain).take(DESCRIPTION_LENGTH).collect()
+}
