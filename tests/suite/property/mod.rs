@@ -99,5 +99,5 @@ fn random_large_ops_match_the_reference() {
 
 #[test]
 fn random_programs_match_the_evaluator() {
-    holds_for_all("random_programs_match_the_evaluator", programs::Programs, 200);
+    holds_for_all("random_programs_match_the_evaluator", programs::Programs, 300);
 }

@@ -208,6 +208,7 @@ impl Printer<'_> {
         let bounds = |in_bounds: bool, vector: &Type| {
             format!("{{in_bounds = {:?}}}", vec![in_bounds; vector.sizes.len()])
         };
+        let arrow = if results.is_empty() { "" } else { " -> " };
         let ins_outs = || {
             let (ins, outs) = operands.split_at(operands.len() - 1);
             format!("ins({}) outs({})", self.typed(ins), self.typed(outs))
@@ -239,6 +240,7 @@ impl Printer<'_> {
             Kind::Splat if operands.len() == 1 => format!("tensor.splat {all} : {result}"),
             Kind::Splat => format!("tensor.splat {}[{}] : {result}", name(0), from(1)),
             Kind::FromElements => format!("tensor.from_elements {all} : {result}"),
+            Kind::Clone => format!("bufferization.alloc_tensor() copy({all}) : {result}"),
             Kind::Cast => format!("tensor.cast {all} : {} to {result}", ty(0)),
             Kind::ExtractSlice(slice) => {
                 format!(
@@ -280,9 +282,11 @@ impl Printer<'_> {
                 )
             }
             Kind::LoopIndex(number) => format!("linalg.index {number} : index"),
-            Kind::Fill => format!("linalg.fill {} -> {result}", ins_outs()),
+            Kind::Fill => format!("linalg.fill {}{arrow}{result}", ins_outs()),
             Kind::Matmul => format!("linalg.matmul {} -> {result}", ins_outs()),
-            Kind::Transpose(order) if order.is_sorted() => format!("linalg.copy {} -> {result}", ins_outs()),
+            Kind::Transpose(order) if order.is_sorted() => {
+                format!("linalg.copy {}{arrow}{result}", ins_outs())
+            }
             Kind::Transpose(order) => format!("linalg.transpose {} permutation = {order:?}", ins_outs()),
             Kind::TransferRead { in_bounds } => {
                 let last = operands.len() - 1;
@@ -361,21 +365,21 @@ impl Printer<'_> {
                 self.region(body, "scf.yield", Blocks::One);
             }
             Kind::Forall(slice) => {
-                let (index, shared) = (self.name(body.arguments[0]), self.name(body.arguments[1]));
+                let (index, shared) = (self.name(body.arguments[0]), &body.arguments[1..]);
                 let range = format!("({index}) = ({}) to ({}) step ({})", name(0), name(1), name(2));
-                self.line(format!(
-                    "{head}scf.forall {range} shared_outs({shared} = {}) -> ({result}) {{",
-                    name(3)
-                ));
-                self.region_ending(body, Blocks::One, |this| {
-                    let (tile, slice) = (&body.yields[..1], this.slice(slice, &body.yields[1..]));
-                    let insert = format!(
-                        "{} into {shared}{slice} : {} into {result}",
-                        this.names(tile),
-                        this.types(tile)
-                    );
-                    format!("scf.forall.in_parallel {{ tensor.parallel_insert_slice {insert} }}")
-                });
+                let outputs = self.assigned(shared, &operands[3..]);
+                self.line(format!("{head}scf.forall {range} shared_outs({outputs}) -> ({result}) {{"));
+                self.depth += 1;
+                self.ops(body, Blocks::One);
+                self.line("scf.forall.in_parallel {");
+                let slice = self.slice(slice, &body.yields[shared.len()..]);
+                for (&tile, &whole) in body.yields.iter().zip(shared) {
+                    let types = format!("{} into {}", self.types(&[tile]), self.types(&[whole]));
+                    let (tile, whole) = (self.name(tile), self.name(whole));
+                    self.line(format!("  tensor.parallel_insert_slice {tile} into {whole}{slice} : {types}"));
+                }
+                self.line("}");
+                self.depth -= 1;
             }
             Kind::While(_) => {
                 let (carried, types) = (self.assigned(&body.arguments, operands), self.types(operands));

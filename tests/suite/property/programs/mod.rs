@@ -5,17 +5,17 @@
 mod check;
 mod evaluate;
 mod generate;
+mod generator_tests;
 mod mlir;
 mod model;
 mod prune;
 mod shrink;
 
-use super::{Subject, failure::Failure, model::row_major, seeds, worker::Verdict};
-use crate::support::{Scratch, llvm_tool};
-use itertools::Itertools;
+use super::{Subject, failure::Failure, model::row_major, worker::Verdict};
+
 use model::{Arguments, Case};
 use rlinalg::array::{View, file};
-use std::{fs, path::Path};
+use std::{collections::HashSet, fs, path::Path};
 
 pub struct Programs;
 
@@ -41,9 +41,13 @@ impl Subject for Programs {
     fn simplify(&self, failure: &mut Failure) {
         let mut case = replay(&failure.tape);
         let (mut edits, mut next, mut in_vain) = (shrink::edits(&case), 0, 0);
+        let outline = |case: &Case| format!("{}{:?}", mlir::module(&case.program), case.settings);
+        let mut tried = HashSet::from([outline(&case)]);
         while in_vain < edits.len() && failure.attempts > 0 {
             next %= edits.len();
-            match edits[next].apply(&case) {
+            let is_worth_trying =
+                |simpler: &Case| tried.insert(outline(simpler)) && evaluate::run(&simpler.program).is_ok();
+            match edits[next].apply(&case).filter(is_worth_trying) {
                 Some(simpler) if failure.adopt(&[&failure.tape[..], &[next]].concat()) => {
                     (edits, case, in_vain) = (shrink::edits(&simpler), simpler, 0);
                 }
@@ -79,30 +83,4 @@ impl Subject for Programs {
         }
         format!("{text}{settings:?}\nIn {}:\n  {command}\n", folder.display())
     }
-}
-
-/// The ops that the drawn programs must hold between them.
-const COVERED: &str = "scf.for scf.while scf.if scf.index_switch scf.execute_region scf.forall cf.br cf.cond_br \
-    cf.switch func.call arith.select arith.index_castui tensor.insert tensor.extract tensor.insert_slice \
-    tensor.extract_slice tensor.concat tensor.pad tensor.cast tensor.collapse_shape tensor.expand_shape \
-    tensor.reshape tensor.generate tensor.from_elements tensor.splat tensor.gather tensor.scatter tensor.dim \
-    tensor.empty linalg.generic linalg.matmul linalg.fill linalg.copy linalg.transpose vector.transfer_read \
-    vector.transfer_write memref.alloc memref.store memref.load memref.copy bufferization.to_tensor \
-    bufferization.to_buffer bufferization.materialize_in_destination";
-
-#[test]
-fn drawn_programs_are_valid_and_varied() {
-    let modules =
-        seeds(300).map(|seed| format!("// seed {seed}\n{}", mlir::module(&generate::case(seed).program)));
-    let (text, scratch) = (modules.collect_vec().join("// -----\n"), Scratch::new());
-    scratch.write("all.mlir", &text);
-    scratch.run(llvm_tool("mlir-opt"), &["--split-input-file", "all.mlir", "-o", "out.mlir"]).succeeds();
-    let missing = COVERED
-        .split_whitespace()
-        .filter(|name| !text.contains(&format!("{name} ")) && !text.contains(&format!("{name}(")));
-    assert!(
-        seeds(300).count() < 300 || missing.clone().count() == 0,
-        "none holds {:?}",
-        missing.collect_vec()
-    );
 }

@@ -94,6 +94,8 @@ pub enum Kind {
     FromElements,
     Generate,
     Cast,
+    /// `bufferization.alloc_tensor` with a `copy`.
+    Clone,
     ExtractSlice(Slice),
     InsertSlice(Slice),
     Concat {
@@ -133,7 +135,7 @@ pub enum Kind {
     },
     /// The operands are the bounds, the step and the carried values.
     For,
-    /// As `For`, with one shared output. Its block yields a tile, and the operands of the slice that it goes to.
+    /// As `For`. Its block yields a tile of each shared output, and then the operands of the one slice that they go to.
     Forall(Slice),
     /// The first region yields the condition before the values that it forwards.
     While(Spelling),

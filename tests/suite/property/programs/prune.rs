@@ -34,16 +34,21 @@ impl Program {
             .collect()
     }
 
-    pub fn prune(&mut self) {
+    /// The number of its functions, its ops and their operands.
+    pub fn size(&self) -> usize {
+        self.functions.len() + self.walk().len() + self.uses().len()
+    }
+
+    pub fn pruned(&self) -> Self {
+        let mut program = self.clone();
         loop {
-            let size = |program: &Self| (program.uses().len(), program.walk().len(), program.functions.len());
-            let (before, used) = (size(self), HashSet::from_iter(self.uses()));
+            let (before, used) = (program.size(), HashSet::from_iter(program.uses()));
             let is_needed = |op: &Op| op.results.iter().any(|id| used.contains(id)) || writes_memory(op);
-            self.each_block(&mut |block| block.ops.retain(is_needed));
-            self.each_op(|op| prune_slots(op, &used));
-            (0..self.functions.len()).rev().for_each(|number| self.prune_function(number, &used));
-            if size(self) == before {
-                return;
+            program.each_block(&mut |block| block.ops.retain(is_needed));
+            program.each_op(|op| prune_slots(op, &used));
+            (0..program.functions.len()).rev().for_each(|number| program.prune_function(number, &used));
+            if program.size() == before {
+                return program;
             }
         }
     }
@@ -78,9 +83,9 @@ impl Program {
 }
 
 fn writes_memory(op: &Op) -> bool {
-    let is_effect =
-        op.results.is_empty() && matches!(op.kind, Kind::Insert | Kind::Materialize | Kind::Dealloc);
-    is_effect || op.regions.iter().flat_map(|region| &region.ops).any(writes_memory)
+    let only_has_effects =
+        op.results.is_empty() && op.regions.is_empty() && !matches!(op.kind, Kind::Call(_));
+    only_has_effects || op.regions.iter().flat_map(|region| &region.ops).any(writes_memory)
 }
 
 fn flags(ids: &[Id], used: &HashSet<Id>) -> Vec<bool> {

@@ -1,7 +1,7 @@
 //! The edits that make a case simpler. Each keeps the program well typed, and the evaluator refuses the rest.
 
 use super::{
-    evaluate, mlir,
+    evaluate,
     model::{Arguments, Array, Block, Case, Container, Element, Id, Kind, Op, Program, Spelling, Type},
 };
 use itertools::Itertools;
@@ -34,6 +34,7 @@ pub fn edits(case: &Case) -> Vec<Edit> {
             && program.types[id].element != Element::I1
     };
     let mut edits = vec![Edit::Prune];
+    edits.extend((0..ops.len()).rev().map(Edit::Remove));
     if main.yields.len() > 1 {
         edits.extend(main.yields.iter().map(|&id| Edit::Return(vec![id])));
         edits.extend(main.yields.iter().copied().combinations(main.yields.len() - 1).map(Edit::Return));
@@ -67,7 +68,7 @@ pub fn edits(case: &Case) -> Vec<Edit> {
             }
         }
     }
-    edits.extend((0..ops.len()).flat_map(|op| [Edit::Remove(op), Edit::WriteAsScf(op)]));
+    edits.extend((0..ops.len()).map(Edit::WriteAsScf));
     let settings: [fn(&mut Case); _] = [
         |case| case.settings.threads = 1,
         |case| case.settings.strict_fp = false,
@@ -84,15 +85,18 @@ fn is_constant(op: &Op, id: Id) -> bool {
 }
 
 impl Edit {
-    /// `None` if it changes nothing, or leaves a program without a defined result.
+    /// `None` if it does not fit the case. What it gives may have no defined result.
     pub fn apply(&self, case: &Case) -> Option<Case> {
-        let (mut edited, text) = (case.clone(), mlir::module(&case.program));
+        let mut edited = case.clone();
         let uses = case.program.uses();
         let program = &mut edited.program;
         match *self {
-            Self::Prune => program.prune(),
+            Self::Prune => *program = program.pruned(),
             Self::Setting(change) => change(&mut edited),
-            Self::Return(ref values) => program.functions[0].body.yields.clone_from(values),
+            Self::Return(ref values) => {
+                program.functions[0].body.yields.clone_from(values);
+                (program.pruned().size() < case.program.pruned().size()).then_some(())?;
+            }
             Self::Remove(op) => {
                 let is_unused = program.walk()[op].results.iter().all(|id| !uses.contains(id));
                 is_unused.then(|| program.replace_op(op, Vec::new()))?;
@@ -114,13 +118,10 @@ impl Edit {
             }
         }
         // A case that fails only with its unused ops keeps them, and loses them one by one.
-        let mut pruned = case.program.clone();
-        pruned.prune();
-        if mlir::module(&pruned) == text {
-            edited.program.prune();
+        if case.program.pruned().size() == case.program.size() {
+            edited.program = edited.program.pruned();
         }
-        let is_changed = edited.settings != case.settings || mlir::module(&edited.program) != text;
-        (is_changed && evaluate::run(&edited.program).is_ok()).then_some(edited)
+        Some(edited)
     }
 }
 

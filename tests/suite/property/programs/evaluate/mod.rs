@@ -33,9 +33,15 @@ pub struct Outcome {
 }
 
 pub fn run(program: &Program) -> Result<Outcome> {
+    run_spoiling(program, None)
+}
+
+/// Runs the program as a faulty compiler might: each element of the tensor `spoiled` comes out wrong.
+pub fn run_spoiling(program: &Program, spoiled: Option<Id>) -> Result<Outcome> {
     let (main, count) = (&program.functions[0].body, program.types.len());
     let mut machine = Machine {
         program,
+        spoiled,
         frame: vec![Value::Scalar(None); count],
         first_values: vec![None; count],
         live: Amount::default(),
@@ -124,6 +130,7 @@ fn elementwise(operands: &[Value], function: impl Fn(&[i64]) -> Result<i64>) -> 
 
 struct Machine<'a> {
     program: &'a Program,
+    spoiled: Option<Id>,
     frame: Vec<Value>,
     first_values: Vec<Option<Array>>,
     live: Amount,
@@ -134,7 +141,12 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn bind(&mut self, ids: &[Id], values: Vec<Value>) -> Result<()> {
-        for (&id, value) in ids.iter().zip_eq(values) {
+        for (&id, mut value) in ids.iter().zip_eq(values) {
+            if let Value::Array(array) = &mut value
+                && self.spoiled == Some(id)
+            {
+                Rc::make_mut(array).elements.iter_mut().flatten().for_each(|number| *number ^= 1);
+            }
             let Type { container, element, sizes } = &self.program.types[id];
             if *container != Container::Scalar {
                 let array = value.array();
@@ -216,6 +228,10 @@ impl Machine<'_> {
                 )?;
                 Ok(operands[1].written(Array::clone(&operands[0].array())))
             }
+            Kind::Fill | Kind::Transpose(_) => {
+                let contents = self.array(op, &self.program.types[op.operands[1]], &operands)?;
+                Ok(operands[1].written(contents))
+            }
             Kind::Dealloc => Ok(Vec::new()),
             _ => Ok(vec![self.value(op, &operands)?]),
         }
@@ -258,7 +274,7 @@ impl Machine<'_> {
         let shape = |sizes: &[Value]| shape_of(&sizes_of(ty, sizes)?);
         match &op.kind {
             Kind::Constant(array) => Ok(array.clone()),
-            Kind::Cast | Kind::ToTensor(_) | Kind::ToBuffer => Ok(Array::clone(&arrays[0])),
+            Kind::Cast | Kind::Clone | Kind::ToTensor(_) | Kind::ToBuffer => Ok(Array::clone(&arrays[0])),
             Kind::Empty => Array::build(&shape(operands)?, |_| Ok(None)),
             Kind::Splat => Array::build(&shape(&operands[1..])?, |_| operands[0].number().map(Some)),
             Kind::Fill => Array::build(&arrays[1].shape, |_| operands[0].number().map(Some)),
@@ -386,15 +402,20 @@ impl Machine<'_> {
     }
 
     fn forall(&mut self, body: &Block, slice: &Slice, operands: &[Value]) -> Result<Vec<Value>> {
-        let (mut result, mut written) = (Array::clone(&operands[3].array()), Vec::new());
+        let shared = &operands[3..];
+        let (mut results, mut written) = (shared.iter().map(Value::array).collect_vec(), Vec::new());
         for index in trips(operands)? {
-            let yielded = self.block(body, vec![Value::Scalar(Some(index)), operands[3].clone()])?;
-            let part = result.slice(slice, &fill_in(&slice.entries, &yielded[1..])?)?;
-            result = result.with(&part, &yielded[0].array())?;
+            let yielded = self.block(body, [&scalars(&[index]), shared].concat())?;
+            let (tiles, entries) = yielded.split_at(shared.len());
+            require(results.iter().map(|result| &result.shape).all_equal(), "the sizes of operands differ")?;
+            let part = results[0].slice(slice, &fill_in(&slice.entries, entries)?)?;
+            for (result, tile) in results.iter_mut().zip(tiles) {
+                *result = result.with(&part, &tile.array())?.into();
+            }
             written.extend(part.positions);
         }
         require(written.iter().all_unique(), "parallel trips write one element")?;
-        Ok(vec![Value::Array(result.into())])
+        Ok(results.into_iter().map(Value::Array).collect())
     }
 }
 

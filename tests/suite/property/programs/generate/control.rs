@@ -32,7 +32,7 @@ impl Generator<'_> {
             }
             slots.push(form);
         }
-        if self.c.percent(50) {
+        if self.c.percent(75) {
             slots.insert(self.c.below(slots.len() + 1), TALLY);
         }
         slots
@@ -183,20 +183,26 @@ impl Generator<'_> {
         self.emit(Kind::ExecuteRegion, &[], &slots, vec![body]);
     }
 
-    /// An `scf.for` or `scf.forall` that updates a tensor tile by tile.
+    /// An `scf.for` or `scf.forall` that updates one or two tensors tile by tile.
     pub fn tiled_loop(&mut self) {
         let source = self.tensor_where(|form| form.rank() > 0);
         let (form, step, is_parallel) = (self.form(source), self.c.between(1, 3), self.c.percent(50));
         let axis = self.c.below(form.rank());
-        let target = if self.c.percent(50) { source } else { self.destination(&form) };
-        let (form, is_undefined) = (self.form(target), self.facts[target].is_undefined);
-        let operands = [self.index(0), self.size(form.dims[axis].extent), self.index(step), target];
+        let count = self.c.weighted(&[(75, 1), (25, 2)]);
+        let targets = (0..count)
+            .map(|_| if self.c.percent(50) { source } else { self.destination(&form) })
+            .collect_vec();
+        let forms = targets.iter().map(|&target| self.form(target)).collect_vec();
+        let bounds = [self.index(0), self.size(form.dims[axis].extent), self.index(step)];
         let mut kind = Kind::For;
-        let body = self.block(&[Form::INDEX, form.clone()], |g, arguments| {
-            let [index, whole] = arguments[..] else { unreachable!() };
+        let body = self.block(&[&[Form::INDEX], &forms[..]].concat(), |g, arguments| {
+            let (index, wholes) = (arguments[0], &arguments[1..]);
             g.facts[index].below = Some(form.dims[axis].extent);
-            if is_parallel || is_undefined {
-                g.hide(&[whole]);
+            for (&whole, &target) in wholes.iter().zip(&targets) {
+                // A parallel trip may touch only its own tile.
+                if is_parallel || g.facts[target].is_undefined {
+                    g.hide(&[whole]);
+                }
             }
             if is_parallel {
                 g.hide(&g.memrefs());
@@ -205,16 +211,25 @@ impl Generator<'_> {
             if g.c.percent(60) {
                 g.read_window(source, &window);
             }
-            let tile = g.read_window(whole, &window);
-            g.facts[tile].is_undefined = is_undefined;
-            let tile = if is_undefined { g.generic_into(tile) } else { g.updated(tile) };
-            if !is_parallel {
-                return vec![g.write_window(tile, whole, &window)];
+            let update = |(&whole, &target): (&Id, &Id)| {
+                let tile = g.read_window(whole, &window);
+                g.facts[tile].is_undefined = g.facts[target].is_undefined;
+                let tile = if g.facts[tile].is_undefined { g.generic_into(tile) } else { g.updated(tile) };
+                if is_parallel {
+                    return g.cast(tile, &window.form);
+                }
+                let updated = g.write_window(tile, whole, &window);
+                g.hide(&[updated]);
+                updated
+            };
+            let mut yields = wholes.iter().zip(&targets).map(update).collect_vec();
+            if is_parallel {
+                kind = Kind::Forall(window.slice);
+                yields.extend(window.operands);
             }
-            kind = Kind::Forall(window.slice);
-            [vec![g.cast(tile, &window.form)], window.operands].concat()
+            yields
         });
-        self.emit(kind, &operands, &[form], vec![body]);
+        self.emit(kind, &[&bounds, &targets[..]].concat(), &forms, vec![body]);
     }
 
     /// The `step` elements from `index` on along `axis`, or those that are left.

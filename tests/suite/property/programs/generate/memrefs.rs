@@ -21,8 +21,12 @@ impl Generator<'_> {
     }
 
     fn copy_into(&mut self, tensor: Id, memref: Id) {
-        let source = if self.c.percent(30) { self.read_only_buffer(tensor) } else { tensor };
-        self.effect(Kind::Materialize, &[source, memref]);
+        if self.c.percent(60) {
+            return self.effect(Kind::Materialize, &[tensor, memref]);
+        }
+        let (source, axes) = (self.read_only_buffer(tensor), (0..self.form(tensor).rank()).collect());
+        let kind = if self.c.percent(50) { Kind::Materialize } else { Kind::Transpose(axes) };
+        self.effect(kind, &[source, memref]);
     }
 
     fn contents(&mut self, memref: Id, attributes: &'static str) {
@@ -32,7 +36,8 @@ impl Generator<'_> {
     pub fn through_memory(&mut self) {
         let tensor = self.tensor_where(|_| true);
         let form = self.form(tensor);
-        match self.c.below(6) {
+        match self.c.below(7) {
+            2 => drop(self.value(Kind::Clone, &[tensor], form)),
             0 => {
                 let buffer = self.read_only_buffer(tensor);
                 self.extract(buffer);
@@ -73,10 +78,14 @@ impl Generator<'_> {
     pub fn use_memref(&mut self) {
         let memrefs = self.memrefs();
         let memref = self.c.pick(&memrefs);
-        match self.c.below(6) {
+        match self.c.below(8) {
             0 => drop(self.extract(memref)),
+            5 => {
+                let number = self.number(self.form(memref).element);
+                self.effect(Kind::Fill, &[number, memref]);
+            }
             1 | 2 => drop(self.insert_into(memref)),
-            3 => self.contents(memref, ""),
+            3 | 4 => self.contents(memref, ""),
             _ => {
                 let tensor = self.tensor_of(&self.form(memref).held_in(Container::Tensor));
                 self.copy_into(tensor, memref);

@@ -85,7 +85,7 @@ struct Generator<'a> {
 
 impl<'a> Generator<'a> {
     fn new(c: &'a mut Choices, steps_left: usize, element: Element) -> Self {
-        let sizes = [c.pick(&[2, 3, 4, 4, 5, 8]), c.pick(&[1, 2, 3, 4, 6, 17])];
+        let sizes = [c.pick(&[2, 3, 3, 4, 4, 4, 5, 5, 8, 8, 24]), c.pick(&[1, 2, 2, 3, 3, 4, 6, 6, 17, 37])];
         let (facts, callees, ops, visible) = Default::default();
         let functions = vec![Function::default()];
         Self { c, facts, functions, callees, ops, visible, depth: 0, steps_left, element, sizes }

@@ -162,7 +162,9 @@ impl Generator<'_> {
                 self.compare(Predicate::Equal, bit, zero)
             }
             _ => {
-                let (left, right) = (self.number(self.element), self.number(self.element));
+                let left = self.number(self.element);
+                self.hide(&[left]);
+                let right = self.number(self.element);
                 let predicate = self.c.pick(&[Predicate::Less, Predicate::AtLeast]);
                 self.compare(predicate, left, right)
             }
@@ -186,7 +188,7 @@ impl Generator<'_> {
         let Some((&first, rest)) = terms.split_first() else { return self.number(element) };
         let mut mixed = self.convert(first, element);
         for &term in rest {
-            if self.c.percent(if element.is_float() { 20 } else { 50 }) {
+            if self.c.percent(if element.is_float() { 40 } else { 70 }) {
                 mixed = self.binary_with(Binary::Mul, mixed, 3);
             }
             let (term, function) = (self.convert(term, element), self.arithmetic(element));

@@ -22,6 +22,7 @@ pub struct Range {
 }
 
 /// A slice with its operands, and the form of what it holds.
+#[derive(Clone)]
 pub struct Window {
     pub slice: Slice,
     pub operands: Vec<Id>,
@@ -160,23 +161,36 @@ impl Generator<'_> {
         self.write_window(source, tensor, &window);
     }
 
-    /// Takes a slice, changes it, and puts it back: mostly where it was, or else shifted or into another tensor.
+    /// A window of the same sizes that starts no later, so that the two often overlap.
+    fn shifted(&mut self, window: &Window) -> Window {
+        let mut shifted = window.clone();
+        match &mut shifted.slice.entries[0] {
+            Some(offset) => *offset = self.c.below(*offset as usize + 1).saturating_sub(1) as i64,
+            None => shifted.operands[0] = self.binary_with(Binary::UnsignedDiv, window.operands[0], 2),
+        }
+        shifted
+    }
+
+    /// Takes a slice, changes it, perhaps by its neighbour, and puts it back: mostly where it was, or else shifted
+    /// or into another tensor.
     pub fn update_slice(&mut self) {
-        let (mut tensor, mut window) = self.tensor_and_window();
-        let (form, mut part) = (self.form(tensor), self.read_window(tensor, &window));
-        if self.c.percent(80) {
-            part = self.updated(part);
-        }
+        let (mut tensor, window) = self.tensor_and_window();
+        let mut windows = [self.shifted(&window), window];
+        self.c.disorder(100, &mut windows);
+        let mut part = self.read_window(tensor, &windows[0]);
         match self.c.below(10) {
-            0 => tensor = self.tensor_like(&form),
-            // The first offset can always be lower, and the two places then often overlap.
-            1..4 => match &mut window.slice.entries[0] {
-                Some(offset) => *offset /= 2,
-                None => window.operands[0] = self.binary_with(Binary::UnsignedDiv, window.operands[0], 2),
-            },
-            _ => {}
+            0 | 1 => {}
+            2..5 => {
+                let neighbour = self.read_window(tensor, &windows[1]);
+                part = self.generic_from(neighbour, part);
+            }
+            _ => part = self.updated(part),
         }
-        self.write_window(part, tensor, &window);
+        if self.c.percent(10) {
+            tensor = self.tensor_like(&self.form(tensor));
+        }
+        let is_moved = self.c.percent(30);
+        self.write_window(part, tensor, &windows[usize::from(is_moved)]);
     }
 
     /// A tensor of the same sizes, which could take this one's memory.

@@ -78,6 +78,12 @@ impl Generator<'_> {
         self.parallel_generic(&loops, inputs, vec![(output, (0..loops.rank()).collect())])[0]
     }
 
+    pub fn generic_from(&mut self, input: Id, output: Id) -> Id {
+        let loops = self.form(output);
+        let [inputs, outputs] = [input, output].map(|id| vec![(id, (0..loops.rank()).collect())]);
+        self.parallel_generic(&loops, inputs, outputs)[0]
+    }
+
     fn parallel_generic(&mut self, loops: &Form, inputs: Operands, outputs: Operands) -> Vec<Id> {
         let (count, targets) = (inputs.len(), outputs.iter().map(|&(id, _)| id).collect_vec());
         self.emit_generic(inputs, outputs, |g, elements| {
