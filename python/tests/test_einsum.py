@@ -87,7 +87,7 @@ def test_out_is_overwritten_and_widens_the_sum():
 
 def test_any_letter_is_a_label():
     assert_array_equal(rlinalg.einsum("βα", A), A.T)
-    assert_array_equal(rlinalg.einsum("行×,×->行", A, B), A @ B)
+    assert_array_equal(rlinalg.einsum("行÷,÷->行", A, B), A @ B)
     assert_array_equal(rlinalg.einsum(A, [1000, 60]), A.T)
 
 
