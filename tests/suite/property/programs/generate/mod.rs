@@ -67,6 +67,8 @@ struct Callee {
     results: Vec<Form>,
 }
 
+type Step<'a> = fn(&mut Generator<'a>);
+
 struct Generator<'a> {
     c: &'a mut Choices,
     facts: Vec<Facts>,
@@ -152,7 +154,7 @@ impl<'a> Generator<'a> {
         self.steps_left = self.steps_left.saturating_sub(1);
         let nesting = if self.depth <= MOST_DEPTH { 2 - u32::from(self.depth > 1) } else { 0 };
         let on_memref = if self.memrefs().is_empty() { 0 } else { 40 };
-        let steps: [(u32, fn(&mut Self)); _] = [
+        let steps: [(u32, Step<'a>); _] = [
             (14, Self::insert),
             (12, Self::generic),
             (4, Self::reduction),

@@ -117,7 +117,8 @@ impl Generator<'_> {
             _ => {
                 let dim = form.dims[axis];
                 let size = dim.extent.known().unwrap_or(1);
-                let factor = self.c.pick(&(1..=size).filter(|&factor| size % factor == 0).collect_vec());
+                let factor =
+                    self.c.pick(&(1..=size).filter(|&factor| size.is_multiple_of(factor)).collect_vec());
                 let rest = if factor == 1 { dim } else { Dim::derived(&[dim], |sizes| sizes[0] / factor) };
                 let mut parts = [rest, Dim::fixed(factor)];
                 self.c.disorder(100, &mut parts);

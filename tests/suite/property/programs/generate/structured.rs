@@ -36,9 +36,8 @@ impl Generator<'_> {
     }
 
     fn some_loop_indices(&mut self, loops: &Form, chance: u32) -> Vec<Id> {
-        (0..loops.rank())
-            .filter_map(|number| self.c.percent(chance).then(|| self.loop_index(loops, number)))
-            .collect()
+        let numbers = (0..loops.rank()).filter(|_| self.c.percent(chance)).collect_vec();
+        numbers.into_iter().map(|number| self.loop_index(loops, number)).collect()
     }
 
     fn permutation(&mut self, rank: usize, chance: u32) -> Vec<usize> {
