@@ -78,13 +78,18 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
         if counts.is_empty() { [0.into(), 1.into()] } else { [first, end.least(&kernel.tasks())] };
     // A pack is filled outside some loops. If one of those is empty, its source may be too.
     let end = end * kernel.main.nest.outputs().least(&1.into());
-    scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
-        let mut ranges = whole_ranges(kernel);
-        for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
-            ranges[each] = block(scope, kernel, each, &number);
-        }
-        reduction_blocks(scope, &environment, kernel, totals, ranges);
-        none
+    // Where only the call tells whether sums are long, short ones get code of their own, which loses no time.
+    let is_long = totals.and_then(|totals| totals.are_needed(scope));
+    scope.either(is_long, &mut |scope, is_long| {
+        let totals = totals.filter(|_| is_long).inspect(|totals| totals.clear(scope));
+        scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
+            let mut ranges = whole_ranges(kernel);
+            for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
+                ranges[each] = block(scope, kernel, each, &number);
+            }
+            reduction_blocks(scope, &environment, kernel, totals, ranges);
+            none
+        })
     });
 
     let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);

@@ -1,4 +1,4 @@
-//! Long sums: cuts a tile's reduction loops into runs, and moves the accumulators to their totals after each.
+//! Long sums: cuts a tile's reduction loops into runs, and adds the accumulators to their totals after each.
 //! The loops inside a run are those that a short sum has.
 
 use super::{
@@ -12,18 +12,15 @@ use crate::{
     plan::{Kernel, Runs, target::LINE_BYTES},
     scalar::ElementType,
 };
-use melior::ir::Attribute;
 
 const F32: ElementType = ElementType::F32;
 const F64: ElementType = ElementType::F64;
 
-/// The `f64` totals of a kernel's sums.
+/// The `f64` totals of a kernel's sums. They are zero whenever no sum is under way.
 #[derive(Clone, Copy)]
 pub struct Totals<'a, 'c> {
     kernel: &'a Kernel,
     runs: &'a Runs,
-    /// `None` if the sums are known to be long.
-    is_long: Option<Value<'c>>,
     start: Value<'c>,
     /// Holds the pointer to the next tile's totals, if they wait between blocks. Each block visits the
     /// tiles in the same order.
@@ -42,28 +39,35 @@ pub struct BlockRuns<'a, 'c> {
     totals: Totals<'a, 'c>,
     /// Outermost first.
     cuts: Vec<Cut>,
-    /// Conditions, where `None` is true: the sums are long, and they start here, a run ends here, they end here.
-    opens: Option<Value<'c>>,
+    /// Whether each piece of this block ends a run. `None` is true.
     ends_run: Option<Value<'c>>,
-    closes: Option<Value<'c>>,
+    /// How many blocks follow.
+    blocks_left: Poly,
 }
 
 impl<'a, 'c> Totals<'a, 'c> {
     /// `scope` is at the start of the kernel.
     pub fn new(scope: &mut Scope<'c>, kernel: &'a Kernel, scratch: Value<'c>) -> Option<Self> {
         let runs = kernel.runs.as_ref()?;
-        let is_long = runs.is_long.constant().is_none().then(|| scope.holds(&(&runs.is_long - 1)));
         let (start, cursor) = match &runs.offset {
             Some(offset) => (scope.offset(scratch, offset), Some(scope.stack(8, 8))),
-            None => {
-                let (nest, tile) = (&kernel.main.nest, &kernel.main.tile);
-                let apart = (0..nest.loops.len())
-                    .filter(|&each| !nest.loops[each].reduces || tile.vector == Some(each));
-                let accumulators: i64 = apart.map(|each| tile.sizes[each]).product();
-                (scope.stack(accumulators * (runs.sums.len() * F64.bytes()) as i64, LINE_BYTES), None)
-            }
+            None => (scope.stack(runs.bytes.offset(), LINE_BYTES), None),
         };
-        Some(Self { kernel, runs, is_long, start, cursor })
+        Some(Self { kernel, runs, start, cursor })
+    }
+
+    /// Whether the sums are long. `None` is true.
+    pub fn are_needed(&self, scope: &mut Scope<'c>) -> Option<Value<'c>> {
+        (self.runs.is_long != 1.into()).then(|| scope.holds(&(&self.runs.is_long - 1)))
+    }
+
+    pub fn clear(&self, scope: &mut Scope<'c>) {
+        let count = self.runs.bytes.floor_div(self.bytes_of_one());
+        scope.repeat(&0.into(), &count, Vec::new(), &mut |scope, number, none| {
+            let total = scope.offset(self.start, &(number * self.bytes_of_one()));
+            scope.store(self.zero(scope, F64), total);
+            none
+        });
     }
 
     /// `block` is the number of the reduction's block and how many there are, if it has blocks.
@@ -86,141 +90,127 @@ impl<'a, 'c> Totals<'a, 'c> {
                 cuts.insert(0, Cut { index, length, count });
             }
         }
-        let Some([number, count]) = block else {
-            let is_long = self.is_long;
-            return BlockRuns { totals: self, cuts, opens: is_long, ends_run: is_long, closes: is_long };
+        let (Some([number, count]), Some(cursor)) = (block, self.cursor) else {
+            return BlockRuns { totals: self, cuts, ends_run: None, blocks_left: 0.into() };
         };
-        self.cursor.inspect(|&cursor| scope.store(self.start, cursor));
+        scope.store(self.start, cursor);
         // A run may span several short blocks, between which the accumulators wait in the outputs.
-        let (done, period) = (number + 1, self.repeats_in_a_run(scope, &terms));
-        let in_whole_runs = scope.quotient(&done, &period) * &period;
-        let [opens, ends_run, closes] = [number * -1, in_whole_runs - &done, &done - count].map(|margin| {
-            let holds = (margin != 0.into()).then(|| scope.holds(&margin));
-            holds.into_iter().chain(self.is_long).reduce(|a, b| scope.binary("arith.andi", a, b))
-        });
-        BlockRuns { totals: self, cuts, opens, ends_run, closes }
+        let (blocks_left, period) = (count - number - 1, self.repeats_in_a_run(scope, &terms));
+        let margin = scope.quotient(&blocks_left, &period) * &period - &blocks_left;
+        let ends_run = (margin != 0.into()).then(|| scope.holds(&margin));
+        BlockRuns { totals: self, cuts, ends_run, blocks_left }
     }
 
     /// How often so many terms fit in a run, but at least once.
     fn repeats_in_a_run(&self, scope: &mut Scope<'c>, terms: &Poly) -> Poly {
         scope.quotient(&self.runs.length, &terms.greatest(&1.into())).greatest(&1.into())
     }
-}
 
-/// What happens between an accumulator and its total.
-#[derive(Clone, Copy, PartialEq)]
-enum Transfer {
-    /// The total takes the accumulator's value.
-    Open,
-    /// The total adds it.
-    Add,
-    /// The accumulator takes the sum of both.
-    Close,
+    fn lanes(&self) -> Option<i64> {
+        let tile = &self.kernel.main.tile;
+        tile.vector.map(|_| tile.lanes)
+    }
+
+    /// The bytes of one accumulator's total.
+    fn bytes_of_one(&self) -> i64 {
+        self.lanes().unwrap_or(1) * F64.bytes() as i64
+    }
+
+    /// The negative one, which changes no sum.
+    fn zero(&self, scope: &Scope<'c>, ty: ElementType) -> Value<'c> {
+        let zero = scope.constant(float_bits(-0.0, ty), ty);
+        self.lanes().map_or(zero, |lanes| scope.splat(zero, lanes))
+    }
+
+    /// The places among a tile's accumulators of those that have a total.
+    fn slots(&self, accumulators: usize) -> Vec<usize> {
+        let reductions = self.kernel.main.nest.reductions.len();
+        (0..accumulators).filter(|slot| self.runs.sums.contains(&(slot % reductions))).collect()
+    }
+
+    /// Where the totals of the next tile start.
+    fn claim(&self, scope: &mut Scope<'c>, accumulators: usize) -> Value<'c> {
+        let Some(cursor) = self.cursor else { return self.start };
+        let first = scope.load(cursor, scope.pointer_type());
+        let next = scope.offset(first, &(self.slots(accumulators).len() as i64 * self.bytes_of_one()).into());
+        scope.store(next, cursor);
+        first
+    }
+
+    /// Moves the accumulators to their totals, which start at `first`. If no run is left, it moves those back.
+    fn end_run(
+        &self,
+        scope: &mut Scope<'c>,
+        first: Value<'c>,
+        accumulators: &[Value<'c>],
+        left: &Poly,
+    ) -> Values<'c> {
+        let is_last = scope.holds(&(left * -1));
+        scope.branch(is_last, &mut |scope, is_last| {
+            let mut accumulators = accumulators.to_vec();
+            for (number, slot) in (0..).zip(self.slots(accumulators.len())) {
+                let place = scope.offset(first, &(number * self.bytes_of_one()).into());
+                let before = scope.load(place, scope.shaped(F64, self.lanes()));
+                let run = scope.apply(Op::ExtF, &[accumulators[slot]], F64, true);
+                let total = scope.apply(Op::AddF, &[before, run], F64, true);
+                scope.store(if is_last { self.zero(scope, F64) } else { total }, place);
+                accumulators[slot] = if is_last {
+                    scope.apply(Op::TruncF, &[total], F32, true)
+                } else {
+                    self.zero(scope, F32)
+                };
+            }
+            accumulators
+        })
+    }
 }
 
 impl<'c> BlockRuns<'_, 'c> {
-    /// Takes a tile's accumulators through the block, with one call of `run` for each run.
+    /// Takes a tile's accumulators through the block, with one call of `piece` for each piece of its loops.
     pub fn reduce(
         &self,
         scope: &mut Scope<'c>,
         ranges: &[Range],
         accumulators: Values<'c>,
-        run: TileBody<'_, 'c>,
+        piece: TileBody<'_, 'c>,
     ) -> Values<'c> {
-        let place = self.claim(scope, accumulators.len());
-        let opened = self.transfer_if(scope, self.opens, Transfer::Open, place, accumulators);
-        let reduced = for_each_run(scope, &self.cuts, ranges, opened, &mut |scope, ranges, running| {
-            let running = run(scope, ranges, running);
-            self.transfer_if(scope, self.ends_run, Transfer::Add, place, running)
-        });
-        self.transfer_if(scope, self.closes, Transfer::Close, place, reduced)
-    }
-
-    /// The bytes of one accumulator's total.
-    fn total_bytes(&self) -> i64 {
-        self.totals.kernel.main.tile.lanes * F64.bytes() as i64
-    }
-
-    /// The place of the totals of the next tile.
-    fn claim(&self, scope: &mut Scope<'c>, accumulators: usize) -> Value<'c> {
-        let Totals { kernel, runs, start, cursor, .. } = self.totals;
-        let Some(cursor) = cursor else { return start };
-        let count = accumulators / kernel.main.nest.reductions.len() * runs.sums.len();
-        let place = scope.load(cursor, scope.pointer_type());
-        let next = scope.offset(place, &(count as i64 * self.total_bytes()).into());
-        scope.store(next, cursor);
-        place
-    }
-
-    fn transfer_if(
-        &self,
-        scope: &mut Scope<'c>,
-        condition: Option<Value<'c>>,
-        transfer: Transfer,
-        place: Value<'c>,
-        accumulators: Values<'c>,
-    ) -> Values<'c> {
-        let reductions = self.totals.kernel.main.nest.reductions.len();
-        scope.either(condition, &mut |scope, holds| {
-            let mut accumulators = accumulators.clone();
-            let is_sum = |slot: usize| holds && self.totals.runs.sums.contains(&(slot % reductions));
-            let sums = accumulators.iter_mut().enumerate().filter(|(slot, _)| is_sum(*slot));
-            for (number, (_, accumulator)) in (0..).zip(sums) {
-                let total = scope.offset(place, &(number * self.total_bytes()).into());
-                *accumulator = self.transfer(scope, transfer, total, *accumulator);
-            }
-            accumulators
+        let first = self.totals.claim(scope, accumulators.len());
+        let left = &self.blocks_left;
+        for_each_piece(scope, &self.cuts, ranges, left, accumulators, &mut |scope, ranges, left, running| {
+            let running = piece(scope, ranges, running);
+            scope.either(self.ends_run, &mut |scope, ends| match ends {
+                true => self.totals.end_run(scope, first, &running, left),
+                false => running.clone(),
+            })
         })
-    }
-
-    /// Returns the accumulator's new value.
-    fn transfer(
-        &self,
-        scope: &Scope<'c>,
-        transfer: Transfer,
-        total: Value<'c>,
-        accumulator: Value<'c>,
-    ) -> Value<'c> {
-        let tile = &self.totals.kernel.main.tile;
-        let lanes = tile.vector.map(|_| tile.lanes);
-        let mut sum = scope.apply(Op::ExtF, &[accumulator], F64, true);
-        if transfer != Transfer::Open {
-            sum = scope.apply(Op::AddF, &[scope.load(total, scope.shaped(F64, lanes)), sum], F64, true);
-        }
-        if transfer == Transfer::Close {
-            return scope.apply(Op::TruncF, &[sum], F32, true);
-        }
-        // Volatile, or LLVM would make the totals compete for the registers of the loops.
-        (scope.builder.op("llvm.store", &[sum, total]))
-            .attribute("alignment", scope.builder.word_attribute(8))
-            .attribute("volatile_", Attribute::unit(scope.builder.context))
-            .build(&[]);
-        let zero = scope.constant(float_bits(-0.0, F32), F32);
-        lanes.map_or(zero, |lanes| scope.splat(zero, lanes))
     }
 }
 
-/// Runs `body` for each combination of the cuts' pieces, with their ranges narrowed to it.
-fn for_each_run<'c>(
+type PieceBody<'a, 'c> = &'a mut dyn FnMut(&mut Scope<'c>, &[Range], &Poly, Values<'c>) -> Values<'c>;
+
+/// Runs `body` for each combination of the cuts' pieces, with their ranges narrowed to it. `left` grows by
+/// the pieces that each cut has left, so it stays zero only for the last combination.
+fn for_each_piece<'c>(
     scope: &mut Scope<'c>,
     cuts: &[Cut],
     ranges: &[Range],
+    left: &Poly,
     carried: Values<'c>,
-    body: TileBody<'_, 'c>,
+    body: PieceBody<'_, 'c>,
 ) -> Values<'c> {
     let Some((Cut { index, length, count }, inner)) = cuts.split_first() else {
-        return body(scope, ranges, carried);
+        return body(scope, ranges, left, carried);
     };
     let whole = &ranges[*index];
     let is_even = length.constant().is_some_and(|length| whole.length.modulo(length) == 0.into());
     scope.repeat(&0.into(), count, carried, &mut |scope, number, carried| {
-        let (mut ranges, skipped) = (ranges.to_vec(), number * length);
+        let (mut ranges, skipped) = (ranges.to_vec(), &number * length);
         let mut length = length.clone();
         if !is_even {
             let clipped = scope.index(&(&whole.length - &skipped).least(&length));
             length = scope.name(clipped);
         }
         ranges[*index] = Range::new(&whole.begin + skipped, length);
-        for_each_run(scope, inner, &ranges, carried, body)
+        for_each_piece(scope, inner, &ranges, &(left + count - number - 1), carried, body)
     })
 }

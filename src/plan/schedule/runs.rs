@@ -16,8 +16,6 @@ const RUN: i64 = 512;
 const VERY_LONG_SUM: i64 = 1 << 24;
 /// However they fall, so many roundings move a sum of positive terms by less than 1e-5.
 pub const SHORTEST_RUN: i64 = 128;
-/// No short sum reaches the end of such a run.
-const ENDLESS_RUN: i64 = 1 << 40;
 
 #[derive(Debug)]
 pub struct Runs {
@@ -27,7 +25,9 @@ pub struct Runs {
     pub is_long: Poly,
     /// The most terms that an accumulator takes in one run.
     pub length: Poly,
-    /// Where in scratch memory the totals of a task wait between blocks of the reduction, if it has blocks.
+    /// What the totals take: those of a task if the reduction has blocks, and otherwise those of a tile.
+    pub bytes: Poly,
+    /// Where in scratch memory they wait between blocks.
     pub offset: Option<Poly>,
 }
 
@@ -49,9 +49,16 @@ impl Runs {
     /// `terms` is the length of the whole sums, of which the nest may be a part. Adds the totals to `scratch`.
     pub fn plan(tiled: &Tiled, blocks: &[Block], terms: &Poly, scratch: &mut Poly) -> Option<Self> {
         let (nest, sums, is_long) = (&tiled.nest, sums(&tiled.nest), exceeds(terms, LONG_SUM));
-        let length = &is_long * (RUN - ENDLESS_RUN) + ENDLESS_RUN;
-        let length = length + exceeds(terms, VERY_LONG_SUM) * (SHORTEST_RUN - RUN);
-        let mut runs = Self { sums, is_long, length, offset: None };
+        let length = exceeds(terms, VERY_LONG_SUM) * (SHORTEST_RUN - RUN) + RUN;
+        let has_blocks = nest.reduction_loops().any(|each| blocks[each] != Block::Whole);
+        let span = |each: usize| match (nest.loops[each].reduces, tiled.tile.sizes[each]) {
+            (true, _) if tiled.tile.vector != Some(each) => 1.into(),
+            (false, size) if has_blocks => blocks[each].size(&nest.loops[each].extent).round_up(size),
+            (_, size) => Poly::from(size),
+        };
+        let bytes = (0..nest.loops.len()).map(span).product::<Poly>()
+            * (sums.len() * ElementType::F64.bytes()) as i64;
+        let runs = Self { sums, is_long, length, bytes, offset: has_blocks.then(|| scratch.clone()) };
         let steps = nest.reduction_loops().map(|each| tiled.steps(each, &nest.loops[each].extent));
         if runs.sums.is_empty()
             || runs.is_long == 0.into()
@@ -59,13 +66,8 @@ impl Runs {
         {
             return None;
         }
-        if nest.reduction_loops().any(|each| blocks[each] != Block::Whole) {
-            let span =
-                |each: usize| blocks[each].size(&nest.loops[each].extent).round_up(tiled.tile.sizes[each]);
-            let outputs: Poly = nest.parallel_loops().map(span).product();
-            let bytes = outputs * (runs.sums.len() * ElementType::F64.bytes()) as i64;
-            runs.offset = Some(scratch.clone());
-            *scratch = &*scratch + bytes.round_up(LINE_BYTES) * &runs.is_long;
+        if has_blocks {
+            *scratch = &*scratch + runs.bytes.round_up(LINE_BYTES) * &runs.is_long;
         }
         Some(runs)
     }
