@@ -21,7 +21,7 @@ const LARGE: usize = 64 << 10;
 const ARENA: usize = 16 * HUGE_PAGE;
 
 const KEPT_RANGES: usize = 64;
-/// The bytes kept follow the most that were ever in use at once, within these bounds.
+/// The bytes kept follow the most that were ever given back, within these bounds.
 const KEPT_BYTES: (usize, usize) = (16 << 20, 1 << 30);
 
 /// The header that stands just before a block's data.
@@ -112,6 +112,8 @@ pub unsafe fn release(block: *mut Block) {
         with_cache(|cache| {
             // A block may come from another library's copy of this runtime.
             cache.used_bytes = cache.used_bytes.saturating_sub(capacity);
+            cache.returned_bytes =
+                cache.returned_bytes.max(cache.peak_bytes - cache.used_bytes).max(capacity);
             cache.keep((base, capacity));
         });
     }
@@ -142,6 +144,8 @@ struct Cache {
     kept_bytes: usize,
     used_bytes: usize,
     peak_bytes: usize,
+    /// The farthest that the bytes in use have fallen below their peak. Blocks that are held add nothing to it.
+    returned_bytes: usize,
     /// The end of the arena that blocks are being cut from.
     uncut: Pages,
 }
@@ -179,7 +183,7 @@ impl Cache {
         self.kept[self.count] = (base, bytes);
         self.count += 1;
         self.kept_bytes += bytes;
-        self.shrink(KEPT_RANGES - 1, (2 * self.peak_bytes).clamp(KEPT_BYTES.0, KEPT_BYTES.1));
+        self.shrink(KEPT_RANGES - 1, (2 * self.returned_bytes).clamp(KEPT_BYTES.0, KEPT_BYTES.1));
     }
 
     fn shrink(&mut self, count: usize, bytes: usize) {
@@ -225,6 +229,7 @@ static CACHE: Shared = Shared(UnsafeCell::new(Cache {
     kept_bytes: 0,
     used_bytes: 0,
     peak_bytes: 0,
+    returned_bytes: 0,
     uncut: (ptr::null_mut(), 0),
 }));
 
