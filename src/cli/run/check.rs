@@ -12,7 +12,7 @@ use crate::{
     api::{Array, ElementType, FloatType, Kernel, Options},
     array::compare::{self, Difference},
     diagnostic::{Diagnostic, Result, Severity, file_error},
-    plan::runs::LONG_SUM,
+    plan::runs::{LONG_SUM, RUN},
 };
 use itertools::Itertools;
 use rustix::stdio::dup2_stdout;
@@ -148,8 +148,9 @@ fn rounding_bound(result: &Array, arguments: &[Array]) -> Option<f64> {
     };
     let terms = arguments.iter().map(terms_in).max().unwrap_or(0);
     let rounding = |digits| 0.5f64.powi(digits);
-    // The error of a sum in `f32` stops growing where the sum counts as long.
-    let in_f32 = (terms.min(LONG_SUM as usize) + BODY_ROUNDINGS) as f64 * rounding(24);
+    // The error of a sum in `f32` stops growing where the sum counts as long. One that no input shows may
+    // still have the error of a run.
+    let in_f32 = (terms.clamp(RUN as usize, LONG_SUM as usize) + BODY_ROUNDINGS) as f64 * rounding(24);
     let share = match precision(result)? {
         FloatType::BF16 => in_f32 + HALF_ROUNDINGS * rounding(8),
         FloatType::F16 => in_f32 + HALF_ROUNDINGS * rounding(11),

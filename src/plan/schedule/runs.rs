@@ -11,7 +11,7 @@ use crate::{
 /// A sum of more terms than this is long. The products of everyday networks have fewer.
 pub const LONG_SUM: i64 = 1 << 13;
 /// The terms of a run. Ending one takes about as long as five of its steps.
-const RUN: i64 = 512;
+pub const RUN: i64 = 512;
 /// A sum of more terms than this has the shortest runs.
 const VERY_LONG_SUM: i64 = 1 << 24;
 /// However they fall, so many roundings move a sum of positive terms by less than 1e-5.
@@ -33,7 +33,7 @@ pub struct Runs {
 
 /// One if `count` is more than `limit`, and otherwise zero.
 pub fn exceeds(count: &Poly, limit: i64) -> Poly {
-    count.floor_div(limit + 1).least(&1.into())
+    count.floor_div(limit + 1).least(&1.into()).greatest(&0.into())
 }
 
 /// The reductions that are sums of `f32`.

@@ -36,7 +36,7 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
         // Most stray accesses are past the end.
         memory::watching_blocks(!case.data_seed.is_multiple_of(4), || call(program, &executable, &data))?.0
     };
-    let (expected, actual) = match (reference::run(program, &data), run(&options)) {
+    let (expected, actual) = match (reference::run(program, &data, case.strict_fp), run(&options)) {
         (Ok(expected), actual) => (expected, actual?),
         (Err(_), Err(message)) if message.starts_with("the call fails") && message.contains("divi") => {
             return Ok(1.0);

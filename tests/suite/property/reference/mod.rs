@@ -7,7 +7,7 @@ pub use scalar::{DivisionFault, is_approximate};
 pub use value::Value;
 
 use super::model::{Division, Expr, ExprKind, Id, Index, Op, Placement, Program, Step, row_major};
-use rlinalg::spec::Function;
+use rlinalg::{scalar::ElementType, spec::Function};
 use scalar::Sum;
 
 /// What a call leaves behind.
@@ -18,9 +18,11 @@ pub struct Outcome {
     pub results: Vec<Vec<Value>>,
 }
 
-pub fn run(program: &Program, buffers: &[Vec<Value>]) -> Result<Outcome, DivisionFault> {
+pub fn run(program: &Program, buffers: &[Vec<Value>], strict_fp: bool) -> Result<Outcome, DivisionFault> {
     let places = (0..program.arrays.len()).map(|id| program.placement(id).cloned()).collect();
-    let mut machine = Machine { program, memory: buffers.to_vec(), places };
+    // A memref's elements may coincide, and a sum is then rounded wherever another index takes it over.
+    let widens_halves = !strict_fp && !program.on_memrefs;
+    let mut machine = Machine { program, memory: buffers.to_vec(), places, widens_halves };
     program.steps.iter().try_for_each(|step| machine.step(step))?;
     let results = program.results.iter().map(|&id| machine.elements(id)).collect();
     machine.memory.truncate(buffers.len());
@@ -40,6 +42,8 @@ struct Machine<'a> {
     program: &'a Program,
     memory: Vec<Vec<Value>>,
     places: Vec<Option<Placement>>,
+    /// Whether a sum of halves must have been kept in `f32`.
+    widens_halves: bool,
 }
 
 impl Machine<'_> {
@@ -136,7 +140,11 @@ impl Machine<'_> {
                 let element = &mut self.memory[address.buffer][position];
                 *element = match assignment.fold {
                     None => value,
-                    Some(Function::Add) if ty.is_float() => sums[output][position].add(ty, *element, value),
+                    Some(Function::Add) if ty.is_float() => {
+                        let kept_in =
+                            if self.widens_halves && ty.bits() == 16 { ElementType::F32 } else { ty };
+                        sums[output][position].add(ty, kept_in, *element, value)
+                    }
                     Some(fold) => scalar::call(fold, ty, *element, value)?,
                 };
             }

@@ -162,6 +162,8 @@ pub fn cast(function: Function, from: Type, to: Type, value: Value) -> Value {
 /// A float sum, which may be taken in any order.
 #[derive(Clone, Copy, Default)]
 pub struct Sum {
+    /// Before it is rounded to the output's type.
+    running: f64,
     count: f64,
     magnitude: f64,
     /// Of the terms.
@@ -170,18 +172,24 @@ pub struct Sum {
 }
 
 impl Sum {
-    pub fn add(&mut self, ty: Type, total: Value, term: Value) -> Value {
+    /// `total` is the output, of type `ty`. The running value has the type `kept_in`.
+    pub fn add(&mut self, ty: Type, kept_in: Type, total: Value, term: Value) -> Value {
         let (Value::Float { plain: a, slack: da }, Value::Float { plain: b, slack: db }) = (total, term)
         else {
             return Value::Unknown;
         };
         if self.count == 0.0 {
+            self.running = a;
             self.note(a, da);
         }
         self.note(b, db);
-        let (plain, (epsilon, _)) = (round(a + b, ty), gaps(ty));
+        self.running = round(self.running + b, kept_in);
+        let (plain, (epsilon, _)) = (round(self.running, ty), gaps(kept_in));
         let is_exact = !self.has_fraction && self.magnitude * epsilon <= 2.0;
-        let slack = if is_exact { 0.0 } else { self.slack + self.count * epsilon * self.magnitude };
+        let mut slack = if is_exact { 0.0 } else { self.slack + self.count * epsilon * self.magnitude };
+        if !is_exact && kept_in != ty {
+            slack += ulp(plain.abs() + slack, ty);
+        }
         if !is_exact && round(self.magnitude + slack, ty).is_infinite() {
             return Value::Unknown;
         }
