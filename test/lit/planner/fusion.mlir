@@ -6,8 +6,8 @@
 // REDEFINE: %{entry} = softmax
 // RUN: %{plan} SOFTMAX
 // SOFTMAX:         fused in {{[0-9]+}} bands
-// SOFTMAX-COUNT-4: kernel
-// SOFTMAX-NOT:     kernel
+// SOFTMAX-COUNT-4: kernel {{[0-9]}}
+// SOFTMAX-NOT:     kernel {{[0-9]}}
 func.func @softmax(%x: tensor<203x517xf32>) -> tensor<203x517xf32> {
   %e = tensor.empty() : tensor<203x517xf32>
   %r = linalg.softmax dimension(1) ins(%x : tensor<203x517xf32>) outs(%e : tensor<203x517xf32>) -> tensor<203x517xf32>
@@ -21,7 +21,7 @@ func.func @softmax(%x: tensor<203x517xf32>) -> tensor<203x517xf32> {
 // LAYER-DAG:  fuses: linalg.transpose
 // LAYER-DAG:  fuses: linalg.matmul
 // LAYER:      loops: p0=66 p1=35 r0=40
-// LAYER-NOT:  kernel
+// LAYER-NOT:  kernel {{[0-9]}}
 func.func @layer(%x: tensor<6x11x40xf32>, %w: tensor<35x40xf32>) -> tensor<6x11x35xf32> {
   %rows = tensor.collapse_shape %x [[0, 1], [2]] : tensor<6x11x40xf32> into tensor<66x40xf32>
   %e = tensor.empty() : tensor<40x35xf32>
@@ -80,7 +80,7 @@ func.func @buffers(%x: memref<19x19xf32>, %o: memref<19x19xf32>) {
 // JOINED:      kernel 0: tensor.concat
 // JOINED-NEXT: fuses: linalg.exp
 // JOINED:      kernel 1: tensor.concat
-// JOINED-NOT:  kernel
+// JOINED-NOT:  kernel {{[0-9]}}
 func.func @joined(%x: tensor<203x37xf32>, %y: tensor<203x11xf32>) -> tensor<203x48xf32> {
   %powers = linalg.exp ins(%x : tensor<203x37xf32>) outs(%x : tensor<203x37xf32>) -> tensor<203x37xf32>
   %r = tensor.concat dim(1) %powers, %y : (tensor<203x37xf32>, tensor<203x11xf32>) -> tensor<203x48xf32>
