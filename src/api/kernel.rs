@@ -243,16 +243,19 @@ impl Kernel {
         })
     }
 
-    /// A number as the argument at `position`. MLIR's own integers take either sign, and an op's do not.
+    /// A number as the argument at `position`. MLIR's signless integers take either sign, and an op's do not.
     pub(crate) fn scalar(&self, position: usize, number: Number) -> Result<Array> {
-        let declared = self.signature().parameters.get(position).map(|parameter| parameter.ty.element.into());
-        let dtype = declared.unwrap_or(Argument::Number(number).dtype());
+        let declared = self.signature().parameters.get(position).map(|parameter| &parameter.ty);
+        let dtype = declared.map_or(Argument::Number(number).dtype(), |ty| ty.dtype());
         let scalar = match &*self.module.program {
             Program::Graph(graph) => {
                 number.to_scalar(graph.parameters.get(position).map_or(dtype, |p| p.1.dtype))
             }
             Program::Mlir { .. } if dtype == bool::DTYPE && number == Number::Int(-1) => {
                 Number::Bool(true).to_scalar(dtype)
+            }
+            Program::Mlir { .. } if declared.is_some_and(|ty| ty.unsigned.is_some()) => {
+                number.to_scalar(dtype)
             }
             Program::Mlir { .. } => number
                 .to_scalar(dtype)

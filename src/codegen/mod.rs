@@ -54,6 +54,7 @@ impl Kernels {
 
     /// On tensors: replaces each run of structured ops by one placeholder that bufferizes as they would.
     pub fn outline<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
+        ir::walk(ir::root(module)).into_iter().for_each(placeholder::unmark);
         let holds_arrays =
             |&op: &Op| !["linalg.", "tensor."].iter().any(|dialect| ir::name(op).starts_with(dialect));
         let blocks: Vec<_> =

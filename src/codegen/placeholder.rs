@@ -27,6 +27,11 @@ pub fn number(op: Op) -> Option<usize> {
     ir::attribute(op, NUMBER).and_then(attributes::integer).map(|number| number as usize)
 }
 
+/// Anyone can write the attribute that marks a placeholder.
+pub fn unmark(op: Op) {
+    ir::remove_attribute(op, NUMBER);
+}
+
 pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, number: usize) -> Imported {
     let Outline { imported, inputs, outputs } = outline;
     let escaping = run.escaping();

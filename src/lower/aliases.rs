@@ -17,6 +17,21 @@ pub fn is_terminator(op: Op) -> bool {
     inspect::next(op).is_none()
 }
 
+/// Whether a declared function is one of MLIR's that print an array.
+pub fn only_prints(function: &str) -> bool {
+    function.starts_with("printMemref")
+}
+
+/// The memref that `memref` is a view of, as far as its own ops say.
+pub fn origin<'c>(memref: Value<'c>) -> Value<'c> {
+    let source = |&view: &Value<'c>| {
+        let op = ir::defining_op(view)
+            .filter(|&op| ir::name(op).starts_with("memref.") && ir::name(op) != "memref.load")?;
+        ir::operands(op).into_iter().find(is_memref)
+    };
+    std::iter::successors(Some(memref), source).last().unwrap_or(memref)
+}
+
 /// Each use, with its operand's index, of every memref of the function that may share memory with `memref`.
 pub fn uses<'c>(memref: Value<'c>) -> Vec<(Op<'c>, usize)> {
     let (mut found, mut pending) = (Vec::new(), vec![memref]);
@@ -57,11 +72,11 @@ fn only_reads(op: Op, operand: usize) -> bool {
     match ir::name(op) {
         "memref.load" | "memref.dim" | "memref.rank" | "memref.prefetch" | "memref.dealloc" => true,
         "vector.load" | "vector.maskedload" | "vector.expandload" | "vector.gather" => true,
-        "vector.transfer_read" => true,
+        "vector.transfer_read" | "affine.load" | "affine.vector_load" | "affine.prefetch" => true,
         "memref.copy" | "linalg.softmax" => operand == 0,
         "linalg.generic" => inputs().is_some_and(|inputs| operand < inputs as usize),
         "bufferization.to_tensor" => ir::attribute(op, "writable").is_none(),
-        "func.call" => module::callee(op).is_some_and(|name| name.starts_with("printMemref")),
+        "func.call" => module::callee(op).is_some_and(|name| only_prints(&name)),
         "func.call_indirect" => false,
         // What only passes a memref on writes nothing itself.
         _ => is_terminator(op) || results(op).iter().any(is_memref),

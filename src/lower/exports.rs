@@ -1,7 +1,7 @@
 //! Chooses the functions that can be called, and specializes their arguments.
 
 use super::{
-    aliases,
+    Mode, aliases, arrays, flow,
     module::{self, Lowering, symbol},
 };
 use crate::{
@@ -15,12 +15,7 @@ use crate::{
 };
 use melior::{
     Context,
-    ir::{
-        Attribute, Identifier, Module, Type, TypeLike, ValueLike,
-        attribute::{ArrayAttribute, BoolAttribute, DictionaryAttribute, TypeAttribute},
-        operation::OperationLike,
-        r#type::{FunctionType, MemRefType, RankedTensorType},
-    },
+    ir::{Module, Type, TypeLike, ValueLike, operation::OperationLike, r#type::MemRefType},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -74,7 +69,7 @@ fn signature<'c>(function: Op<'c>, functions: &FxHashMap<String, Op<'c>>) -> Res
         value_type(ty).ok_or_else(|| {
             Diagnostic::error(format!("'@{name}' cannot be called from outside: {role} {index} is {ty}"))
                 .placed(place.clone())
-                .hint("use signless integers, floats, complex numbers, or ranked tensors or strided memrefs of those")
+                .hint("use integers, floats, complex numbers, or ranked tensors or strided memrefs of those")
         })
     };
     let mut parameters = Vec::new();
@@ -91,7 +86,8 @@ fn signature<'c>(function: Op<'c>, functions: &FxHashMap<String, Op<'c>>) -> Res
 }
 
 fn value_type(ty: Type) -> Option<ValueType> {
-    let element = types::element_type(ty)?;
+    let element = types::element_type(types::signless(ty))?;
+    let unsigned = (types::signless(ty) != ty).then(|| types::is_unsigned(ty));
     let (kind, layout) = match MemRefType::try_from(ty) {
         Ok(memref) if memref.memory_space().is_some() => return None,
         Ok(_) if inspect::has_identity_layout(ty) => (Kind::MemRef, Layout::Contiguous),
@@ -103,14 +99,15 @@ fn value_type(ty: Type) -> Option<ValueType> {
         Err(_) => (Kind::Scalar, Layout::Contiguous),
     };
     let shape = if kind == Kind::Scalar { Vec::new() } else { types::shape(ty)? };
-    Some(ValueType { kind, element, shape, layout })
+    Some(ValueType { kind, element, unsigned, shape, layout })
 }
 
-/// Drops what no export needs, and tells bufferization how the exports get their tensors.
+/// Drops what no export needs, and specializes the arguments of `entry`.
 pub fn select(
     lowering: &mut Lowering,
     entry: Option<&str>,
     geometries: &[Option<Geometry>],
+    mode: Mode,
 ) -> Result<Vec<Signature>> {
     let mut exports = signatures(&lowering.module, entry)?;
     let mut by_name: FxHashMap<_, _> =
@@ -127,7 +124,7 @@ pub fn select(
             lowering.string(if export.is_some() { "public" } else { "private" }),
         );
         if let Some(export) = export {
-            prepare(lowering.context, function, export, if may_specialize { geometries } else { &[] });
+            prepare(lowering.context, function, export, if may_specialize { geometries } else { &[] }, mode);
         }
     }
     for op in ir::ops(module::body(lowering.root())).filter(|&op| !module::has_body(op)) {
@@ -137,6 +134,7 @@ pub fn select(
         }
     }
     if has_private {
+        // It only removes functions and globals that nothing refers to.
         lowering.run_all("symbol-dce")?;
     }
     Ok(exports)
@@ -147,54 +145,73 @@ fn prepare<'c>(
     function: Op<'c>,
     export: &mut Signature,
     geometries: &[Option<Geometry>],
+    mode: Mode,
 ) {
     let arguments = ir::arguments(module::body(function));
     let first = ir::ops(module::body(function)).next().expect("a block ends in a terminator");
     let b = Builder::before(context, first);
-    let mut all_attributes = Vec::new();
-    for (index, (&argument, Parameter { ty, .. })) in arguments.iter().zip(&mut export.parameters).enumerate()
-    {
-        if let Some(Some(geometry)) = geometries.get(index) {
-            specialize(&b, argument, ty, geometry);
+    for ((&argument, parameter), geometry) in arguments.iter().zip(&mut export.parameters).zip(geometries) {
+        if let Some(fitted) = geometry.as_ref().and_then(|geometry| fitted(&parameter.ty, geometry, mode)) {
+            specialize(&b, argument, &mut parameter.ty, fitted);
         }
-        let mut attributes = Vec::new();
-        if ty.kind == Kind::Tensor {
-            attributes.push(("bufferization.writable", BoolAttribute::new(context, false).into()));
-            attributes.extend(layout_attribute(context, ty).map(|it| ("bufferization.buffer_layout", it)));
-        }
-        let named: Vec<_> =
-            attributes.into_iter().map(|(name, it)| (Identifier::new(context, name), it)).collect();
-        all_attributes.push(DictionaryAttribute::new(context, &named).into());
     }
-    let inputs: Vec<_> = arguments.iter().map(ValueLike::r#type).collect();
-    let ty = FunctionType::new(context, &inputs, &module::function_type(function).1);
-    ir::set_attribute(function, "function_type", TypeAttribute::new(ty.into()));
-    ir::set_attribute(function, "arg_attrs", ArrayAttribute::new(context, &all_attributes));
+    restate_type(context, function);
 }
 
-/// Leaves the argument as it is if it cannot take `geometry`. A call then says why.
-fn specialize<'c>(b: &Builder<'c>, argument: Value<'c>, ty: &mut ValueType, geometry: &Geometry) {
-    let Geometry { shape, strides } = geometry;
-    if ty.kind == Kind::Scalar || !ty.fits_shape(shape) {
-        return;
+/// Makes a function's type agree with its arguments again.
+fn restate_type<'c>(context: &'c Context, function: Op<'c>) {
+    let inputs: Vec<_> = ir::arguments(module::body(function)).iter().map(ValueLike::r#type).collect();
+    module::set_function_type(context, function, &inputs, &module::function_type(function).1);
+}
+
+/// Each argument of an export, with what the host passes for it.
+pub fn parameters<'a, 'c>(
+    lowering: &Lowering<'c>,
+    exports: &'a [Signature],
+) -> Vec<(Value<'c>, &'a ValueType)> {
+    let functions = module::functions_by_name(&lowering.module);
+    let of = |export: &'a Signature| {
+        let arguments = ir::arguments(module::body(functions[&export.name]));
+        arguments.into_iter().zip(export.parameters.iter().map(|parameter| &parameter.ty))
+    };
+    exports.iter().flat_map(of).collect()
+}
+
+/// Gives the memrefs that tensor arguments have become the strides that they were specialized for.
+pub fn state_layouts(lowering: &Lowering, exports: &[Signature]) {
+    for (argument, ty) in parameters(lowering, exports).into_iter().filter(|it| it.1.kind == Kind::Tensor) {
+        if ty.layout != Layout::Contiguous {
+            argument.set_type(memref_type(types::element(argument.r#type()), ty));
+            restate_type(lowering.context, flow::scope(argument).expect("it is a function's"));
+        }
     }
-    let mut exact = ValueType { shape: shape.iter().map(|&size| Some(size as i64)).collect(), ..ty.clone() };
-    exact.layout = Layout::Contiguous;
+}
+
+/// The type under which to take an array, unless it is the declared one. Plain loops learn nothing from the
+/// array: they take any strides, if it needs that.
+fn fitted(declared: &ValueType, Geometry { shape, strides }: &Geometry, mode: Mode) -> Option<ValueType> {
+    if declared.kind == Kind::Scalar || !declared.fits_shape(shape) {
+        return None;
+    }
+    if mode == Mode::PlainLoops {
+        let layout = Layout::Strided { strides: vec![None; shape.len()], offset: Some(0) };
+        return (!declared.fits_layout(shape, strides)).then(|| ValueType { layout, ..declared.clone() });
+    }
+    let sizes = shape.iter().map(|&size| Some(size as i64)).collect();
+    let mut exact = ValueType { shape: sizes, layout: Layout::Contiguous, ..declared.clone() };
     if !exact.fits_layout(shape, strides) {
         let strides = strides.iter().map(|&stride| Some(stride as i64)).collect();
         exact.layout = Layout::Strided { strides, offset: Some(0) };
     }
+    Some(exact)
+}
+
+/// Leaves the argument as it is if its users cannot take `exact`. A call then says why.
+fn specialize<'c>(b: &Builder<'c>, argument: Value<'c>, ty: &mut ValueType, exact: ValueType) {
     let (general, uses) = (argument.r#type(), ir::uses(argument));
-    let sizes: Vec<_> = exact.shape.iter().flatten().copied().collect();
-    let specific: Type = if ty.kind == Kind::Tensor {
-        RankedTensorType::new(
-            &shape.iter().map(|&n| n as u64).collect::<Vec<_>>(),
-            types::element(general),
-            None,
-        )
-        .into()
-    } else {
-        MemRefType::new(types::element(general), &sizes, layout_attribute(b.context, &exact), None).into()
+    let specific = match ty.kind {
+        Kind::Tensor => types::with_shape(general, &exact.shape),
+        _ => memref_type(types::element(general), &exact),
     };
     let takes_any_memref =
         |op| matches!(ir::name(op), "linalg.generic" | "memref.dim" | "memref.load" | "memref.store");
@@ -205,8 +222,7 @@ fn specialize<'c>(b: &Builder<'c>, argument: Value<'c>, ty: &mut ValueType, geom
     argument.set_type(specific);
     *ty = exact;
     if needs_cast && specific != general {
-        let name = if ty.kind == Kind::Tensor { "tensor.cast" } else { "memref.cast" };
-        let cast = b.op(name, &[argument]).value(general);
+        let cast = arrays::cast(b, argument, general);
         uses.into_iter().for_each(|(op, index)| ir::set_operand(op, index, cast));
     }
 }
@@ -219,17 +235,12 @@ fn can_cast(from: Type, to: Type) -> bool {
         && wanted.strides.into_iter().chain([wanted.offset]).zip(known).all(|(x, y)| x.is_none() || x == y)
 }
 
-/// The layout of a specialized argument, unless it is the identity.
-fn layout_attribute<'c>(context: &'c Context, ty: &ValueType) -> Option<Attribute<'c>> {
-    let Layout::Strided { strides, .. } = &ty.layout else { return None };
-    let strides: Vec<_> = strides.iter().flatten().copied().collect();
-    // SAFETY: MLIR copies the strides into the context.
-    Some(unsafe {
-        Attribute::from_raw(mlir_sys::mlirStridedLayoutAttrGet(
-            context.to_raw(),
-            0,
-            strides.len() as isize,
-            strides.as_ptr(),
-        ))
-    })
+fn memref_type<'c>(element: Type<'c>, ty: &ValueType) -> Type<'c> {
+    let dense = arrays::memref_type(element, &ty.shape);
+    match ty.layout.clone() {
+        Layout::Contiguous => dense,
+        Layout::Strided { strides, offset } => {
+            types::strided(dense, &ty.shape, types::Layout { strides, offset })
+        }
+    }
 }

@@ -101,6 +101,16 @@ impl<'c> Int<'c> {
         factors.iter().fold(Self::Const(1), |product, &factor| product.times(b, factor))
     }
 
+    pub fn clamp(self, b: &Builder<'c>, least: Self, greatest: Self) -> Self {
+        let raised = self.at_most(b, least).select(b, least, self);
+        raised.at_most(b, greatest).select(b, raised, greatest)
+    }
+
+    /// The same number, as a constant or an `index`.
+    pub fn narrow(self, b: &Builder<'c>) -> Self {
+        if self.is_narrow() { self } else { Self::of(self.index(b)) }
+    }
+
     pub fn at_most(self, b: &Builder<'c>, other: Self) -> Flag<'c> {
         self.compare(b, Predicate::AtMost, other)
     }
@@ -138,6 +148,13 @@ impl From<i64> for Int<'_> {
 }
 
 impl<'c> Flag<'c> {
+    pub fn value(self, b: &Builder<'c>) -> Value<'c> {
+        match self {
+            Self::Known(value) => b.int(value.into(), b.element_type(ElementType::I1)),
+            Self::Dynamic(value) => value,
+        }
+    }
+
     pub fn not(self, b: &Builder<'c>) -> Self {
         match self {
             Self::Known(value) => Self::Known(!value),
@@ -178,7 +195,9 @@ impl<'c> Flag<'c> {
                 }
             }
             Self::Dynamic(flag) => {
-                let (then, otherwise) = (then.wide(b), otherwise.wide(b));
+                let is_narrow = then.is_narrow() && otherwise.is_narrow();
+                let [then, otherwise] =
+                    [then, otherwise].map(|it| if is_narrow { it.index(b) } else { it.wide(b) });
                 Int::Dynamic(b.op("arith.select", &[flag, then, otherwise]).value(then.r#type()))
             }
         }

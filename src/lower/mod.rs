@@ -2,6 +2,7 @@
 
 mod aliases;
 mod allocation;
+mod arrays;
 mod bufferize;
 mod checks;
 mod constants;
@@ -9,10 +10,14 @@ mod decompose;
 mod descriptor;
 mod entry;
 mod exports;
+mod flow;
 mod int;
+mod lifetimes;
 mod module;
-mod prepare;
+mod normalize;
 mod shapes;
+mod simplify;
+mod slice;
 mod softmax;
 mod span;
 mod sums;
@@ -28,6 +33,14 @@ use crate::{
 };
 use melior::{Context, ir::Module};
 use module::Lowering;
+use shapes::Sizes;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Tuned,
+    /// The reference of `--check`. It shares no specialization, simplification or reuse of buffers with the other.
+    PlainLoops,
+}
 
 /// A module on memrefs, in which kernels have replaced the generics that could be planned.
 pub struct Planned<'c> {
@@ -49,19 +62,32 @@ pub fn plan<'c>(
     strict_fp: bool,
 ) -> Result<Planned<'c>> {
     let mut lowering = Lowering::new(context, module);
-    prepare::normalize(&mut lowering)?;
-    let exports = exports::select(&mut lowering, entry, geometries)?;
-    checks::sizes::insert(&mut lowering)?;
+    let mode = if kernels.is_some() { Mode::Tuned } else { Mode::PlainLoops };
+    normalize::drop_scripts(&lowering);
+    let exports = exports::select(&mut lowering, entry, geometries, mode)?;
+    normalize::run(&mut lowering, &exports)?;
+    let mut sizes = Sizes::new(context);
+    if mode == Mode::Tuned {
+        simplify::inline(&mut lowering)?;
+    }
+    normalize::large_allocas_to_the_heap(&lowering);
+    if mode == Mode::Tuned {
+        sizes = simplify::fold(&lowering);
+    }
+    checks::sizes::insert(&mut lowering, sizes)?;
     softmax::decompose(&lowering, strict_fp);
     decompose::composite_ops(&mut lowering);
-    prepare::simplify(&mut lowering)?;
+    if mode == Mode::Tuned {
+        simplify::run(&lowering);
+    }
     checks::settle::early(&lowering);
+    checks::views::insert(&mut lowering);
     checks::recursion::insert(&mut lowering);
+    lifetimes::free_memrefs(&lowering);
     if let Some(kernels) = &mut kernels {
         kernels.outline(context, &lowering.module);
     }
-    // Until the kernels are generated, their placeholders must not meet canonicalization.
-    bufferize::run(&mut lowering)?;
+    bufferize::run(&lowering, &exports, mode)?;
     let drivers = lowering.functions().map(module::symbol).collect();
     if let Some(kernels) = kernels {
         kernels.generate(context, &lowering.module);
@@ -69,6 +95,11 @@ pub fn plan<'c>(
     if !strict_fp {
         sums::widen(&lowering);
     }
+    // These passes fold the ops that they pass over, so they wait until no tensor is left.
+    lowering.run(&[
+        (&["affine."], "affine-expand-index-ops,lower-affine"),
+        (&["bufferization."], "bufferization-lower-deallocations,convert-bufferization-to-memref"),
+    ])?;
     if cfg!(debug_assertions) {
         mlir::verify(context, lowering.root())?;
     }

@@ -1,12 +1,15 @@
 //! The module that is being lowered, and what every step does with it.
 
-use super::int::{Flag, Int};
+use super::{
+    flow,
+    int::{Flag, Int},
+};
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     mlir::{
         self, attributes,
         builder::{Builder, Op, Value},
-        ir,
+        inspect, ir, types,
     },
     runtime::{Fault, OUT_OF_MEMORY},
 };
@@ -48,6 +51,11 @@ impl<'c> Lowering<'c> {
 
     pub fn ops(&self) -> Vec<Op<'c>> {
         ir::walk(self.root())
+    }
+
+    /// The ops from the last to the first, each after those inside it. An op may be erased when its turn comes.
+    pub fn ops_backwards(&self) -> impl Iterator<Item = Op<'c>> + use<'c> {
+        self.ops().into_iter().rev()
     }
 
     /// The functions that have a body.
@@ -109,6 +117,16 @@ impl<'c> Lowering<'c> {
             .build(&[])
     }
 
+    /// `initial` is its elements, or the unit attribute for a global that starts with none.
+    pub fn add_global(&self, name: &str, ty: Type<'c>, initial: Attribute<'c>) -> Op<'c> {
+        (self.builder().op("memref.global", &[]))
+            .attribute("sym_name", self.string(name))
+            .attribute("sym_visibility", self.string("private"))
+            .attribute("type", TypeAttribute::new(ty))
+            .attribute("initial_value", initial)
+            .build(&[])
+    }
+
     pub fn string(&self, text: &str) -> Attribute<'c> {
         StringAttribute::new(self.context, text).into()
     }
@@ -136,8 +154,7 @@ impl<'c> Lowering<'c> {
     }
 }
 
-/// Unlike [`mlir::run_passes`], it does not verify. That is slow, and canonicalization may leave sizes
-/// at odds in code that a failed check keeps from running.
+/// Unlike [`mlir::run_passes`], it does not verify. That is slow.
 pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Result<()> {
     if pipeline.is_empty() {
         return Ok(());
@@ -191,9 +208,44 @@ pub fn reference(op: Op, attribute: &str) -> Option<String> {
 
 pub fn function_type<'c>(function: Op<'c>) -> (Vec<Type<'c>>, Vec<Type<'c>>) {
     let ty = ir::attribute(function, "function_type").and_then(|ty| TypeAttribute::try_from(ty).ok());
-    let ty = ty.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("a function has a type");
-    let inputs = (0..ty.input_count()).filter_map(|index| ty.input(index).ok());
-    (inputs.collect(), (0..ty.result_count()).filter_map(|index| ty.result(index).ok()).collect())
+    ty.and_then(|ty| types::signature(ty.value())).expect("a function has a type")
+}
+
+pub fn set_function_type<'c>(context: &'c Context, function: Op<'c>, from: &[Type<'c>], to: &[Type<'c>]) {
+    ir::set_attribute(
+        function,
+        "function_type",
+        TypeAttribute::new(FunctionType::new(context, from, to).into()),
+    );
+}
+
+/// Changes the type of every value, and the types in every signature.
+pub fn map_types<'c>(lowering: &Lowering<'c>, change: fn(Type<'c>) -> Type<'c>) {
+    fn changed<'c>(context: &'c Context, ty: Type<'c>, change: fn(Type<'c>) -> Type<'c>) -> Type<'c> {
+        let all =
+            |types: Vec<_>| types.into_iter().map(|ty| changed(context, ty, change)).collect::<Vec<_>>();
+        types::signature(ty)
+            .map_or_else(|| change(ty), |(from, to)| FunctionType::new(context, &all(from), &all(to)).into())
+    }
+    let changed = |ty| changed(lowering.context, ty, change);
+    for op in lowering.ops() {
+        flow::defined(op).for_each(|value| value.set_type(changed(value.r#type())));
+        if ir::name(op) == "func.func" {
+            let [from, to] = <[_; 2]>::from(function_type(op))
+                .map(|types| types.into_iter().map(changed).collect::<Vec<_>>());
+            set_function_type(lowering.context, op, &from, &to);
+        }
+    }
+}
+
+pub fn get_global<'c>(b: &Builder<'c>, name: &str, ty: Type<'c>) -> Value<'c> {
+    b.op("memref.get_global", &[]).attribute("name", FlatSymbolRefAttribute::new(b.context, name)).value(ty)
+}
+
+/// The op of `block` that is `op` or holds it.
+pub fn ancestor_in<'c>(block: ir::Block<'c>, op: Op<'c>) -> Option<Op<'c>> {
+    std::iter::successors(Some(op), |&op| inspect::parent(op))
+        .find(|op| OperationLike::block(op) == Some(block))
 }
 
 pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {

@@ -1,8 +1,8 @@
 //! The sizes of tensors and memrefs, as values of the program.
 
-use super::int::{self, Int};
+use super::int::Int;
 use crate::mlir::{
-    builder::{Builder, Op, Value, results},
+    builder::{Builder, Value},
     inspect, ir, types,
 };
 use melior::{
@@ -11,7 +11,7 @@ use melior::{
 };
 use rustc_hash::FxHashMap;
 
-/// Computes each size once, and as near to its source as it can be.
+/// Reads each size once, right where its array is defined, unless it has been told the size.
 pub struct Sizes<'c> {
     context: &'c Context,
     known: FxHashMap<usize, Vec<Int<'c>>>,
@@ -24,35 +24,30 @@ impl<'c> Sizes<'c> {
 
     /// Empty for a value that has no rank.
     pub fn of(&mut self, value: Value<'c>) -> Vec<Int<'c>> {
-        let shape = types::shape(value.r#type()).unwrap_or_default();
-        let context = self.context;
-        let measure = || {
-            let first_user = match ir::defining_op(value) {
-                Some(op) => inspect::next(op),
-                None => ir::ops(inspect::owner(value)).next(),
-            };
-            let b = Builder::before(context, first_user.expect("a block ends in a terminator"));
-            (0..shape.len()).map(|axis| dimension(&b, value, axis, shape[axis])).collect()
-        };
-        self.known.entry(inspect::value_key(value)).or_insert_with(measure).clone()
+        if !self.known.contains_key(&inspect::value_key(value)) {
+            self.set(value, &[]);
+        }
+        self.known[&inspect::value_key(value)].clone()
     }
 
-    /// Notes the sizes of the results of `op`, where its operands give them.
-    pub fn pass_through(&mut self, op: Op<'c>) {
-        let operands = ir::operands(op);
-        for (result, &operand) in results(op).into_iter().rev().zip(operands.iter().rev()) {
-            let shape = types::shape(result.r#type()).unwrap_or_default();
-            let sizes = match ir::name(op) {
-                _ if !shape.contains(&None) => continue,
-                "tensor.empty" => int::fill(shape, &mut operands.iter().copied()),
-                "tensor.cast" | "linalg.generic" | "linalg.softmax" => self.of(operand),
-                _ => continue,
-            };
-            if !sizes.is_empty() {
-                self.known.insert(inspect::value_key(result), sizes);
-            }
-        }
+    /// Takes the sizes that are given and that the type does not state.
+    pub fn set(&mut self, value: Value<'c>, given: &[Option<Int<'c>>]) {
+        let measure = |axis| dimension(&after_definition(self.context, value), value, axis, None);
+        let size = |(axis, stated): (usize, Option<i64>)| {
+            stated.map(Int::from).or_else(|| *given.get(axis)?).unwrap_or_else(|| measure(axis))
+        };
+        let sizes = types::shape(value.r#type()).into_iter().flatten().enumerate().map(size).collect();
+        self.known.insert(inspect::value_key(value), sizes);
     }
+}
+
+/// Inserts at the first place where `value` can be used.
+pub fn after_definition<'c>(context: &'c Context, value: Value<'c>) -> Builder<'c> {
+    let next = match ir::defining_op(value) {
+        Some(op) => inspect::next(op),
+        None => ir::ops(inspect::owner(value)).next(),
+    };
+    Builder::before(context, next.expect("a block ends in a terminator"))
 }
 
 pub fn dimension<'c>(b: &Builder<'c>, value: Value<'c>, axis: usize, known: Option<i64>) -> Int<'c> {
@@ -62,4 +57,10 @@ pub fn dimension<'c>(b: &Builder<'c>, value: Value<'c>, axis: usize, known: Opti
         Some(size) => size.into(),
         None => Int::Dynamic(b.op(name, &[value, b.int(axis as i64, index)]).value(index)),
     }
+}
+
+/// Reads all the sizes at the builder.
+pub fn measure<'c>(b: &Builder<'c>, value: Value<'c>) -> Vec<Int<'c>> {
+    let shape = types::shape(value.r#type()).into_iter().flatten();
+    shape.enumerate().map(|(axis, known)| dimension(b, value, axis, known)).collect()
 }

@@ -1,7 +1,7 @@
 //! Rewrites `linalg.softmax` as generics.
 
 use super::{
-    decompose::{cast, compute, create_like, create_of, identity},
+    arrays::{cast, compute, create_like, create_of, identity},
     module::Lowering,
     shapes::Sizes,
 };

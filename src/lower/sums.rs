@@ -5,7 +5,7 @@
 //! op's own output, so that whatever overlaps that output sees the partial sums that it would have seen.
 
 use super::{
-    decompose,
+    arrays,
     int::{Flag, Int},
     module::{self, Lowering},
     shapes,
@@ -208,11 +208,9 @@ fn wide_copy<'c>(b: &Builder<'c>, op: Op<'c>, output: Value<'c>) -> Value<'c> {
     let shape = types::shape(output.r#type()).expect("an output has a rank");
     let sizes = (0..shape.len()).map(|axis| shapes::dimension(b, output, axis, shape[axis])).collect_vec();
     let element = with_precision(types::element_type(output.r#type()).expect("it is a sum"), FloatType::F64);
-    let copy = decompose::create_of(b, output, &sizes, b.element_type(element));
-    let all = decompose::identity(shape.len());
-    decompose::compute(b, all.len(), &[(output, &all)], (copy, &all), |b, x| {
-        converted(b, x[0], FloatType::F64)
-    });
+    let copy = arrays::create_of(b, output, &sizes, b.element_type(element));
+    let all = arrays::identity(shape.len());
+    arrays::compute(b, all.len(), &[(output, &all)], (copy, &all), |b, x| converted(b, x[0], FloatType::F64));
     ir::uses(copy).into_iter().for_each(|(user, _)| inherit_rarity(user, op));
     copy
 }

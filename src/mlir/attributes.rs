@@ -54,6 +54,15 @@ pub fn dense_integers(attribute: Attribute) -> Option<Vec<i64>> {
     }
 }
 
+/// One element of `dense<...>` of `i64` or `index`.
+pub fn dense_integer(attribute: Attribute, position: usize) -> Option<i64> {
+    let raw = attribute.to_raw();
+    let is_word =
+        matches!(types::scalar_type(dense_element_type(attribute)?)?, ElementType::I64 | ElementType::Index);
+    let is_there = position < unsafe { sys::mlirElementsAttrGetNumElements(raw) } as usize;
+    (is_word && is_there).then(|| unsafe { sys::mlirDenseElementsAttrGetInt64Value(raw, position as isize) })
+}
+
 /// The type of the elements of `dense<...>`, be it a tensor or a vector.
 pub fn dense_element_type<'c>(attribute: Attribute<'c>) -> Option<Type<'c>> {
     let element =

@@ -1,7 +1,7 @@
 //! Small questions about ops and values that the later stages share.
 
 use super::{
-    affine,
+    affine, attributes,
     builder::{Op, Value},
     ir,
 };
@@ -82,6 +82,14 @@ pub fn float_constant(value: Value) -> Option<f64> {
 pub fn i64_array(op: Op, name: &str) -> Vec<i64> {
     let array = ir::attribute(op, name).and_then(|array| DenseI64ArrayAttribute::try_from(array).ok());
     array.map_or(Vec::new(), |array| (0..array.len()).filter_map(|index| array.element(index).ok()).collect())
+}
+
+/// For each dimension on the flatter side of a reshape, those on the other side that it stands for.
+pub fn reshape_groups(op: Op) -> Vec<Vec<usize>> {
+    let list = |attribute| attributes::array(attribute).unwrap_or_default();
+    let axes = |group| list(group).into_iter().filter_map(attributes::integer).map(|axis| axis as usize);
+    let groups = ir::attribute(op, "reassociation").map(list).unwrap_or_default();
+    groups.into_iter().map(|group| axes(group).collect()).collect()
 }
 
 pub fn has_identity_layout(ty: Type) -> bool {

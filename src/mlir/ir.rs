@@ -57,6 +57,14 @@ pub fn operands<'c>(op: Op<'c>) -> Vec<Value<'c>> {
     OperationLike::operands(&op).collect()
 }
 
+pub fn operand<'c>(op: Op<'c>, index: usize) -> Value<'c> {
+    OperationLike::operand(&op, index).expect("the op has this operand")
+}
+
+pub fn location<'c>(op: Op<'c>) -> Location<'c> {
+    OperationLike::location(&op)
+}
+
 pub fn arguments<'c>(block: Block<'c>) -> Vec<Value<'c>> {
     (0..block.argument_count()).filter_map(|i| Some(BlockLike::argument(&block, i).ok()?.into())).collect()
 }

@@ -5,6 +5,7 @@ pub mod attributes;
 pub mod builder;
 mod context;
 mod diagnostics;
+pub mod edit;
 pub mod elements;
 pub mod generic;
 pub mod inspect;

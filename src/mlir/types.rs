@@ -3,7 +3,7 @@
 //! Each `unsafe` block calls an accessor on a type whose kind has just been tested.
 
 use crate::scalar::{ElementType, FloatType};
-use melior::ir::{Type, TypeLike};
+use melior::ir::{Type, TypeLike, r#type::FunctionType};
 use mlir_sys as sys;
 
 /// The type as an element type, if it is a scalar that arrays can hold.
@@ -83,15 +83,91 @@ pub fn with_dynamic_marks(values: &[Option<i64>]) -> Vec<i64> {
 
 /// The type of the leading corner, of these sizes, of a ranked tensor or a strided memref.
 pub fn corner<'c>(ty: Type<'c>, sizes: &[Option<i64>]) -> Type<'c> {
+    match ty.is_ranked_tensor() {
+        true => with_shape(ty, sizes),
+        false => strided(ty, sizes, layout(ty).expect("the memref is strided")),
+    }
+}
+
+/// A ranked tensor or memref type with as many other sizes.
+pub fn with_shape<'c>(ty: Type<'c>, sizes: &[Option<i64>]) -> Type<'c> {
     assert_eq!(shape(ty).map(|shape| shape.len()), Some(sizes.len()));
-    if !ty.is_ranked_tensor() {
-        return strided(ty, sizes, layout(ty).expect("the memref is strided"));
-    }
-    let (rank, sizes, element) = (sizes.len() as isize, with_dynamic_marks(sizes), element(ty).to_raw());
+    rebuilt(ty, sizes, element(ty))
+}
+
+/// A tensor, memref or vector type with other parts. One without a rank has no use for `sizes`.
+fn rebuilt<'c>(ty: Type<'c>, sizes: &[Option<i64>], element: Type<'c>) -> Type<'c> {
+    let (raw, element, rank) = (ty.to_raw(), element.to_raw(), sizes.len() as isize);
+    let sizes = with_dynamic_marks(sizes);
     unsafe {
-        let encoding = sys::mlirRankedTensorTypeGetEncoding(ty.to_raw());
-        Type::from_raw(sys::mlirRankedTensorTypeGet(rank, sizes.as_ptr(), element, encoding))
+        Type::from_raw(if ty.is_ranked_tensor() {
+            sys::mlirRankedTensorTypeGet(
+                rank,
+                sizes.as_ptr(),
+                element,
+                sys::mlirRankedTensorTypeGetEncoding(raw),
+            )
+        } else if ty.is_mem_ref() {
+            let (layout, space) = (sys::mlirMemRefTypeGetLayout(raw), sys::mlirMemRefTypeGetMemorySpace(raw));
+            sys::mlirMemRefTypeGet(element, rank, sizes.as_ptr(), layout, space)
+        } else if ty.is_tensor() {
+            sys::mlirUnrankedTensorTypeGet(element)
+        } else if ty.is_unranked_mem_ref() {
+            sys::mlirUnrankedMemRefTypeGet(element, sys::mlirUnrankedMemrefGetMemorySpace(raw))
+        } else {
+            assert!(ty.is_vector());
+            sys::mlirVectorTypeGet(rank, sizes.as_ptr(), element)
+        })
     }
+}
+
+/// The type with `i8` for `ui8` and `si8`, and so on, also as its elements.
+pub fn signless<'c>(ty: Type<'c>) -> Type<'c> {
+    let raw = ty.to_raw();
+    if ty.is_shaped() {
+        let old = unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(raw)) };
+        if signless(old) == old { ty } else { rebuilt(ty, &shape(ty).unwrap_or_default(), signless(old)) }
+    } else if ty.is_integer() {
+        unsafe {
+            Type::from_raw(sys::mlirIntegerTypeGet(
+                sys::mlirTypeGetContext(raw),
+                sys::mlirIntegerTypeGetWidth(raw),
+            ))
+        }
+    } else {
+        ty
+    }
+}
+
+/// Whether the type or its elements are `ui8` or its kin.
+pub fn is_unsigned(ty: Type) -> bool {
+    element(ty).is_integer() && unsafe { sys::mlirIntegerTypeIsUnsigned(element(ty).to_raw()) }
+}
+
+/// For a tensor type, that of a memref with its elements in row-major order. Any other type itself.
+pub fn row_major_memref<'c>(ty: Type<'c>) -> Type<'c> {
+    if !ty.is_tensor() {
+        return ty;
+    }
+    let element = element(ty).to_raw();
+    unsafe {
+        Type::from_raw(match shape(ty).map(|sizes| with_dynamic_marks(&sizes)) {
+            Some(sizes) => sys::mlirMemRefTypeContiguousGet(
+                element,
+                sizes.len() as isize,
+                sizes.as_ptr(),
+                sys::mlirAttributeGetNull(),
+            ),
+            None => sys::mlirUnrankedMemRefTypeGet(element, sys::mlirAttributeGetNull()),
+        })
+    }
+}
+
+/// The parameters and the results of a function type.
+pub fn signature<'c>(ty: Type<'c>) -> Option<(Vec<Type<'c>>, Vec<Type<'c>>)> {
+    let ty = FunctionType::try_from(ty).ok()?;
+    let inputs = (0..ty.input_count()).filter_map(|index| ty.input(index).ok());
+    Some((inputs.collect(), (0..ty.result_count()).filter_map(|index| ty.result(index).ok()).collect()))
 }
 
 /// The type that any strided memref of the rank of `ty` can be cast to.
@@ -101,7 +177,7 @@ pub fn with_any_strides<'c>(ty: Type<'c>) -> Type<'c> {
 }
 
 /// A memref with the elements and the memory space of the ranked memref `like`.
-fn strided<'c>(like: Type<'c>, sizes: &[Option<i64>], Layout { strides, offset }: Layout) -> Type<'c> {
+pub fn strided<'c>(like: Type<'c>, sizes: &[Option<i64>], Layout { strides, offset }: Layout) -> Type<'c> {
     assert!(like.is_mem_ref() && strides.len() == sizes.len());
     let (raw, rank) = (like.to_raw(), sizes.len() as isize);
     let [sizes, strides, offset] = [sizes, &strides, &[offset]].map(with_dynamic_marks);

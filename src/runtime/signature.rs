@@ -34,6 +34,8 @@ pub enum Kind {
 pub struct ValueType {
     pub kind: Kind,
     pub element: ElementType,
+    /// Whether an integer is unsigned, if its type says: `ui8` and `si8` do, and `i8` takes either kind.
+    pub unsigned: Option<bool>,
     /// `None` stands for a dynamic size. A scalar has no dimensions.
     pub shape: Vec<Option<i64>>,
     pub layout: Layout,
@@ -49,9 +51,14 @@ pub enum Layout {
 }
 
 impl ValueType {
+    pub fn dtype(&self) -> DType {
+        DType { element: self.element, unsigned: self.unsigned == Some(true) }
+    }
+
     /// Whether `view` has this type's elements and shape.
     pub fn holds(&self, view: &View<'_>) -> bool {
         DType::from(self.element).stored().element == view.dtype().stored().element
+            && self.unsigned.is_none_or(|unsigned| unsigned == view.dtype().unsigned)
             && self.fits_shape(view.shape())
     }
 
@@ -83,12 +90,14 @@ impl ValueType {
 impl fmt::Display for ValueType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let show = |value: &Option<i64>| value.map_or("?".into(), |value| value.to_string());
+        let sign = self.unsigned.map_or("", |unsigned| if unsigned { "u" } else { "s" });
+        let element = format!("{sign}{}", self.element);
         let name = match self.kind {
-            Kind::Scalar => return self.element.fmt(f),
+            Kind::Scalar => return element.fmt(f),
             Kind::Tensor => "tensor",
             Kind::MemRef => "memref",
         };
-        write!(f, "{name}<{}{}", self.shape.iter().map(|size| show(size) + "x").join(""), self.element)?;
+        write!(f, "{name}<{}{element}", self.shape.iter().map(|size| show(size) + "x").join(""))?;
         if let (Kind::MemRef, Layout::Strided { strides, offset }) = (self.kind, &self.layout) {
             write!(f, ", strided<[{}], offset: {}>", strides.iter().map(show).join(", "), show(offset))?;
         }

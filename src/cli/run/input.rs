@@ -120,7 +120,7 @@ pub fn for_function(inputs: &[Input], signature: &Signature) -> Result<Vec<Loade
     }
     let load = |(position, (input, ty)): (usize, (&Input, &ValueType))| {
         let shape = ty.shape.iter().map(|size| size.map(|size| size as usize)).collect();
-        let found = match input.load(ty.element.into(), shape, position)? {
+        let found = match input.load(ty.dtype(), shape, position)? {
             Loaded::Array(array) if !ty.holds(&array.view()) => describe(array.dtype(), array.shape()),
             Loaded::Number(_) if !ty.shape.is_empty() => "a number".into(),
             loaded => return Ok(loaded),

@@ -10,7 +10,6 @@ use crate::{
     },
     nest::Nest,
 };
-use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
 
@@ -73,16 +72,15 @@ fn is_concatenation(op: Op) -> bool {
     ir::name(op) == "tensor.concat" && fits(results(op)[0].r#type())
 }
 
-/// A `tensor.pad` by fixed amounts with one value: that value, and the amounts before and after.
+/// A `tensor.pad` by fixed amounts: its value, which by now is from outside it, and the amounts before and after.
 pub fn padding<'c>(op: Op<'c>) -> Option<(Value<'c>, [Vec<i64>; 2])> {
     let block = ir::blocks(op).next().filter(|_| ir::name(op) == "tensor.pad")?;
     let value = *ir::operands(ir::ops(block).last()?).first()?;
-    let inside = ir::arguments(block).into_iter().chain(ir::ops(block).flat_map(results)).contains(&value);
     let amounts = ["static_low", "static_high"].map(|name| inspect::i64_array(op, name));
     let supported = body::machine_type(value.r#type()).is_some()
         && types::shape(results(op)[0].r#type())?.len() <= Nest::MAX_LOOPS
         && amounts.iter().flatten().all(|&amount| amount >= 0);
-    (supported && (!inside || body::constant_bits(value).is_some())).then_some((value, amounts))
+    supported.then_some((value, amounts))
 }
 
 impl Run<'_> {

@@ -14,7 +14,7 @@ use crate::{
         inspect::{self, value_key},
         ir, types,
     },
-    nest::{Access, Body, BufferId, Loop, Nest, Node, Poly, Stage, Storage, Store},
+    nest::{Access, BufferId, Node, Poly, Stage, Storage},
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
@@ -132,11 +132,11 @@ impl<'c> Reader<'c> {
         for dim in 0..shape.len() {
             for (first, amount) in [(Poly::default(), low[dim]), (&shape[dim] - high[dim], high[dim])] {
                 part[dim] = (first, amount.into());
-                self.write(op, buffer, fill.clone(), &part);
+                views::write(&mut self.importer, op, buffer, fill.clone(), &part);
             }
             part[dim] = (low[dim].into(), source.shape[dim].clone());
         }
-        self.write(op, buffer, source.element, &part);
+        views::write(&mut self.importer, op, buffer, source.element, &part);
     }
 
     /// A copy of each source into its part. Inlining then has the source's producer write there.
@@ -157,17 +157,7 @@ impl<'c> Reader<'c> {
             let mut part = source.shape.into_iter().map(|size| (Poly::default(), size)).collect_vec();
             part[dim].0 = first.clone();
             first = first + &part[dim].1;
-            self.write(op, buffer, source.element, &part);
+            views::write(&mut self.importer, op, buffer, source.element, &part);
         }
-    }
-
-    /// `part` has the first index and the size for each dimension of the buffer.
-    fn write(&mut self, op: Op<'c>, buffer: BufferId, node: Node, part: &[(Poly, Poly)]) {
-        let (graph, mut body) = (&mut self.importer.imported.graph, Body::default());
-        let indices = part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
-        let value = body.add(node, graph.buffers[buffer].element);
-        let stores = vec![Store { access: Access { buffer, indices }, value }];
-        let loops = part.iter().map(|dim| Loop::parallel(&dim.1)).collect();
-        graph.stages.push(Stage::new(Nest { loops, body, reductions: Vec::new(), stores }, origin(op)));
     }
 }

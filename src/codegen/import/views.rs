@@ -1,14 +1,13 @@
 //! Reads tensors through reshapes, slices and casts, which then cost nothing.
 
-use super::{Importer, Source, body};
+use super::{Importer, Source, body, origin};
 use crate::{
     mlir::{
-        attributes,
         builder::{Op, Value, results},
         inspect::{self, DYNAMIC, value_key},
         ir, types,
     },
-    nest::{Access, BufferId, Nest, Node, Poly},
+    nest::{Access, Body, BufferId, Loop, Nest, Node, Poly, Stage, Store},
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
@@ -41,26 +40,28 @@ pub fn source<'c>(op: Op<'c>) -> Option<Value<'c>> {
     let is_view = match ir::name(op) {
         "tensor.cast" | "tensor.expand_shape" => true,
         "tensor.collapse_shape" => {
-            groups(op).iter().flat_map(|dims| &dims[1..]).all(|&dim| before[dim].is_some_and(|size| size > 0))
+            let inner = joined_dims(op, &before).into_iter().flat_map(|dims| dims.into_iter().skip(1));
+            inner.map(|dim| before[dim]).all(|size| size.is_some_and(|size| size > 0))
         }
         "tensor.extract_slice" => {
-            before.len() == after.len() && !inspect::i64_array(op, "static_strides").contains(&DYNAMIC)
+            let open_steps =
+                inspect::i64_array(op, "static_strides").into_iter().filter(|&it| it == DYNAMIC).count();
+            ir::operands(op)
+                .into_iter()
+                .rev()
+                .take(open_steps)
+                .all(|step| inspect::integer_constant(step).is_some())
         }
         _ => false,
     };
     (is_view && before.len().max(after.len()) <= Nest::MAX_LOOPS).then_some(source)
 }
 
-/// For each dimension of the flatter side of a reshape, those of the other.
-fn groups(op: Op) -> Vec<Vec<usize>> {
-    let list = |attribute| attributes::array(attribute).unwrap_or_default();
-    let groups = ir::attribute(op, "reassociation").map(list).unwrap_or_default();
+/// The groups of a `collapse_shape` without their dimensions of size 1, whose index is always 0.
+fn joined_dims(op: Op, source: &[Option<i64>]) -> Vec<Vec<usize>> {
+    let mut groups = inspect::reshape_groups(op);
+    groups.iter_mut().for_each(|dims| dims.retain(|&dim| source[dim] != Some(1)));
     groups
-        .into_iter()
-        .map(|group| {
-            list(group).into_iter().filter_map(attributes::integer).map(|dim| dim as usize).collect()
-        })
-        .collect()
 }
 
 /// What the tensors that a run has met are.
@@ -78,7 +79,10 @@ impl Views {
             std::iter::successors(Some(value), |&value| source(ir::defining_op(value)?)).take_while(unknown);
         for value in chain.collect_vec().into_iter().rev() {
             let view = match ir::defining_op(value).and_then(|op| Some((op, source(op)?))) {
-                Some((op, source)) => self.through(importer, op, &self.0[&value_key(source)]),
+                Some((op, source)) => {
+                    let view = self.through(importer, op, &self.0[&value_key(source)]);
+                    stored_if_intricate(importer, op, view)
+                }
                 None => self.leaf(importer, value),
             };
             self.define(value, view);
@@ -113,12 +117,13 @@ impl Views {
                 let joined = |dims: Vec<usize>| {
                     dims.iter().fold(Poly::default(), |index, &dim| index * &shape[dim] + Poly::of_loop(dim))
                 };
-                let indices = groups(op).into_iter().map(joined).collect_vec();
+                let indices = inspect::reshape_groups(op).into_iter().map(joined).collect_vec();
                 (shape, indices)
             }
             "tensor.collapse_shape" => {
                 let mut indices = vec![Poly::default(); source.shape.len()];
-                for (flat, dims) in groups(op).iter().enumerate() {
+                let groups = joined_dims(op, &types::shape(ir::operand(op, 0).r#type()).unwrap_or_default());
+                for (flat, dims) in groups.iter().enumerate() {
                     let quotient = |from: usize| {
                         Poly::of_loop(flat).floor_div(inner(&source.shape, &dims[from..]).offset())
                     };
@@ -128,7 +133,7 @@ impl Views {
                         indices[dim] = quotient(place + 1) - above;
                     }
                 }
-                (groups(op).iter().map(|dims| inner(&source.shape, dims)).collect(), indices)
+                (groups.iter().map(|dims| inner(&source.shape, dims)).collect(), indices)
             }
             "tensor.extract_slice" => {
                 let [offsets, shape, strides] =
@@ -171,6 +176,29 @@ impl Views {
         importer.operand(value);
         importer.imported.size(Source::Value(importer.known[&value_key(value)].0), rank)
     }
+}
+
+/// Copies a view whose indices have grown long, so that the next view starts from plain ones.
+fn stored_if_intricate(importer: &mut Importer, op: Op, view: View) -> View {
+    let Node::Load(access) = &view.element else { return view };
+    if !access.indices.iter().any(Poly::is_intricate) {
+        return view;
+    }
+    let graph = &mut importer.imported.graph;
+    let buffer = graph.add_temporary(graph.buffers[access.buffer].element, view.shape.clone());
+    let whole = view.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
+    write(importer, op, buffer, view.element, &whole);
+    View::whole(buffer, view.shape)
+}
+
+/// Adds a stage that sets a part of a buffer. `part` has the first index and the size for each dimension.
+pub fn write(importer: &mut Importer, op: Op, buffer: BufferId, node: Node, part: &[(Poly, Poly)]) {
+    let (graph, mut body) = (&mut importer.imported.graph, Body::default());
+    let indices = part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
+    let value = body.add(node, graph.buffers[buffer].element);
+    let stores = vec![Store { access: Access { buffer, indices }, value }];
+    let loops = part.iter().map(|dim| Loop::parallel(&dim.1)).collect();
+    graph.stages.push(Stage::new(Nest { loops, body, reductions: Vec::new(), stores }, origin(op)));
 }
 
 /// A shape in which each size that the value's type states is that number.

@@ -3,7 +3,7 @@
 use super::arithmetic;
 use crate::{
     lower::{
-        decompose,
+        arrays,
         int::Int,
         module::{self, FAIL, Lowering},
     },
@@ -45,9 +45,10 @@ fn is_part_of_a_failure(op: Op) -> bool {
     calls_runtime || is_scalar_arithmetic(op) || ir::name(op) == "scf.yield"
 }
 
-fn is_scalar_arithmetic(op: Op) -> bool {
+pub fn is_scalar_arithmetic(op: Op) -> bool {
     let name = ir::name(op);
-    (name.starts_with("arith.") || matches!(name, "affine.apply" | "tensor.dim" | "memref.dim"))
+    (name.starts_with("arith.")
+        || matches!(name, "affine.apply" | "affine.min" | "affine.max" | "tensor.dim" | "memref.dim"))
         && results(op).iter().all(|result| !result.r#type().is_shaped())
         && !arithmetic::may_trap(op)
 }
@@ -81,7 +82,7 @@ fn clear_after<'c>(lowering: &Lowering<'c>, failure: Op<'c>) {
             let b = Builder::before(lowering.context, op);
             let empty = |&ty| {
                 let dynamic = types::shape(ty).into_iter().flatten().filter(Option::is_none);
-                decompose::create(&b, ty, &dynamic.map(|_| Int::ZERO.index(&b)).collect::<Vec<_>>())
+                arrays::create(&b, ty, &dynamic.map(|_| Int::ZERO.index(&b)).collect::<Vec<_>>())
             };
             ir::replace(op, &types.iter().map(empty).collect::<Vec<_>>());
         }

@@ -1,12 +1,16 @@
 //! Checks that the sizes of operands agree. They go in before any pass can assume that they do.
 
+use super::views;
 use crate::{
     diagnostic::{Error, Result},
     generalize,
     lower::{
+        arrays,
+        decompose::pads::Padding,
         int::{self, Flag, Int},
         module::Lowering,
         shapes::{Sizes, dimension},
+        slice::{self, Groups, Slice},
         span::Span,
     },
     mlir::{
@@ -18,8 +22,9 @@ use crate::{
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 
-pub fn insert(lowering: &mut Lowering<'_>) -> Result<()> {
-    let mut checker = Checker { sizes: Sizes::new(lowering.context), lowering };
+/// `sizes` has what is known already, which then needs no check at run time.
+pub fn insert<'c>(lowering: &mut Lowering<'c>, sizes: Sizes<'c>) -> Result<()> {
+    let mut checker = Checker { sizes, lowering };
     let mut errors = Vec::new();
     for op in checker.lowering.ops() {
         match ir::name(op) {
@@ -28,13 +33,17 @@ pub fn insert(lowering: &mut Lowering<'_>) -> Result<()> {
             "tensor.pad" => checker.pad(op),
             "tensor.concat" => checker.concat(op),
             "tensor.empty" => checker.empty(op),
+            "tensor.extract_slice" | "tensor.insert_slice" => checker.slice(op),
+            "tensor.reshape" => checker.reshape(op),
+            "bufferization.materialize_in_destination" => {
+                views::copy(checker.lowering, &mut checker.sizes, op)
+            }
             name if name.starts_with("linalg.") => match generalize::run_time_conditions(op) {
                 Ok(conditions) => conditions.iter().for_each(|condition| checker.condition(op, condition)),
                 Err(error) => errors.extend(error.diagnostics),
             },
             _ => {}
         }
-        checker.sizes.pass_through(op);
     }
     Error::check(errors)
 }
@@ -120,15 +129,11 @@ impl<'c> Checker<'_, 'c> {
     }
 
     fn expand_shape(&mut self, op: Op<'c>) {
-        let (b, mut operands) = (&self.before(op), ir::operands(op).into_iter());
-        let sizes = self.sizes.of(operands.next().expect("it has a source"));
-        let parts = int::read_list(op, "static_output_shape", &mut operands);
+        let (b, sizes, parts) =
+            (&self.before(op), self.sizes.of(ir::operand(op, 0)), slice::expanded_sizes(op));
         self.not_negative(op, "size", &parts);
-        let groups = ir::attribute(op, "reassociation").and_then(attributes::array).unwrap_or_default();
-        let mut parts = parts.into_iter();
-        for (axis, (group, size)) in groups.into_iter().zip(sizes).enumerate() {
-            let group: Vec<_> =
-                parts.by_ref().take(attributes::array(group).map_or(0, |it| it.len())).collect();
+        for (axis, (group, size)) in Groups::of(op).0.into_iter().zip(sizes).enumerate() {
+            let group: Vec<_> = group.into_iter().map(|part| parts[part]).collect();
             let product = Int::product(b, &group);
             let (name, shape) = (ir::name(op), vec!["{}"; group.len()].join("x"));
             let template = format!("'{name}' op cannot split dimension {axis}, of size {{}}, into {shape}");
@@ -137,15 +142,13 @@ impl<'c> Checker<'_, 'c> {
     }
 
     fn pad(&mut self, op: Op<'c>) {
-        let (b, mut operands) = (&self.before(op), ir::operands(op).into_iter());
-        let sizes = self.sizes.of(operands.next().expect("it has a source"));
-        let [low, high] = ["static_low", "static_high"].map(|side| int::read_list(op, side, &mut operands));
-        self.not_negative(op, "padding", &low);
-        self.not_negative(op, "padding", &high);
+        let b = &self.before(op);
+        let padded = Padding::of(op).padded(b, &self.sizes.of(ir::operand(op, 0)));
+        self.not_negative(op, "size", &padded);
         // The result's type may be more precise than its operands'.
         for (axis, wanted) in types::shape(results(op)[0].r#type()).into_iter().flatten().enumerate() {
             let Some(wanted) = wanted else { continue };
-            let size = low[axis].plus(b, sizes[axis]).plus(b, high[axis]);
+            let size = padded[axis];
             let template =
                 format!("'tensor.pad' op needs size {wanted} in dimension {axis}, but pads it to {{}}");
             self.lowering.require(b, size.equals(b, wanted.into()), &template, &[size]);
@@ -167,6 +170,29 @@ impl<'c> Checker<'_, 'c> {
                 self.lowering.require(b, size.equals(b, wanted), &template, &[wanted, size])
             });
         }
+    }
+
+    fn slice(&mut self, op: Op<'c>) {
+        let (b, slice, inserts) = (&self.before(op), Slice::of(op), ir::name(op) == "tensor.insert_slice");
+        let whole = self.sizes.of(ir::operand(op, inserts.into()));
+        views::require_slice_inside(self.lowering, b, &slice, &whole);
+        if inserts {
+            views::require_same_sizes(self.lowering, b, &self.sizes.of(ir::operand(op, 0)), &slice.sizes);
+        }
+    }
+
+    fn reshape(&mut self, op: Op<'c>) {
+        let (b, [source, list]) = (&self.before(op), [0, 1].map(|index| ir::operand(op, index)));
+        let Some(shape) =
+            types::shape(results(op)[0].r#type()).filter(|_| source.r#type().is_ranked_tensor())
+        else {
+            return;
+        };
+        let size = |(axis, stated): (i64, Option<i64>)| {
+            stated.map_or_else(|| Int::of(arrays::index_at(b, list, &[Int::from(axis).index(b)])), Int::from)
+        };
+        let to: Vec<_> = (0..).zip(shape).map(size).collect();
+        views::require_same_count(self.lowering, b, op, &self.sizes.of(source), &to);
     }
 
     fn empty(&mut self, op: Op<'c>) {

@@ -1,15 +1,15 @@
 //! Checks that views and copies stay inside their memrefs.
 //!
-//! They go in after bufferization, which has turned the same ops on tensors into these. A view touches no
-//! memory, so it can be made first and measured then.
+//! A view touches no memory, so it can be made first and measured then.
 
 use super::{accesses::require_inside, sizes::require_not_negative};
 use crate::{
     lower::{
         aliases, descriptor,
-        int::{self, Int},
+        int::{self, Flag, Int},
         module::{self, Lowering},
         shapes::Sizes,
+        slice::Slice,
         span::Span,
     },
     mlir::{
@@ -17,6 +17,7 @@ use crate::{
         inspect, ir, types,
     },
 };
+use itertools::Itertools;
 use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
@@ -35,13 +36,22 @@ pub fn insert(lowering: &mut Lowering<'_>) {
 }
 
 fn slice<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
-    let (b, mut operands) = (&Builder::before(lowering.context, op), ir::operands(op).into_iter());
-    let sizes = sizes.of(operands.next().expect("it has a source"));
-    let [offsets, counts, steps] = ["static_offsets", "static_sizes", "static_strides"]
-        .map(|list| int::read_list(op, list, &mut operands));
-    for (axis, (size, first, count, step)) in itertools::izip!(sizes, offsets, counts, steps).enumerate() {
+    let b = &Builder::before(lowering.context, op);
+    require_slice_inside(lowering, b, &Slice::of(op), &sizes.of(ir::operand(op, 0)));
+}
+
+pub fn require_slice_inside<'c>(
+    lowering: &mut Lowering<'c>,
+    b: &Builder<'c>,
+    slice: &Slice<'c>,
+    sizes: &[Int<'c>],
+) {
+    for (axis, (&size, &first, &count, &step)) in
+        itertools::izip!(sizes, &slice.offsets, &slice.sizes, &slice.steps).enumerate()
+    {
         let last = first.plus(b, count.plus(b, Int::Const(-1)).times(b, step));
-        let inside = first.is_index_of(b, size).and(b, last.is_index_of(b, size));
+        let ends = [first, last].into_iter().dedup().map(|end| end.is_index_of(b, size));
+        let inside = ends.fold(Flag::Known(true), |all, end| all.and(b, end));
         let holds = inside.and(b, Int::ZERO.at_most(b, count)).or(b, count.equals(b, Int::ZERO));
         let template = format!(
             "a slice of {{}} elements from {{}} in steps of {{}} is outside dimension {axis}, which has size {{}}"
@@ -50,9 +60,18 @@ fn slice<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
     }
 }
 
-fn copy<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
-    let (b, operands) = (&Builder::before(lowering.context, op), ir::operands(op));
-    for (axis, (from, to)) in sizes.of(operands[0]).into_iter().zip(sizes.of(operands[1])).enumerate() {
+pub fn copy<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
+    let [from, to] = [0, 1].map(|index| sizes.of(ir::operand(op, index)));
+    require_same_sizes(lowering, &Builder::before(lowering.context, op), &from, &to);
+}
+
+pub fn require_same_sizes<'c>(
+    lowering: &mut Lowering<'c>,
+    b: &Builder<'c>,
+    from: &[Int<'c>],
+    to: &[Int<'c>],
+) {
+    for (axis, (&from, &to)) in from.iter().zip(to).enumerate() {
         let template = format!("cannot copy {{}} elements into {{}} in dimension {axis}");
         lowering.require(b, from.equals(b, to), &template, &[from, to]);
     }
@@ -69,9 +88,19 @@ fn reshape<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
     if sides.iter().all(|side| types::shape(side.r#type()).is_some()) {
         let b = &Builder::after(lowering.context, op);
         let to = Span::of(b, sides[1]).map_or_else(Vec::new, |span| span.sizes);
-        let (from, to) = (Int::product(b, &sizes.of(sides[0])), count(lowering, b, op, &to));
-        lowering.require(b, from.equals(b, to), "cannot reshape {} elements into {}", &[from, to]);
+        require_same_count(lowering, b, op, &sizes.of(sides[0]), &to);
     }
+}
+
+pub fn require_same_count<'c>(
+    lowering: &mut Lowering<'c>,
+    b: &Builder<'c>,
+    op: Op<'c>,
+    from: &[Int<'c>],
+    to: &[Int<'c>],
+) {
+    let (from, to) = (Int::product(b, from), count(lowering, b, op, to));
+    lowering.require(b, from.equals(b, to), "cannot reshape {} elements into {}", &[from, to]);
 }
 
 fn view<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {

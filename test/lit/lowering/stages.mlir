@@ -6,9 +6,9 @@
 // The result is the only array that is made, and nothing is copied into it.
 // VECTOR-LABEL: func.func public @product
 // VECTOR-NOT: memref.copy
-// VECTOR: %[[RESULT:.*]] = memref.alloc() {{.*}} : memref<8x24xf32>
+// VECTOR: %[[RESULT:.*]] = memref.alloc() : memref<8x24xf32>
 // VECTOR-NOT: memref.copy
-// VECTOR-NOT: memref.alloc() {{.*}} : memref<8x24xf32>
+// VECTOR-NOT: memref.alloc() : memref<8x24xf32>
 // VECTOR: return %[[RESULT]]
 
 // DIALECT: llvm.func @rlinalg_entry_0

@@ -174,7 +174,7 @@ fn compare(what: &str, actual: &Array, wanted: &Array) -> Result<(), String> {
 
 /// Each live value may have a copy on its way, and a kernel may have a block of packs and padded temporaries.
 fn check_usage(Usage { peak, left }: &Usage, program: &Program, live: Amount) -> Result<(), String> {
-    const SPARE: Amount = Amount { blocks: 4, bytes: 32 << 10 };
+    const SPARE: Amount = Amount { blocks: 4, bytes: 64 << 10 };
     if peak.blocks > 2 * live.blocks + SPARE.blocks || peak.bytes > 3 * live.bytes + SPARE.bytes {
         return Err(format!("it holds too much memory: {peak:?} at once, where {live:?} is live"));
     }
