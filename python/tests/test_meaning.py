@@ -122,6 +122,14 @@ def argmax(X=TensorDef(T, S.N), best=TensorDef(T, output=True), where=TensorDef(
     where[None] = TernaryFn.select(X[D.n] > best[None], cast(I64, index(D.n)), where[None])
 
 
+@linalg_structured_op
+def shift_both(
+    X=TensorDef(T), Y=TensorDef(U), by=ScalarDef(V), P=TensorDef(T, output=True), Q=TensorDef(U, output=True)
+):
+    P[None] = X[None] + cast(T, by)
+    Q[None] = Y[None] + cast(U, by)
+
+
 def test_comparisons_keep_signs():
     assert_same(below_200(U8), U8 < 200)
     assert_same(less(I8S, U8), I8S < U8)
@@ -139,6 +147,7 @@ def test_comparisons_keep_signs():
         (lambda: ops.fill_tensor(np.nan, shape=1, dtype="i4"), "nan is not a value of type i32"),
         (lambda: ops.add(X.astype("f2"), 1e5), "100000.0 is not a value of type f16"),
         (lambda: ops.dot(MASK, MASK, init=-1), "-1 is not a value of type i1"),
+        (lambda: shift_both(X, I8S, 300), "300 is not a value of type i8"),
         (lambda: below_200(I8S), "cannot represent 200 in i8"),
         (lambda: ops.add(X, X, dtype="i4"), "'lhs' of 'add' is f32, but must be i32"),
         (lambda: ops.add(X, X, out=np.empty(3, "i4")), "'O' of 'add' is i32, but must be f32"),

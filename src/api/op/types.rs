@@ -129,7 +129,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// A number that is only cast takes the type that it is cast to, so that each call checks that it fits.
+    /// A number that is only cast takes the narrowest type that it is cast to, so that each call checks that it fits.
     fn settle_numbers(&mut self) {
         let body = &self.op.body;
         let numbers = self.variables.iter().filter(|(_, typed)| typed.origin == Origin::Number);
@@ -138,7 +138,10 @@ impl<'a> Types<'a> {
             let users =
                 body.iter().filter(|node| node.kind.arguments().iter().any(|&it| is_ours(&body[it].ty)));
             if !self.op.outputs().iter().any(|output| is_ours(&output.element))
-                && let Ok(Some(dtype)) = users.map(|user| self.cast_target(user)).all_equal_value()
+                && let Some(targets) = users.map(|user| self.cast_target(user)).collect::<Option<Vec<_>>>()
+ && let Some(&dtype) = targets.iter().min_by_key(|dtype| (dtype.kind(), dtype.element.bits()))
+ // A narrow float would round it on its way to the others.
+ && (dtype.kind() == Kind::Integer || targets.iter().all_equal())
             {
                 self.variables.insert(name, Typed { dtype, origin: Origin::Number });
             }
