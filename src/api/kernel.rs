@@ -44,7 +44,8 @@ use std::{
 ///
 /// - ops of the `llvm` dialect, and others that work on addresses;
 /// - the functions that it only declares, from the C library or an [`Options::shared_lib`];
-/// - what `docs/programs.md` calls the program's own promise.
+/// - what it promises MLIR: flags such as `nsw` and `nnan`, `memref.assume_alignment`, the casts and
+///   `dealloc`s that `docs/programs.md` lists, and that it reads and returns no element that it never set.
 ///
 /// Compile a module that has any of them only if you would link it. Ops from a [`Library`], and
 /// [`einsum`](super::einsum()), need no trust.

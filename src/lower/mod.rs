@@ -15,6 +15,7 @@ mod int;
 mod lifetimes;
 mod module;
 mod normalize;
+mod poison;
 mod shapes;
 mod simplify;
 mod slice;
@@ -110,6 +111,7 @@ pub fn plan<'c>(
 pub fn kernel<'c>(context: &'c Context, module: Module<'c>) -> Result<Module<'c>> {
     let mut lowering = Lowering::new(context, module);
     to_llvm::convert(&mut lowering, &Default::default())?;
+    poison::freeze(&lowering, &Default::default());
     Ok(lowering.module)
 }
 
@@ -131,6 +133,7 @@ impl<'c> Planned<'c> {
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
         let imports = to_llvm::convert(&mut lowering, &drivers)?;
+        poison::freeze(&lowering, &drivers);
         Ok(Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level })
     }
 }
