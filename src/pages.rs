@@ -1,6 +1,6 @@
 //! Memory for large data that outlives a call, such as a model's weights.
 
-use memmap2::{Advice, MmapMut};
+use memmap2::{Advice, MmapMut, RemapOptions};
 use std::{
     io,
     ops::{Deref, DerefMut},
@@ -20,6 +20,12 @@ impl Pages {
         // Huge pages only save time, so a kernel may lack them.
         let _ = map.advise(Advice::HugePage);
         Ok(Self(map))
+    }
+
+    /// Keeps the contents without copying them.
+    pub fn resize(&mut self, bytes: usize) -> io::Result<()> {
+        // SAFETY: no file is mapped, so all of the new length has memory behind it.
+        unsafe { self.0.remap(bytes, RemapOptions::new().may_move(true)) }
     }
 }
 

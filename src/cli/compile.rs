@@ -2,9 +2,9 @@
 
 use super::{crash, io, ops::Ops};
 use crate::{
-    diagnostic::{Result, Source, read_file},
+    diagnostic::Result,
     driver::{self, Options, Stage},
-    generalize, limits, mlir, progress,
+    generalize, mlir, progress,
     runtime::{
         aot::Product,
         host::{self, Cpu},
@@ -108,18 +108,14 @@ impl Input {
         action: impl for<'c> FnOnce(&'c Context, Module<'c>, &Options, &Cpu) -> Result<T>,
     ) -> Result<T> {
         let (cpu, library) = (Cpu::named(&self.cpu)?, self.ops.load()?);
-        let (name, bytes) = read_file(&self.path, limits::MODULE_BYTES)?;
-        crash::blame(&name);
+        let input = generalize::Input::open(&self.path)?;
+        crash::blame(input.name());
         let context = mlir::context();
         let reading = generalize::Options { for_execution: true, ..Default::default() };
-        let module = generalize::read(&context, &name, &bytes, &library, reading)?;
+        let module = generalize::read_input(&context, &input, &library, reading)?;
         let threads = self.threads.map_or_else(host::cores, usize::from);
         let options = Options { threads, strict_fp: self.strict_fp, entry: self.entry, ..Options::default() };
-        progress::shown(|| action(&context, module, &options, &cpu)).0.map_err(|error| {
-            match Source::from_bytes(&name, &bytes) {
-                Ok(source) => error.with_excerpts(&source),
-                Err(_) => error,
-            }
-        })
+        let (outcome, _) = progress::shown(|| action(&context, module, &options, &cpu));
+        outcome.map_err(|error| input.with_excerpts(error))
     }
 }

@@ -3,7 +3,7 @@
 use crate::diagnostic::{Diagnostic, Error, Result, file_error};
 use std::{
     fs::{self, Permissions},
-    io::{self, IsTerminal, Write},
+    io::{self, BufWriter, IsTerminal, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -11,8 +11,19 @@ use tempfile::NamedTempFile;
 
 /// Writes to standard output. When the reader has gone, as in `| head`, the command ends quietly.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+    write_output(None, bytes)
+}
+
+/// Writes the contents of a file, which need not all be in memory.
+pub type Contents<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+fn pour(contents: Contents, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    contents(&mut out).and_then(|()| out.flush())
+}
+
+fn stream_to_stdout(contents: Contents) -> Result<()> {
+    match pour(contents, io::stdout().lock()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         outcome => Ok(outcome.map_err(|error| file_error("write", Path::new("<stdout>"), error))?),
     }
@@ -30,9 +41,14 @@ pub fn report(diagnostics: &[Diagnostic]) {
 
 /// Writes to `path`, whole or not at all; to standard output if there is none or it is `-`.
 pub fn write_output(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    stream_output(path, &|out| out.write_all(bytes.as_ref()))
+}
+
+/// As [`write_output`].
+pub fn stream_output(path: Option<&Path>, contents: Contents) -> Result<()> {
     match path {
-        Some(path) if path != Path::new("-") => write_files(&[(path, bytes)]),
-        _ => print(bytes),
+        Some(path) if path != Path::new("-") => replace_all(vec![(path, stage(path, contents)?)]),
+        _ => stream_to_stdout(contents),
     }
 }
 
@@ -40,9 +56,15 @@ pub fn write_output(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()> 
 pub fn write_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        let path = path.as_ref();
-        staged.push((path, stage(path, bytes.as_ref()).map_err(|error| file_error("write", path, error))?));
+        staged.push((path.as_ref(), stage(path.as_ref(), &|out| out.write_all(bytes.as_ref()))?));
     }
+    replace_all(staged)
+}
+
+/// A new file, and the one that it will replace.
+type Staged = Option<(NamedTempFile, PathBuf)>;
+
+fn replace_all(staged: Vec<(&Path, Staged)>) -> Result<()> {
     for (path, file) in staged {
         if let Some((temporary, target)) = file {
             temporary.persist(target).map_err(|error| file_error("write", path, error.error))?;
@@ -51,21 +73,25 @@ pub fn write_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()>
     Ok(())
 }
 
-/// Writes `bytes` beside the file that they will replace. A device or a pipe is written at once.
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+fn stage(path: &Path, contents: Contents) -> Result<Staged> {
+    Ok(write_beside(path, contents).map_err(|error| file_error("write", path, error))?)
+}
+
+/// Writes `contents` beside the file that they will replace. A device or a pipe is written at once.
+fn write_beside(path: &Path, contents: Contents) -> io::Result<Staged> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|file| !file.is_file()) {
-        return fs::write(path, bytes).map(|()| None);
+        return pour(contents, fs::File::create(path)?).map(|()| None);
     }
     // Replace what a symbolic link points to, and keep the link.
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = target.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     fs::metadata(folder)?;
-    let mut temporary = tempfile::Builder::new()
+    let temporary = tempfile::Builder::new()
         .prefix(".rlinalg")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)?;
-    temporary.as_file_mut().write_all(bytes)?;
+    pour(contents, temporary.as_file())?;
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions())?;
     }

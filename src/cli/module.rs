@@ -2,12 +2,16 @@
 
 use super::{crash, expected, io, ops::Ops};
 use crate::{
-    diagnostic::{Error, Result, Source, read_file},
-    generalize, limits,
+    diagnostic::{Error, Result},
+    generalize,
     mlir::{self, PrintOptions, ir},
 };
-use melior::ir::Module;
-use std::{mem::ManuallyDrop, ops::Range, path::PathBuf};
+use melior::{Context, ir::Module};
+use std::{
+    mem::{self, ManuallyDrop},
+    ops::Range,
+    path::PathBuf,
+};
 
 /// The options that `mlir-opt` has too. They take one dash or two, as there.
 pub const MLIR_OPT_FLAGS: [&str; 6] = [
@@ -66,57 +70,57 @@ pub struct Input {
 
 impl Command {
     pub fn run(self) -> Result<()> {
+        // The process is about to end, and freeing a large module op by op would only delay that.
+        let context = ManuallyDrop::new(mlir::context());
         match self {
-            Self::Verify(input) => input.process(|_| {}),
+            Self::Verify(input) => input.read(&context).map(mem::forget),
             Self::Generalize { input, output } => {
                 let options = PrintOptions {
                     generic: input.mlir_print_op_generic,
                     local_scope: input.mlir_print_local_scope,
                     debug_info: input.mlir_print_debuginfo,
                 };
-                let mut parts = Vec::new();
-                input.process(|module| {
-                    let mut text = mlir::print(ir::root(module), options);
-                    text.extend((!text.ends_with('\n')).then_some('\n'));
-                    parts.push(text);
-                })?;
-                io::write_output(output.as_deref(), parts.join(&format!("\n{SPLIT_MARKER}\n")))
+                let modules = ManuallyDrop::new(input.read(&context)?);
+                io::stream_output(output.as_deref(), &|out| {
+                    for (index, module) in modules.iter().enumerate() {
+                        if index > 0 {
+                            write!(out, "\n{SPLIT_MARKER}\n")?;
+                        }
+                        options.write(ir::root(module), out)?;
+                    }
+                    Ok(())
+                })
             }
         }
     }
 }
 
 impl Input {
-    /// Hands each generalized module of the input to `consume`.
-    fn process(&self, mut consume: impl FnMut(&Module)) -> Result<()> {
+    /// The generalized modules of the input.
+    fn read<'c>(&self, context: &'c Context) -> Result<Vec<Module<'c>>> {
         let library = self.ops.load()?;
-        let (name, bytes) = read_file(&self.path, limits::MODULE_BYTES)?;
-        crash::blame(&name);
-        // The process is about to end, and freeing a large module op by op would only delay that.
-        let context = ManuallyDrop::new(mlir::context());
+        let input = generalize::Input::open(&self.path)?;
+        crash::blame(input.name());
         let options = generalize::Options {
             allow_unregistered_dialects: self.allow_unregistered_dialect,
             for_execution: false,
             ignore_locations: !self.mlir_print_debuginfo,
         };
-        let mut consume = |module| consume(&ManuallyDrop::new(module));
-        if generalize::is_bytecode(&bytes) {
-            return generalize::read(&context, &name, &bytes, &library, options).map(consume);
-        }
-        let source = Source::from_bytes(&name, &bytes)?;
-        drop(bytes);
-        let mut faults = Vec::new();
-        for part in self.parts(&source.text) {
-            let outcome =
-                generalize::read_text(&context, &source, part.clone(), &library, options).map(&mut consume);
+        let generalize::Input::Text(text) = &input else {
+            return Ok(vec![generalize::read_input(context, &input, &library, options)?]);
+        };
+        let (mut modules, mut faults) = (Vec::new(), Vec::new());
+        for part in self.parts(&text.source.text) {
+            let outcome = generalize::read_text(context, text, part.clone(), &library, options)
+                .map(|module| modules.push(module));
             let found = outcome.err().map_or(Vec::new(), |error| error.diagnostics);
             faults.extend(if self.verify_diagnostics {
-                expected::compare(&source, part, found)
+                expected::compare(&text.source, part, found)
             } else {
                 found
             });
         }
-        Error::check(faults)
+        Error::check(faults).map(|()| modules)
     }
 
     fn parts(&self, text: &str) -> Vec<Range<usize>> {

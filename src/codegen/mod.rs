@@ -4,7 +4,7 @@ mod emit;
 mod import;
 mod placeholder;
 
-pub use emit::Unit;
+pub use emit::{NEEDED_UNTIL, Unit};
 
 use crate::{
     diagnostic::Place,

@@ -3,7 +3,7 @@
 mod render;
 mod source;
 
-pub use source::{Source, file_error, read_file};
+pub use source::{Source, file_error, read_file, read_stream};
 use std::{fmt, ops::Range, sync::Arc};
 
 /// A range of bytes in a [`Source`].

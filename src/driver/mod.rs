@@ -12,6 +12,7 @@ use crate::{
     digest::Digest,
     lower::{self, Planned},
     mlir,
+    pages::Pages,
     plan::{self, target::Target},
     runtime::{
         Allocator, Executable, Unlinked, aot, build_id,
@@ -20,7 +21,7 @@ use crate::{
     },
 };
 use melior::{Context, ir::Module};
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -39,6 +40,8 @@ pub struct Options {
     pub specialize: Vec<Option<Geometry>>,
     /// Provides all the memory that kernels use, none of which then lies on the stack. Tests put guards around it.
     pub allocator: Option<Allocator>,
+    /// What the module's resources lie in. The code shares these, and copies any other constant.
+    pub weights: Vec<Arc<Pages>>,
 }
 
 impl Default for Options {
@@ -52,6 +55,7 @@ impl Default for Options {
             entry: None,
             specialize: Vec::new(),
             allocator: None,
+            weights: Vec::new(),
         }
     }
 }
@@ -61,8 +65,9 @@ pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) 
     mlir::on_deep_stack(|| {
         let machine = Machine::host();
         let (planned, kernels) = plan(context, module, options, Cpu::host(), &machine)?;
-        let (program, objects) =
-            kernels::compile(context, &kernels, &machine, || Unlinked::new(context, planned.finish()?))?;
+        let (program, objects) = kernels::compile(context, &kernels, &machine, || {
+            Unlinked::new(context, planned.finish()?, &options.weights)
+        })?;
         drop(kernels);
         program.link(&objects, &options.shared_libs, options.allocator)
     })

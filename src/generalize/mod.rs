@@ -3,6 +3,7 @@
 mod body;
 mod build;
 mod conditions;
+mod input;
 mod named;
 mod names;
 mod operands;
@@ -12,9 +13,10 @@ mod text;
 
 pub use build::build;
 pub use conditions::run_time_conditions;
+pub use input::{Input, Text};
 
 use crate::{
-    diagnostic::{Diagnostic, Error, Place, Result, Source},
+    diagnostic::{Diagnostic, Error, Place, Result},
     library::Library,
     limits,
     mlir::{self, builder::Op, ir},
@@ -22,7 +24,7 @@ use crate::{
 use melior::{Context, ir::Module};
 use names::Names;
 use plan::Plan;
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -33,10 +35,6 @@ pub struct Options {
     pub ignore_locations: bool,
 }
 
-pub fn is_bytecode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"ML\xefR")
-}
-
 /// Reads, checks and generalizes the text or bytecode of the file `name`.
 pub fn read<'c>(
     context: &'c Context,
@@ -45,10 +43,20 @@ pub fn read<'c>(
     library: &Library,
     options: Options,
 ) -> Result<Module<'c>> {
-    if !is_bytecode(bytes) {
-        let source = Source::from_bytes(name, bytes)?;
-        return read_text(context, &source, 0..source.text.len(), library, options);
-    }
+    read_input(context, &Input::new(name, bytes)?, library, options)
+}
+
+/// As [`read`], for a file that is in memory already.
+pub fn read_input<'c>(
+    context: &'c Context,
+    input: &Input,
+    library: &Library,
+    options: Options,
+) -> Result<Module<'c>> {
+    let (name, bytes) = match input {
+        Input::Text(text) => return read_text(context, text, 0..text.source.text.len(), library, options),
+        Input::Bytecode { name, bytes } => (name, bytes),
+    };
     let read = with_carriers(context, library, |names| {
         let module = mlir::parse(context, bytes)?;
         check_nesting(ir::root(&module))?;
@@ -60,20 +68,20 @@ pub fn read<'c>(
 /// As [`read`], for a part of a text.
 pub fn read_text<'c>(
     context: &'c Context,
-    source: &Arc<Source>,
+    text: &Text,
     range: Range<usize>,
     library: &Library,
     options: Options,
 ) -> Result<Module<'c>> {
     let read = with_carriers(context, library, |names| {
-        let reader = text::Reader::new(names, source, range.clone())?;
+        let reader = text::Reader::new(names, text, range.clone())?;
         if !options.allow_unregistered_dialects {
             reader.check_dialects(context)?;
         }
-        let module = reader.parse(context, false, !options.ignore_locations).map_err(|error| {
+        let module = reader.parse(context, options).map_err(|error| {
             // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
             let hidden =
-                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse(context, true, true).ok());
+                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse_hiding_maps(context).ok());
             let ours = hidden
                 .flatten()
                 .and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
@@ -83,9 +91,9 @@ pub fn read_text<'c>(
     });
     match read {
         Err(_) if options.ignore_locations => {
-            read_text(context, source, range, library, Options { ignore_locations: false, ..options })
+            read_text(context, text, range, library, Options { ignore_locations: false, ..options })
         }
-        read => read.map_err(|error| in_file(error, &source.name).with_excerpts(source)),
+        read => read.map_err(|error| in_file(error, &text.source.name).with_excerpts(&text.source)),
     }
 }
 

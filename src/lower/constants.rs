@@ -4,6 +4,7 @@
 
 use super::module::{self, Lowering};
 use crate::{
+    codegen::NEEDED_UNTIL,
     diagnostic::{Diagnostic, Error, Result},
     mlir::{
         self, attributes,
@@ -24,38 +25,55 @@ use std::borrow::Cow;
 
 /// Each global becomes a declaration, under a name that no library has.
 pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
-    let (mut data, mut faults, mut symbols) = (Vec::new(), Vec::new(), FxHashMap::default());
+    let (mut data, mut faults, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
     for global in ir::ops(module::body(lowering.root())).filter(|&op| ir::name(op) == "memref.global") {
         let Some(value) = ir::attribute(global, "initial_value") else { continue };
         let Some(elements) = Elements::of(value) else { continue };
         let contents = check_length(global, value, &elements).and_then(|()| contents(global, elements));
         let Ok(contents) = contents.map_err(|fault| faults.push(fault)) else { continue };
         let symbol = format!("rlinalg.data.{}", data.len());
-        symbols.insert(module::symbol(global), FlatSymbolRefAttribute::new(lowering.context, &symbol));
+        numbers.insert(module::symbol(global), data.len());
         ir::set_attribute(global, "sym_name", lowering.string(&symbol));
         ir::set_attribute(global, "sym_visibility", lowering.string("public"));
         ir::remove_attribute(global, "initial_value");
         let alignment = ir::attribute(global, "alignment").and_then(attributes::integer).unwrap_or(1);
+        let is_constant = ir::attribute(global, "constant").is_some();
         data.push(Data {
             symbol,
             place: mlir::place(global.location()),
             contents,
             alignment: alignment.max(LINE_BYTES) as usize,
-            is_constant: ir::attribute(global, "constant").is_some(),
+            is_constant,
+            needed_until: is_constant.then(Vec::new),
         });
     }
     for op in lowering.ops() {
         match ir::name(op) {
             "memref.get_global" => {
-                if let Some(&symbol) = module::reference(op, "name").and_then(|name| symbols.get(&name)) {
-                    ir::set_attribute(op, "name", symbol);
-                }
+                let Some(&number) = module::reference(op, "name").and_then(|name| numbers.get(&name)) else {
+                    continue;
+                };
+                let Data { symbol, needed_until, .. } = &mut data[number];
+                ir::set_attribute(op, "name", FlatSymbolRefAttribute::new(lowering.context, symbol));
+                let filled = |pointer| numbers.get(&module::reference(pointer, NEEDED_UNTIL)?).copied();
+                let more = only_pointers(op)
+                    .and_then(|pointers| pointers.into_iter().map(filled).collect::<Option<Vec<_>>>());
+                *needed_until = needed_until.take().zip(more).map(|(so_far, more)| [so_far, more].concat());
             }
             "arith.constant" if results(op)[0].r#type().is_vector() => faults.extend(spell_out(op).err()),
             _ => {}
         }
     }
     Error::check(faults).map(|()| data)
+}
+
+/// The ops that turn the memref of `op` into plain pointers, if nothing else is done with it.
+fn only_pointers(op: Op) -> Option<Vec<Op>> {
+    let steps = ["memref.extract_aligned_pointer_as_index", "arith.index_cast", "llvm.inttoptr"];
+    steps.into_iter().try_fold(vec![op], |ops, step| {
+        let users = ops.into_iter().flat_map(|op| ir::uses(results(op)[0]));
+        users.map(|(user, _)| (ir::name(user) == step).then_some(user)).collect()
+    })
 }
 
 /// Only a resource can fail this, because MLIR checks nothing about one.

@@ -3,9 +3,13 @@
 //! Each `unsafe` block calls an accessor on an attribute or a type whose kind has just been tested.
 
 use super::{ir, types};
-use melior::ir::{Attribute, AttributeLike, Type, TypeLike};
+use crate::pages::Pages;
+use melior::{
+    StringRef,
+    ir::{Attribute, AttributeLike, Type, TypeLike},
+};
 use mlir_sys as sys;
-use std::borrow::Cow;
+use std::{borrow::Cow, ffi::c_void, sync::Arc};
 
 unsafe extern "C" {
     /// `DenseResourceElementsAttr::getData`, whose `ArrayRef` is a pointer and a length. The C API reads
@@ -102,5 +106,20 @@ pub fn dense<'c>(ty: Type<'c>, bytes: &[u8]) -> Option<Attribute<'c>> {
     unsafe {
         let raw = sys::mlirDenseElementsAttrRawBufferGet(ty.to_raw(), bytes.len(), bytes.as_ptr().cast());
         Attribute::from_option_raw(raw)
+    }
+}
+
+/// `dense_resource<name>` of the shaped type `ty`. The context shares `bytes`, and copies nothing.
+pub fn resource<'c>(ty: Type<'c>, name: &str, bytes: Arc<Pages>, alignment: usize) -> Attribute<'c> {
+    unsafe extern "C" fn release(owner: *mut c_void, _: *const c_void, _: usize, _: usize) {
+        // SAFETY: MLIR calls this once, with the pointer from below.
+        drop(unsafe { Arc::from_raw(owner.cast::<Pages>()) });
+    }
+    assert!(ty.is_shaped());
+    let (name, data, length) = (StringRef::new(name).to_raw(), bytes.as_ptr().cast_mut().cast(), bytes.len());
+    let (is_mutable, owner) = (false, Arc::into_raw(bytes).cast_mut().cast());
+    unsafe {
+        let get = sys::mlirUnmanagedDenseResourceElementsAttrGet;
+        Attribute::from_raw(get(ty.to_raw(), name, data, length, alignment, is_mutable, Some(release), owner))
     }
 }

@@ -2,6 +2,10 @@
 
 use super::{builder::Op, ir};
 use melior::ir::operation::{OperationLike, OperationPrintingFlags};
+use std::{
+    ffi::c_void,
+    io::{self, Write},
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PrintOptions {
@@ -12,6 +16,33 @@ pub struct PrintOptions {
 
 /// Prints an op that has been verified.
 pub fn print(op: Op, options: PrintOptions) -> String {
+    ir::printed(|callback, data| print_with(op, options, callback, data))
+}
+
+impl PrintOptions {
+    /// As [`print`], piece by piece, so that the text is never in memory. It ends with a line end.
+    pub fn write(self, op: Op, out: &mut dyn Write) -> io::Result<()> {
+        struct Sink<'a> {
+            out: &'a mut dyn Write,
+            outcome: io::Result<()>,
+            last: Option<u8>,
+        }
+        unsafe extern "C" fn append(piece: mlir_sys::MlirStringRef, sink: *mut c_void) {
+            // SAFETY: the piece is live during the call, and the sink is the one from below.
+            let (piece, sink) = unsafe { (ir::slice(piece), &mut *sink.cast::<Sink>()) };
+            sink.last = piece.last().copied().or(sink.last);
+            if sink.outcome.is_ok() {
+                sink.outcome = sink.out.write_all(piece);
+            }
+        }
+        let mut sink = Sink { out, outcome: Ok(()), last: None };
+        print_with(op, self, Some(append), (&raw mut sink).cast());
+        sink.outcome?;
+        if sink.last == Some(b'\n') { Ok(()) } else { sink.out.write_all(b"\n") }
+    }
+}
+
+fn print_with(op: Op, options: PrintOptions, callback: mlir_sys::MlirStringCallback, data: *mut c_void) {
     let mut flags = OperationPrintingFlags::new().enable_debug_info(options.debug_info, false);
     if options.generic {
         flags = flags.print_generic_operation_form();
@@ -20,8 +51,8 @@ pub fn print(op: Op, options: PrintOptions) -> String {
         flags = flags.use_local_scope();
     }
     // SAFETY: the op and the flags are live, and the callback is done before they are dropped.
-    ir::printed(|callback, data| unsafe {
+    unsafe {
         mlir_sys::mlirOpPrintingFlagsAssumeVerified(flags.to_raw());
         mlir_sys::mlirOperationPrintWithFlags(OperationLike::to_raw(&op), flags.to_raw(), callback, data);
-    })
+    }
 }

@@ -13,6 +13,7 @@ use crate::{
         call::{self, Entry, Failure, Operand},
         memory::Owned,
     },
+    pages::Pages,
 };
 use melior::Context;
 use smallvec::SmallVec;
@@ -32,7 +33,7 @@ pub struct Function {
 struct Code {
     _engine: Engine,
     _kernels: Option<Loader>,
-    _storage: Storage,
+    storage: Storage,
     faults: Vec<Fault>,
     /// Whether the code may write to C's standard output.
     prints: bool,
@@ -49,9 +50,10 @@ pub struct Unlinked {
 }
 
 impl Unlinked {
-    pub fn new(context: &Context, program: Program<'_>) -> Result<Self> {
+    /// A constant whose bytes are one of `weights` shares those.
+    pub fn new(context: &Context, program: Program<'_>, weights: &[Arc<Pages>]) -> Result<Self> {
         let Program { module, exports, imports, data, faults, level } = program;
-        let (storage, addresses) = Storage::new(&data)?;
+        let (storage, addresses) = Storage::new(&data, weights)?;
         Ok(Self {
             engine: Engine::new(context, &module, level)?,
             storage,
@@ -76,7 +78,7 @@ impl Unlinked {
         // A kernel is named after its op, and prints nothing.
         let mut foreign = imports.iter().filter(|import| !import.name.starts_with("rlinalg_"));
         let prints = foreign.any(|import| import.name.contains("print") || import.name.contains("put"));
-        let code = Arc::new(Code { _engine: engine, _kernels: kernels, _storage: storage, faults, prints });
+        let code = Arc::new(Code { _engine: engine, _kernels: kernels, storage, faults, prints });
         let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
         Ok(Executable { functions: exports.into_iter().zip(entries).map(function).collect() })
     }
@@ -86,6 +88,11 @@ impl Executable {
     /// The functions that can be called, in the order of the source.
     pub fn functions(&self) -> &[Function] {
         &self.functions
+    }
+
+    /// The constants that it needs only until calls have packed them.
+    pub fn passing_constants(&self) -> Vec<Arc<Pages>> {
+        self.functions.first().map_or(Vec::new(), |function| function.code.storage.passing())
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {
@@ -112,7 +119,10 @@ impl Function {
         }
         let arguments: SmallVec<[Operand; 6]> = arguments.iter().map(operand).collect();
         // SAFETY: the arguments have just been checked against the signature.
-        let outcome = unsafe { call::run(self.entry, &arguments, &mut results, stack_end) };
+        let outcome = self
+            .code
+            .storage
+            .during(|| unsafe { call::run(self.entry, &arguments, &mut results, stack_end) });
         if self.code.prints {
             // SAFETY: null stands for every stream. What was printed must come before what Rust prints next.
             unsafe { libc::fflush(ptr::null_mut()) };
@@ -120,7 +130,7 @@ impl Function {
         outcome.map_err(|failure| self.failure(failure))?;
         // SAFETY: the call gave us one row-major block for each result, and filled in its shape.
         let adopt = |(ty, result, shape): (&super::ValueType, Operand, &Dims<usize>)| unsafe {
-            Array::from_raw(ty.element.into(), result.data, shape, Owned::from_data(result.data))
+            Array::from_raw(ty.dtype(), result.data, shape, Owned::from_data(result.data))
         };
         Ok(itertools::izip!(types, results, &shapes).map(adopt).collect())
     }

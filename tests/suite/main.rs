@@ -12,3 +12,4 @@ mod property;
 mod sums;
 mod support;
 mod uses;
+mod weights;

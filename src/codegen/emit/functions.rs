@@ -65,8 +65,8 @@ impl<'c> Functions<'c> {
         (symbols[0].clone(), symbols.get(1).cloned())
     }
 
-    /// A pointer to new, zeroed memory that lasts as long as the code.
-    pub fn global(&mut self, scope: &mut Scope<'c>, bytes: i64) -> Value<'c> {
+    /// A pointer to new, zeroed memory that lasts as long as the code, and the global that it is.
+    pub fn global(&mut self, scope: &mut Scope<'c>, bytes: i64) -> (Value<'c>, FlatSymbolRefAttribute<'c>) {
         let (name, context) = (format!("rlinalg.kept.{}", self.globals), self.module.context);
         self.globals += 1;
         let ty: Type = MemRefType::new(scope.ty(ElementType::I8), &[bytes], None, None).into();
@@ -79,8 +79,11 @@ impl<'c> Functions<'c> {
             .attribute("type", TypeAttribute::new(ty))
             .attribute("initial_value", zeros)
             .build(&[]);
-        let global = scope.builder.op("memref.get_global", &[]);
-        scope.start_of(global.attribute("name", FlatSymbolRefAttribute::new(context, &name)).value(ty))
+        let symbol = FlatSymbolRefAttribute::new(context, &name);
+        (
+            scope.start_of(scope.builder.op("memref.get_global", &[]).attribute("name", symbol).value(ty)),
+            symbol,
+        )
     }
 
     /// Runs the tasks that a frame describes, on this many threads.

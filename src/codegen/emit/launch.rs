@@ -7,12 +7,15 @@ use super::{
     unit::Parameters,
 };
 use crate::{
-    mlir::builder::Value,
-    nest::{BufferId, Op, Poly, float_bits, predicate},
+    mlir::{builder::Value, ir},
+    nest::{BufferId, Nest, Op, Poly, float_bits, predicate},
     plan::{Home, Launch, Memory, Plan, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
 use itertools::Itertools;
+
+/// Marks a pointer that is not read through once the global which it names has been filled.
+pub const NEEDED_UNTIL: &str = "rlinalg.needed_until";
 
 /// Less than this comes from the stack, which any thread has room for.
 const STACK_BYTES: i64 = 8 << 10;
@@ -51,6 +54,11 @@ impl<'c> Site<'_, 'c> {
         let start = allocation
             .map_or_else(|| self.entry.stack(bytes.offset(), LINE_BYTES), |memref| scope.start_of(memref));
         let kept = (memory.kept_bytes > 0).then(|| self.functions.global(scope, memory.kept_bytes + 8));
+        let kept = kept.map(|(pointer, global)| {
+            let spent = self.read_by_first_call_only().into_iter().filter_map(ir::defining_op);
+            spent.for_each(|op| ir::set_attribute(op, NEEDED_UNTIL, global));
+            pointer
+        });
         // Calls that race to be the first write the same values.
         let filled = kept.map(|kept| scope.offset(kept, &memory.kept_bytes.into()));
         let workspace = Workspace {
@@ -82,6 +90,28 @@ impl<'c> Site<'_, 'c> {
             scope.builder.op("memref.dealloc", &[memref]).build(&[]);
         }
         scope.name(scope.load(workspace.fault, scope.ty(ElementType::I64)))
+    }
+
+    /// The operands of which all that later calls need is in the kept memory.
+    fn read_by_first_call_only(&self) -> Vec<Value<'c>> {
+        let mut is_needed = vec![false; self.operands.len()];
+        for launch in self.plan.launches.iter().filter(|launch| !launch.once) {
+            let used = launch.calls.iter().flat_map(|call| {
+                let kernel = self.planner.kernel(call.kernel);
+                let refilled = kernel.packs.iter().filter(|pack| pack.level.is_some());
+                let nests = refilled.map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
+                // The kernel's other buffers are its packs.
+                nests
+                    .flat_map(Nest::accesses)
+                    .filter_map(|(_, access)| call.buffers.get(access.buffer).copied())
+            });
+            for buffer in used.chain(launch.guard.map(|guard| guard.probe)) {
+                if let Some(Home::Operand(position)) = self.plan.memory.homes[buffer] {
+                    is_needed[position] = true;
+                }
+            }
+        }
+        self.operands.iter().zip(is_needed).filter(|pair| !pair.1).map(|pair| *pair.0).collect()
     }
 
     fn pointer(

@@ -17,6 +17,6 @@ mod unit;
 mod vector;
 
 pub use functions::Functions;
-pub use launch::Site;
+pub use launch::{NEEDED_UNTIL, Site};
 pub use scope::Scope;
 pub use unit::Unit;

@@ -1,5 +1,6 @@
 //! The text that MLIR parses, and the way back from it to the user's lines and columns.
 
+use super::stubs::Edit;
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result, Source},
     mlir::{self, ir},
@@ -15,6 +16,8 @@ const UNNAMED: &str = "-";
 
 pub struct Draft<'t> {
     source: &'t Arc<Source>,
+    /// In order. They apply to whatever is copied.
+    edits: Vec<Edit>,
     text: String,
     /// Where each piece starts in `text`, and the part of the source that it copies. A piece that we wrote has an
     /// empty range.
@@ -22,11 +25,23 @@ pub struct Draft<'t> {
 }
 
 impl<'t> Draft<'t> {
-    pub fn new(source: &'t Arc<Source>) -> Self {
-        Self { source, text: String::new(), pieces: Vec::new() }
+    pub fn new(source: &'t Arc<Source>, edits: Vec<Edit>) -> Self {
+        Self { source, edits, text: String::new(), pieces: Vec::new() }
     }
 
-    pub fn copy(&mut self, range: Range<usize>) {
+    pub fn copy(&mut self, mut range: Range<usize>) {
+        let first = self.edits.partition_point(|edit| edit.0.start < range.start);
+        let edits = std::mem::take(&mut self.edits);
+        for (replaced, text) in edits[first..].iter().take_while(|edit| edit.0.end <= range.end) {
+            self.copy_plainly(range.start..replaced.start);
+            self.write(text, replaced.start);
+            range.start = replaced.end;
+        }
+        self.copy_plainly(range);
+        self.edits = edits;
+    }
+
+    fn copy_plainly(&mut self, range: Range<usize>) {
         self.pieces.push((self.text.len(), range.clone()));
         self.text.push_str(&self.source.text[range]);
     }
@@ -39,6 +54,7 @@ impl<'t> Draft<'t> {
 
     /// Parses the draft. Diagnostics point into the source, and so do locations with `relocate`.
     pub fn parse<'c>(self, context: &'c Context, relocate: bool) -> Result<Module<'c>> {
+        drop(self.edits);
         let map = Map { draft: Source::new(UNNAMED, self.text), source: self.source, pieces: self.pieces };
         let module = mlir::parse(context, &map.draft.text).map_err(|mut error: Error| {
             error.diagnostics.iter_mut().for_each(|diagnostic| map.move_diagnostic(diagnostic));

@@ -5,14 +5,22 @@
 
 mod draft;
 mod hazards;
+mod stubs;
 mod survey;
 mod syntax;
 mod tokens;
+mod weights;
 
-use super::names::{self, Names};
+pub use weights::Weights;
+
+use super::{
+    Options,
+    input::Text,
+    names::{self, Names},
+};
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Source},
-    mlir,
+    mlir::{self, ir},
     scalar::ElementType,
     spec::{Operand, Type},
     verify::op_error,
@@ -21,6 +29,7 @@ use draft::Draft;
 use hazards::WrittenType;
 use melior::{Context, ir::Module};
 use std::{ops::Range, sync::Arc};
+use stubs::Stubs;
 use survey::Survey;
 use syntax::{Parser, Parts};
 use tokens::{Token, Tokens};
@@ -28,14 +37,19 @@ use tokens::{Token, Tokens};
 pub struct Reader<'a> {
     names: &'a Names<'a>,
     source: &'a Arc<Source>,
+    gaps: &'a [weights::Gap],
     range: Range<usize>,
     survey: Survey<'a>,
 }
 
 impl<'a> Reader<'a> {
     /// Fails if the text in `range` is past a limit.
-    pub fn new(names: &'a Names<'a>, source: &'a Arc<Source>, range: Range<usize>) -> Result<Self> {
-        Ok(Self { names, source, survey: Survey::of(source, range.clone())?, range })
+    pub fn new(
+        names: &'a Names<'a>,
+        Text { source, weights }: &'a Text,
+        range: Range<usize>,
+    ) -> Result<Self> {
+        Ok(Self { names, source, gaps: &weights.gaps, survey: Survey::of(source, range.clone())?, range })
     }
 
     /// Carriers need MLIR to let unknown dialects through, so we refuse their types and attributes for it.
@@ -46,11 +60,26 @@ impl<'a> Reader<'a> {
         Error::check(unknown.map(refuse).collect())
     }
 
-    /// With `hide_maps`, MLIR's ops that state their indexing maps become carriers too, without their bodies.
-    /// That keeps their sizes from MLIR's verifier, and leaves a module that is good for checking only.
-    /// With `relocate`, each op's location points into the source.
-    pub fn parse<'c>(&self, context: &'c Context, hide_maps: bool, relocate: bool) -> Result<Module<'c>> {
-        let (mut draft, mut copied, mut faults) = (Draft::new(self.source), self.range.start, Vec::new());
+    pub fn parse<'c>(&self, context: &'c Context, options: Options) -> Result<Module<'c>> {
+        let relocate = !options.ignore_locations;
+        let stubs = Stubs::new(&self.source.text, self.gaps, &self.survey);
+        match self.draft(&stubs, false)?.parse(context, relocate) {
+            Ok(module) if stubs.replace(ir::root(&module), options.for_execution).is_some() => Ok(module),
+            Err(error) if !stubs.change_attribute_kinds() => Err(error),
+            // What MLIR says of the text as it was written is what counts.
+            _ => self.draft(&Stubs::none(self.gaps), false)?.parse(context, relocate),
+        }
+    }
+
+    /// MLIR's ops that state their indexing maps become carriers too, without their bodies. That keeps their sizes
+    /// from MLIR's verifier, and leaves a module that is good for checking only.
+    pub fn parse_hiding_maps<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
+        self.draft(&Stubs::new(&self.source.text, self.gaps, &self.survey), true)?.parse(context, true)
+    }
+
+    fn draft(&self, stubs: &Stubs, hide_maps: bool) -> Result<Draft<'a>> {
+        let mut draft = Draft::new(self.source, stubs.edits(&self.range));
+        let (mut copied, mut faults) = (self.range.start, Vec::new());
         for &name in &self.survey.op_names {
             if name.start < copied || !self.is_op(name) {
                 continue;
@@ -67,7 +96,7 @@ impl<'a> Reader<'a> {
         }
         Error::check(faults)?;
         draft.copy(copied..self.range.end);
-        draft.parse(context, relocate)
+        Ok(draft)
     }
 
     fn tokens(&self, range: Range<usize>) -> Tokens<'a> {

@@ -17,6 +17,10 @@ pub struct Survey<'t> {
     pub dialects: IndexMap<&'t str, Token<'t>>,
     /// Each name, bare or quoted, that starts with `linalg.` or `rlinalg.`.
     pub op_names: Vec<Token<'t>>,
+    /// Each `dense` before a string and each `dense_resource`, and whether it is part of an alias.
+    pub constants: Vec<(Token<'t>, bool)>,
+    /// Each `dialect_resources` that may start a section of the file's metadata.
+    pub resource_sections: Vec<Token<'t>>,
 }
 
 /// `#name = ...` or `!name = ...`, measured with the aliases in it written out.
@@ -72,6 +76,9 @@ impl<'t> Scan<'t> {
             b"," | b":" | b"=" => self.operators = 0,
             b"+" | b"-" | b"*" | b"mod" | b"floordiv" | b"ceildiv" => self.operators += 1,
             [b'#' | b'!', ..] => self.alias_or_dialect(token, rest.clone())?,
+            b"dense" if !rest.clone().nth(1).is_some_and(|next| next.text.starts_with('"')) => {}
+            b"dense" | b"dense_resource" => self.survey.constants.push((token, self.defining.is_some())),
+            b"dialect_resources" if self.brackets.depth() == 1 => self.survey.resource_sections.push(token),
             [b'l' | b'r' | b'"', ..] => {
                 let name = token.text.trim_start_matches('"');
                 if name.starts_with("linalg.") || name.starts_with("rlinalg.") {

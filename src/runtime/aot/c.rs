@@ -102,7 +102,7 @@ impl Function {
 impl Operand {
     fn argument((index, parameter): (usize, &Parameter)) -> Result<Self, ElementType> {
         let (Parameter { ty, written }, name) = (parameter, format!("arg{index}"));
-        let number = number_type(ty.element)?;
+        let number = number_type(ty)?;
         let (declaration, data) = if ty.kind == Kind::Scalar && !matches!(ty.element, ElementType::Complex(_))
         {
             (format!("{number} {name}"), format!("&{name}"))
@@ -138,7 +138,7 @@ impl Operand {
     }
 
     fn result((index, ty): (usize, &ValueType)) -> Result<Self, ElementType> {
-        let (name, number) = (format!("result{index}"), number_type(ty.element)?);
+        let (name, number) = (format!("result{index}"), number_type(ty)?);
         let is_allocated = ty.shape.contains(&None);
         let parameters = if is_allocated {
             vec![format!("{number} **{name}"), format!("int64_t {name}_shape[{}]", ty.shape.len())]
@@ -152,11 +152,12 @@ impl Operand {
 }
 
 /// A complex element is two of these numbers, and a 16-bit float is passed as its bits.
-fn number_type(element: ElementType) -> Result<String, ElementType> {
+fn number_type(ty: &ValueType) -> Result<String, ElementType> {
+    let (element, sign) = (ty.element, if ty.dtype().unsigned { "u" } else { "" });
     Ok(match element {
         ElementType::Int(1) => "bool".into(),
         ElementType::Int(65..) => return Err(element),
-        ElementType::Int(_) | ElementType::Index => format!("int{}_t", 8 * element.bytes()),
+        ElementType::Int(_) | ElementType::Index => format!("{sign}int{}_t", 8 * element.bytes()),
         ElementType::Float(float) | ElementType::Complex(float) => match float {
             FloatType::F16 | FloatType::BF16 => "uint16_t".into(),
             FloatType::F32 => "float".into(),
