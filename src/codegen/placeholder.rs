@@ -14,10 +14,14 @@ use crate::{
         inspect::{self, op_key},
         ir, types,
     },
+    nest::{Stage, Storage},
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::{Context, ir::ValueLike};
+use melior::{
+    Context,
+    ir::{Type, TypeLike, ValueLike},
+};
 use rustc_hash::FxHashSet;
 
 const NUMBER: &str = "rlinalg.kernel";
@@ -33,10 +37,11 @@ pub fn unmark(op: Op) {
 }
 
 pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, number: usize) -> Imported {
-    let Outline { imported, inputs, outputs } = outline;
+    let Outline { mut imported, mut inputs, outputs } = outline;
     let escaping = run.escaping();
     let mut builder = Builder::before(context, run.end);
     builder.location = melior::ir::operation::OperationLike::location(&run.members[run.members.len() - 1]);
+    measure_unread_inputs(&builder, &mut imported, &mut inputs);
     let mut scope = sizes(builder, &imported, &inputs);
     let mut fresh = |value: Value<'c>, buffer: usize| {
         let shape =
@@ -74,6 +79,38 @@ pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, num
     let needed = run.views.iter().filter(|&&view| escaping.contains(&inspect::value_key(results(view)[0])));
     needed.for_each(|&view| inspect::move_before(view, run.end));
     imported
+}
+
+/// Replaces each tensor that the graph needs only for its sizes by those. As an input it would keep an output
+/// from having its buffer.
+fn measure_unread_inputs<'c>(builder: &Builder<'c>, imported: &mut Imported, inputs: &mut Vec<Value<'c>>) {
+    let (Imported { graph, params, .. }, index) = (imported, Type::index(builder.context));
+    let read = graph.stages.iter().flat_map(Stage::reads).map(|buffer| graph.buffers[buffer].storage);
+    let read: FxHashSet<_> =
+        read.filter_map(|it| if let Storage::Operand(at) = it { Some(at) } else { None }).collect();
+    let given = inputs.len();
+    for param in params {
+        if let Source::Size { position, dim, .. } = *param
+            && !read.contains(&position)
+        {
+            *param = Source::Value(inputs.len());
+            inputs.push(
+                builder.op("tensor.dim", &[inputs[position], builder.int(dim as i64, index)]).value(index),
+            );
+        }
+    }
+    for position in (0..given).filter(|position| !read.contains(position)) {
+        if inputs[position].r#type().is_tensor() {
+            inputs[position] = builder.int(0, index);
+        }
+    }
+    for buffer in &mut graph.buffers {
+        if let Storage::Operand(position) = &mut buffer.storage
+            && *position >= given
+        {
+            *position += inputs.len() - given;
+        }
+    }
 }
 
 /// A scope that has the graph's parameters, which are all sizes so far.

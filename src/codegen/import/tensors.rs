@@ -104,7 +104,8 @@ impl<'c> Reader<'c> {
         for ((position, &init), result) in
             (generic.inputs.len()..).zip(&generic.outputs).zip(results(generic.op))
         {
-            let updates = self.updates_in_place(init, result).then_some(init);
+            let is_read = !ir::is_unused(ir::arguments(generic.body)[position]);
+            let updates = (is_read && self.updates_in_place(init, result)).then_some(init);
             let buffer = self.result(result, elements[position].shape.clone(), updates);
             stores.push(Access { buffer, indices: maps[position].clone() });
             if updates.is_some() {
