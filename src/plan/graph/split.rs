@@ -18,8 +18,8 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     let (outputs, iterations) = (graph.estimate(&nest.outputs()), graph.estimate(&nest.iterations()));
     let long = nest.reduction_loops().find(|&each| graph.estimate(&nest.loops[each].extent) >= 8 * CHUNKS);
     let unbounded = nest.iterations().constant().is_none() && outputs == 1;
-    let wanted =
-        unbounded || outputs <= FEW_OUTPUTS && iterations >= LONG_REDUCTION.max(64 * outputs * outputs);
+    let wanted = unbounded
+        || (0..=FEW_OUTPUTS).contains(&outputs) && iterations >= LONG_REDUCTION.max(64 * outputs * outputs);
     let (Some(cut), Some(combiners), true) = (long, nest.free_order(strict_fp), wanted) else {
         return vec![stage];
     };
