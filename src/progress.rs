@@ -4,12 +4,14 @@ use crate::diagnostic::{Diagnostic, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use std::{
     cell::RefCell,
-    fmt,
+    fmt, panic,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
     },
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 #[derive(Default)]
@@ -35,7 +37,7 @@ thread_local!(static CURRENT: RefCell<Option<Arc<Progress>>> = const { RefCell::
 
 impl Progress {
     /// Whatever `work` compiles on this thread reports here.
-    pub fn follow<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> T {
+    fn follow<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> T {
         struct Restore(Option<Arc<Progress>>);
         impl Drop for Restore {
             fn drop(&mut self) {
@@ -53,7 +55,7 @@ impl Progress {
 
     /// Shows the compilation on standard error until the bar is dropped, if that is a terminal.
     #[must_use]
-    pub fn show(self: &Arc<Self>) -> ProgressBar {
+    fn show(self: &Arc<Self>) -> ProgressBar {
         let progress = self.clone();
         let kernels = move |_: &ProgressState, text: &mut dyn fmt::Write| {
             let Counts { missing, compiled, .. } = progress.counts();
@@ -70,7 +72,7 @@ impl Progress {
         bar.with_finish(ProgressFinish::AndClear)
     }
 
-    pub fn counts(&self) -> Counts {
+    fn counts(&self) -> Counts {
         let [cached, missing, compiled] =
             [&self.cached, &self.missing, &self.compiled].map(|it| it.load(Relaxed));
         Counts { cached, missing, compiled }
@@ -86,7 +88,7 @@ impl Progress {
     }
 
     /// Makes the compilation fail at its next step.
-    pub fn stop(&self) {
+    fn stop(&self) {
         self.is_stopped.store(true, Relaxed);
     }
 
@@ -104,6 +106,47 @@ pub fn shown<T>(work: impl FnOnce() -> T) -> (T, Counts) {
     let progress = Arc::<Progress>::default();
     let _bar = progress.show();
     (progress.follow(work), progress.counts())
+}
+
+static IS_INTERRUPTED: OnceLock<fn() -> bool> = OnceLock::new();
+
+/// For a host that someone sits at. From now on long compilations are shown, and end once `is_interrupted`. That
+/// is asked on the thread that wanted the compilation, and with no lock of ours held.
+pub fn attend(is_interrupted: fn() -> bool) {
+    IS_INTERRUPTED.get_or_init(|| is_interrupted);
+}
+
+/// Does `work`. After [`attend`] another thread does it, while this one waits and watches.
+pub fn attended<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+    const UNTIL_SHOWN: Duration = Duration::from_secs(1);
+    let Some(is_interrupted) = IS_INTERRUPTED.get().filter(|_| Progress::current().is_none()) else {
+        return Ok(work());
+    };
+    let (progress, start, mut work) = (Arc::<Progress>::default(), Instant::now(), Some(work));
+    let outcome = thread::scope(|scope| {
+        let (running, ended) = mpsc::channel::<()>();
+        let worker = compiler_thread().spawn_scoped(scope, || {
+            let _running = running;
+            work.take().map(|work| progress.follow(work))
+        });
+        let mut bar = None;
+        while ended.recv_timeout(BETWEEN_LOOKS) == Err(RecvTimeoutError::Timeout) {
+            if progress.go_on().is_ok() && is_interrupted() {
+                progress.stop();
+            }
+            if start.elapsed() > UNTIL_SHOWN {
+                bar.get_or_insert_with(|| progress.show().with_elapsed(start.elapsed()));
+            }
+        }
+        worker.ok()?.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    });
+    progress.go_on()?;
+    Ok(outcome.or_else(|| work.map(|work| work())).expect("it is left if the system had no thread to give"))
+}
+
+pub fn compiler_thread() -> thread::Builder {
+    thread::Builder::new().name("rlinalg-compile".into())
 }
 
 /// Fails if the compilation on this thread has been stopped.

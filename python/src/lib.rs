@@ -5,6 +5,7 @@ mod dlpack;
 mod dtype;
 mod einsum;
 mod op;
+mod signals;
 mod torch;
 
 use arrays::Held;
@@ -20,7 +21,7 @@ pyo3::create_exception!(
 );
 
 fn raise(error: impl Into<rlinalg::Error>) -> PyErr {
-    Error::new_err(error.into().to_string())
+    signals::take_exception().unwrap_or_else(|| Error::new_err(error.into().to_string()))
 }
 
 /// A fault that only Python's values can have.
@@ -128,4 +129,10 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn initialize(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        rlinalg::progress::attend(super::signals::interrupt);
+        Ok(())
+    }
 }

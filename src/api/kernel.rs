@@ -9,6 +9,8 @@ use super::{
 use crate::{
     array::{Array, DType, Dims, Element, Number, View},
     diagnostic::{self, Diagnostic},
+    generalize::Input,
+    pages::Pages,
     runtime::{Executable, Function, Kind, Parameter, Signature},
 };
 use itertools::Itertools;
@@ -64,9 +66,8 @@ struct Compiled {
 impl Module {
     /// Compiles each public function of MLIR text or bytecode, which may use the ops of `library`. Parts of
     /// it are [trusted](Module#trust).
-    pub fn compile(mlir: impl Into<Vec<u8>>, library: &Library, options: &Options) -> Result<Self> {
-        let program =
-            Program::Mlir { name: "<string>".into(), bytes: mlir.into(), library: library.0.clone() };
+    pub fn compile(mlir: impl AsRef<[u8]>, library: &Library, options: &Options) -> Result<Self> {
+        let program = Program::of(Input::new("<string>", mlir.as_ref()), &library.0)?;
         Self::new(program.into(), Selection::default(), options)
     }
 
@@ -123,7 +124,8 @@ impl Kernel {
     /// Runs the function and gives its results; a scalar comes back as an array of rank 0.
     ///
     /// Arrays may have any strides. The first call with strides that the function does not declare
-    /// compiles a version for them. A memref that the function writes needs a writable view; no other
+    /// compiles a version for them, unless an earlier call has left only packed weights, in which case
+    /// such arrays are copied. A memref that the function writes needs a writable view; no other
     /// argument is ever written. Calls to a module with global variables take turns.
     ///
     /// This runs the parts of the module that are [trusted](Module#trust).
@@ -140,7 +142,12 @@ impl Kernel {
         self.function().signature()
     }
 
-    /// The same function under other options.
+    /// See [`Program::weights`].
+    pub(crate) fn weights(&self) -> Option<Vec<Arc<Pages>>> {
+        self.module.program.weights()
+    }
+
+    /// The same function under other options. The caller has held its weights since before its first call.
     pub(crate) fn recompile(&self, options: &Options) -> Result<Self> {
         Self::compile(self.module.program.clone(), self.selection(), options)
     }
@@ -181,12 +188,17 @@ impl Kernel {
             .collect()
     }
 
+    /// This code itself if the program can no longer be compiled, because it has only packed weights left.
     fn specialized(&self, arguments: &[Argument]) -> Result<Self> {
         let Compiled { program, options, .. } = &*self.module;
-        cache::kernel(
-            (cache::Family::Function(Arc::as_ptr(program).cast()), self.name(), options, Layouts(arguments)),
-            || Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options),
-        )
+        let key =
+            (cache::Family::Function(Arc::as_ptr(program).cast()), self.name(), options, Layouts(arguments));
+        cache::kernel(key, || match self.weights() {
+            Some(_held) => {
+                Self::compile(program.clone(), Selection::specialized(self.name(), arguments), options)
+            }
+            None => Ok(self.clone()),
+        })
     }
 
     /// Passes misplaced arrays as row-major copies, and copies back what was written.

@@ -4,6 +4,7 @@ mod argument;
 mod body;
 mod booleans;
 mod cache;
+mod compiling;
 mod einsum;
 mod error;
 #[cfg(feature = "melior-api")]

@@ -1,23 +1,23 @@
 //! What a kernel is compiled from.
 
-use super::{Argument, ErrorKind, Options, Result, cache, graph::Graph};
+use super::{Argument, ErrorKind, Options, Result, compiling, graph::Graph};
 use crate::{
     diagnostic,
     driver::{self, Geometry},
-    generalize,
+    generalize::{self, Input},
     library::Library,
-    limits, mlir,
+    mlir,
+    pages::Pages,
     runtime::{Executable, Signature},
 };
 use melior::{Context, ir::Module};
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 /// It can be compiled many times: for other strides, or to plain loops.
 pub(crate) enum Program {
     /// MLIR text or bytecode.
     Mlir {
-        name: String,
-        bytes: Vec<u8>,
+        input: Input,
         library: Library,
     },
     Graph(Graph),
@@ -32,9 +32,23 @@ pub(crate) struct Selection {
 
 impl Program {
     pub fn read(path: &Path, library: &Library) -> Result<Self> {
-        let (name, bytes) = diagnostic::read_file(path, limits::MODULE_BYTES)
-            .map_err(|error| ErrorKind::Compile.with(error))?;
-        Ok(Self::Mlir { name, bytes, library: library.clone() })
+        Self::of(Input::open(path), library)
+    }
+
+    pub fn of(input: diagnostic::Result<Input>, library: &Library) -> Result<Self> {
+        Ok(Self::Mlir {
+            input: input.map_err(|error| ErrorKind::Compile.with(error))?,
+            library: library.clone(),
+        })
+    }
+
+    /// Its large constants. It can be compiled for as long as someone holds these. `None` if it is too late: a
+    /// kernel has packed one, and has let go of the original.
+    pub fn weights(&self) -> Option<Vec<Arc<Pages>>> {
+        match self {
+            Self::Mlir { input: Input::Text(text), .. } => text.weights.all(),
+            _ => Some(Vec::new()),
+        }
     }
 
     /// The signature of `entry`. Without one, that of `main`, or else of the only function.
@@ -49,34 +63,36 @@ impl Program {
 
     /// The machine code, and whether it has variables that outlive a call.
     pub(super) fn compile(&self, selection: &Selection, options: &Options) -> Result<(Executable, bool)> {
-        self.with_module(|context, module| {
+        let weights = self.weights().expect("whoever compiles a program again holds its weights");
+        let options = driver::Options { weights, ..selection.for_driver(options) };
+        let (executable, stateful) = self.with_module(|context, module| {
             let stateful = has_variables(&module);
-            Ok((driver::compile(context, module, &selection.for_driver(options))?, stateful))
-        })
+            Ok((driver::compile(context, module, &options)?, stateful))
+        })?;
+        if let Self::Mlir { input: Input::Text(text), .. } = self {
+            text.weights.let_go(&executable.passing_constants());
+        }
+        Ok((executable, stateful))
     }
 
     pub fn explain(&self, selection: &Selection, options: &Options) -> Result<String> {
         self.with_module(|context, module| driver::explain(context, module, &selection.for_driver(options)))
     }
 
-    fn with_module<T>(
+    fn with_module<T: Send>(
         &self,
-        work: impl for<'c> FnOnce(&'c Context, Module<'c>) -> diagnostic::Result<T>,
+        work: impl for<'c> FnOnce(&'c Context, Module<'c>) -> diagnostic::Result<T> + Send,
     ) -> Result<T> {
-        let run = || {
-            let context = mlir::context();
+        compiling::in_new_context(|context| {
             let options = generalize::Options { for_execution: true, ..Default::default() };
             let module = match self {
-                Self::Mlir { name, bytes, library } => {
-                    generalize::read(&context, name, bytes, library, options)
-                        .map_err(|error| ErrorKind::Compile.with(error))
-                }
+                Self::Mlir { input, library } => generalize::read_input(context, input, library, options)
+                    .map_err(|error| ErrorKind::Compile.with(error)),
                 // A graph's ops are sound, so a fault is in what they were given.
-                Self::Graph(graph) => graph.build(&context).map_err(|error| ErrorKind::Argument.with(error)),
+                Self::Graph(graph) => graph.build(context).map_err(|error| ErrorKind::Argument.with(error)),
             };
-            work(&context, module?).map_err(|error| ErrorKind::Compile.with(error))
-        };
-        cache::without_fork(|| mlir::on_deep_stack(run))
+            work(context, module?).map_err(|error| ErrorKind::Compile.with(error))
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{
     codegen::{Kernels, Unit},
     diagnostic::Result,
     lower, mlir,
-    progress::Progress,
+    progress::{Progress, compiler_thread},
     runtime::{
         Object,
         cache::Cache,
@@ -44,7 +44,7 @@ pub fn compile<T>(
         let helpers = (host::cores() - 1).min(queue.missing.len().div_ceil(UNITS_PER_THREAD));
         let help = || mlir::on_deep_stack(|| queue.work(&mlir::context()));
         // If the system has no thread to give, this one does it all.
-        let start = |_| thread::Builder::new().name("rlinalg-compile".into()).spawn_scoped(scope, help).ok();
+        let start = |_| compiler_thread().spawn_scoped(scope, help).ok();
         let helpers = (0..helpers).map_while(start).collect_vec();
         let outcome = meanwhile().inspect_err(|_| queue.abandon());
         let mut compiled = queue.work(context);
@@ -54,6 +54,7 @@ pub fn compile<T>(
         (outcome, compiled)
     });
     let outcome = outcome?;
+    progress.go_on()?;
     for (index, bytes) in compiled.into_iter().sorted_by_key(|pair| pair.0) {
         objects[index] = Some(bytes?);
     }

@@ -51,13 +51,6 @@ impl Input {
         }
     }
 
-    pub fn weights(&self) -> Option<&Weights> {
-        match self {
-            Self::Bytecode { .. } => None,
-            Self::Text(text) => Some(&text.weights),
-        }
-    }
-
     /// Shows the lines that `error` points at.
     pub fn with_excerpts(&self, error: Error) -> Error {
         match self {

@@ -11,6 +11,7 @@ use crate::{
         builder::{Builder, Op, Value},
         inspect, ir, types,
     },
+    progress,
     runtime::{Fault, OUT_OF_MEMORY},
 };
 use melior::{
@@ -156,6 +157,7 @@ impl<'c> Lowering<'c> {
 
 /// Unlike [`mlir::run_passes`], it does not verify. That is slow.
 pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Result<()> {
+    progress::go_on()?;
     if pipeline.is_empty() {
         return Ok(());
     }

@@ -127,3 +127,26 @@ fn a_fault_in_or_after_the_digits_is_at_its_column() {
         "dense_resource<table> has 159996 bytes, but tensor<40000xi32> needs 160000",
     );
 }
+
+#[test]
+fn plain_loops_get_the_weights_that_the_checked_call_has_packed() {
+    let text = format!(
+        "func.func @main(%x: tensor<32x200xi32>, %sums: tensor<32x200xi32>) -> tensor<32x200xi32> {{
+           %w = arith.constant {} : tensor<200x200xi32>
+           %y = rlinalg.matmul_transpose_b ins(%x, %w : tensor<32x200xi32>, tensor<200x200xi32>)
+               outs(%sums : tensor<32x200xi32>) -> tensor<32x200xi32>
+           return %y : tensor<32x200xi32>
+         }}",
+        literal(&digits())
+    );
+    let scratch = Scratch::new();
+    assert!(
+        scratch
+            .write("in.mlir", text)
+            .rlinalg(&["explain", "in.mlir"])
+            .succeeds()
+            .contains("once for all calls")
+    );
+    let outcome = scratch.rlinalg(&["run", "in.mlir", "--input=random", "--input=random", "--check"]);
+    assert!(outcome.stderr.contains("check passed"), "{outcome:?}");
+}

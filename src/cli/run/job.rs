@@ -208,6 +208,7 @@ impl Job {
     /// One call, which `--check` compares with plain loops.
     pub fn run_checked(&self, execution: &Execution) -> Result<Vec<Output>> {
         output::check_count(self.kernel.signature(), &execution.output)?;
+        let _for_plain_loops = execution.check.then(|| self.kernel.weights());
         let outputs = output::of_call(&self.kernel, &self.arguments)?;
         if execution.check {
             io::report(&check::against_plain_loops(&self.kernel, &self.options, &self.arguments, &outputs)?);

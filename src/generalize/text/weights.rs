@@ -5,6 +5,7 @@
 
 use crate::pages::Pages;
 use faster_hex::{CheckCase, hex_check_with_case, hex_decode};
+use rustc_hash::FxHashSet;
 use std::{
     io::{self, BufRead, Read},
     sync::{Arc, Mutex, PoisonError, Weak},
@@ -93,8 +94,12 @@ impl Weights {
     }
 
     /// Leaves it to their other owners how long these last.
-    pub fn let_go(&self, is_meant: impl Fn(&Arc<Pages>) -> bool) {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner).retain(|bytes| !is_meant(bytes));
+    pub fn let_go(&self, these: &[Arc<Pages>]) {
+        let these: FxHashSet<_> = these.iter().map(Arc::as_ptr).collect();
+        self.held
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|bytes| !these.contains(&Arc::as_ptr(bytes)));
     }
 }
 
