@@ -4,29 +4,33 @@ use super::{
     descriptor,
     int::{self, Flag, Int},
     module::{self, Lowering},
+    number::Number,
 };
 use crate::{
     mlir::{
-        builder::{Builder, Op, Predicate, Value, results},
+        attributes,
+        builder::{Builder, Op, Value, results},
         inspect, ir, types,
     },
+    plan::target::LINE_BYTES,
     runtime::Signature,
 };
-use melior::ir::{Type, ValueLike, r#type::MemRefType};
+use melior::ir::{AttributeLike, Type, ValueLike, r#type::MemRefType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn lower(lowering: &mut Lowering<'_>, exports: &[Signature]) {
     let returned = returned_allocations(lowering, exports);
     for op in lowering.ops() {
         match ir::name(op) {
-            "memref.alloc" if inspect::has_identity_layout(results(op)[0].r#type()) => {
-                let memref = allocate(lowering, op, returned.get(&inspect::op_key(op)).copied());
-                ir::replace(op, &[memref]);
+            "memref.alloc" => {
+                if let Some(memref) = allocate(lowering, op, returned.get(&inspect::op_key(op)).copied()) {
+                    ir::replace(op, &[memref]);
+                }
             }
             "memref.dealloc" => {
                 let b = Builder::before(lowering.context, op);
-                let address = b.op("memref.extract_aligned_pointer_as_index", &ir::operands(op));
-                lowering.call(&b, "rlinalg_release", &[address.value(Type::index(b.context))], &[]);
+                let address = descriptor::allocated_address(&b, in_default_space(&b, ir::operands(op)[0]));
+                lowering.call(&b, "rlinalg_release", &[address], &[]);
                 ir::erase(op);
             }
             _ => {}
@@ -55,47 +59,122 @@ fn returned_allocations<'c>(lowering: &Lowering<'c>, exports: &[Signature]) -> F
     returned
 }
 
-fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) -> Value<'c> {
+/// `None` for a layout that is not strided.
+fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) -> Option<Value<'c>> {
     let (b, ty) = (&Builder::before(lowering.context, op), results(op)[0].r#type());
-    let (word, element) = (b.word_type(), types::element(ty));
-    let shape = types::shape(ty).unwrap_or_default();
-    let sizes = int::fill(shape.iter().copied(), &mut ir::operands(op).into_iter());
+    let (element, mut operands) = (types::element(ty), ir::operands(op).into_iter());
+    let sizes = int::fill(types::shape(ty)?, &mut operands);
+    let layout = if inspect::has_identity_layout(ty) { None } else { Some(stated_layout(ty, operands)?) };
     let array = format!("{}{element}", "{}x".repeat(sizes.len()));
     let natural = sizes.iter().fold(Flag::Known(true), |all, &size| all.and(b, Int::ZERO.at_most(b, size)));
     lowering.require(b, natural, &format!("cannot allocate an array of {array}: a size is negative"), &sizes);
 
-    let as_word = |size: &Int<'c>| match size.known() {
-        Some(size) => b.int(size, word),
-        None => b.op("arith.index_cast", &[size.index(b)]).value(word),
+    let words: Vec<_> = sizes.iter().map(|&size| word(b, size)).collect();
+    let element_bytes = word(b, Int::Const(descriptor::element_bytes(element).into()));
+    let Extent { bytes, before } = match &layout {
+        None => Extent::dense(element_bytes, &words),
+        Some((offset, strides)) => Extent::strided(element_bytes, *offset, &sizes, strides),
     };
-    let words: Vec<_> = sizes.iter().map(as_word).collect();
-    let known = sizes.iter().filter_map(|size| size.known());
-    let fixed =
-        known.fold(descriptor::element_bytes(element), |bytes, size| bytes.saturating_mul(size as u64));
-    let open = sizes.iter().zip(&words).filter(|(size, _)| size.known().is_none());
-    let bytes = open.fold(b.int(fixed as i64, word), |bytes, (_, &size)| saturating_product(b, bytes, size));
-    let result = b.int(result.map_or(-1, |index| index as i64), word);
-    let data = lowering.call(b, "rlinalg_allocate", &[bytes, result], &[b.pointer_type()])[0];
-    let failed = is_zero(b, b.op("llvm.ptrtoint", &[data]).value(word));
-    lowering.require(
-        b,
-        Flag::Dynamic(failed).not(b),
-        &format!("not enough memory for an array of {array}"),
-        &sizes,
-    );
+    let alignment = ir::attribute(op, "alignment").and_then(attributes::integer).unwrap_or(1);
+    let padding = (alignment > LINE_BYTES).then(|| i128::from(alignment - 1));
+    // The caller's memory for a result has the alignment of its elements, and no gaps.
+    let result = result.filter(|_| padding.is_none() && layout.is_none()).map_or(-1, |index| index as i128);
+    let bytes = padding.into_iter().map(|it| bytes.literal(it)).chain(before).fold(bytes, saturating_sum);
+    let arguments = [bytes.value, bytes.literal(result).value];
+    let data = lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0];
+    let address = bytes.with(b.op("llvm.ptrtoint", &[data]).value(b.word_type()));
+    let message = format!("not enough memory for an array of {array}");
+    lowering.require(b, address.differs(0).any(), &message, &sizes);
 
-    let fields = descriptor::build(b, data, 0, &words, &descriptor::row_major_strides(b, &words));
-    let shape: Vec<_> = shape.into_iter().map(|size| size.unwrap_or(inspect::DYNAMIC)).collect();
-    let memref = descriptor::reinterpret(b, fields, MemRefType::new(element, &shape, None, None).into());
-    if memref.r#type() == ty { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) }
+    let skipped = match (padding, before) {
+        (Some(mask), Some(before)) => Some(before + (-(address + before) & mask)),
+        (Some(mask), None) => Some(-address & mask),
+        (None, before) => before,
+    };
+    let aligned = skipped.map_or(data, |bytes| b.advance(data, bytes.value));
+    let values = |list: &[Int<'c>]| list.iter().map(|&entry| word(b, entry).value).collect::<Vec<_>>();
+    let words: Vec<_> = words.iter().map(|size| size.value).collect();
+    let (offset, strides) = match &layout {
+        None => (Int::ZERO, descriptor::row_major_strides(b, &words)),
+        Some((offset, strides)) => (*offset, values(strides)),
+    };
+    let fields = descriptor::build(b, [data, aligned], word(b, offset).value, &words, &strides);
+    let memref = descriptor::reinterpret(b, fields, without_space(ty));
+    Some(if memref.r#type() == ty { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) })
 }
 
-fn is_zero<'c>(b: &Builder<'c>, value: Value<'c>) -> Value<'c> {
-    b.compare(Predicate::Equal, value, b.int(0, value.r#type()))
+/// The offset and the strides. Those that `strided<...>` leaves open are the `symbols` of the op, in that order.
+fn stated_layout<'c>(
+    ty: Type<'c>,
+    mut symbols: impl ExactSizeIterator<Item = Value<'c>>,
+) -> Option<(Int<'c>, Vec<Int<'c>>)> {
+    let layout = types::layout(ty)?;
+    let entries: Vec<_> = [layout.offset].into_iter().chain(layout.strides).collect();
+    let is_map = MemRefType::try_from(ty).ok()?.layout().is_affine_map();
+    if entries.contains(&None) && is_map {
+        return None;
+    }
+    let entries = int::fill(entries, &mut symbols);
+    Some((entries[0], entries[1..].to_vec()))
 }
 
-fn saturating_product<'c>(b: &Builder<'c>, x: Value<'c>, y: Value<'c>) -> Value<'c> {
-    let word = x.r#type();
-    let halves = results(b.op("arith.mului_extended", &[x, y]).build(&[word, word]));
-    b.op("arith.select", &[is_zero(b, halves[1]), halves[0], b.int(-1, word)]).value(word)
+/// The memory of an array, in bytes. A number that would overflow has all bits set.
+struct Extent<'c> {
+    /// From the aligned pointer on.
+    bytes: Number<'c>,
+    /// What a negative stride or offset reaches before that.
+    before: Option<Number<'c>>,
+}
+
+impl<'c> Extent<'c> {
+    fn dense(element: Number<'c>, sizes: &[Number<'c>]) -> Self {
+        Self { bytes: sizes.iter().copied().fold(element, saturating_product), before: None }
+    }
+
+    fn strided(element: Number<'c>, offset: Int<'c>, sizes: &[Int<'c>], strides: &[Int<'c>]) -> Self {
+        let (b, one) = (&element.b, element.literal(1));
+        let steps =
+            sizes.iter().zip(strides).map(|(&size, &stride)| (word(b, size).max(1) - 1, word(b, stride)));
+        let steps: Vec<_> = steps.chain([(one, word(b, offset))]).collect();
+        let reach = |first, part: fn(Number<'c>) -> Number<'c>| {
+            let lengths = steps.iter().map(|&(count, step)| saturating_product(count, part(step)));
+            saturating_product(lengths.fold(first, saturating_sum), element)
+        };
+        // Whole lines keep the pointer aligned.
+        let line = i128::from(LINE_BYTES);
+        let before =
+            saturating_sum(reach(one.literal(0), |step| -step.min(0)), one.literal(line - 1)) & -line;
+        Self { bytes: reach(one, |step| step.max(0)), before: Some(before) }
+    }
+}
+
+fn word<'c>(b: &Builder<'c>, number: Int<'c>) -> Number<'c> {
+    match number.known() {
+        Some(known) => Number { b: *b, value: b.int(known, b.word_type()) },
+        None => Number { b: *b, value: number.index(b) }.resize(b.word_type()),
+    }
+}
+
+fn saturating_sum<'c>(x: Number<'c>, y: Number<'c>) -> Number<'c> {
+    x + y.binary("arith.minui", !x)
+}
+
+fn saturating_product<'c>(x: Number<'c>, y: Number<'c>) -> Number<'c> {
+    if let (Some(left), Some(right)) = (x.known(), y.known()) {
+        return x.literal(i128::from((left as u64).saturating_mul(right as u64)));
+    }
+    let halves = results(x.b.op("arith.mului_extended", &[x.value, y.value]).build(&[x.ty(); 2]));
+    x.with(halves[1]).differs(0).select(-1, x.with(halves[0]))
+}
+
+/// The allocator knows one memory space.
+fn without_space(ty: Type) -> Type {
+    let Ok(memref) = MemRefType::try_from(ty) else { return ty };
+    let shape = types::with_dynamic_marks(&types::shape(ty).unwrap_or_default());
+    MemRefType::new(types::element(ty), &shape, Some(memref.layout()), None).into()
+}
+
+fn in_default_space<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
+    let ty = without_space(memref.r#type());
+    if ty == memref.r#type() { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) }
 }

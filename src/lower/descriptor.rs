@@ -1,18 +1,21 @@
 //! Memrefs as MLIR lowers them: a struct of two pointers, an offset, the sizes and the strides.
 
 use super::{
-    int::{self, Int},
-    module,
+    int::Int,
+    module, number,
+    slice::{self, Groups, Slice},
     span::Span,
 };
-use crate::mlir::{
-    attributes,
-    builder::{Builder, Op, Value, results},
-    ir, types,
+use crate::{
+    mlir::{
+        builder::{Builder, Op, Value, results},
+        inspect, ir, types,
+    },
+    scalar::ElementType,
 };
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute},
+    ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute, r#type::MemRefType},
 };
 
 /// The struct for a memref of this rank.
@@ -48,16 +51,16 @@ pub fn row_major_strides<'c>(b: &Builder<'c>, sizes: &[Value<'c>]) -> Vec<Value<
     strides
 }
 
-/// The struct, from `i64` values.
+/// The struct, from the allocated and the aligned pointer and from `i64` values.
 pub fn build<'c>(
     b: &Builder<'c>,
-    base: Value<'c>,
-    offset: i64,
+    [allocated, aligned]: [Value<'c>; 2],
+    offset: Value<'c>,
     sizes: &[Value<'c>],
     strides: &[Value<'c>],
 ) -> Value<'c> {
     let ty = struct_type(b, sizes.len());
-    let mut fields = vec![(vec![0], base), (vec![1], base), (vec![2], b.int(offset, b.word_type()))];
+    let mut fields = vec![(vec![0], allocated), (vec![1], aligned), (vec![2], offset)];
     for (field, values) in [(3, sizes), (4, strides)] {
         fields.extend((0..).zip(values).map(|(axis, &value)| (vec![field, axis], value)));
     }
@@ -70,35 +73,65 @@ pub fn build<'c>(
 /// Replaces a `memref.expand_shape` by its sizes and strides. MLIR's own lowering crashes if a dimension
 /// splits into several dynamic ones.
 pub fn expand_shape<'c>(b: &Builder<'c>, op: Op<'c>) {
-    let (mut operands, ty) = (ir::operands(op).into_iter(), results(op)[0].r#type());
-    let source = operands.next().expect("it has a source");
-    let sizes = int::read_list(op, "static_output_shape", &mut operands);
-    let groups = ir::attribute(op, "reassociation").and_then(attributes::array).unwrap_or_default();
-    let (Some(layout), Some(span)) = (types::layout(ty), Span::of(b, source)) else { return };
-    let (mut strides, mut axes) = (vec![Int::Const(1); sizes.len()], (0..sizes.len()).rev());
-    for (group, mut stride) in groups.iter().zip(span.strides).rev() {
-        for axis in axes.by_ref().take(attributes::array(*group).map_or(0, |members| members.len())) {
-            strides[axis] = stride;
-            stride = stride.times(b, sizes[axis]);
-        }
-    }
+    let (ty, sizes) = (results(op)[0].r#type(), slice::expanded_sizes(op));
+    let (Some(_), Some(span)) = (types::layout(ty), Span::of(b, ir::operand(op, 0))) else { return };
+    let strides = Groups::of(op).split_strides(b, &span.strides, &sizes);
+    ir::replace(op, &[view(b, span.base, ty, span.offset, &sizes, &strides)]);
+}
+
+/// The memory of `base` as the strided memref `ty`.
+pub fn view<'c>(
+    b: &Builder<'c>,
+    base: Value<'c>,
+    ty: Type<'c>,
+    offset: Int<'c>,
+    sizes: &[Int<'c>],
+    strides: &[Int<'c>],
+) -> Value<'c> {
+    let layout = types::layout(ty).expect("the type is strided");
     // An entry must be static just where the type's is.
     let list = |known: &[Option<i64>], values: &[Int<'c>]| {
         let entry = |(known, value): (&Option<i64>, &Int<'c>)| {
             known.map_or_else(|| Int::Dynamic(value.index(b)), Int::from)
         };
-        int::split_list(b, &known.iter().zip(values).map(entry).collect::<Vec<_>>())
+        known.iter().zip(values).map(entry).collect()
     };
-    let offsets = list(&[layout.offset], &[span.offset]);
-    let (sizes, strides) =
-        (list(&types::shape(ty).unwrap_or_default(), &sizes), list(&layout.strides, &strides));
-    let view = (b
-        .op("memref.reinterpret_cast", &[&[span.base][..], &offsets.1, &sizes.1, &strides.1].concat()))
-    .attribute("static_offsets", offsets.0)
-    .attribute("static_sizes", sizes.0)
-    .attribute("static_strides", strides.0)
-    .segments(&[1, offsets.1.len(), sizes.1.len(), strides.1.len()]);
-    ir::replace(op, &[view.value(ty)]);
+    let whole = Slice {
+        offsets: list(&[layout.offset], &[offset]),
+        sizes: list(&types::shape(ty).unwrap_or_default(), sizes),
+        steps: list(&layout.strides, strides),
+    };
+    whole.op(b, "memref.reinterpret_cast", &[base]).value(ty)
+}
+
+/// One dense row, of any length and at any offset, with the elements of the ranked memref `like`.
+pub fn flat_type<'c>(b: &Builder<'c>, like: Type<'c>) -> Type<'c> {
+    let (layout, space) = (b.parse_attribute("strided<[1], offset: ?>"), ranked(like).memory_space());
+    MemRefType::new(types::element(like), &[inspect::DYNAMIC], Some(layout), space).into()
+}
+
+/// A ranked memref, with its elements read as others of the same size.
+pub fn with_elements<'c>(b: &Builder<'c>, memref: Value<'c>, element: Type<'c>) -> Value<'c> {
+    let ty = ranked(memref.r#type());
+    let shape = types::with_dynamic_marks(&types::shape(ty.into()).unwrap_or_default());
+    reinterpret(b, memref, MemRefType::new(element, &shape, Some(ty.layout()), ty.memory_space()).into())
+}
+
+fn ranked(ty: Type) -> MemRefType {
+    ty.try_into().expect("it is a ranked memref")
+}
+
+/// The address that the allocator gave for a memref's memory, which may lie before the aligned one.
+pub fn allocated_address<'c>(b: &Builder<'c>, mut memref: Value<'c>) -> Value<'c> {
+    let ty = memref.r#type();
+    if ty.is_unranked_mem_ref() {
+        // All ranks start with the same fields.
+        let scalar = MemRefType::new(types::element(ty), &[], None, None);
+        memref = b.op("memref.cast", &[memref]).value(scalar.into());
+    }
+    let rank = types::shape(memref.r#type()).map_or(0, |shape| shape.len());
+    let field = b.op("llvm.extractvalue", &[reinterpret(b, memref, struct_type(b, rank))]);
+    field.attribute("position", DenseI64ArrayAttribute::new(b.context, &[0])).value(b.pointer_type())
 }
 
 /// At least the distance between two elements of this type.
@@ -113,6 +146,7 @@ pub fn element_bytes(ty: Type) -> u64 {
                 .iter()
                 .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))
         }
+        _ if ty.is_float() || ty.is_integer() => ElementType::Int(number::bits(ty)).bytes() as u64,
         _ => bytes(shape.len()) as u64,
     }
 }

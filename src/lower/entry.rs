@@ -3,6 +3,7 @@
 use super::{
     descriptor::{self, advance, reinterpret},
     module::{self, Lowering},
+    symbols,
 };
 use crate::{
     mlir::{
@@ -22,13 +23,12 @@ use std::mem::offset_of;
 /// Returns the symbol of each export's entry. Those are the only symbols that the module then exports.
 pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
     let functions = module::functions_by_name(&lowering.module);
-    // A private function has no symbol, so one that is named `exp` cannot stand in for the C library's.
     let private = lowering.builder().parse_attribute("#llvm.linkage<private>");
     lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));
     let add_entry = |(index, export): (usize, Signature)| {
         let symbol = format!("rlinalg_entry_{index}");
         add_entry(lowering, functions[&export.name], &export, &symbol);
-        (export, symbol)
+        (Signature { name: symbols::users_name(&export.name).into(), ..export }, symbol)
     };
     exports.into_iter().enumerate().map(add_entry).collect()
 }
@@ -55,7 +55,7 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signatu
         let fields = match ty.kind {
             Kind::Scalar => {
                 let scalar = spill(reinterpret(&b, value, stored_type(&b, ty.element)), ty.element.bytes());
-                descriptor::build(&b, scalar, 0, &[], &[])
+                descriptor::build(&b, [scalar; 2], b.int(0, b.word_type()), &[], &[])
             }
             _ => reinterpret(&b, value, descriptor::struct_type(&b, ty.shape.len())),
         };
@@ -113,5 +113,5 @@ fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> 
     };
     // The code adds the offset of the type, but `data` is the first element already.
     let base = advance(b, data, offset.wrapping_mul(-(ty.element.bytes() as i64)));
-    descriptor::build(b, base, offset, &sizes, &strides)
+    descriptor::build(b, [base; 2], b.int(offset, b.word_type()), &sizes, &strides)
 }

@@ -3,6 +3,7 @@
 mod aliases;
 mod allocation;
 mod arrays;
+mod atomics;
 mod bufferize;
 mod checks;
 mod constants;
@@ -15,14 +16,19 @@ mod int;
 mod lifetimes;
 mod module;
 mod normalize;
+mod number;
 mod poison;
+mod rewrite;
+mod scalars;
 mod shapes;
 mod simplify;
 mod slice;
 mod softmax;
 mod span;
 mod sums;
+mod symbols;
 mod to_llvm;
+mod vector_memory;
 
 pub use exports::{Geometry, signatures};
 
@@ -65,8 +71,10 @@ pub fn plan<'c>(
     let mut lowering = Lowering::new(context, module);
     let mode = if kernels.is_some() { Mode::Tuned } else { Mode::PlainLoops };
     normalize::drop_scripts(&lowering);
-    let exports = exports::select(&mut lowering, entry, geometries, mode)?;
+    let entry = symbols::rename_reserved(&lowering, entry)?;
+    let exports = exports::select(&mut lowering, entry.as_deref(), geometries, mode)?;
     normalize::run(&mut lowering, &exports)?;
+    scalars::expand_early(&lowering)?;
     let mut sizes = Sizes::new(context);
     if mode == Mode::Tuned {
         simplify::inline(&mut lowering)?;
@@ -96,6 +104,7 @@ pub fn plan<'c>(
     if !strict_fp {
         sums::widen(&lowering);
     }
+    scalars::expand_complex(&lowering)?;
     // These passes fold the ops that they pass over, so they wait until no tensor is left.
     lowering.run(&[
         (&["affine."], "affine-expand-index-ops,lower-affine"),

@@ -1,8 +1,9 @@
-//! MLIR's own lowerings, each run only if the module needs it.
+//! The few passes of MLIR's that we depend on, each run only if the module needs it.
 
 use super::{
-    descriptor,
+    atomics, descriptor,
     module::{self, Lowering},
+    scalars, vector_memory,
 };
 use crate::{
     codegen,
@@ -13,7 +14,6 @@ use crate::{
         inspect, ir, types,
     },
     runtime::Import,
-    scalar::ElementType,
 };
 use itertools::Itertools;
 use melior::{
@@ -36,8 +36,6 @@ const DIRECT_VECTOR_OPS: &[&str] = &[
     "store",
     "to_elements",
 ];
-/// The functions that LLVM has no intrinsic for.
-const LIBRARY_MATH: &[&str] = &["math.acosh", "math.asinh", "math.atanh", "math.cbrt", "math.erf"];
 
 /// Kernels are vectorized already, and level 1 compiles them faster to code that is as fast.
 pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32 {
@@ -55,10 +53,15 @@ pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
         lower_scans(lowering)?;
     }
     lowering.run(&[
+        // Makes reductions of one dimension, which are all that LLVM has.
         (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
+        // Makes the mask an operand of the transfer or the gather that it holds.
         (&["vector.mask"], "func.func(lower-vector-mask)"),
+        // Splits transfers into rows, or into elements if they are strided, and prints lane by lane.
         (&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}"),
-    ])
+    ])?;
+    vector_memory::simplify(lowering);
+    Ok(())
 }
 
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
@@ -66,14 +69,15 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
     for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.expand_shape") {
         descriptor::expand_shape(&Builder::before(lowering.context, op), op);
     }
-    let views = ["memref.subview", "memref.collapse_shape"];
+    atomics::expand(lowering);
     lowering.run(&[
+        // These are the plain loops, which share no code with kernels.
         (&["linalg."], "convert-linalg-to-loops"),
-        (&["scf.forall"], "scf-forall-to-for"),
+        // These ops have no conversion to LLVM of their own.
         (&["memref.reshape"], "memref-expand"),
-        (&views, "expand-strided-metadata"),
-        (&["complex."], "convert-complex-to-standard"),
+        (&["memref.subview", "memref.collapse_shape"], "expand-strided-metadata"),
     ])?;
+    // The passes above write their indices as `affine` ops.
     lowering.run(&[(&["affine."], "lower-affine")])
 }
 
@@ -100,18 +104,13 @@ fn lower_scans(lowering: &Lowering) -> Result<()> {
 
 /// Converts all that is left, and says what the module imports.
 pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec<Import>> {
-    call_precise_functions(lowering);
-    let unroll_vectors: &[&str] =
-        if lowering.ops().into_iter().any(needs_vector_patterns) { &[""] } else { &[] };
-    let divisions = ["arith.ceildiv", "arith.floordiv", "arith.scaling_"];
-    lowering.run(&[
-        (&["math.ipowi", "math.fpowi"], "convert-math-to-funcs"),
-        (&["math.clampf"], "math-expand-ops{ops=clampf}"),
-        (&divisions, "arith-expand"),
-        (LIBRARY_MATH, "convert-math-to-llvm,convert-math-to-libm"),
-        (unroll_vectors, "convert-vector-to-llvm"),
-        (&[""], "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"),
-    ])?;
+    scalars::expand_late(lowering)?;
+    if lowering.ops().into_iter().any(needs_vector_patterns) {
+        // It splits vectors of several dimensions. By default it would count the lanes of a mask in 32 bits.
+        lowering.run_all("convert-vector-to-llvm{force-32bit-vector-indices=false}")?;
+    }
+    // From here on, each op becomes LLVM's counterpart.
+    lowering.run_all("convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts")?;
     // Folding `memref.extract_strided_metadata` makes constants behind the conversion's back.
     lowering.run(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
     refuse_leftovers(&lowering.ops())?;
@@ -138,22 +137,6 @@ fn needs_vector_patterns(op: Op) -> bool {
     let mut vectors = types.filter(TypeLike::is_vector).filter_map(types::shape);
     let stretches = name == "broadcast" && ir::operands(op)[0].r#type().is_vector();
     stretches || !DIRECT_VECTOR_OPS.contains(&name) || vectors.any(|shape| shape.len() != 1)
-}
-
-/// MLIR computes these as `exp(x) - 1` and `log(x + 1)`, which loses every digit near zero.
-fn call_precise_functions(lowering: &mut Lowering) {
-    for op in lowering.ops().into_iter().filter(|&op| matches!(ir::name(op), "math.expm1" | "math.log1p")) {
-        let ty = results(op)[0].r#type();
-        let Some(ElementType::Float(float)) = types::scalar_type(ty) else { continue };
-        let b = Builder::before(lowering.context, op);
-        let [double, single] =
-            if ir::name(op) == "math.expm1" { ["expm1", "expm1f"] } else { ["log1p", "log1pf"] };
-        let (name, wide) =
-            if float.bits() == 64 { (double, ty) } else { (single, b.element_type(ElementType::F32)) };
-        let cast = |name, value, to| if wide == ty { value } else { b.op(name, &[value]).value(to) };
-        let value = lowering.call(&b, name, &[cast("arith.extf", ir::operands(op)[0], wide)], &[wide])[0];
-        ir::replace(op, &[cast("arith.truncf", value, ty)]);
-    }
 }
 
 fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {

@@ -5,6 +5,7 @@ use crate::{
     mlir::{
         self, attributes,
         builder::{self, Value},
+        elements::Elements,
         generic::Generic,
         inspect, ir, types,
     },
@@ -12,14 +13,20 @@ use crate::{
     scalar::ElementType,
 };
 use itertools::Itertools;
-use melior::ir::{Type, TypeLike, ValueLike, operation::OperationLike};
+use melior::ir::{
+    AttributeLike, Type, TypeLike, ValueLike, attribute::DenseElementsAttribute, operation::OperationLike,
+};
 use rustc_hash::FxHashMap;
 
 /// Larger bodies have no tile that fits the registers, and would only take long to compile.
 const MAX_OPS: usize = 1000;
 
-/// The type of a value's elements, if vectors can hold them. An `index` is an `i64`.
+/// The type of a value's elements, if vectors can hold them. An `index` is an `i64`, and a float of 8 bits
+/// is an `i8`: all arithmetic on those has been written out in integers.
 pub fn machine_type(ty: Type) -> Option<ElementType> {
+    if is_byte_float(types::element(ty)) {
+        return Some(ElementType::I8);
+    }
     match types::element_type(ty)? {
         ElementType::Index => Some(ElementType::I64),
         ty @ (ElementType::Int(1 | 8 | 16 | 32 | 64) | ElementType::Float(_)) => Some(ty),
@@ -27,8 +34,18 @@ pub fn machine_type(ty: Type) -> Option<ElementType> {
     }
 }
 
+fn is_byte_float(ty: Type) -> bool {
+    ty.is_float() && ty.float_width() == 8
+}
+
 /// The bits of a scalar constant, or of each element of a constant that repeats one.
 pub fn constant_bits(value: Value) -> Option<u64> {
+    if is_byte_float(types::element(value.r#type())) {
+        let constant = ir::attribute(inspect::defined_by(value, "arith.constant")?, "value")?;
+        let one_lane = || DenseElementsAttribute::splat(Type::vector(&[1], value.r#type()), constant).into();
+        let elements = Elements::of(if constant.is_float() { one_lane() } else { constant })?;
+        return elements.bytes.first().filter(|_| elements.is_splat).map(|&byte| byte.into());
+    }
     Some(match machine_type(value.r#type())? {
         ElementType::F16 => half::f16::from_f64(inspect::float_constant(value)?).to_bits().into(),
         ElementType::BF16 => half::bf16::from_f64(inspect::float_constant(value)?).to_bits().into(),
@@ -40,7 +57,8 @@ pub fn constant_bits(value: Value) -> Option<u64> {
 /// The index maps of a generic that the planner can take.
 pub fn supported_maps(generic: &Generic) -> Result<Vec<Vec<Poly>>, Refusal> {
     let ops = ir::ops(generic.body).collect_vec();
-    if generic.reductions.len() > Nest::MAX_LOOPS || ops.len() > MAX_OPS || generic.outputs.is_empty() {
+    let computed = ops.iter().filter(|&&op| ir::name(op) != "arith.constant").count();
+    if generic.reductions.len() > Nest::MAX_LOOPS || computed > MAX_OPS || generic.outputs.is_empty() {
         return Err(format!(
             "it has no output, more than {} loops or more than {MAX_OPS} ops",
             Nest::MAX_LOOPS
@@ -74,7 +92,7 @@ fn is_supported(op: builder::Op) -> bool {
     let name = ir::name(op);
     let structural =
         ["arith.constant", "arith.index_cast", "arith.index_castui", "linalg.index", "linalg.yield"];
-    structural.contains(&name) || Op::from_mlir(name).is_some() && ir::attribute(op, "roundingmode").is_none()
+    structural.contains(&name) || Op::from_mlir(name).is_some()
 }
 
 /// One operand of a generic, whether it is a tensor, a memref or a scalar.
@@ -156,6 +174,7 @@ impl<'c> Importer<'c> {
                 }
                 ("arith.index_cast", None) => body.cast(Op::ExtSI, operands[0], ty),
                 (_, None) => body.cast(Op::ExtUI, operands[0], ty),
+                (_, Some(Op::Bitcast)) => body.cast(Op::Bitcast, operands[0], ty),
                 (_, Some(Op::CmpF(_))) => body.apply(Op::CmpF(number("predicate")), &operands),
                 (_, Some(Op::CmpI(_))) => body.apply(Op::CmpI(number("predicate")), &operands),
                 (_, Some(applied)) => {
@@ -191,7 +210,11 @@ impl<'c> Importer<'c> {
         };
         let is_zero = body.apply(predicate::EQUAL, &[divisor, zero]);
         let mut traps = fault(body, is_zero, "integer division by zero");
-        if !matches!(division, Op::DivUI | Op::RemUI | Op::CeilDivUI) {
+        if division == Op::RemSI {
+            // The remainder by -1 is that by 1, and no fault.
+            let by_minus_one = body.apply(predicate::EQUAL, &[divisor, minus_one]);
+            traps = body.apply(Op::OrI, &[traps, by_minus_one]);
+        } else if !matches!(division, Op::DivUI | Op::RemUI | Op::CeilDivUI) {
             let both =
                 [[dividend, least], [divisor, minus_one]].map(|pair| body.apply(predicate::EQUAL, &pair));
             let overflows = body.apply(Op::AndI, &both);

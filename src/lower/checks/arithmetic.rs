@@ -1,18 +1,17 @@
 //! Turns what would end the process into errors: integer division that traps, and `cf.assert`.
 
-use super::lanes::Lanes;
 use crate::{
     lower::{
         int::Flag,
         module::{self, Lowering},
+        number,
     },
     mlir::{
         attributes,
-        builder::{Builder, Op, Predicate, Value},
+        builder::{Builder, Op},
         inspect, ir,
     },
 };
-use melior::ir::ValueLike;
 use rustc_hash::FxHashSet;
 
 /// Kernels guard their own divisions, because a worker thread cannot end the call.
@@ -32,21 +31,20 @@ pub fn insert(lowering: &mut Lowering<'_>, drivers: &FxHashSet<&str>) {
     }
 }
 
-#[derive(PartialEq)]
 enum Division {
     Signed,
+    SignedRemainder,
     Unsigned,
     /// A negative exponent divides by the base.
     Power,
 }
 
 fn division(op: Op) -> Option<Division> {
-    match ir::name(op).split_once('.')? {
-        ("arith", "divsi" | "remsi" | "ceildivsi" | "floordivsi") => Some(Division::Signed),
-        ("index", "divs" | "rems" | "ceildivs" | "floordivs") => Some(Division::Signed),
-        ("arith", "divui" | "remui" | "ceildivui") => Some(Division::Unsigned),
-        ("index", "divu" | "remu" | "ceildivu") => Some(Division::Unsigned),
-        ("math", "ipowi") => Some(Division::Power),
+    match ir::name(op) {
+        "arith.divsi" | "arith.ceildivsi" | "arith.floordivsi" => Some(Division::Signed),
+        "arith.remsi" => Some(Division::SignedRemainder),
+        "arith.divui" | "arith.remui" | "arith.ceildivui" => Some(Division::Unsigned),
+        "math.ipowi" => Some(Division::Power),
         _ => None,
     }
 }
@@ -58,27 +56,23 @@ pub fn may_trap(op: Op) -> bool {
 
 fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
     let (b, name) = (&Builder::before(lowering.context, op), ir::name(op));
-    let lanes = Lanes::new(b, ir::operands(op)[0].r#type());
-    let [left, right] = [0, 1].map(|index| lanes.flatten(ir::operands(op)[index]));
-    let [zero, minus_one] =
-        [0, -1].map(|value| lanes.splat(b.int(value, module::vector_element(left.r#type()))));
-    let test = |predicate, x, y| b.compare(predicate, x, y);
-    let combine = |name, x: Value<'c>, y| b.op(name, &[x, y]).value(x.r#type());
-    let by_zero = match division(op) {
-        Some(Division::Power) => combine(
-            "arith.andi",
-            test(Predicate::Equal, left, zero),
-            test(Predicate::AtMost, right, minus_one),
-        ),
-        _ => test(Predicate::Equal, right, zero),
+    let [left, right] = number::operands(lowering.context, op)[..] else {
+        unreachable!("it has two operands")
     };
-    lowering.require(b, lanes.any(by_zero).not(b), &format!("'{name}' op: integer division by zero"), &[]);
-    if division(op) == Some(Division::Signed) {
-        // Only the minimum is negative both as it is and negated.
-        let both = combine("arith.andi", left, combine("arith.subi", zero, left));
-        let is_minimum = test(Predicate::AtMost, both, minus_one);
-        let overflows = combine("arith.andi", is_minimum, test(Predicate::Equal, right, minus_one));
-        let message = format!("'{name}' op: integer division of the minimum by -1 overflows");
-        lowering.require(b, lanes.any(overflows).not(b), &message, &[]);
+    let by_zero = match division(op) {
+        Some(Division::Power) => left.equals(0) & right.below(0),
+        _ => right.equals(0),
+    };
+    lowering.require(b, by_zero.any().not(b), &format!("'{name}' op: integer division by zero"), &[]);
+    match division(op) {
+        Some(Division::Signed) => {
+            // Only the minimum is negative both as it is and negated.
+            let overflows = (left & -left).below(0) & right.equals(-1);
+            let message = format!("'{name}' op: integer division of the minimum by -1 overflows");
+            lowering.require(b, overflows.any().not(b), &message, &[]);
+        }
+        // The remainder by -1 is that by 1, but the instruction traps on the quotient of the minimum.
+        Some(Division::SignedRemainder) => ir::set_operand(op, 1, right.equals(-1).select(1, right).value),
+        _ => {}
     }
 }

@@ -2,7 +2,6 @@
 
 pub mod accesses;
 pub mod arithmetic;
-mod lanes;
 pub mod recursion;
 pub mod settle;
 pub mod sizes;

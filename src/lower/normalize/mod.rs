@@ -30,13 +30,5 @@ pub fn run(lowering: &mut Lowering, exports: &[Signature]) -> Result<()> {
     globals::rewrite(lowering)?;
     control::rewrite(lowering);
     tensors::rewrite(lowering);
-    let is_arithmetic = |op| ["arith.", "math.", "complex."].iter().any(|it| ir::name(op).starts_with(it));
-    if lowering
-        .ops()
-        .into_iter()
-        .any(|op| is_arithmetic(op) && ir::operands(op).iter().any(super::flow::is_tensor))
-    {
-        lowering.run_all("convert-elementwise-to-linalg")?;
-    }
     memrefs::rewrite(lowering)
 }

@@ -1,0 +1,93 @@
+//! The `complex` dialect, as arithmetic on the parts and calls of the C library.
+//!
+//! Only `create`, `re`, `im` and `constant` are left.
+
+mod arithmetic;
+mod functions;
+
+use super::{Library, floats};
+use crate::{
+    lower::number::{self, Number},
+    mlir::{
+        builder::{Op, results},
+        ir,
+    },
+    scalar::ElementType,
+};
+use arithmetic::{Complex, divide, multiply};
+use melior::ir::{Type, TypeLike, ValueLike};
+
+pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+    let name = ir::name(op).strip_prefix("complex.")?;
+    let (operands, ty) = (library.operands(op), results(op)[0].r#type());
+    let z = |index: usize| parts(operands[index]);
+    let result = match name {
+        "create" | "constant" | "re" | "im" => return None,
+        "eq" => equal(z(0), z(1)),
+        "neq" => !equal(z(0), z(1)),
+        "abs" => arithmetic::magnitude(in_f64(z(0))).to_float(ty),
+        "angle" => {
+            let [re, im] = z(0);
+            floats::arctangent(im, re)
+        }
+        "bitcast" => bitcast(operands[0], ty),
+        _ => whole(compute(library, name, &operands)?, ty),
+    };
+    ir::replace(op, &[result.value]);
+    Some(())
+}
+
+/// The ops whose result is complex. Those of several steps are computed in `f64`, and rounded at the end.
+fn compute<'c>(library: &mut Library<'_, 'c>, name: &str, operands: &[Number<'c>]) -> Option<Complex<'c>> {
+    let (z @ [re, im], other) = (parts(operands[0]), || parts(operands[1]));
+    Some(match name {
+        "add" => arithmetic::add(z, other()),
+        "sub" => arithmetic::subtract(z, other()),
+        "mul" => multiply(z, other()),
+        "neg" => [-re, -im],
+        "conj" => [re, -im],
+        "div" => divide(in_f64(z), in_f64(other())),
+        "sign" => arithmetic::sign(in_f64(z)),
+        "powi" => arithmetic::power(in_f64(z), operands[1]),
+        _ => return functions::compute(library, name, operands.iter().map(|&z| in_f64(parts(z))).collect()),
+    })
+}
+
+fn part_type(ty: Type) -> Type {
+    // SAFETY: the type is live, and its kind is tested first.
+    let part = || unsafe { Type::from_raw(mlir_sys::mlirComplexTypeGetElementType(ty.to_raw())) };
+    if ty.is_complex() { part() } else { ty }
+}
+
+fn parts(z: Number) -> Complex {
+    ["complex.re", "complex.im"].map(|name| z.cast(name, part_type(z.ty())))
+}
+
+fn whole<'c>(z: Complex<'c>, ty: Type<'c>) -> Number<'c> {
+    z[0].with(z[0].b.op("complex.create", &z.map(|part| part.to_float(part_type(ty)).value)).value(ty))
+}
+
+fn in_f64(z: Complex) -> Complex {
+    z.map(|part| part.widened(ElementType::F64))
+}
+
+fn equal<'c>([a, b]: Complex<'c>, [c, d]: Complex<'c>) -> Number<'c> {
+    a.equals(c) & b.equals(d)
+}
+
+/// The real part is the low half, as it is in memory.
+fn bitcast<'c>(x: Number<'c>, ty: Type<'c>) -> Number<'c> {
+    let bits = if x.ty().is_complex() {
+        let halves = parts(x).map(Number::to_bits);
+        let [low, high] = halves.map(|half| half.resize_unsigned(x.integer_type(2 * half.bits())));
+        low | high << i128::from(halves[0].bits())
+    } else {
+        x.to_bits()
+    };
+    if !ty.is_complex() {
+        return bits.cast("arith.bitcast", ty);
+    }
+    let (part, width) = (part_type(ty), number::bits(part_type(ty)));
+    let halves = [bits, bits >> i128::from(width)];
+    whole(halves.map(|half| half.resize(x.integer_type(width)).cast("arith.bitcast", part)), ty)
+}
