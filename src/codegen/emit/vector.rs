@@ -3,7 +3,7 @@
 use super::Scope;
 use crate::{
     mlir::{builder::Value, types},
-    nest::{Math, Op, Poly, predicate},
+    nest::{Op, Poly, predicate},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -143,12 +143,6 @@ impl<'c> Scope<'c> {
                 return self.apply(Op::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
             }
             Op::DotPairs | Op::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
-            // MLIR's vector forms of these lose every digit near zero.
-            Op::Math(Math::ExpM1 | Math::Log1p) if let Some(lanes) = lanes => {
-                let results =
-                    (0..lanes).map(|lane| self.apply(op, &[self.lane(operands[0], lane, ty)], ty, strict_fp));
-                return self.assemble(&results.collect_vec());
-            }
             Op::CmpF(predicate) | Op::CmpI(predicate) => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),
             Op::MaximumF | Op::MinimumF if !strict_fp => {

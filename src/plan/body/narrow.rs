@@ -1,7 +1,7 @@
 //! `f16`, `bf16` and `i1` as storage formats: moved as plain integers, and computed in wider types.
 
 use crate::{
-    nest::{Body, Fold, Math, Nest, Node, NodeId, Op, Reduction, predicate},
+    nest::{Body, Fold, Nest, Node, NodeId, Op, Reduction, predicate},
     scalar::ElementType as Type,
 };
 use itertools::Itertools;
@@ -101,21 +101,16 @@ pub fn as_bits(nest: &Nest) -> Nest {
     nest.pruned()
 }
 
-/// Leaves only conversions, selections and moves on halves.
+/// Leaves on halves only conversions, selections, moves, and what `f32` cannot compute exactly.
 fn in_f32(body: &mut Body, node: Node, ty: Type) -> NodeId {
     let Node::Apply(op, operands) = &node else { return body.add(node, ty) };
     let halves = is_half(ty) || operands.iter().any(|&operand| is_half(body.ty(operand)));
-    // `f32` has too few bits for every wide integer, and rounding twice could give another `bf16`.
-    let rounds_twice =
+    // `f32` has too few bits for every wide integer or exact product, and rounding twice could give another half.
+    let from_wide_integer =
         matches!(op, Op::SIToFP | Op::UIToFP) && ty == Type::BF16 && body.ty(operands[0]).bits() > 24;
+    let rounds_twice = from_wide_integer || *op == Op::FMA;
     if !halves || rounds_twice || matches!(op, Op::ExtF | Op::TruncF | Op::Bitcast | Op::Select) {
         return body.add(node, ty);
-    }
-    // MLIR computes this as a root and a quotient, and rounds both.
-    if *op == Op::Math(Math::Rsqrt) {
-        let root = in_f32(body, Node::Apply(Op::Math(Math::Sqrt), operands.clone()), ty);
-        let one = body.float(1.0, Type::F32);
-        return in_f32(body, Node::Apply(Op::DivF, vec![one, root]), ty);
     }
     let widen = |&id: &NodeId| if is_half(body.ty(id)) { body.cast(Op::ExtF, id, Type::F32) } else { id };
     let operands = operands.iter().map(widen).collect_vec();
