@@ -50,13 +50,11 @@ impl<'c> Int<'c> {
     fn wide(self, b: &Builder<'c>) -> Value<'c> {
         let wide = b.element_type(ElementType::Int(128));
         match self {
+            _ if self.is_narrow() => b.op("arith.index_cast", &[self.index(b)]).value(wide),
             Self::Const(value) => {
                 // The C API makes integer attributes from 64 bits only.
                 let value = b.parse_attribute(&format!("{value} : i128"));
                 b.op("arith.constant", &[]).attribute("value", value).value(wide)
-            }
-            Self::Dynamic(value) if value.r#type().is_index() => {
-                b.op("arith.index_cast", &[value]).value(wide)
             }
             Self::Dynamic(value) => value,
         }

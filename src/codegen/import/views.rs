@@ -2,7 +2,9 @@
 
 use super::{Importer, Source, body, origin};
 use crate::{
+    affine::Expr,
     mlir::{
+        affine,
         builder::{Op, Value, results},
         inspect::{self, DYNAMIC, value_key},
         ir, types,
@@ -12,6 +14,9 @@ use crate::{
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
+
+/// How many ops deep a size is followed to what it was computed from.
+const FORMULA_DEPTH: usize = 8;
 
 /// A tensor's shape, and its element as a function of its indices, which stand as loops.
 #[derive(Clone)]
@@ -164,17 +169,39 @@ impl Views {
     }
 
     fn index<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>, rank: usize) -> Poly {
+        self.formula(value, FORMULA_DEPTH).unwrap_or_else(|| {
+            importer.operand(value);
+            importer.imported.size(Source::Value(importer.known[&value_key(value)].0), rank)
+        })
+    }
+
+    /// A number in terms of the sizes of known tensors, so that equal sizes are seen to be. No other value will
+    /// do for a term, since the planner takes its parameters to be natural.
+    fn formula(&self, value: Value, depth: usize) -> Option<Poly> {
         if let Some(constant) = inspect::integer_constant(value) {
-            return constant.into();
+            return Some(constant.into());
         }
-        if let Some([tensor, dim]) = inspect::defined_by(value, "tensor.dim").map(ir::operands).as_deref()
-            && let Some(known) = self.0.get(&value_key(*tensor))
-            && let Some(size) = inspect::integer_constant(*dim).and_then(|dim| known.shape.get(dim as usize))
-        {
-            return size.clone();
-        }
-        importer.operand(value);
-        importer.imported.size(Source::Value(importer.known[&value_key(value)].0), rank)
+        let is_wide = types::scalar_type(value.r#type())?.bits() >= 64;
+        let op = ir::defining_op(value).filter(|_| is_wide && depth > 0)?;
+        let term = |index| self.formula(ir::operand(op, index), depth - 1);
+        let formula = match ir::name(op) {
+            "tensor.dim" => {
+                let dim = usize::try_from(inspect::integer_constant(ir::operand(op, 1))?).ok()?;
+                self.0.get(&value_key(ir::operand(op, 0)))?.shape.get(dim)?.clone()
+            }
+            "arith.index_cast" => term(0)?,
+            "arith.addi" => term(0)? + term(1)?,
+            "arith.subi" => term(0)? - term(1)?,
+            "arith.muli" => term(0)? * term(1)?,
+            "affine.apply" => {
+                let map = affine::map(ir::attribute(op, "map")?)?;
+                let as_dim = |leaf: &Expr| leaf.as_symbol().map(|symbol| Expr::Dim(map.dim_count() + symbol));
+                let terms = (0..ir::operands(op).len()).map(term).collect::<Option<Vec<_>>>()?;
+                Poly::from_affine(&affine::results(map)[0].substitute(&as_dim))?.at(&terms)
+            }
+            _ => return None,
+        };
+        (!formula.is_intricate()).then_some(formula)
     }
 }
 

@@ -83,7 +83,7 @@ pub fn run(lowering: &Lowering) {
         }
     }
     // Users go first, so that what only they used goes too.
-    lowering.ops_backwards().for_each(|op| remove_if_idle(lowering, op));
+    lowering.ops_backwards().for_each(|op| simplify_op(lowering, op));
     lowering.ops().into_iter().for_each(|op| uniform_constant_to_fills(lowering, op));
 }
 
@@ -114,7 +114,7 @@ fn sharpen<'c>(lowering: &Lowering<'c>, sizes: &mut Sizes<'c>, memref: Value<'c>
     })
 }
 
-fn remove_if_idle<'c>(lowering: &Lowering<'c>, op: Op<'c>) {
+fn simplify_op<'c>(lowering: &Lowering<'c>, op: Op<'c>) {
     let (name, results) = (ir::name(op), results(op));
     let has_no_effect = || {
         name.starts_with("tensor.")
@@ -129,9 +129,19 @@ fn remove_if_idle<'c>(lowering: &Lowering<'c>, op: Op<'c>) {
         && inspect::integer_constant(ir::operand(op, 0)).is_some_and(|holds| holds != 0)
     {
         ir::erase(op);
+    } else if let Some(float) = exact_conversion(op) {
+        ir::replace(op, &[Builder::before(lowering.context, op).float(float, results[0].r#type())]);
     } else {
         stop_carrying_unused_tensors(lowering, op);
     }
+}
+
+/// The float that a constant becomes, if that needs no rounding. A mean divides by such a size.
+fn exact_conversion(op: Op) -> Option<f64> {
+    let is_conversion = matches!(ir::name(op), "arith.sitofp" | "arith.uitofp")
+        && matches!(types::scalar_type(results(op)[0].r#type()), Some(ElementType::F32 | ElementType::F64));
+    let number = inspect::integer_constant(is_conversion.then(|| ir::operand(op, 0))?)?;
+    (0..=1 << f32::MANTISSA_DIGITS).contains(&number).then_some(number as f64)
 }
 
 /// A carried tensor needs memory of its own. A flag takes its place, which spares rebuilding the op.
