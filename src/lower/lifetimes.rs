@@ -13,7 +13,7 @@ use crate::mlir::{
     edit, inspect,
     ir::{self, Block},
 };
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use melior::ir::{Region, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,41 +24,46 @@ enum Lifetime<'c> {
     Returned,
     /// A loop, a branch or a function passes it on.
     Travels,
-    /// Its address is taken, so that its uses cannot be followed.
-    Unknown,
 }
 
 pub fn free_memrefs(lowering: &Lowering<'_>) {
     let (ops, referenced) = (lowering.ops(), lowering.referenced());
     let order: FxHashMap<_, _> =
         ops.iter().enumerate().map(|(index, &op)| (inspect::op_key(op), index)).collect();
-    let allocations = ops.iter().copied().filter(|&op| ir::name(op) == "memref.alloc");
-    let lifetimes: Vec<_> = allocations.map(|op| (op, lifetime(op, &order, &referenced))).collect();
-    let travelling: FxHashSet<_> = lifetimes
-        .iter()
-        .filter(|it| matches!(it.1, Lifetime::Travels))
-        .map(|it| inspect::op_key(it.0))
-        .collect();
-    let tracks = !travelling.is_empty() && can_track(&ops);
-    let mut dropped = Vec::new();
-    for (allocation, lifetime) in lifetimes {
-        if matches!(lifetime, Lifetime::Until(_) | Lifetime::Returned) {
-            dropped.extend(aliases::uses(results(allocation)[0]).into_iter().map(|it| it.0));
-        }
-        if let Lifetime::Until(last) = lifetime {
-            Builder::after(lowering.context, last).op("memref.dealloc", &results(allocation)).build(&[]);
-        }
-    }
-    if tracks {
+    let named = |name| ops.iter().copied().filter(move |&op| ir::name(op) == name).collect_vec();
+    let [allocations, frees] = ["memref.alloc", "memref.dealloc"].map(named);
+    let with_uses = allocations.into_iter().map(|op| (op, aliases::uses(results(op)[0])));
+    let (staying, travelling): (Vec<_>, FxHashSet<_>) =
+        with_uses.partition_map(|(op, uses)| match lifetime(op, &uses, &order, &referenced) {
+            Lifetime::Travels => Either::Right(inspect::op_key(op)),
+            lifetime => Either::Left((op, uses, lifetime)),
+        });
+    let is_tracked = can_track(&ops, &travelling);
+    if is_tracked && !travelling.is_empty() {
         ops.iter()
             .flat_map(|&op| ir::blocks(op))
             .for_each(|block| free_at_the_end(lowering, block, &travelling));
     }
-    let dropped =
-        if tracks { ops } else { dropped }.into_iter().filter(|&op| ir::name(op) == "memref.dealloc");
-    dropped.unique_by(|&op| inspect::op_key(op)).collect_vec().into_iter().for_each(ir::erase);
+    // For the users of each allocation that stays: whether its frees are ours.
+    let mut is_ours = FxHashMap::default();
+    for (allocation, uses, lifetime) in staying {
+        // Without tracking, a callee's own `dealloc` stays.
+        let is_lost = |&(op, index): &(Op, usize)| {
+            takes_address(op, index) || !is_tracked && ir::name(op).starts_with("func.call")
+        };
+        let is_followed = !uses.iter().any(is_lost);
+        is_ours.extend(uses.iter().map(|it| (inspect::op_key(it.0), is_followed)));
+        if let (Lifetime::Until(last), true) = (lifetime, is_followed) {
+            Builder::after(lowering.context, last).op("memref.dealloc", &results(allocation)).build(&[]);
+        }
+    }
+    frees
+        .into_iter()
+        .filter(|&op| *is_ours.get(&inspect::op_key(op)).unwrap_or(&is_tracked))
+        .for_each(ir::erase);
 }
 
+/// Its uses can then no longer be followed.
 fn takes_address(op: Op, index: usize) -> bool {
     match ir::name(op) {
         "memref.extract_aligned_pointer_as_index" | "builtin.unrealized_conversion_cast" => true,
@@ -74,17 +79,14 @@ fn passes_memrefs_on(op: Op) -> bool {
 
 fn lifetime<'c>(
     allocation: Op<'c>,
+    uses: &[(Op<'c>, usize)],
     order: &FxHashMap<usize, usize>,
     referenced: &FxHashSet<String>,
 ) -> Lifetime<'c> {
-    let uses = aliases::uses(results(allocation)[0]);
     let is_final_return = |op| {
         ir::name(op) == "func.return"
             && inspect::parent(op).is_some_and(|f| !referenced.contains(&module::symbol(f)))
     };
-    if uses.iter().any(|&(op, index)| takes_address(op, index)) {
-        return Lifetime::Unknown;
-    }
     if uses.iter().any(|&(op, _)| passes_memrefs_on(op) || aliases::is_terminator(op) && !is_final_return(op))
     {
         return Lifetime::Travels;
@@ -101,19 +103,29 @@ fn lifetime<'c>(
     }
 }
 
+/// The memrefs of a block that may be allocations which travel.
+fn made_in<'c>(block: Block<'c>, travelling: &FxHashSet<usize>) -> impl Iterator<Item = Value<'c>> {
+    let makers =
+        ir::ops(block).filter(|&op| passes_memrefs_on(op) || travelling.contains(&inspect::op_key(op)));
+    makers.flat_map(results).filter(is_memref)
+}
+
 /// Whether each memref that is still needed at the end of a block can be found there.
-fn can_track(ops: &[Op]) -> bool {
-    let hides = |&op: &Op| {
-        ir::operands(op).iter().enumerate().any(|(index, it)| is_memref(it) && takes_address(op, index))
+fn can_track<'c>(ops: &[Op<'c>], travelling: &FxHashSet<usize>) -> bool {
+    let may_travel = |memref: Value<'c>| match ir::defining_op(aliases::origin(memref)) {
+        Some(op) => passes_memrefs_on(op) || travelling.contains(&inspect::op_key(op)),
+        None => !inspect::is_function_argument(aliases::origin(memref)),
     };
-    let crosses_blocks = |blocks: Vec<Block>| {
-        let values = blocks.iter().skip(1).flat_map(|&block| ir::arguments(block));
-        let ops = blocks.iter().flat_map(|&block| ir::ops(block));
-        let made =
-            ops.filter(|&op| ir::name(op) == "memref.alloc" || passes_memrefs_on(op)).flat_map(results);
-        blocks.len() > 1 && values.chain(made).any(|value| is_memref(&value))
+    let hides = |&op: &Op<'c>| {
+        let mut memrefs = ir::operands(op).into_iter().enumerate().filter(|it| is_memref(&it.1));
+        memrefs.any(|(index, memref)| {
+            takes_address(op, index) && (ir::name(op).ends_with(".store") || may_travel(memref))
+        })
     };
-    !ops.iter().any(hides) && !ops.iter().flat_map(|&op| edit::regions(op)).any(crosses_blocks)
+    let is_unstructured = |blocks: Vec<Block>| {
+        blocks.len() > 1 && blocks.into_iter().any(|it| made_in(it, travelling).next().is_some())
+    };
+    !ops.iter().any(hides) && !ops.iter().flat_map(|&op| edit::regions(op)).any(is_unstructured)
 }
 
 /// Frees each memref that reached the block, unless it is one that the block passes on or that is from outside
@@ -121,9 +133,7 @@ fn can_track(ops: &[Op]) -> bool {
 fn free_at_the_end<'c>(lowering: &Lowering<'c>, block: Block<'c>, travelling: &FxHashSet<usize>) {
     let Some(parent) = ir::ops(block).next().and_then(inspect::parent) else { return };
     let carried = ir::arguments(block).into_iter().filter(|_| flow::is_loop(parent));
-    let made =
-        ir::ops(block).filter(|&op| passes_memrefs_on(op) || travelling.contains(&inspect::op_key(op)));
-    let reached = carried.chain(made.flat_map(results)).filter(is_memref).collect_vec();
+    let reached = carried.filter(is_memref).chain(made_in(block, travelling)).collect_vec();
     if reached.is_empty() {
         return;
     }

@@ -227,3 +227,24 @@ func.func @outside(%first: index) -> tensor<2xi32> {
   %doubled = arith.addi %part, %part : tensor<2xi32>
   return %doubled : tensor<2xi32>
 }
+
+func.func private @use_up(%m: memref<3xi32>) -> !three attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %first = memref.load %m[%c0] : memref<3xi32>
+  memref.dealloc %m : memref<3xi32>
+  %all = tensor.splat %first : !three
+  return %all : !three
+}
+
+// The result may lie where the memref was, and must not be freed in its place.
+// REDEFINE: %{entry} = hands_over
+// RUN: %{both}
+// hands_over: [3, 3, 3]
+// hands_over: [9, 9, 9]
+func.func @hands_over(%x: i32) -> (!three, !three) {
+  %m = memref.alloc() : memref<3xi32>
+  linalg.fill ins(%x : i32) outs(%m : memref<3xi32>)
+  %all = call @use_up(%m) : (memref<3xi32>) -> !three
+  %squares = arith.muli %all, %all : !three
+  return %all, %squares : !three, !three
+}
