@@ -30,6 +30,9 @@ use melior::{
 /// Marks a generic that runs only if its operands turn out to overlap.
 pub const FALLBACK: &str = "rlinalg.fallback";
 
+/// Marks a generic whose outputs are known to share no memory with its other operands.
+pub const APART: &str = "rlinalg.apart";
+
 /// The code generator's state for one module. It acts on either side of bufferization.
 pub struct Kernels {
     planner: Planner,
@@ -54,7 +57,12 @@ impl Kernels {
 
     /// On tensors: replaces each run of structured ops by one placeholder that bufferizes as they would.
     pub fn outline<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
-        ir::walk(ir::root(module)).into_iter().for_each(placeholder::unmark);
+        // Anyone can write these attributes.
+        for (op, mark) in
+            ir::walk(ir::root(module)).into_iter().cartesian_product([placeholder::NUMBER, FALLBACK, APART])
+        {
+            ir::remove_attribute(op, mark);
+        }
         let holds_arrays =
             |&op: &Op| !["linalg.", "tensor."].iter().any(|dialect| ir::name(op).starts_with(dialect));
         let blocks: Vec<_> =

@@ -24,16 +24,11 @@ use melior::{
 };
 use rustc_hash::FxHashSet;
 
-const NUMBER: &str = "rlinalg.kernel";
+pub const NUMBER: &str = "rlinalg.kernel";
 
 /// The number that a placeholder was given.
 pub fn number(op: Op) -> Option<usize> {
     ir::attribute(op, NUMBER).and_then(attributes::integer).map(|number| number as usize)
-}
-
-/// Anyone can write the attribute that marks a placeholder.
-pub fn unmark(op: Op) {
-    ir::remove_attribute(op, NUMBER);
 }
 
 pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, number: usize) -> Imported {

@@ -29,13 +29,21 @@ pub fn lower(lowering: &mut Lowering<'_>, exports: &[Signature]) {
             }
             "memref.dealloc" => {
                 let b = Builder::before(lowering.context, op);
-                let address = descriptor::allocated_address(&b, in_default_space(&b, ir::operands(op)[0]));
-                lowering.call(&b, "rlinalg_release", &[address], &[]);
+                release(lowering, &b, address(&b, ir::operand(op, 0)));
                 ir::erase(op);
             }
             _ => {}
         }
     }
+}
+
+/// The pointer by which a memref's memory is released.
+pub fn address<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
+    descriptor::allocated_address(b, in_default_space(b, memref))
+}
+
+pub fn release<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, address: Value<'c>) {
+    lowering.call(b, "rlinalg_release", &[address], &[]);
 }
 
 /// The allocations that an export returns whole, with their results' numbers. A caller in C may supply

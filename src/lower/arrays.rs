@@ -4,7 +4,7 @@ use super::{descriptor, int::Int};
 use crate::{
     affine::Expr,
     mlir::{
-        builder::{Builder, Value, results},
+        builder::{Builder, Op, Value, results},
         generic::{self, Loops},
         inspect, types,
     },
@@ -93,6 +93,17 @@ pub fn compute<'c>(
     output: (Value<'c>, &[Expr]),
     body: impl FnOnce(&Builder<'c>, &[Value<'c>]) -> Value<'c>,
 ) -> Value<'c> {
+    results(structured_op(b, loops, inputs, output, body)).pop().unwrap_or(output.0)
+}
+
+/// As [`compute`], but gives the generic.
+pub fn structured_op<'c>(
+    b: &Builder<'c>,
+    loops: usize,
+    inputs: &[(Value<'c>, &[Expr])],
+    output: (Value<'c>, &[Expr]),
+    body: impl FnOnce(&Builder<'c>, &[Value<'c>]) -> Value<'c>,
+) -> Op<'c> {
     let (operands, maps): (Vec<_>, Vec<_>) =
         inputs.iter().chain([&output]).map(|&(v, map)| (v, map.to_vec())).unzip();
     let elements: Vec<_> = operands.iter().map(|operand| types::element(operand.r#type())).collect();
@@ -100,8 +111,7 @@ pub fn compute<'c>(
     inside.op("linalg.yield", &[body(&inside, &arguments)]).build(&[]);
     let reductions: Vec<_> = (0..loops).map(|dim| !output.1.contains(&Expr::Dim(dim))).collect();
     let loops = Loops::new(b.context, &maps, &reductions);
-    let op = generic::build(b, &operands[..inputs.len()], &[output.0], loops, region);
-    results(op).pop().unwrap_or(output.0)
+    generic::build(b, &operands[..inputs.len()], &[output.0], loops, region)
 }
 
 /// Sets each element of `array` to what `element` builds.

@@ -4,7 +4,7 @@
 
 use super::{
     aliases::{self, is_memref},
-    flow,
+    allocation, arrays, flow,
     int::{Flag, Int},
     module::{self, Lowering},
 };
@@ -20,13 +20,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 enum Lifetime<'c> {
     /// It ends after this op, which is in the allocation's block.
     Until(Op<'c>),
+    /// Later blocks use it. It ends when it is allocated anew, or when its region is left.
+    AcrossBlocks,
     /// It is a result of the call.
     Returned,
     /// A loop, a branch or a function passes it on.
     Travels,
 }
 
-pub fn free_memrefs(lowering: &Lowering<'_>) {
+pub fn free_memrefs(lowering: &mut Lowering<'_>) {
     let (ops, referenced) = (lowering.ops(), lowering.referenced());
     let order: FxHashMap<_, _> =
         ops.iter().enumerate().map(|(index, &op)| (inspect::op_key(op), index)).collect();
@@ -53,8 +55,12 @@ pub fn free_memrefs(lowering: &Lowering<'_>) {
         };
         let is_followed = !uses.iter().any(is_lost);
         is_ours.extend(uses.iter().map(|it| (inspect::op_key(it.0), is_followed)));
-        if let (Lifetime::Until(last), true) = (lifetime, is_followed) {
-            Builder::after(lowering.context, last).op("memref.dealloc", &results(allocation)).build(&[]);
+        match lifetime {
+            Lifetime::Until(last) if is_followed => {
+                Builder::after(lowering.context, last).op("memref.dealloc", &results(allocation)).build(&[]);
+            }
+            Lifetime::AcrossBlocks if is_followed => free_through_a_slot(lowering, allocation),
+            _ => {}
         }
     }
     frees
@@ -99,7 +105,7 @@ fn lifetime<'c>(
         Some(users) => Lifetime::Until(
             users.into_iter().max_by_key(|&op| order[&inspect::op_key(op)]).unwrap_or(allocation),
         ),
-        None => Lifetime::Travels,
+        None => Lifetime::AcrossBlocks,
     }
 }
 
@@ -130,7 +136,7 @@ fn can_track<'c>(ops: &[Op<'c>], travelling: &FxHashSet<usize>) -> bool {
 
 /// Frees each memref that reached the block, unless it is one that the block passes on or that is from outside
 /// the block's op. The runtime ignores an address that it did not give out, or that it has just taken back.
-fn free_at_the_end<'c>(lowering: &Lowering<'c>, block: Block<'c>, travelling: &FxHashSet<usize>) {
+fn free_at_the_end<'c>(lowering: &mut Lowering<'c>, block: Block<'c>, travelling: &FxHashSet<usize>) {
     let Some(parent) = ir::ops(block).next().and_then(inspect::parent) else { return };
     let carried = ir::arguments(block).into_iter().filter(|_| flow::is_loop(parent));
     let reached = carried.filter(is_memref).chain(made_in(block, travelling)).collect_vec();
@@ -145,16 +151,48 @@ fn free_at_the_end<'c>(lowering: &Lowering<'c>, block: Block<'c>, travelling: &F
     let kept =
         outer.chain(ir::operands(end).into_iter().filter(is_memref)).unique_by(|&it| inspect::value_key(it));
     let b = &Builder::before(lowering.context, end);
-    let address = |memref| {
-        Int::Dynamic(b.op("memref.extract_aligned_pointer_as_index", &[memref]).value(Type::index(b.context)))
-    };
-    let kept = kept.collect_vec().into_iter().map(address).collect_vec();
+    let kept = kept.collect_vec().into_iter().map(|memref| address(b, memref)).collect_vec();
     for memref in reached {
-        let own = address(memref);
-        let is_kept = kept.iter().fold(Flag::Known(false), |any, &other| any.or(b, own.equals(b, other)));
-        let (region, inside, _) = b.region(&[]);
-        inside.op("memref.dealloc", &[memref]).build(&[]);
-        inside.op("scf.yield", &[]).build(&[]);
-        b.op("scf.if", &[is_kept.not(b).value(b)]).region(region).region(Region::new()).build(&[]);
+        free_unless_among(lowering, b, address(b, memref), &kept);
     }
+}
+
+/// The slot has the address of the allocation that is in use, or zero.
+fn free_through_a_slot<'c>(lowering: &mut Lowering<'c>, allocation: Op<'c>) {
+    let context = lowering.context;
+    let at_start = |block| Builder::before(context, ir::ops(block).next().expect("it has a terminator"));
+    let around = std::iter::successors(inspect::parent(allocation), |&op| inspect::parent(op)).collect_vec();
+    let function =
+        around.iter().copied().find(|&op| ir::name(op) == "func.func").expect("it is in a function");
+    let blocks = edit::regions(around[0])
+        .find(|blocks| blocks.contains(&module::block_of(allocation)))
+        .unwrap_or_default();
+    let (top, entry, index) = (at_start(module::body(function)), at_start(blocks[0]), Type::index(context));
+    let slot = top.op("memref.alloca", &[]).segments(&[0, 0]).value(arrays::memref_type(index, &[]));
+    entry.op("memref.store", &[entry.int(0, index), slot]).build(&[]);
+    let exits = blocks.into_iter().map(edit::terminator).filter(|&end| edit::successors(end).is_empty());
+    for b in exits.chain([allocation]).map(|op| Builder::before(context, op)) {
+        free_unless_among(
+            lowering,
+            &b,
+            Int::Dynamic(b.op("memref.load", &[slot]).value(index)),
+            &[Int::ZERO],
+        );
+    }
+    let b = &Builder::after(context, allocation);
+    b.op("memref.store", &[address(b, results(allocation)[0]).index(b), slot]).build(&[]);
+}
+
+fn address<'c>(b: &Builder<'c>, memref: Value<'c>) -> Int<'c> {
+    let word = b.op("llvm.ptrtoint", &[allocation::address(b, memref)]).value(b.word_type());
+    Int::Dynamic(b.op("arith.index_cast", &[word]).value(Type::index(b.context)))
+}
+
+fn free_unless_among<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, address: Int<'c>, kept: &[Int<'c>]) {
+    let is_kept = kept.iter().fold(Flag::Known(false), |any, &other| any.or(b, address.equals(b, other)));
+    let (region, inside, _) = b.region(&[]);
+    let word = inside.op("arith.index_cast", &[address.index(b)]).value(b.word_type());
+    allocation::release(lowering, &inside, inside.op("llvm.inttoptr", &[word]).value(b.pointer_type()));
+    inside.op("scf.yield", &[]).build(&[]);
+    b.op("scf.if", &[is_kept.not(b).value(b)]).region(region).region(Region::new()).build(&[]);
 }

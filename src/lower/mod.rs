@@ -35,7 +35,7 @@ pub use exports::{Geometry, signatures};
 use crate::{
     codegen::Kernels,
     diagnostic::Result,
-    mlir,
+    mlir, progress,
     runtime::{Program, Signature},
 };
 use melior::{Context, ir::Module};
@@ -75,28 +75,14 @@ pub fn plan<'c>(
     let exports = exports::select(&mut lowering, entry.as_deref(), geometries, mode)?;
     normalize::run(&mut lowering, &exports)?;
     scalars::expand_early(&lowering)?;
-    let mut sizes = Sizes::new(context);
-    if mode == Mode::Tuned {
-        simplify::inline(&mut lowering)?;
-    }
-    normalize::large_allocas_to_the_heap(&lowering);
-    if mode == Mode::Tuned {
-        sizes = simplify::fold(&lowering);
-    }
-    checks::sizes::insert(&mut lowering, sizes)?;
-    softmax::decompose(&lowering, strict_fp);
-    decompose::composite_ops(&mut lowering);
-    if mode == Mode::Tuned {
-        simplify::run(&lowering);
-    }
-    checks::settle::early(&lowering);
-    checks::views::insert(&mut lowering);
-    checks::recursion::insert(&mut lowering);
-    lifetimes::free_memrefs(&lowering);
+    check_and_simplify(&mut lowering, mode, strict_fp)?;
+    lifetimes::free_memrefs(&mut lowering);
+    progress::go_on()?;
     if let Some(kernels) = &mut kernels {
         kernels.outline(context, &lowering.module);
     }
     bufferize::run(&lowering, &exports, mode)?;
+    progress::go_on()?;
     let drivers = lowering.functions().map(module::symbol).collect();
     if let Some(kernels) = kernels {
         kernels.generate(context, &lowering.module);
@@ -114,6 +100,25 @@ pub fn plan<'c>(
         mlir::verify(context, lowering.root())?;
     }
     Ok(Planned { lowering, exports, drivers })
+}
+
+fn check_and_simplify(lowering: &mut Lowering, mode: Mode, strict_fp: bool) -> Result<()> {
+    let is_tuned = mode == Mode::Tuned;
+    if is_tuned {
+        simplify::inline(lowering)?;
+    }
+    normalize::large_allocas_to_the_heap(lowering);
+    let known = if is_tuned { simplify::fold(lowering) } else { Sizes::new(lowering.context) };
+    checks::sizes::insert(lowering, known)?;
+    softmax::decompose(lowering, strict_fp);
+    decompose::composite_ops(lowering);
+    if is_tuned {
+        simplify::run(lowering);
+    }
+    checks::settle::early(lowering);
+    checks::views::insert(lowering);
+    checks::recursion::insert(lowering);
+    Ok(())
 }
 
 /// Lowers a module of one kernel, which needs no checks, to the LLVM dialect.

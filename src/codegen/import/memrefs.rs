@@ -7,6 +7,7 @@ use super::{
     passes::{self, Passes},
 };
 use crate::{
+    codegen::APART,
     mlir::{builder::Value, generic::Generic, inspect, ir, types},
     nest::{Access, Buffer, Loop, Nest, Node, Poly, Stage, Storage},
 };
@@ -88,7 +89,7 @@ pub fn import<'c>(
     imported.graph.equate(equal);
     imported.bind_strides(&operands);
     let passes = passes::separate(&mut imported, operands.len(), strict_fp);
-    let condition = independence(&mut imported, &operands);
+    let condition = independence(&mut imported, &operands, ir::attribute(generic.op, APART).is_some());
     match condition.constant() {
         Some(..0) => Err("its iterations write to the same elements, so their order counts".into()),
         _ => Ok(Standalone { imported, operands, condition, passes }),
@@ -96,7 +97,7 @@ pub fn import<'c>(
 }
 
 /// At least zero if no element is written by two points, or through two operands.
-fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
+fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) -> Poly {
     let nest = imported.graph.stages[0].nest.clone();
     let mut conditions = Vec::new();
     for store in &nest.stores {
@@ -123,7 +124,7 @@ fn independence(imported: &mut Imported, operands: &[Value]) -> Poly {
             let [Storage::Operand(a), Storage::Operand(b)] = [written.storage, other.storage] else {
                 continue;
             };
-            if may_overlap(operands[a], operands[b]) {
+            if !are_apart && may_overlap(operands[a], operands[b]) {
                 let [(first, end), (other_first, other_end)] =
                     [(a, &written), (b, &other)].map(|(position, buffer)| span(imported, position, buffer));
                 conditions.push((other_first - end).greatest(&(first - other_end)));

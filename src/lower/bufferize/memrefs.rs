@@ -64,7 +64,7 @@ fn counterpart<'c>(
         }
         "tensor.extract_slice" => one(Slice::of(op).extract(b, operands[0])),
         "tensor.insert_slice" => {
-            views::copy(b, operands[0], Slice::of(op).extract(b, operands[1]));
+            views::copy_apart(b, operands[0], Slice::of(op).extract(b, operands[1]));
             one(operands[1])
         }
         "tensor.collapse_shape" => one(views::collapse(b, operands[0], &Groups::of(op))),
@@ -84,7 +84,7 @@ fn counterpart<'c>(
         }
         "linalg.generic" | "vector.transfer_write" | "vector.scatter" => {
             let written = operands[flow::destinations(op)].to_vec();
-            edit::like(b, op, &operands).build(&[]);
+            views::mark_apart(b, edit::like(b, op, &operands).build(&[]));
             Some(written)
         }
         _ => None,

@@ -1,6 +1,7 @@
 //! Reshapes and copies of memrefs of any layout and any rank.
 
 use crate::{
+    codegen,
     lower::{
         arrays,
         int::Int,
@@ -9,12 +10,12 @@ use crate::{
         span::Span,
     },
     mlir::{
-        builder::{Builder, Value},
-        inspect,
+        builder::{Builder, Op, Value},
+        inspect, ir,
         types::{self, Layout},
     },
 };
-use melior::ir::{Type, TypeLike, ValueLike};
+use melior::ir::{Attribute, Type, TypeLike, ValueLike};
 
 /// Unless the memref is row-major, each group has at most one dimension whose size is not 1.
 pub fn collapse<'c>(b: &Builder<'c>, memref: Value<'c>, groups: &Groups) -> Value<'c> {
@@ -53,7 +54,7 @@ pub fn duplicate<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
         true => arrays::create_like(b, memref, &shapes::measure(b, memref)),
         false => create_like_unranked(b, memref),
     };
-    copy(b, memref, new);
+    copy_apart(b, memref, new);
     new
 }
 
@@ -73,17 +74,29 @@ fn create_like_unranked<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
     new
 }
 
-/// MLIR copies a memref that has gaps through a library call, an element at a time. A generic becomes a kernel.
-pub fn copy<'c>(b: &Builder<'c>, from: Value<'c>, to: Value<'c>) {
+/// MLIR copies a memref that has gaps through a library call, an element at a time. This gives a generic
+/// instead, which becomes a kernel.
+pub fn copy<'c>(b: &Builder<'c>, from: Value<'c>, to: Value<'c>) -> Option<Op<'c>> {
     let shapes = [from, to].map(|side| types::shape(side.r#type()));
+    let is_dense = [from, to].iter().all(|side| inspect::has_identity_layout(side.r#type()));
     match &shapes {
-        _ if shapes.iter().flatten().any(|shape| shape.contains(&Some(0))) => {}
-        [Some(shape), Some(_)]
-            if ![from, to].iter().all(|side| inspect::has_identity_layout(side.r#type())) =>
-        {
+        _ if shapes.iter().flatten().any(|shape| shape.contains(&Some(0))) => None,
+        [Some(shape), Some(_)] if !is_dense => {
             let all = arrays::identity(shape.len());
-            arrays::compute(b, all.len(), &[(from, &all)], (to, &all), |_, x| x[0]);
+            Some(arrays::structured_op(b, all.len(), &[(from, &all)], (to, &all), |_, x| x[0]))
         }
-        _ => drop(b.op("memref.copy", &[from, to]).build(&[])),
+        _ => {
+            b.op("memref.copy", &[from, to]).build(&[]);
+            None
+        }
     }
+}
+
+/// As [`copy`], between memrefs that share no memory.
+pub fn copy_apart<'c>(b: &Builder<'c>, from: Value<'c>, to: Value<'c>) {
+    copy(b, from, to).into_iter().for_each(|generic| mark_apart(b, generic));
+}
+
+pub fn mark_apart<'c>(b: &Builder<'c>, op: Op<'c>) {
+    ir::set_attribute(op, codegen::APART, Attribute::unit(b.context));
 }

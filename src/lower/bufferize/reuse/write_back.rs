@@ -32,12 +32,12 @@ impl<'c> Pass<'_, 'c> {
         let (user, initial) =
             (self.only_user(result, destination.op)?, ir::operand(destination.op, destination.index));
         match ir::name(user) {
-            "tensor.insert_slice" => self.into_slice(scope, destination, None, user, span)?,
+            "tensor.insert_slice" => self.write_to_slice(scope, destination, None, user, span)?,
             "tensor.expand_shape" if adds_only_units(user) => {
                 let insertion = self.only_user(results(user)[0], user)?;
-                self.into_slice(scope, destination, Some(Groups::of(user)), insertion, span)?;
+                self.write_to_slice(scope, destination, Some(Groups::of(user)), insertion, span)?;
             }
-            "bufferization.materialize_in_destination" => self.into_memref(destination, user, span)?,
+            "bufferization.materialize_in_destination" => self.write_to_memref(destination, user, span)?,
             _ => return None,
         }
         self.discard_if_unused(scope, module::block_of(destination.op), initial);
@@ -76,7 +76,7 @@ impl<'c> Pass<'_, 'c> {
     }
 
     /// `units` is the reshape that leaves out dimensions of the slice, if the op works without them.
-    fn into_slice(
+    fn write_to_slice(
         &mut self,
         scope: &mut Scope<'c>,
         destination: Use<'c>,
@@ -123,7 +123,7 @@ impl<'c> Pass<'_, 'c> {
         Some(())
     }
 
-    fn into_memref(&mut self, destination: Use<'c>, copy: Op<'c>, span: Span) -> Option<()> {
+    fn write_to_memref(&mut self, destination: Use<'c>, copy: Op<'c>, span: Span) -> Option<()> {
         let (memref, initial) = (ir::operand(copy, 1), ir::operand(destination.op, destination.index));
         let snapshot = inspect::defined_by(initial, "bufferization.to_tensor")
             .filter(|&it| ir::operand(it, 0) == memref);
