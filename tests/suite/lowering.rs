@@ -4,7 +4,7 @@ use crate::support::{BINARY, Scratch, llvm_tool, repository};
 use ndarray::{Array2, ArrayView2, s};
 use rlinalg::{
     View,
-    driver::{self, Geometry, Options},
+    driver::{self, Geometry, Options, Stage},
     generalize,
     library::Library,
     mlir,
@@ -244,4 +244,41 @@ fn endless_recursion_is_an_error_on_a_small_stack() {
         std::thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, call).unwrap().join().unwrap()
     });
     assert!(message.contains("the calls nest too deeply"), "{message}");
+}
+
+/// `--check` can only see a fault in what its reference does not do too.
+#[test]
+fn plain_loops_share_no_decision_with_tuned_code() {
+    let text = "
+        !t = tensor<?xi32>
+        func.func private @add(%x: !t, %sum: !t) -> !t {
+          %r = linalg.add ins(%x, %x : !t, !t) outs(%sum : !t) -> !t
+          return %r : !t
+        }
+        func.func @main(%x: !t, %size: index) -> !t {
+          %part = tensor.extract_slice %x[0] [%size] [1] : !t to !t
+          %twice = call @add(%part, %part) : (!t, !t) -> !t
+          return %twice : !t
+        }";
+    let traits = |plain_loops| {
+        let context = mlir::context();
+        let module = generalize::read(
+            &context,
+            "test.mlir",
+            text.as_bytes(),
+            &Library::standard(),
+            Default::default(),
+        );
+        let specialize = vec![Some(Geometry { shape: vec![77], strides: vec![1] })];
+        let options = Options { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
+        let lowered = driver::lower(&context, module.unwrap(), &options, Cpu::host(), Stage::Vector).unwrap();
+        (
+            lowered.contains("memref<77xi32>"),
+            lowered.contains("call @add"),
+            lowered.matches("memref.alloc(").count(),
+        )
+    };
+    assert_eq!(traits(false), (true, false, 1));
+    // The slice is copied, and so is the destination.
+    assert_eq!(traits(true), (false, true, 2));
 }
