@@ -1,9 +1,11 @@
 //! Index expressions.
 
+mod loop_set;
 mod print;
 mod range;
 mod simplify;
 
+pub use loop_set::LoopSet;
 pub use print::{Syntax, map_to_string};
 pub use range::Range;
 

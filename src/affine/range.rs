@@ -4,6 +4,7 @@
 //! dimension leaves it too wide, a bounded search splits the space until a point attains the bound.
 
 use super::{BinaryOp, Expr, Fault};
+use num_integer::gcd;
 use std::collections::{BTreeMap, BinaryHeap};
 
 /// Bounds the search for one end of a range, in terms visited.
@@ -145,8 +146,4 @@ impl Term {
 
 fn multiply_add(a: i64, b: i64, c: i64) -> Result<i64, Fault> {
     BinaryOp::Add.apply(BinaryOp::Mul.apply(a, b)?, c)
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -16,7 +16,7 @@ use crate::{
         inspect, ir,
     },
     nest::Poly,
-    plan::{Options, Planner},
+    plan::{PlanOptions, Planner},
     scalar::ElementType,
 };
 use emit::{Functions, Scope, Site};
@@ -45,7 +45,7 @@ pub struct Kernels {
 
 impl Kernels {
     /// `compiler` stands for all that will turn the kernels' ops into machine code. It becomes part of their names.
-    pub fn new(options: Options, compiler: Digest) -> Self {
+    pub fn new(options: PlanOptions, compiler: Digest) -> Self {
         Self {
             planner: Planner::new(options),
             compiler,
@@ -95,7 +95,8 @@ impl Kernels {
             {
                 let (mut imported, operands) = (std::mem::take(imported), ir::operands(generic.op));
                 imported.bind_strides(&operands);
-                let whole = Standalone { imported, operands, condition: 0.into(), passes: Passes::default() };
+                let whole =
+                    Standalone { imported, operands, condition: true.into(), passes: Passes::default() };
                 self.replace(context, &mut functions, &[generic.op], whole);
                 continue;
             }
@@ -152,7 +153,7 @@ impl Kernels {
         let Standalone { imported, operands, condition, passes } = standalone;
         let last = ops[ops.len() - 1];
         let mut scope = with_params(Builder::before(context, last), &imported, &operands);
-        if condition.constant().is_some() {
+        if condition.known().is_some() {
             self.launch(&mut scope, functions, last, imported, &operands, &passes);
             return ops.iter().copied().for_each(ir::erase);
         }
@@ -214,7 +215,7 @@ fn report(scope: &mut Scope, fault: &Poly, faults: &[(Place, &str)]) {
         if let Place::Position { file, line, column } = place {
             scope.builder.location = Location::new(scope.builder.context, file, *line, *column);
         }
-        let is_another = scope.holds(&(fault * -1 + number).greatest(&(fault - number - 2)));
+        let is_another = scope.holds(&fault.differs_from(number + 1));
         scope.require(is_another, message);
     }
 }
@@ -223,7 +224,7 @@ fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<
     let mut scope = Scope::new(builder, Vec::new());
     let mut reader = scope.clone();
     for &source in &imported.params {
-        scope.name(match source {
+        scope.add_param(match source {
             Source::Size { position, dim, .. } => reader.metadata(operands[position], 1 + dim),
             Source::Stride { position, dim, rank } => reader.metadata(operands[position], 1 + rank + dim),
             Source::Address(position) => reader.address_of(operands[position]),

@@ -120,7 +120,7 @@ fn sizes<'c>(builder: Builder<'c>, imported: &Imported, inputs: &[Value<'c>]) ->
             Source::Value(position) => inputs[position],
             _ => unreachable!("only an op on memrefs has other parameters"),
         };
-        scope.name(scope.word(size));
+        scope.add_param(scope.word(size));
     }
     scope
 }

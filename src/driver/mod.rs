@@ -113,7 +113,7 @@ fn plan<'c>(
     machine: &Machine,
 ) -> Result<(Planned<'c>, Kernels)> {
     let target = options.target.as_ref().unwrap_or(&cpu.target).clone();
-    let planning = plan::Options {
+    let planning = plan::PlanOptions {
         target,
         threads: options.threads.clamp(1, host::MAX_THREADS),
         strict_fp: options.strict_fp,

@@ -1,43 +1,21 @@
 //! What a nest computes: a graph of scalar values, in which equal expressions are one node.
 
 use super::{
-    op::{Op, float_bits},
-    poly::{LoopSet, Poly},
+    access::Access,
+    op::{Opcode, float_bits},
+    poly::Poly,
 };
 use crate::scalar::ElementType;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use std::hash::{Hash, Hasher};
+use std::{
+    hash::{Hash, Hasher},
+    ops::BitOr,
+};
 
 /// A node's place in its body. Operands come before their users.
 pub type NodeId = usize;
 pub type BufferId = usize;
-
-/// An element of a buffer. It has one index for each dimension until the nest is flattened, and then
-/// one offset in bytes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub buffer: BufferId,
-    pub indices: Vec<Poly>,
-}
-
-impl Access {
-    pub fn flat(buffer: BufferId, address: Poly) -> Self {
-        Self { buffer, indices: vec![address] }
-    }
-
-    pub fn address(&self) -> &Poly {
-        &self.indices[0]
-    }
-
-    pub fn loops(&self) -> LoopSet {
-        self.indices.iter().fold(0, |set, index| set | index.loops())
-    }
-
-    pub fn map(&self, change: impl Fn(&Poly) -> Poly) -> Self {
-        Self { buffer: self.buffer, indices: self.indices.iter().map(change).collect() }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -47,7 +25,7 @@ pub enum Node {
     Index(Poly),
     /// The running value of a reduction; in what is stored, its final value.
     Accumulator(usize),
-    Apply(Op, Vec<NodeId>),
+    Apply(Opcode, Vec<NodeId>),
 }
 
 impl Node {
@@ -93,7 +71,7 @@ impl Body {
         self.nodes[id].1
     }
 
-    pub fn applied(&self, id: NodeId) -> Option<(Op, &[NodeId])> {
+    pub fn applied(&self, id: NodeId) -> Option<(Opcode, &[NodeId])> {
         match self.node(id) {
             Node::Apply(op, operands) => Some((*op, operands)),
             _ => None,
@@ -120,7 +98,7 @@ impl Body {
         self.ids().filter_map(|id| Some((id, self.loaded(id)?)))
     }
 
-    pub fn ops(&self) -> impl Iterator<Item = Op> {
+    pub fn ops(&self) -> impl Iterator<Item = Opcode> {
         self.ids().filter_map(|id| Some(self.applied(id)?.0))
     }
 
@@ -133,14 +111,14 @@ impl Body {
     }
 
     /// Applies an op whose result has the type of its last operand, or is a condition.
-    pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
-        let compares = matches!(op, Op::CmpF(_) | Op::CmpI(_));
+    pub fn apply(&mut self, op: Opcode, operands: &[NodeId]) -> NodeId {
+        let compares = matches!(op, Opcode::CmpF(_) | Opcode::CmpI(_));
         let ty = if compares { ElementType::I1 } else { self.ty(operands[operands.len() - 1]) };
         self.add(Node::Apply(op, operands.to_vec()), ty)
     }
 
     /// Converts a value, unless it has the type already.
-    pub fn cast(&mut self, op: Op, value: NodeId, ty: ElementType) -> NodeId {
+    pub fn cast(&mut self, op: Opcode, value: NodeId, ty: ElementType) -> NodeId {
         if self.ty(value) == ty { value } else { self.add(Node::Apply(op, vec![value]), ty) }
     }
 
@@ -156,8 +134,8 @@ impl Body {
         needed
     }
 
-    /// For each node, the union of `leaf` over the leaves that it is computed from.
-    pub fn gather(&self, leaf: impl Fn(&Node) -> u64) -> Vec<u64> {
+    /// For each node, the union of `leaf` over it and all that it is computed from.
+    pub fn gather<T: Copy + BitOr<Output = T>>(&self, leaf: impl Fn(&Node) -> T) -> Vec<T> {
         let mut sets = Vec::with_capacity(self.nodes.len());
         for (node, _) in &self.nodes {
             sets.push(node.operands().iter().fold(leaf(node), |set, &operand| set | sets[operand]));

@@ -1,12 +1,12 @@
 //! Reductions that only take in terms, such as sums, and so may be cut, reordered or kept in a wider type.
 
-use super::{Body, Nest, Node, NodeId, Op};
+use super::{Body, Nest, Node, NodeId, Opcode};
 
 /// A reduction whose step joins terms to the running value by one op, perhaps under a mask. No term and no
 /// other reduction reads the running value.
 pub struct Fold {
     /// A subtraction counts as an addition.
-    pub op: Op,
+    pub op: Opcode,
     /// For each node, whether the running value passes through it in a step.
     pub carries: Vec<bool>,
     /// Whether the running value changes its float type on the way.
@@ -17,25 +17,25 @@ impl Nest {
     /// The reduction of this number, if it is a fold.
     pub fn fold(&self, index: usize) -> Option<Fold> {
         let (body, next) = (&self.body, self.reductions[index].next);
-        let running = body.gather(|node| (*node == Node::Accumulator(index)).into());
-        let readers = self.reductions.iter().enumerate().filter(|(_, each)| running[each.next] != 0);
+        let running = body.gather(|node| *node == Node::Accumulator(index));
+        let readers = self.reductions.iter().enumerate().filter(|(_, reduction)| running[reduction.next]);
         if !readers.map(|(reader, _)| reader).eq([index]) {
             return None;
         }
         let in_step = body.needed_by([next]);
-        let carries: Vec<_> = body.ids().map(|id| in_step[id] && running[id] != 0).collect();
+        let carries: Vec<_> = body.ids().map(|id| in_step[id] && running[id]).collect();
         let (mut found, mut converts) = (None, false);
         for (op, operands) in body.ids().filter(|&id| carries[id]).filter_map(|id| body.applied(id)) {
             let carried: Vec<_> = operands.iter().map(|&operand| carries[operand]).collect();
             let op = match (op, &carried[..]) {
-                (Op::Select, [false, true, true]) => continue,
-                (Op::ExtF | Op::TruncF, _) => {
+                (Opcode::Select, [false, true, true]) => continue,
+                (Opcode::ExtF | Opcode::TruncF, _) => {
                     converts = true;
                     continue;
                 }
-                (Op::FMA, [false, false, true]) | (Op::SubF, [true, false]) => Op::AddF,
-                (Op::SubI, [true, false]) => Op::AddI,
-                (Op::SubF | Op::SubI, _) => return None,
+                (Opcode::FMA, [false, false, true]) | (Opcode::SubF, [true, false]) => Opcode::AddF,
+                (Opcode::SubI, [true, false]) => Opcode::AddI,
+                (Opcode::SubF | Opcode::SubI, _) => return None,
                 (_, [true, false] | [false, true]) => op,
                 _ => return None,
             };
@@ -47,7 +47,7 @@ impl Nest {
     }
 
     /// The op that joins partial results of each reduction, if all of them can be split.
-    pub fn combiners(&self) -> Option<Vec<Op>> {
+    pub fn combiners(&self) -> Option<Vec<Opcode>> {
         let combiner = |index: usize| {
             let Fold { op, converts, .. } = self.fold(index)?;
             op.identity(self.body.ty(self.reductions[index].next)).filter(|_| !converts).map(|_| op)
@@ -56,8 +56,8 @@ impl Nest {
     }
 
     /// The combiners, if the reductions may run in any order. Under `strict_fp`, those of floats may not.
-    pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Op>> {
-        let rounds = self.reductions.iter().any(|each| self.body.ty(each.next).is_float());
+    pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Opcode>> {
+        let rounds = self.reductions.iter().any(|reduction| self.body.ty(reduction.next).is_float());
         self.combiners().filter(|_| !(strict_fp && rounds))
     }
 

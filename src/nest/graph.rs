@@ -138,10 +138,10 @@ impl Graph {
         for Stage { nest, .. } in &self.stages {
             for window in nest.reduction_loops() {
                 let slides = |index: &Poly| {
-                    nest.parallel_loops().any(|each| index.varies(each)) && index.varies(window)
+                    nest.parallel_loops().any(|axis| index.varies(axis)) && index.varies(window)
                 };
                 if let Some(&Atom::Param(size)) = nest.loops[window].extent.as_atom()
-                    && nest.body.loads().flat_map(|load| &load.1.indices).any(slides)
+                    && nest.body.loads().flat_map(|load| load.1.indices()).any(slides)
                 {
                     self.typical[size] = 3;
                 }
@@ -185,7 +185,7 @@ impl Graph {
     /// The nest with each access as an offset in bytes.
     pub fn flatten(&self, nest: &Nest) -> Nest {
         nest.map_accesses(|access| {
-            Access::flat(access.buffer, self.buffers[access.buffer].address(&access.indices))
+            Access::at_byte_offset(access.buffer, self.buffers[access.buffer].address(access.indices()))
         })
     }
 }

@@ -1,16 +1,21 @@
-//! Loop nests as plain data: the planner's input.
+//! Loop nests as plain data: the planner's input. The number of a loop within its nest is called its `axis`.
 
+mod access;
 mod body;
+mod condition;
 mod fold;
 mod graph;
 mod op;
 mod poly;
 
-pub use body::{Access, Body, BufferId, Node, NodeId, Rule};
+pub use crate::affine::LoopSet;
+pub use access::Access;
+pub use body::{Body, BufferId, Node, NodeId, Rule};
+pub use condition::IndexCondition;
 pub use fold::Fold;
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
-pub use op::{Math, Op, float_bits, predicate};
-pub use poly::{Atom, LoopSet, Poly};
+pub use op::{Math, Opcode, float_bits, predicate};
+pub use poly::{Atom, Poly};
 
 use crate::scalar::ElementType;
 use itertools::Itertools;
@@ -78,7 +83,7 @@ impl Nest {
     /// The parallel loops, in the order of the first output's dimensions.
     pub fn store_order(&self) -> Vec<usize> {
         let dimension =
-            |&each: &usize| self.stores[0].access.indices.iter().position(|index| index.varies(each));
+            |&axis: &usize| self.stores[0].access.indices().iter().position(|index| index.varies(axis));
         self.parallel_loops().sorted_by_key(dimension).collect()
     }
 
@@ -96,6 +101,11 @@ impl Nest {
         self.reduction_loops().map(|index| &self.loops[index].extent).product()
     }
 
+    /// What each reduction is after a step.
+    pub fn next_values(&self) -> impl Iterator<Item = NodeId> + Clone {
+        self.reductions.iter().map(|reduction| reduction.next)
+    }
+
     /// Loads, then stores, each with the node that it moves.
     pub fn accesses(&self) -> impl Iterator<Item = (NodeId, &Access)> {
         self.body.loads().chain(self.stores.iter().map(|store| (store.value, &store.access)))
@@ -107,7 +117,7 @@ impl Nest {
             Node::Index(index) => Some(index),
             _ => None,
         });
-        self.accesses().flat_map(|(_, access)| &access.indices).chain(computed)
+        self.accesses().flat_map(|(_, access)| access.polys()).chain(computed)
     }
 
     /// For each node, the loops along which it varies.
@@ -115,8 +125,8 @@ impl Nest {
         self.body.gather(|node| match node {
             Node::Load(access) => access.loops(),
             Node::Index(index) => index.loops(),
-            Node::Accumulator(_) => LoopSet::MAX,
-            Node::Const(_) | Node::Apply(..) => 0,
+            Node::Accumulator(_) => LoopSet::ALL,
+            Node::Const(_) | Node::Apply(..) => LoopSet::default(),
         })
     }
 
@@ -127,7 +137,7 @@ impl Nest {
 
     /// As [`Self::rewrite`], and the rule is also told which node of this body it replaces.
     pub fn rewrite_each(&self, rule: &mut dyn FnMut(&mut Body, NodeId, Node, ElementType) -> NodeId) -> Self {
-        let reductions = self.reductions.iter().flat_map(|each| [each.init, each.next]);
+        let reductions = self.reductions.iter().flat_map(|reduction| [reduction.init, reduction.next]);
         let needed = self.body.needed_by(reductions.chain(self.stores.iter().map(|store| store.value)));
         let mut ids = self.body.ids().filter(|&id| needed[id]);
         self.rewrite(&mut |body, node, ty| {
@@ -142,7 +152,8 @@ impl Nest {
     /// Rebuilds the body through `rule`, and keeps all that the rule adds.
     pub fn copy(&self, rule: Rule) -> Self {
         let mut nest = Self { body: Body::default(), ..self.clone() };
-        let reductions = nest.reductions.iter_mut().flat_map(|each| [&mut each.init, &mut each.next]);
+        let reductions =
+            nest.reductions.iter_mut().flat_map(|reduction| [&mut reduction.init, &mut reduction.next]);
         let roots: Vec<_> = reductions.chain(nest.stores.iter_mut().map(|store| &mut store.value)).collect();
         let originals: Vec<_> = roots.iter().map(|root| **root).collect();
         let copies = self.body.copy_into(&mut nest.body, &originals, rule);
@@ -180,8 +191,8 @@ impl Nest {
         let mut body = Body::default();
         let mut values = Vec::new();
         let phases: [Vec<_>; 3] = [
-            self.reductions.iter().map(|each| each.init).collect(),
-            self.reductions.iter().map(|each| each.next).collect(),
+            self.reductions.iter().map(|reduction| reduction.init).collect(),
+            self.next_values().collect(),
             self.stores.iter().map(|store| store.value).collect(),
         ];
         for roots in phases {

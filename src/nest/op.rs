@@ -1,23 +1,26 @@
 //! The scalar operations of a body.
 
-use crate::scalar::ElementType;
+use crate::{
+    scalar::ElementType,
+    spec::{Function, Identity},
+};
 
 /// Predicates are numbered as in MLIR's `arith` dialect.
 pub mod predicate {
-    use super::Op;
+    use super::Opcode;
 
-    pub const EQUAL: Op = Op::CmpI(0);
-    pub const LESS_SIGNED: Op = Op::CmpI(2);
-    pub const FLOAT_EQUAL: Op = Op::CmpF(1);
-    pub const FLOAT_GREATER: Op = Op::CmpF(2);
-    pub const FLOAT_LESS: Op = Op::CmpF(4);
-    pub const UNORDERED: Op = Op::CmpF(14);
+    pub const EQUAL: Opcode = Opcode::CmpI(0);
+    pub const LESS_SIGNED: Opcode = Opcode::CmpI(2);
+    pub const FLOAT_EQUAL: Opcode = Opcode::CmpF(1);
+    pub const FLOAT_GREATER: Opcode = Opcode::CmpF(2);
+    pub const FLOAT_LESS: Opcode = Opcode::CmpF(4);
+    pub const UNORDERED: Opcode = Opcode::CmpF(14);
 }
 
 /// An element-wise operation. Most are MLIR's, and carry its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Op {
+pub enum Opcode {
     AddF,
     SubF,
     MulF,
@@ -129,7 +132,7 @@ pub enum Math {
     Trunc,
 }
 
-impl Op {
+impl Opcode {
     pub const FMA: Self = Self::Math(Math::Fma);
 
     /// A comparison comes back without its predicate.
@@ -149,31 +152,32 @@ impl Op {
     }
 
     pub fn is_cast(self) -> bool {
-        use Op::*;
+        use Opcode::*;
         matches!(self, ExtF | TruncF | ExtSI | ExtUI | TruncI | SIToFP | UIToFP | FPToSI | FPToUI | Bitcast)
     }
 
     pub fn is_integer_division(self) -> bool {
-        use Op::*;
+        use Opcode::*;
         matches!(self, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI)
     }
 
     /// The bits of the value that changes nothing, if the order of a reduction by this op may change.
     /// That of a float product may not: a partial product could overflow, and meet a zero.
     pub fn identity(self, ty: ElementType) -> Option<u64> {
-        let all = u64::MAX >> (64 - ty.bits());
-        let float = |value| matches!(ty, ElementType::F32 | ElementType::F64).then(|| float_bits(value, ty));
-        match self {
-            Self::AddF => float(-0.0),
-            Self::MaximumF | Self::RaiseTo => float(f64::NEG_INFINITY),
-            Self::MinimumF | Self::LowerTo => float(f64::INFINITY),
-            Self::MaxNumF | Self::MinNumF => float(f64::NAN),
-            Self::AddI | Self::OrI | Self::XOrI | Self::MaxUI => Some(0),
-            Self::MulI => Some(1),
-            Self::AndI | Self::MinUI => Some(all),
-            Self::MaxSI => Some(all ^ (all >> 1)),
-            Self::MinSI => Some(all >> 1),
-            _ => None,
+        let is_wide = matches!(ty, ElementType::F32 | ElementType::F64);
+        let function = match self {
+            Self::AddF | Self::AddI | Self::XOrI => Function::Add,
+            Self::MulI => Function::Mul,
+            Self::MaximumF | Self::RaiseTo | Self::MaxSI => Function::MaxSigned,
+            Self::MinimumF | Self::LowerTo | Self::MinSI => Function::MinSigned,
+            Self::MaxUI | Self::OrI => Function::MaxUnsigned,
+            Self::MinUI | Self::AndI => Function::MinUnsigned,
+            Self::MaxNumF | Self::MinNumF => return is_wide.then(|| float_bits(f64::NAN, ty)),
+            _ => return None,
+        };
+        match function.identity(ty)? {
+            Identity::Int(value) => Some(value as u64 & u64::MAX >> (64 - ty.bits())),
+            Identity::Float(value) => is_wide.then(|| float_bits(value, ty)),
         }
     }
 }

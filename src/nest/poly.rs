@@ -1,15 +1,18 @@
 //! Indices, addresses and sizes in one canonical form, so that equal values compare equal.
 
-use crate::affine::{BinaryOp, Expr};
+use crate::affine::{BinaryOp, Expr, LoopSet};
 use itertools::Itertools;
 use std::{fmt, ops};
 
 /// A factor that a polynomial cannot take apart.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Atom {
+    /// The position of a loop of the nest.
     Loop(usize),
-    /// A number that is known only at run time.
+    /// A number that a graph, or a kernel, is given when it runs. Each numbers its own from zero.
     Param(usize),
+    /// A number that the emitted code has computed. No plan holds one.
+    Computed(usize),
     FloorDiv(Poly, i64),
     Min(Poly, Poly),
 }
@@ -23,9 +26,6 @@ pub struct Poly {
 
 const MAX_AFFINE_ATOMS: usize = 1024;
 const MAX_PLAIN_ATOMS: usize = 48;
-
-/// A set of loops, one bit for each.
-pub type LoopSet = u64;
 
 impl Poly {
     pub fn of_loop(index: usize) -> Self {
@@ -141,7 +141,9 @@ impl Poly {
     /// Replaces atoms, innermost first. `replace` returns `None` to keep one.
     pub fn substitute(&self, replace: &dyn Fn(&Atom) -> Option<Self>) -> Self {
         let image = |atom: &Atom| match atom {
-            Atom::Loop(_) | Atom::Param(_) => replace(atom).unwrap_or_else(|| atom.clone().into()),
+            Atom::Loop(_) | Atom::Param(_) | Atom::Computed(_) => {
+                replace(atom).unwrap_or_else(|| atom.clone().into())
+            }
             Atom::FloorDiv(dividend, divisor) => {
                 let quotient = dividend.substitute(replace).floor_div(*divisor);
                 // A quotient that came out even is made of atoms that are replaced already.
@@ -208,11 +210,11 @@ impl Poly {
     }
 
     pub fn loops(&self) -> LoopSet {
-        self.terms.iter().flat_map(|term| &term.0).fold(0, |set, atom| set | atom.loops())
+        LoopSet::union(self.terms.iter().flat_map(|term| &term.0).map(Atom::loops))
     }
 
     pub fn varies(&self, index: usize) -> bool {
-        self.loops() >> index & 1 == 1
+        self.loops().contains(index)
     }
 
     /// What one step of a loop adds, or `None` if that differs from step to step.
@@ -220,10 +222,10 @@ impl Poly {
         let mut terms = Vec::new();
         for (factors, coefficient) in &self.terms {
             let (varying, fixed): (Vec<_>, Vec<_>) =
-                factors.iter().cloned().partition(|atom| atom.loops() != 0);
+                factors.iter().cloned().partition(|atom| !atom.loops().is_empty());
             if varying == [Atom::Loop(index)] {
                 terms.push((fixed, *coefficient));
-            } else if varying.iter().any(|atom| atom.loops() >> index & 1 == 1) {
+            } else if varying.iter().any(|atom| atom.loops().contains(index)) {
                 return None;
             }
         }
@@ -233,11 +235,11 @@ impl Poly {
     /// What one step of a loop adds while no quotient changes, and those quotients, which only grow. `None`
     /// unless each lasts for at least `run` steps.
     pub fn piecewise_step(&self, index: usize, run: i64) -> Option<(i64, Vec<Self>)> {
-        let is_quotient = |atom: &Atom| matches!(atom, Atom::FloorDiv(..)) && atom.loops() >> index & 1 == 1;
+        let is_quotient = |atom: &Atom| matches!(atom, Atom::FloorDiv(..)) && atom.loops().contains(index);
         let (stepped, even): (Vec<_>, Vec<_>) =
             self.terms.iter().cloned().partition(|term| term.0.iter().any(is_quotient));
         let slow = |(factors, _): (Vec<Atom>, i64)| {
-            let quotient = factors.into_iter().filter(|atom| atom.loops() != 0).exactly_one().ok()?;
+            let quotient = factors.into_iter().filter(|atom| !atom.loops().is_empty()).exactly_one().ok()?;
             let Atom::FloorDiv(dividend, divisor) = &quotient else { return None };
             (1..=divisor / run).contains(&dividend.step(index)?.constant()?).then(|| quotient.into())
         };
@@ -267,6 +269,7 @@ impl Poly {
         let factor = |atom: &Atom| match atom {
             Atom::Loop(_) => 0,
             Atom::Param(index) => typical[*index],
+            Atom::Computed(_) => unreachable!("only plans are estimated"),
             Atom::FloorDiv(dividend, divisor) => dividend.estimate(typical).div_euclid(*divisor),
             Atom::Min(a, b) => a.estimate(typical).min(b.estimate(typical)),
         };
@@ -296,17 +299,17 @@ impl Atom {
     fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
         visitor(self);
         match self {
-            Self::Loop(_) | Self::Param(_) => {}
+            Self::Loop(_) | Self::Param(_) | Self::Computed(_) => {}
             Self::FloorDiv(dividend, _) => dividend.visit(visitor),
             Self::Min(a, b) => [a, b].into_iter().for_each(|side| side.visit(visitor)),
         }
     }
 
     fn loops(&self) -> LoopSet {
-        let mut set = 0;
+        let mut set = LoopSet::default();
         self.visit(&mut |atom| {
             if let Self::Loop(index) = atom {
-                set |= 1 << index;
+                set = set | LoopSet::of(*index);
             }
         });
         set

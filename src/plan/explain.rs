@@ -50,14 +50,14 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
             true => ('r', kernel.main.reduction_order()),
             false => ('p', kernel.main.parallel_order()),
         };
-        format!("{letter}{}", among.iter().take_while(|&&each| each != index).count())
+        format!("{letter}{}", among.iter().take_while(|&&axis| axis != index).count())
     };
     let list = |value: &dyn Fn(usize) -> Option<String>| {
         let items =
-            order.iter().filter_map(|&each| Some(format!("{}={}", name(each), value(each)?))).join(" ");
+            order.iter().filter_map(|&axis| Some(format!("{}={}", name(axis), value(axis)?))).join(" ");
         if items.is_empty() { "none".into() } else { items }
     };
-    let block = |each: usize| match kernel.blocks[each] {
+    let block = |axis: usize| match kernel.blocks[axis] {
         Block::Whole => None,
         Block::Size(size) => Some(size.to_string()),
         Block::Parts { count, .. } => Some(format!("1/{count}")),
@@ -69,7 +69,7 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
     };
     let pack = |pack: &super::Pack| {
         let loops =
-            order.iter().filter(|each| pack.copy.order.contains(each)).map(|&each| name(each)).join(", ");
+            order.iter().filter(|axis| pack.copy.order.contains(axis)).map(|&axis| name(axis)).join(", ");
         let when =
             pack.level.map_or("once for all calls".into(), |level| format!("outside {}", name(order[level])));
         format!("the operand along ({loops}), {when}")
@@ -78,9 +78,9 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
     let mut lines = vec![format!("kernel {}: {last}", call.kernel)];
     lines.extend(fused.iter().map(|origin| field("fuses", origin)));
     lines.extend([
-        field("loops", list(&|each| Some(nest.loops[each].extent.to_string()))),
+        field("loops", list(&|axis| Some(nest.loops[axis].extent.to_string()))),
         field("vector", vector),
-        field("tile", list(&|each| (tile.sizes[each] > 1).then(|| tile.sizes[each].to_string()))),
+        field("tile", list(&|axis| (tile.sizes[axis] > 1).then(|| tile.sizes[axis].to_string()))),
         field("blocks", list(&block)),
     ]);
     lines.extend(tile.shares_partials.then(|| field("windows", "neighbours share partial results")));

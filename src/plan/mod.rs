@@ -10,7 +10,7 @@ pub mod target;
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Kernel, Pack, Pattern, Runs, Tile, Tiled, folded_term, runs};
 
-use crate::nest::{Access, Atom, BufferId, Graph, Guard, Poly, Stage};
+use crate::nest::{Atom, BufferId, Graph, Guard, Poly, Stage};
 use graph::band::Group;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -19,7 +19,7 @@ use std::hash::Hash;
 use target::Target;
 
 #[derive(Hash)]
-pub struct Options {
+pub struct PlanOptions {
     pub target: Target,
     pub threads: usize,
     /// Give the result of plain loops, bit for bit.
@@ -65,12 +65,12 @@ impl Call {
 
 /// Plans the graphs of one module, and schedules equal nests once.
 pub struct Planner {
-    pub options: Options,
+    pub options: PlanOptions,
     kernels: IndexMap<Request, Kernel, FxBuildHasher>,
 }
 
 impl Planner {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: PlanOptions) -> Self {
         Self { options, kernels: IndexMap::default() }
     }
 
@@ -84,7 +84,7 @@ impl Planner {
     }
 
     pub fn plan(&mut self, mut graph: Graph) -> Plan {
-        let Options { target, strict_fp, .. } = &self.options;
+        let PlanOptions { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
         graph.expect_small_windows();
         graph::constants::propagate(&mut graph);
@@ -163,8 +163,7 @@ impl Planner {
             |set: &IndexSet<usize, _>, item: usize| set.get_index_of(&item).expect("the nest uses it");
         let nest = nest.map_polys(|poly| poly.renamed(|param| local(&params, param)));
         let request = Request {
-            nest: nest
-                .map_accesses(|access| Access { buffer: local(&buffers, access.buffer), ..access.clone() }),
+            nest: nest.map_accesses(|access| access.in_buffer(local(&buffers, access.buffer))),
             constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
             typical: params.iter().map(|&param| graph.typical[param]).collect(),
             terms: terms.renamed(|param| local(&params, param)),

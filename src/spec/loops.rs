@@ -1,36 +1,16 @@
 //! Which loops each part of an op depends on.
 
 use super::{Access, NodeKind, OpSpec};
-use crate::{affine::Expr, limits};
+use crate::{
+    affine::{Expr, LoopSet},
+    limits,
+};
 
-const _: () = assert!(limits::RANK <= u64::BITS as usize);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LoopSet(u64);
-
-impl LoopSet {
-    pub fn contains(self, dim: usize) -> bool {
-        self.0 & 1 << dim != 0
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..limits::RANK).filter(move |&dim| self.contains(dim))
-    }
-
-    fn union(sets: impl Iterator<Item = Self>) -> Self {
-        Self(sets.fold(0, |all, set| all | set.0))
-    }
-}
+const _: () = assert!(limits::RANK <= LoopSet::CAPACITY);
 
 impl Access {
     pub fn loops(&self) -> LoopSet {
-        LoopSet::union(
-            self.indices.iter().flat_map(Expr::walk).filter_map(Expr::as_dim).map(|dim| LoopSet(1 << dim)),
-        )
+        self.indices.iter().flat_map(Expr::walk).filter_map(Expr::as_dim).collect()
     }
 }
 
@@ -41,7 +21,7 @@ impl OpSpec {
         for node in &self.body {
             found.push(match &node.kind {
                 NodeKind::Read(access) => self.accesses[*access].loops(),
-                NodeKind::Index(dim) => LoopSet(1 << dim),
+                NodeKind::Index(dim) => LoopSet::of(*dim),
                 kind => LoopSet::union(kind.arguments().iter().map(|&argument| found[argument])),
             });
         }

@@ -6,6 +6,7 @@
 mod attribute;
 mod body;
 mod function;
+mod identity;
 mod loops;
 pub mod meaning;
 mod sizes;
@@ -13,7 +14,7 @@ mod sizes;
 pub use attribute::{Attribute, AttributeElement, AttributeKind, DataAttribute, DataForm, Presence};
 pub use body::{Callee, Literal, Node, NodeId, NodeKind};
 pub use function::{Function, FunctionKind};
-pub use loops::LoopSet;
+pub use identity::Identity;
 pub use sizes::{Axis, Contradiction, Tie};
 
 use crate::{

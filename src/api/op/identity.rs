@@ -5,8 +5,7 @@ use crate::{
     affine::Expr,
     array::{DType, Number},
     diagnostic::Diagnostic,
-    scalar::ElementType,
-    spec::{Callee, Function, NodeId, NodeKind, OpSpec},
+    spec::{Callee, Function, Identity, NodeId, NodeKind, OpSpec},
 };
 use itertools::Itertools;
 
@@ -88,17 +87,12 @@ impl Fold<'_> {
 }
 
 fn identity(function: Function, dtype: DType) -> Option<Number> {
-    let is_integer = matches!(dtype.element, ElementType::Int(_) | ElementType::Index);
-    let half = 1i128 << (dtype.element.bits().min(64) - 1);
-    Some(match function {
-        Function::Add => Number::Int(0),
-        Function::Mul => Number::Int(if dtype.element == ElementType::I1 { -1 } else { 1 }),
-        Function::MaxSigned | Function::MaxUnsigned if !is_integer => Number::Float(f64::NEG_INFINITY),
-        Function::MinSigned | Function::MinUnsigned if !is_integer => Number::Float(f64::INFINITY),
-        Function::MaxSigned => Number::Int(-half),
-        Function::MinSigned => Number::Int(half - 1),
-        Function::MaxUnsigned => Number::Int(0),
-        Function::MinUnsigned => Number::Int(-1),
-        _ => return None,
+    // A sum of no terms is 0, and not the -0 that is the identity of floats.
+    if function == Function::Add {
+        return Some(Number::Int(0));
+    }
+    Some(match function.identity(dtype.element)? {
+        Identity::Int(value) => Number::Int(value),
+        Identity::Float(value) => Number::Float(value),
     })
 }

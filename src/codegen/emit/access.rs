@@ -13,9 +13,11 @@ impl<'c> Evaluator<'_, 'c> {
         match self.environment.packs.contains_key(&access.buffer) {
             true if self.tile.is_vector(access.loops()) => Pattern::Contiguous,
             true => Pattern::Uniform,
-            false => {
-                self.tile.pattern(|each| access.address().step(each)?.constant(), ty.bytes() as i64, is_load)
-            }
+            false => self.tile.pattern(
+                |axis| access.byte_offset().step(axis)?.constant(),
+                ty.bytes() as i64,
+                is_load,
+            ),
         }
     }
 
@@ -31,7 +33,7 @@ impl<'c> Evaluator<'_, 'c> {
         {
             *position = &*position - first;
         }
-        access.address().at(&positions)
+        access.byte_offset().at(&positions)
     }
 
     pub(super) fn pointer(&mut self, access: &Access, address: &Poly) -> Value<'c> {
@@ -48,7 +50,7 @@ impl<'c> Evaluator<'_, 'c> {
                 Active::Dynamic(count) => (count - 1).least(&lane.into()),
                 _ => lane.into(),
             };
-        Some(self.pointer(access, &access.address().at(&positions)))
+        Some(self.pointer(access, &access.byte_offset().at(&positions)))
     }
 
     /// The points along a contiguous loop that are moved together with this one.

@@ -4,8 +4,8 @@
 use super::{Scope, loops::Range, vector::lanes_of};
 use crate::{
     mlir::{builder::Value, inspect::value_key},
-    nest::{BufferId, Node, NodeId, Op, Poly, float_bits, predicate},
-    plan::{Options, Tile, Tiled},
+    nest::{BufferId, Node, NodeId, Opcode, Poly, float_bits, predicate},
+    plan::{PlanOptions, Tile, Tiled},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -24,7 +24,7 @@ pub fn moved(point: &Point, index: usize, offset: i64) -> Point {
 /// What all the code of one kernel shares.
 #[derive(Clone)]
 pub struct Environment<'a, 'c> {
-    pub options: &'a Options,
+    pub options: &'a PlanOptions,
     /// For each buffer. Packs come last.
     pub pointers: Vec<Value<'c>>,
     /// For each pack that is filled, the first iteration that it holds.
@@ -68,7 +68,7 @@ pub struct Evaluator<'a, 'c> {
     pub accumulators: Vec<Value<'c>>,
     pub(super) loaded: FxHashMap<LoadKey, Value<'c>>,
     nodes: FxHashMap<(NodeId, Point), Value<'c>>,
-    applied: FxHashMap<(Op, ElementType, Vec<usize>), Value<'c>>,
+    applied: FxHashMap<(Opcode, ElementType, Vec<usize>), Value<'c>>,
     swapped: FxHashMap<usize, Value<'c>>,
     /// Spreads the additions that go to the multipliers evenly among the others.
     moved_adds: f64,
@@ -119,7 +119,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         };
         let operands = [
             self.scope.iota(ElementType::I32, self.tile.lanes),
-            self.apply(Op::TruncI, &[count], ElementType::I32),
+            self.apply(Opcode::TruncI, &[count], ElementType::I32),
         ];
         Some(self.apply(predicate::LESS_SIGNED, &operands, ElementType::I1))
     }
@@ -141,7 +141,11 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         let (body, loops) = (&self.tiled.nest.body, self.tiled.dependences[id]);
         let key = (
             id,
-            point.iter().enumerate().map(|(each, &offset)| offset * (loops >> each & 1) as i64).collect(),
+            point
+                .iter()
+                .enumerate()
+                .map(|(axis, &offset)| if loops.contains(axis) { offset } else { 0 })
+                .collect(),
         );
         if let Some(&value) = self.nodes.get(&key) {
             return value;
@@ -158,7 +162,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             Node::Apply(op, operands) => {
                 let operands = operands.iter().map(|&operand| self.value(operand, point)).collect_vec();
                 match op {
-                    Op::Fault(number) => self.report(*number, operands[0], point),
+                    Opcode::Fault(number) => self.report(*number, operands[0], point),
                     _ => self.apply(*op, &operands, ty),
                 }
             }
@@ -167,19 +171,19 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         value
     }
 
-    pub fn apply(&mut self, op: Op, operands: &[Value<'c>], ty: ElementType) -> Value<'c> {
+    pub fn apply(&mut self, op: Opcode, operands: &[Value<'c>], ty: ElementType) -> Value<'c> {
         let key = (op, ty, operands.iter().copied().map(value_key).collect());
         if let Some(&value) = self.applied.get(&key) {
             return value;
         }
         let strict_fp = self.environment.options.strict_fp;
         let value = match self.factor_for(op, operands, ty) {
-            Some(one) if op == Op::AddF => {
-                self.scope.apply(Op::FMA, &[operands[1], one, operands[0]], ty, strict_fp)
+            Some(one) if op == Opcode::AddF => {
+                self.scope.apply(Opcode::FMA, &[operands[1], one, operands[0]], ty, strict_fp)
             }
             Some(one) => {
-                let negated = self.scope.apply(Op::NegF, &operands[1..], ty, strict_fp);
-                self.scope.apply(Op::FMA, &[operands[0], one, negated], ty, strict_fp)
+                let negated = self.scope.apply(Opcode::NegF, &operands[1..], ty, strict_fp);
+                self.scope.apply(Opcode::FMA, &[operands[0], one, negated], ty, strict_fp)
             }
             None => self.scope.apply(op, operands, ty, strict_fp),
         };
@@ -188,11 +192,11 @@ impl<'a, 'c> Evaluator<'a, 'c> {
     }
 
     /// Joins values from left to right. On x86 an extremum keeps a NaN in the first; one test finds it in two others.
-    pub fn combine(&mut self, op: Op, values: &[Value<'c>], ty: ElementType) -> Value<'c> {
+    pub fn combine(&mut self, op: Opcode, values: &[Value<'c>], ty: ElementType) -> Value<'c> {
         let (&first, rest) = values.split_first().expect("there is a value");
         let careless = match op {
-            Op::MaximumF if rest.len() > 1 && self.environment.options.target.is_x86() => Op::RaiseTo,
-            Op::MinimumF if rest.len() > 1 && self.environment.options.target.is_x86() => Op::LowerTo,
+            Opcode::MaximumF if rest.len() > 1 && self.environment.options.target.is_x86() => Opcode::RaiseTo,
+            Opcode::MinimumF if rest.len() > 1 && self.environment.options.target.is_x86() => Opcode::LowerTo,
             _ => return rest.iter().fold(first, |joined, &value| self.apply(op, &[joined, value], ty)),
         };
         let joined = self.combine(careless, values, ty);
@@ -201,20 +205,20 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             .map(|pair| self.apply(predicate::UNORDERED, &[pair[0], pair[pair.len() - 1]], ElementType::I1));
         let tests = tests.collect_vec();
         let operands = [
-            self.combine(Op::OrI, &tests, ElementType::I1),
+            self.combine(Opcode::OrI, &tests, ElementType::I1),
             self.scope.constant(float_bits(f64::NAN, ty), ty),
             joined,
         ];
-        self.apply(Op::Select, &operands, ty)
+        self.apply(Opcode::Select, &operands, ty)
     }
 
     /// The factor of one, if it is this addition's turn to go to a multiplier.
-    fn factor_for(&mut self, op: Op, operands: &[Value<'c>], ty: ElementType) -> Option<Value<'c>> {
+    fn factor_for(&mut self, op: Opcode, operands: &[Value<'c>], ty: ElementType) -> Option<Value<'c>> {
         let is_vector = operands.iter().any(|&operand| lanes_of(operand) == Some(self.tile.lanes));
         let (_, one) = self
             .environment
             .one
-            .filter(|one| one.0 == ty && is_vector && matches!(op, Op::AddF | Op::SubF))?;
+            .filter(|one| one.0 == ty && is_vector && matches!(op, Opcode::AddF | Opcode::SubF))?;
         self.moved_adds += self.tile.adds_on_multipliers;
         (self.moved_adds >= 1.0).then(|| {
             self.moved_adds -= 1.0;
@@ -226,15 +230,15 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         let mut positions = self.positions(point);
         let mut scalar = |poly: &Poly| {
             let value = self.scope.index(poly);
-            if ty.bits() < 64 { self.scope.apply(Op::TruncI, &[value], ty, true) } else { value }
+            if ty.bits() < 64 { self.scope.apply(Opcode::TruncI, &[value], ty, true) } else { value }
         };
         let Some(vector) = self.tile.vector.filter(|_| self.tile.is_vector(index.loops())) else {
             return scalar(&index.at(&positions));
         };
         if let Some(step) = index.step(vector) {
             let (first, step) = (scalar(&index.at(&positions)), scalar(&step));
-            let steps = self.apply(Op::MulI, &[self.scope.iota(ty, self.tile.lanes), step], ty);
-            return self.apply(Op::AddI, &[first, steps], ty);
+            let steps = self.apply(Opcode::MulI, &[self.scope.iota(ty, self.tile.lanes), step], ty);
+            return self.apply(Opcode::AddI, &[first, steps], ty);
         }
         let lane = |_| {
             let value = scalar(&index.at(&positions));
@@ -249,12 +253,12 @@ impl<'a, 'c> Evaluator<'a, 'c> {
     fn report(&mut self, number: usize, condition: Value<'c>, point: &Point) -> Value<'c> {
         let mask = lanes_of(condition).and_then(|_| self.mask(&self.active(point)));
         let counted =
-            mask.map_or(condition, |mask| self.apply(Op::AndI, &[condition, mask], ElementType::I1));
-        let any = self.scope.fold_lanes(counted, Op::OrI, ElementType::I1);
+            mask.map_or(condition, |mask| self.apply(Opcode::AndI, &[condition, mask], ElementType::I1));
+        let any = self.scope.fold_lanes(counted, Opcode::OrI, ElementType::I1);
         let before = self.scope.load(self.environment.fault, self.scope.ty(ElementType::I64));
         let code = self.scope.constant(number as u64 + 1, ElementType::I64);
-        let worst = self.apply(Op::MaxSI, &[code, before], ElementType::I64);
-        let after = self.apply(Op::Select, &[any, worst, before], ElementType::I64);
+        let worst = self.apply(Opcode::MaxSI, &[code, before], ElementType::I64);
+        let after = self.apply(Opcode::Select, &[any, worst, before], ElementType::I64);
         self.scope.store(after, self.environment.fault);
         condition
     }

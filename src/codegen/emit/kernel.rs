@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{Op, Poly, float_bits},
-    plan::{Block, Kernel, Options, Pack, Tiled},
+    nest::{Opcode, Poly, float_bits},
+    plan::{Block, Kernel, Pack, PlanOptions, Tiled},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -32,7 +32,7 @@ impl<'c> Arguments<'c> {
         &self,
         scope: &mut Scope<'c>,
         kernel: &Kernel,
-        options: &'a Options,
+        options: &'a PlanOptions,
     ) -> Environment<'a, 'c> {
         let packs = kernel
             .packs
@@ -57,7 +57,7 @@ fn whole_ranges(kernel: &Kernel) -> Vec<Range> {
 }
 
 /// Fills the packs of constants.
-pub fn prepare<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
+pub fn prepare<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &PlanOptions) {
     let environment = arguments.environment(scope, kernel, options);
     kernel
         .packs
@@ -66,14 +66,14 @@ pub fn prepare<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<
         .for_each(|pack| fill(scope, &environment, pack, &whole_ranges(kernel)));
 }
 
-pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &Options) {
+pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>, options: &PlanOptions) {
     let environment =
         Environment { one: hidden_one(scope, &kernel.main), ..arguments.environment(scope, kernel, options) };
     let totals = Totals::new(scope, kernel, arguments.scratch);
     let Arguments { fault, tasks: [first, end], .. } = arguments;
     let loops = &kernel.main.nest.loops;
     let counts =
-        kernel.task_order.iter().map(|&each| kernel.blocks[each].count(&loops[each].extent)).collect_vec();
+        kernel.task_order.iter().map(|&axis| kernel.blocks[axis].count(&loops[axis].extent)).collect_vec();
     let [first, end] =
         if counts.is_empty() { [0.into(), 1.into()] } else { [first, end.least(&kernel.tasks())] };
     // A pack is filled outside some loops. If one of those is empty, its source may be too.
@@ -84,8 +84,8 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
         let totals = totals.filter(|_| is_long).inspect(|totals| totals.clear(scope));
         scope.repeat(&first, &end, Vec::new(), &mut |scope, task, none| {
             let mut ranges = whole_ranges(kernel);
-            for (&each, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
-                ranges[each] = block(scope, kernel, each, &number);
+            for (&axis, number) in kernel.task_order.iter().zip(scope.digits(&task, &counts)) {
+                ranges[axis] = block(scope, kernel, axis, &number);
             }
             reduction_blocks(scope, &environment, kernel, totals, ranges);
             none
@@ -93,7 +93,7 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
     });
 
     let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
-    if nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Op::Fault(_))) {
+    if nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Opcode::Fault(_))) {
         scope.raise(fault, scope.load(environment.fault, scope.ty(ElementType::I64)));
     }
 }
@@ -101,7 +101,7 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
 /// A vector of ones that comes from a volatile load, or LLVM would turn `a * 1 + b` back into an addition.
 fn hidden_one<'c>(scope: &mut Scope<'c>, tiled: &Tiled) -> Option<(ElementType, Value<'c>)> {
     let body = &tiled.nest.body;
-    let add = body.ids().rfind(|&id| matches!(body.applied(id), Some((Op::AddF | Op::SubF, _))))?;
+    let add = body.ids().rfind(|&id| matches!(body.applied(id), Some((Opcode::AddF | Opcode::SubF, _))))?;
     let ty = Some(body.ty(add)).filter(|_| tiled.tile.adds_on_multipliers > 0.0)?;
     let slot = scope.stack(8, 8);
     scope.store(scope.constant(float_bits(1.0, ty), ty), slot);
@@ -131,7 +131,7 @@ fn reduction_blocks<'c>(
     mut ranges: Vec<Range>,
 ) {
     let first = kernel.main.reduction_order().first().copied();
-    let Some(cut) = first.filter(|&each| kernel.blocks[each] != Block::Whole) else {
+    let Some(cut) = first.filter(|&axis| kernel.blocks[axis] != Block::Whole) else {
         let runs = totals.map(|totals| totals.for_block(scope, &ranges, None));
         return tiles(scope, environment, kernel, &ranges, 0, None, runs.as_ref());
     };
@@ -139,7 +139,7 @@ fn reduction_blocks<'c>(
     let count = kernel.blocks[cut].count(&ranges[cut].length).greatest(&1.into());
     scope.repeat(&0.into(), &count, Vec::new(), &mut |scope, number, none| {
         ranges[cut] = block(scope, kernel, cut, &number);
-        let progress = Progress { is_first: &number * -1, is_last: &number + 1 - &count };
+        let progress = Progress { is_first: number.is_at_most(0), is_last: number.is_at_least(&count - 1) };
         let runs = totals.map(|totals| totals.for_block(scope, &ranges, Some([&number, &count])));
         tiles(scope, environment, kernel, &ranges, 0, Some(&progress), runs.as_ref());
         none
@@ -150,7 +150,8 @@ fn fill<'c>(scope: &mut Scope<'c>, environment: &Environment<'_, 'c>, pack: &Pac
     for_each_tile(scope, &pack.copy, &pack.copy.order, ranges, Vec::new(), &mut |scope, ranges, none| {
         let positions = ranges.iter().map(|range| range.begin.clone()).collect_vec();
         for access in &pack.prefetches {
-            let line = scope.offset(environment.pointers[access.buffer], &access.address().at(&positions));
+            let line =
+                scope.offset(environment.pointers[access.buffer], &access.byte_offset().at(&positions));
             scope.prefetch(line);
         }
         TileEmitter { environment, tiled: &pack.copy, runs: None }.emit(scope, ranges, None);

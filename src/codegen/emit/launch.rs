@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     mlir::{builder::Value, ir},
-    nest::{BufferId, Nest, Op, Poly, float_bits, predicate},
+    nest::{BufferId, Nest, Opcode, Poly, float_bits, predicate},
     plan::{Home, Launch, Memory, Plan, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
@@ -205,7 +205,7 @@ fn frame_words(launch: &Launch) -> i64 {
 
 fn is_clear<'c>(scope: &mut Scope<'c>, flag: Value<'c>) -> Value<'c> {
     let flag = scope.name(scope.observe(flag));
-    scope.holds(&(flag * -1))
+    scope.holds(&flag.is_at_most(0))
 }
 
 /// Sizes are checked as floats, which do not wrap.
@@ -214,8 +214,8 @@ fn allocate<'c>(scope: &mut Scope<'c>, memory: &Memory, bytes: &Poly) -> Value<'
 
     for shape in memory.unbounded.iter().unique() {
         let sizes = shape.iter().map(|size| scope.index(size)).collect_vec();
-        let sizes = sizes.into_iter().map(|size| scope.apply(Op::UIToFP, &[size], F64, true));
-        let elements = sizes.reduce(|product, size| scope.apply(Op::MulF, &[product, size], F64, true));
+        let sizes = sizes.into_iter().map(|size| scope.apply(Opcode::UIToFP, &[size], F64, true));
+        let elements = sizes.reduce(|product, size| scope.apply(Opcode::MulF, &[product, size], F64, true));
         let operands =
             [elements.expect("a dynamic shape has a size"), scope.constant(float_bits(1e14, F64), F64)];
         let fits = scope.apply(predicate::FLOAT_LESS, &operands, ElementType::I1, true);

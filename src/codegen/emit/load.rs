@@ -23,7 +23,7 @@ impl<'c> Evaluator<'_, 'c> {
         let active =
             if pattern == Pattern::Uniform { Active::First(0) } else { self.moved_lanes(access, point) };
         // Two accesses that start at one address share a vector only if it runs the same way in both.
-        let direction = self.tile.vector.map(|vector| access.address().step(vector));
+        let direction = self.tile.vector.map(|vector| access.byte_offset().step(vector));
         let key = |address| (access.buffer, address, ty, active.clone(), direction.clone());
         let address = self.address(access, point);
         let shareable = direction != Some(None) || pattern == Pattern::Contiguous;
@@ -68,7 +68,7 @@ impl<'c> Evaluator<'_, 'c> {
     fn load_piecewise(&mut self, access: &Access, ty: ElementType, point: &Point) -> Option<Value<'c>> {
         let (vector, lanes) =
             (self.tile.vector.filter(|_| self.active(point) == Active::All)?, self.tile.lanes);
-        let (step, quotients) = access.address().piecewise_step(vector, 2 * lanes)?;
+        let (step, quotients) = access.byte_offset().piecewise_step(vector, 2 * lanes)?;
         let shaped = match step {
             0 => self.scope.ty(ty),
             _ if step == ty.bytes() as i64 => self.scope.shaped(ty, Some(lanes)),
@@ -82,12 +82,12 @@ impl<'c> Evaluator<'_, 'c> {
             poly.at(&positions)
         };
         let load = |scope: &mut Scope<'c>, lane: &Poly, shaped| {
-            let pointer = scope.offset(base, &at(access.address(), lane));
+            let pointer = scope.offset(base, &at(access.byte_offset(), lane));
             scope.load(pointer, shaped)
         };
         let changes =
-            quotients.iter().map(|quotient| at(quotient, &0.into()) - at(quotient, &(lanes - 1).into()));
-        let is_one_piece = self.scope.holds(&changes.sum());
+            quotients.iter().map(|quotient| at(quotient, &(lanes - 1).into()) - at(quotient, &0.into()));
+        let is_one_piece = self.scope.holds(&changes.sum::<Poly>().is_at_most(0));
         let loaded = self.scope.branch(is_one_piece, &mut |scope, is_one_piece| {
             if is_one_piece {
                 let whole = load(scope, &0.into(), shaped);
@@ -146,8 +146,8 @@ impl<'c> Evaluator<'_, 'c> {
         stride: i64,
     ) -> Option<Value<'c>> {
         let (lanes, bytes) = (self.tile.lanes, ty.bytes() as i64);
-        let fills_gaps = |&each: &usize| {
-            stride > 0 && self.ranges[each].size > 1 && access.address().step(each) == Some(bytes.into())
+        let fills_gaps = |&axis: &usize| {
+            stride > 0 && self.ranges[axis].size > 1 && access.byte_offset().step(axis) == Some(bytes.into())
         };
         let (before, after) = (0..point.len()).find(fills_gaps).map_or((0, 0), |along| {
             let before = point[along] % stride;

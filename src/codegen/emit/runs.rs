@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{Op, Poly, float_bits},
+    nest::{Opcode, Poly, float_bits},
     plan::{Kernel, Runs, target::LINE_BYTES},
     scalar::ElementType,
 };
@@ -58,7 +58,7 @@ impl<'a, 'c> Totals<'a, 'c> {
 
     /// Whether the sums are long. `None` is true.
     pub fn are_needed(&self, scope: &mut Scope<'c>) -> Option<Value<'c>> {
-        (self.runs.is_long != 1.into()).then(|| scope.holds(&(&self.runs.is_long - 1)))
+        (self.runs.is_long != 1.into()).then(|| scope.holds(&self.runs.is_long.is_above(0)))
     }
 
     pub fn clear(&self, scope: &mut Scope<'c>) {
@@ -96,8 +96,8 @@ impl<'a, 'c> Totals<'a, 'c> {
         scope.store(self.start, cursor);
         // A run may span several short blocks, between which the accumulators wait in the outputs.
         let (blocks_left, period) = (count - number - 1, self.repeats_in_a_run(scope, &terms));
-        let margin = scope.quotient(&blocks_left, &period) * &period - &blocks_left;
-        let ends_run = (margin != 0.into()).then(|| scope.holds(&margin));
+        let is_multiple = (scope.quotient(&blocks_left, &period) * &period).is_at_least(&blocks_left);
+        let ends_run = (is_multiple.known() != Some(true)).then(|| scope.holds(&is_multiple));
         BlockRuns { totals: self, cuts, ends_run, blocks_left }
     }
 
@@ -145,17 +145,17 @@ impl<'a, 'c> Totals<'a, 'c> {
         accumulators: &[Value<'c>],
         left: &Poly,
     ) -> Values<'c> {
-        let is_last = scope.holds(&(left * -1));
+        let is_last = scope.holds(&left.is_at_most(0));
         scope.branch(is_last, &mut |scope, is_last| {
             let mut accumulators = accumulators.to_vec();
             for (number, slot) in (0..).zip(self.slots(accumulators.len())) {
                 let place = scope.offset(first, &(number * self.bytes_of_one()).into());
                 let before = scope.load(place, scope.shaped(F64, self.lanes()));
-                let run = scope.apply(Op::ExtF, &[accumulators[slot]], F64, true);
-                let total = scope.apply(Op::AddF, &[before, run], F64, true);
+                let run = scope.apply(Opcode::ExtF, &[accumulators[slot]], F64, true);
+                let total = scope.apply(Opcode::AddF, &[before, run], F64, true);
                 scope.store(if is_last { self.zero(scope, F64) } else { total }, place);
                 accumulators[slot] = if is_last {
-                    scope.apply(Op::TruncF, &[total], F32, true)
+                    scope.apply(Opcode::TruncF, &[total], F32, true)
                 } else {
                     self.zero(scope, F32)
                 };

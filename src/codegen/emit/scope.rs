@@ -5,7 +5,7 @@ use crate::{
         builder::{Builder, Predicate, Value, results},
         elements::Encoding,
     },
-    nest::{Atom, Poly},
+    nest::{Atom, IndexCondition, Poly},
     scalar::ElementType,
 };
 use melior::ir::{
@@ -14,11 +14,14 @@ use melior::ir::{
 };
 use rustc_hash::FxHashMap;
 
-/// An insertion point, and the `i64` values that are visible there. Each is a parameter of [`Poly`].
+/// An insertion point, and the `i64` values that a [`Poly`] may refer to there.
 #[derive(Clone)]
 pub struct Scope<'c> {
     pub builder: Builder<'c>,
+    /// For each [`Atom::Param`].
     params: Vec<Value<'c>>,
+    /// For each [`Atom::Computed`].
+    computed: Vec<Value<'c>>,
     known: FxHashMap<Poly, Value<'c>>,
 }
 
@@ -27,7 +30,7 @@ pub type Values<'c> = Vec<Value<'c>>;
 
 impl<'c> Scope<'c> {
     pub fn new(builder: Builder<'c>, params: Values<'c>) -> Self {
-        Self { builder, params, known: FxHashMap::default() }
+        Self { builder, params, computed: Vec::new(), known: FxHashMap::default() }
     }
 
     pub fn ty(&self, element: ElementType) -> Type<'c> {
@@ -46,17 +49,22 @@ impl<'c> Scope<'c> {
         IntegerAttribute::new(self.ty(ty), value)
     }
 
+    /// Gives the next parameter its value.
+    pub fn add_param(&mut self, value: Value<'c>) {
+        self.params.push(value);
+    }
+
     /// Makes a value usable in index arithmetic.
     pub fn name(&mut self, value: Value<'c>) -> Poly {
-        self.params.push(value);
-        Poly::param(self.params.len() - 1)
+        self.computed.push(value);
+        Atom::Computed(self.computed.len() - 1).into()
     }
 
     pub fn binary(&self, op: &str, lhs: Value<'c>, rhs: Value<'c>) -> Value<'c> {
         self.builder.op(op, &[lhs, rhs]).value(lhs.r#type())
     }
 
-    /// Computes a polynomial in the parameters.
+    /// Computes a polynomial that has no loops in it.
     pub fn index(&mut self, poly: &Poly) -> Value<'c> {
         if let Some(&value) = self.known.get(poly) {
             return value;
@@ -84,6 +92,7 @@ impl<'c> Scope<'c> {
         let value = match (self.known.get(&key), atom) {
             (Some(&value), _) => value,
             (_, Atom::Param(index)) => self.params[*index],
+            (_, Atom::Computed(index)) => self.computed[*index],
             (_, Atom::Loop(_)) => unreachable!("loops are replaced by their positions"),
             (_, Atom::Min(a, b)) => {
                 let (a, b) = (self.index(a), self.index(b));
@@ -131,9 +140,9 @@ impl<'c> Scope<'c> {
         digits
     }
 
-    /// Whether `poly >= 0`.
-    pub fn holds(&mut self, poly: &Poly) -> Value<'c> {
-        let (value, zero) = (self.index(poly), self.integer(0));
+    /// Tests a condition.
+    pub fn holds(&mut self, condition: &IndexCondition) -> Value<'c> {
+        let (value, zero) = (self.index(condition.margin()), self.integer(0));
         self.builder.compare(Predicate::AtLeast, value, zero)
     }
 

@@ -9,15 +9,15 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{LoopSet, Node, NodeId, Op, Poly, Store},
+    nest::{IndexCondition, LoopSet, Node, NodeId, Opcode, Store},
     plan::{Pattern, Tile, Tiled, folded_term},
 };
 use itertools::Itertools;
 
-/// Where a tile stands among the blocks of its reduction: each is a condition, as `poly >= 0`.
+/// Where a tile stands among the blocks of its reduction.
 pub struct Progress {
-    pub is_first: Poly,
-    pub is_last: Poly,
+    pub is_first: IndexCondition,
+    pub is_last: IndexCondition,
 }
 
 /// Accumulators are kept in one list: for each point, one for each reduction.
@@ -34,7 +34,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         if let Some(vector) = self.tiled.reduces_across_lanes() {
             return self.reduce_across_lanes(scope, ranges, &points, vector);
         }
-        let is_whole = |&each: &usize| ranges[each].length == self.tiled.tile.sizes[each].into();
+        let is_whole = |&axis: &usize| ranges[axis].length == self.tiled.tile.sizes[axis].into();
         if self.tiled.tile.shares_partials
             && progress.is_none()
             && self.tiled.reduction_order().iter().all(is_whole)
@@ -44,7 +44,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let nest = &self.tiled.nest;
         let pairs = || nest.reductions.iter().zip(&nest.stores).enumerate();
         let starts_in_place =
-            pairs().all(|(_, (each, store))| nest.body.loaded(each.init) == Some(&store.access));
+            pairs().all(|(_, (reduction, store))| nest.body.loaded(reduction.init) == Some(&store.access));
         let ends_in_place = nest.stores.len() == nest.reductions.len()
             && pairs().all(|(index, (_, store))| *nest.body.node(store.value) == Node::Accumulator(index));
 
@@ -72,13 +72,13 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     /// The offsets along some loops at which the tile has an instruction. The vector loop changes fastest.
     fn points(&self, loops: &[usize], ranges: &[Range]) -> Vec<Point> {
         let tile = &self.tiled.tile;
-        let ordered = loops.iter().sorted_by_key(|&&each| tile.vector == Some(each));
-        ordered.fold(vec![vec![0; ranges.len()]], |points, &each| {
-            let offsets = (0..ranges[each].size).step_by(tile.stride(each) as usize);
+        let ordered = loops.iter().sorted_by_key(|&&axis| tile.vector == Some(axis));
+        ordered.fold(vec![vec![0; ranges.len()]], |points, &axis| {
+            let offsets = (0..ranges[axis].size).step_by(tile.stride(axis) as usize);
             points
                 .iter()
                 .cartesian_product(offsets)
-                .map(|(point, offset)| moved(point, each, offset))
+                .map(|(point, offset)| moved(point, axis, offset))
                 .collect()
         })
     }
@@ -134,7 +134,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     /// Without a loop to carry accumulators, each result can leave its register as soon as it is complete.
     fn window_by_window(&self, scope: &mut Scope<'c>, ranges: &[Range], points: &[Point]) {
         let mut ranges = ranges.to_vec();
-        self.tiled.reduction_order().iter().for_each(|&each| ranges[each].size = self.tiled.tile.sizes[each]);
+        self.tiled.reduction_order().iter().for_each(|&axis| ranges[axis].size = self.tiled.tile.sizes[axis]);
         let mut evaluator = self.evaluator(scope, &ranges);
         let points = points
             .iter()
@@ -161,7 +161,8 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     fn reduce_across_lanes(&self, scope: &mut Scope<'c>, ranges: &[Range], points: &[Point], vector: usize) {
         let (nest, tile) = (&self.tiled.nest, &self.tiled.tile);
         let combiners = self.tiled.combiners.iter().flatten().copied();
-        let kinds = combiners.zip(nest.reductions.iter().map(|each| nest.body.ty(each.next))).collect_vec();
+        let kinds =
+            combiners.zip(nest.reductions.iter().map(|reduction| nest.body.ty(reduction.next))).collect_vec();
         let identities = kinds.iter().map(|&(op, ty)| {
             scope.splat(scope.constant(op.identity(ty).expect("it combines"), ty), tile.lanes)
         });
@@ -227,11 +228,11 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
                 )
             });
         let steps = self.in_streaming_order(steps.collect());
-        let needed = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+        let needed = nest.body.needed_by(nest.next_values());
         let terms = nest
             .body
             .ids()
-            .filter(|&id| needed[id] && self.tiled.dependences[id] != LoopSet::MAX)
+            .filter(|&id| needed[id] && self.tiled.dependences[id] != LoopSet::ALL)
             .collect_vec();
         for (place, (slot, point)) in steps.iter().cloned().enumerate() {
             if tile.interleave > 1 && place % tile.interleave == 0 {
@@ -247,7 +248,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
                 let next = evaluator.value(reduction.next, &point);
                 let next = evaluator.widened(next);
                 *value = mask.map_or(next, |mask| {
-                    evaluator.apply(Op::Select, &[mask, next, *value], nest.body.ty(reduction.next))
+                    evaluator.apply(Opcode::Select, &[mask, next, *value], nest.body.ty(reduction.next))
                 });
             }
         }
@@ -256,12 +257,12 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     /// Puts all uses of each value of the most varied load together, so that it needs just one register.
     fn in_streaming_order(&self, steps: Vec<(usize, Point)>) -> Vec<(usize, Point)> {
         let nest = &self.tiled.nest;
-        let in_order = self.tiled.reduction_order().iter().all(|&each| self.tiled.tile.sizes[each] == 1);
-        let needed = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+        let in_order = self.tiled.reduction_order().iter().all(|&axis| self.tiled.tile.sizes[axis] == 1);
+        let needed = nest.body.needed_by(nest.next_values());
         let keys = nest.body.loads().filter(|load| needed[load.0]).map(|(_, access)| {
             // Any large value for the parameters gives the order in memory.
             let address = access
-                .address()
+                .byte_offset()
                 .substitute(&|atom| matches!(atom, crate::nest::Atom::Param(_)).then(|| 1009.into()));
             let at =
                 |point: &Point| address.at(&point.iter().map(|&offset| offset.into()).collect_vec()).offset();
@@ -289,12 +290,12 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
 /// For each iteration of the first unrolled loop, the reduction of the term over the other loops.
 fn parts<'c>(
     evaluator: &mut Evaluator<'_, 'c>,
-    op: Op,
+    op: Opcode,
     term: NodeId,
     loops: &[usize],
     point: &Point,
 ) -> Values<'c> {
-    let Some(first) = loops.iter().position(|&each| evaluator.ranges[each].size > 1) else {
+    let Some(first) = loops.iter().position(|&axis| evaluator.ranges[axis].size > 1) else {
         return vec![evaluator.value(term, point)];
     };
     let size = evaluator.ranges[loops[first]].size;

@@ -3,7 +3,7 @@
 use super::Scope;
 use crate::{
     mlir::{builder::Value, types},
-    nest::{Op, Poly, predicate},
+    nest::{Opcode, Poly, predicate},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -91,7 +91,7 @@ impl<'c> Scope<'c> {
     }
 
     /// Joins all lanes with `op`, by halves.
-    pub fn fold_lanes(&self, mut vector: Value<'c>, op: Op, ty: ElementType) -> Value<'c> {
+    pub fn fold_lanes(&self, mut vector: Value<'c>, op: Opcode, ty: ElementType) -> Value<'c> {
         let Some(lanes) = lanes_of(vector) else { return vector };
         for half in (0..lanes.ilog2()).rev().map(|level| 1 << level) {
             let halves = [0, half].map(|first| self.shuffle([vector; 2], ty, first..first + half));
@@ -103,7 +103,7 @@ impl<'c> Scope<'c> {
     /// Stores the first `count` lanes, which may be none or more than all, as one piece for each bit of the count.
     pub fn store_prefix(&mut self, vector: Value<'c>, pointer: Value<'c>, ty: ElementType, count: &Poly) {
         let lanes = lanes_of(vector).expect("it is a vector");
-        let (is_whole, count) = (self.holds(&(count - lanes)), count.greatest(&0.into()));
+        let (is_whole, count) = (self.holds(&count.is_at_least(lanes)), count.greatest(&0.into()));
         self.branch(is_whole, &mut |scope, is_whole| {
             if is_whole {
                 scope.store(vector, pointer);
@@ -114,7 +114,7 @@ impl<'c> Scope<'c> {
                 let [low, high] = [0, half].map(|first| scope.shuffle([rest; 2], ty, first..first + half));
                 let left = count.modulo(2 * half);
                 let (fits, place) = (
-                    scope.holds(&(&left - half)),
+                    scope.holds(&left.is_at_least(half)),
                     scope.offset(pointer, &((&count - &left) * ty.bytes() as i64)),
                 );
                 rest = scope.branch(fits, &mut |scope, fits| {
@@ -131,45 +131,46 @@ impl<'c> Scope<'c> {
     }
 
     /// `ty` is the element type of the result. If one operand is a vector, all become one.
-    pub fn apply(&self, op: Op, operands: &[Value<'c>], ty: ElementType, strict_fp: bool) -> Value<'c> {
+    pub fn apply(&self, op: Opcode, operands: &[Value<'c>], ty: ElementType, strict_fp: bool) -> Value<'c> {
         let lanes = operands.iter().find_map(|&operand| lanes_of(operand));
         let operands =
-            operands.iter().map(|&each| lanes.map_or(each, |lanes| self.splat(each, lanes))).collect_vec();
+            operands.iter().map(|&value| lanes.map_or(value, |lanes| self.splat(value, lanes))).collect_vec();
         let plain = |name: &str| self.builder.op(name, &operands);
         let new = match op {
-            Op::RaiseTo | Op::LowerTo => {
-                let beyond = if op == Op::RaiseTo { predicate::FLOAT_GREATER } else { predicate::FLOAT_LESS };
+            Opcode::RaiseTo | Opcode::LowerTo => {
+                let beyond =
+                    if op == Opcode::RaiseTo { predicate::FLOAT_GREATER } else { predicate::FLOAT_LESS };
                 let replaces = self.apply(beyond, &[operands[1], operands[0]], ElementType::I1, strict_fp);
-                return self.apply(Op::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
+                return self.apply(Opcode::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
             }
-            Op::DotPairs | Op::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
-            Op::CmpF(predicate) | Op::CmpI(predicate) => plain(&op.mlir_name())
+            Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
+            Opcode::CmpF(predicate) | Opcode::CmpI(predicate) => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),
-            Op::MaximumF | Op::MinimumF if !strict_fp => {
+            Opcode::MaximumF | Opcode::MinimumF if !strict_fp => {
                 plain(&op.mlir_name()).attribute("fastmath", self.attribute("#arith.fastmath<nsz>"))
             }
-            Op::FMA if lanes.is_some() => plain("vector.fma"),
+            Opcode::FMA if lanes.is_some() => plain("vector.fma"),
             _ => plain(&op.mlir_name()),
         };
         new.value(self.shaped(ty, lanes))
     }
 
     /// LLVM selects the widening multiply-add for this form.
-    fn on_pairs(&self, op: Op, operands: &[Value<'c>], lanes: Option<i64>) -> Value<'c> {
+    fn on_pairs(&self, op: Opcode, operands: &[Value<'c>], lanes: Option<i64>) -> Value<'c> {
         use ElementType as Type;
         let count = lanes.unwrap_or(1);
         let extended = |pairs, half, extension, wide| {
             self.apply(extension, &[self.reinterpret(self.splat(pairs, count), half, 2 * count)], wide, false)
         };
-        let result = if let Op::WidenPair { signed } = op {
-            let extension = if signed { Op::ExtSI } else { Op::ExtUI };
+        let result = if let Opcode::WidenPair { signed } = op {
+            let extension = if signed { Opcode::ExtSI } else { Opcode::ExtUI };
             self.reinterpret(extended(operands[0], Type::I8, extension, Type::I16), Type::I32, count)
         } else {
-            let factors = operands.iter().map(|&pairs| extended(pairs, Type::I16, Op::ExtSI, Type::I32));
-            let products = self.apply(Op::MulI, &factors.collect_vec(), Type::I32, false);
+            let factors = operands.iter().map(|&pairs| extended(pairs, Type::I16, Opcode::ExtSI, Type::I32));
+            let products = self.apply(Opcode::MulI, &factors.collect_vec(), Type::I32, false);
             let halves = [0, 1]
                 .map(|half| self.shuffle([products; 2], Type::I32, (0..count).map(|lane| 2 * lane + half)));
-            self.apply(Op::AddI, &halves, Type::I32, false)
+            self.apply(Opcode::AddI, &halves, Type::I32, false)
         };
         if lanes.is_some() { result } else { self.lane(result, 0, Type::I32) }
     }

@@ -9,7 +9,10 @@ use crate::{
         generic::Generic,
         inspect, ir, types,
     },
-    nest::{Access, Body, Loop, Nest, Node, NodeId, Op, Poly, Reduction, Store, float_bits, predicate},
+    nest::{
+        Access, Body, Loop, LoopSet, Nest, Node, NodeId, Opcode, Poly, Reduction, Store, float_bits,
+        predicate,
+    },
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -75,7 +78,7 @@ pub fn supported_maps(generic: &Generic) -> Result<Vec<Vec<Poly>>, Refusal> {
     }
     let maps = generic.maps.iter().map(|map| map.iter().map(Poly::from_affine).collect::<Option<Vec<_>>>());
     let maps: Vec<_> = maps.collect::<Option<_>>().ok_or("an index is not affine")?;
-    let loops = |map: &Vec<Poly>| map.iter().fold(0, |set, index| set | index.loops());
+    let loops = |map: &Vec<Poly>| LoopSet::union(map.iter().map(Poly::loops));
     if !maps[generic.inputs.len()..].iter().map(loops).all_equal() {
         return Err("its outputs are reduced over different loops".into());
     }
@@ -92,7 +95,7 @@ fn is_supported(op: builder::Op) -> bool {
     let name = ir::name(op);
     let structural =
         ["arith.constant", "arith.index_cast", "arith.index_castui", "linalg.index", "linalg.yield"];
-    structural.contains(&name) || Op::from_mlir(name).is_some()
+    structural.contains(&name) || Opcode::from_mlir(name).is_some()
 }
 
 /// One operand of a generic, whether it is a tensor, a memref or a scalar.
@@ -116,7 +119,7 @@ impl<'c> Importer<'c> {
             let sizes =
                 axes.filter(|axis| axis.0.as_loop() == Some(each)).map(|axis| axis.1.clone()).collect_vec();
             self.equal.extend(sizes.iter().cloned().tuple_windows().filter(|(a, b)| a != b));
-            Loop { extent: sizes[0].clone(), reduces: stores[0].loops() >> each & 1 == 0 }
+            Loop { extent: sizes[0].clone(), reduces: !stores[0].loops().contains(each) }
         });
         let mut nest = Nest { loops: loops.collect(), ..Nest::default() };
 
@@ -143,10 +146,8 @@ impl<'c> Importer<'c> {
 
     /// A scalar from outside the region.
     pub(super) fn scalar(&mut self, value: Value<'c>) -> Node {
-        constant_bits(value).map_or_else(
-            || Node::Load(Access { buffer: self.operand(value), indices: Vec::new() }),
-            Node::Const,
-        )
+        constant_bits(value)
+            .map_or_else(|| Node::Load(Access::at_indices(self.operand(value), Vec::new())), Node::Const)
     }
 
     /// Adds the block's ops, and returns what it yields.
@@ -166,17 +167,17 @@ impl<'c> Importer<'c> {
             let Some(&result) = builder::results(op).first() else { return operands };
             let (ty, number) =
                 (type_of(result), |name| ir::attribute(op, name).and_then(attributes::integer).unwrap_or(0));
-            let node = match (ir::name(op), Op::from_mlir(ir::name(op))) {
+            let node = match (ir::name(op), Opcode::from_mlir(ir::name(op))) {
                 ("arith.constant", _) => body.add(self.scalar(result), ty),
                 ("linalg.index", _) => body.add(Node::Index(Poly::of_loop(number("dim") as usize)), ty),
                 (_, None) if ty.bits() < body.ty(operands[0]).bits() => {
-                    body.cast(Op::TruncI, operands[0], ty)
+                    body.cast(Opcode::TruncI, operands[0], ty)
                 }
-                ("arith.index_cast", None) => body.cast(Op::ExtSI, operands[0], ty),
-                (_, None) => body.cast(Op::ExtUI, operands[0], ty),
-                (_, Some(Op::Bitcast)) => body.cast(Op::Bitcast, operands[0], ty),
-                (_, Some(Op::CmpF(_))) => body.apply(Op::CmpF(number("predicate")), &operands),
-                (_, Some(Op::CmpI(_))) => body.apply(Op::CmpI(number("predicate")), &operands),
+                ("arith.index_cast", None) => body.cast(Opcode::ExtSI, operands[0], ty),
+                (_, None) => body.cast(Opcode::ExtUI, operands[0], ty),
+                (_, Some(Opcode::Bitcast)) => body.cast(Opcode::Bitcast, operands[0], ty),
+                (_, Some(Opcode::CmpF(_))) => body.apply(Opcode::CmpF(number("predicate")), &operands),
+                (_, Some(Opcode::CmpI(_))) => body.apply(Opcode::CmpI(number("predicate")), &operands),
                 (_, Some(applied)) => {
                     if applied.is_integer_division() {
                         operands[1] = self.safe_divisor(op, applied, body, operands[0], operands[1]);
@@ -193,7 +194,7 @@ impl<'c> Importer<'c> {
     fn safe_divisor(
         &mut self,
         op: builder::Op,
-        division: Op,
+        division: Opcode,
         body: &mut Body,
         dividend: NodeId,
         divisor: NodeId,
@@ -206,22 +207,22 @@ impl<'c> Importer<'c> {
         }
         let mut fault = |body: &mut Body, condition, message| {
             self.imported.faults.push((mlir::place(op.location()), message));
-            body.apply(Op::Fault(self.imported.faults.len() - 1), &[condition])
+            body.apply(Opcode::Fault(self.imported.faults.len() - 1), &[condition])
         };
         let is_zero = body.apply(predicate::EQUAL, &[divisor, zero]);
         let mut traps = fault(body, is_zero, "integer division by zero");
-        if division == Op::RemSI {
+        if division == Opcode::RemSI {
             // The remainder by -1 is that by 1, and no fault.
             let by_minus_one = body.apply(predicate::EQUAL, &[divisor, minus_one]);
-            traps = body.apply(Op::OrI, &[traps, by_minus_one]);
-        } else if !matches!(division, Op::DivUI | Op::RemUI | Op::CeilDivUI) {
+            traps = body.apply(Opcode::OrI, &[traps, by_minus_one]);
+        } else if !matches!(division, Opcode::DivUI | Opcode::RemUI | Opcode::CeilDivUI) {
             let both =
                 [[dividend, least], [divisor, minus_one]].map(|pair| body.apply(predicate::EQUAL, &pair));
-            let overflows = body.apply(Op::AndI, &both);
+            let overflows = body.apply(Opcode::AndI, &both);
             let overflows =
                 fault(body, overflows, "integer division overflows: the least value divided by -1");
-            traps = body.apply(Op::OrI, &[traps, overflows]);
+            traps = body.apply(Opcode::OrI, &[traps, overflows]);
         }
-        body.apply(Op::Select, &[traps, one, divisor])
+        body.apply(Opcode::Select, &[traps, one, divisor])
     }
 }

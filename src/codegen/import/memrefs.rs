@@ -9,7 +9,7 @@ use super::{
 use crate::{
     codegen::APART,
     mlir::{builder::Value, generic::Generic, inspect, ir, types},
-    nest::{Access, Buffer, Loop, Nest, Node, Poly, Stage, Storage},
+    nest::{Access, Buffer, IndexCondition, Loop, Nest, Node, Poly, Stage, Storage},
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike, r#type::MemRefType};
@@ -17,8 +17,8 @@ use melior::ir::{TypeLike, ValueLike, r#type::MemRefType};
 pub struct Standalone<'c> {
     pub imported: Imported,
     pub operands: Vec<Value<'c>>,
-    /// The graph computes what the op does if this is at least zero.
-    pub condition: Poly,
+    /// The graph computes what the op does if this holds.
+    pub condition: IndexCondition,
     pub passes: Passes,
 }
 
@@ -62,7 +62,7 @@ pub fn import<'c>(
         true => {
             let buffer = importer.operand(value);
             let shape = importer.imported.graph.buffers[buffer].shape.clone();
-            Element { shape, node: Node::Load(Access { buffer, indices: map.clone() }) }
+            Element { shape, node: Node::Load(Access::at_indices(buffer, map.clone())) }
         }
         false => Element { shape: Vec::new(), node: importer.scalar(value) },
     };
@@ -71,7 +71,7 @@ pub fn import<'c>(
         |element: &Element| if let Node::Load(access) = &element.node { Some(access.clone()) } else { None };
     let stores = elements[generic.inputs.len()..].iter().filter_map(access).collect_vec();
     // Only an element-wise op can take the place of its input: each element is read before it is written.
-    let reduces = stores[0].loops().count_ones() as usize != generic.reductions.len();
+    let reduces = stores[0].loops().len() != generic.reductions.len();
     let clashes =
         |read: Access| stores.iter().any(|store| store.buffer == read.buffer && (reduces || *store != read));
     if elements[..generic.inputs.len()].iter().filter_map(access).any(clashes)
@@ -90,25 +90,25 @@ pub fn import<'c>(
     imported.bind_strides(&operands);
     let passes = passes::separate(&mut imported, operands.len(), strict_fp);
     let condition = independence(&mut imported, &operands, ir::attribute(generic.op, APART).is_some());
-    match condition.constant() {
-        Some(..0) => Err("its iterations write to the same elements, so their order counts".into()),
+    match condition.known() {
+        Some(false) => Err("its iterations write to the same elements, so their order counts".into()),
         _ => Ok(Standalone { imported, operands, condition, passes }),
     }
 }
 
-/// At least zero if no element is written by two points, or through two operands.
-fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) -> Poly {
+/// That no element is written by two points, or through two operands.
+fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) -> IndexCondition {
     let nest = imported.graph.stages[0].nest.clone();
     let mut conditions = Vec::new();
     for store in &nest.stores {
         let written = imported.graph.buffers[store.access.buffer].clone();
         let dense =
             Buffer::dense(written.element, written.shape.clone(), written.storage).strides == written.strides;
-        if !(dense && store.access.indices.iter().all(|index| index.as_loop().is_some())) {
+        if !(dense && store.access.indices().iter().all(|index| index.as_loop().is_some())) {
             conditions.extend(one_to_one(
                 &nest,
                 &nest.parallel_loops().collect_vec(),
-                &written.address(&store.access.indices),
+                &written.address(store.access.indices()),
             ));
         }
         // Later stages keep a total for each index of the output.
@@ -118,7 +118,7 @@ fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) ->
             conditions.extend(one_to_one(&whole, &whole.parallel_loops().collect_vec(), &address));
         }
         for other in
-            nest.accesses().map(|each| each.1.buffer).unique().filter(|&other| other != store.access.buffer)
+            nest.accesses().map(|pair| pair.1.buffer).unique().filter(|&other| other != store.access.buffer)
         {
             let other = imported.graph.buffers[other].clone();
             let [Storage::Operand(a), Storage::Operand(b)] = [written.storage, other.storage] else {
@@ -127,29 +127,26 @@ fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) ->
             if !are_apart && may_overlap(operands[a], operands[b]) {
                 let [(first, end), (other_first, other_end)] =
                     [(a, &written), (b, &other)].map(|(position, buffer)| span(imported, position, buffer));
-                conditions.push((other_first - end).greatest(&(first - other_end)));
+                conditions.push(other_first.is_at_least(end).or(&first.is_at_least(other_end)));
             }
         }
     }
-    if conditions.iter().any(|condition| condition.constant().is_some_and(i64::is_negative)) {
-        return (-1).into();
-    }
-    conditions.into_iter().reduce(|all, condition| all.least(&condition)).unwrap_or_default()
+    IndexCondition::all(conditions)
 }
 
 /// Each loop must step over all that the loops with steps no larger can reach.
-pub fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<Poly> {
-    let steps = loops.iter().map(|&each| {
-        let step = address.step(each)?;
-        Some((step.greatest(&(&step * -1)), &nest.loops[each].extent - 1))
+pub fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<IndexCondition> {
+    let steps = loops.iter().map(|&axis| {
+        let step = address.step(axis)?;
+        Some((step.greatest(&(&step * -1)), &nest.loops[axis].extent - 1))
     });
-    let Some(steps) = steps.collect::<Option<Vec<_>>>() else { return vec![(-1).into()] };
+    let Some(steps) = steps.collect::<Option<Vec<_>>>() else { return vec![false.into()] };
     let clears = |(index, (step, last)): (usize, &(Poly, Poly))| {
         let others = steps.iter().enumerate().filter(|other| other.0 != index);
         let reach: Poly = others
             .map(|(_, (other, last))| (step - other + 1).least(&1.into()).greatest(&0.into()) * other * last)
             .sum();
-        (step - reach - 1).greatest(&(last * -1))
+        step.is_above(reach).or(&last.is_at_most(0))
     };
     steps.iter().enumerate().map(clears).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::{Imported, Source, memrefs::one_to_one};
 use crate::{
-    nest::{Access, Body, Buffer, Loop, Nest, Node, Op, Poly, Storage, Store, predicate},
+    nest::{Access, Body, Buffer, IndexCondition, Loop, Nest, Node, Opcode, Poly, Storage, Store, predicate},
     plan::runs::{self, LONG_SUM, SHORTEST_RUN},
     scalar::ElementType,
 };
@@ -23,22 +23,18 @@ pub struct Passes {
 pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Passes {
     let mut nest = imported.graph.stages[0].nest.clone();
     let (mut passes, mut terms) = (Passes::default(), nest.terms());
-    let in_step = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let in_step = nest.body.needed_by(nest.next_values());
     let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
     let is_free = nest.free_order(strict_fp).is_some()
         && !nest.body.loads().any(|(id, read)| in_step[id] && is_written(read));
-    let indices = nest.stores.iter().flat_map(|store| store.access.indices.clone()).collect_vec();
+    let indices = nest.stores.iter().flat_map(|store| store.access.indices().to_vec()).collect_vec();
     for index in indices.iter().filter(|_| is_free) {
         let moving =
-            nest.parallel_loops().filter(|&each| index.varies(each) && nest.loops[each].extent != 1.into());
+            nest.parallel_loops().filter(|&axis| index.varies(axis) && nest.loops[axis].extent != 1.into());
         let moving = moving
-            .sorted_by_key(|&each| Reverse(imported.graph.estimate(&nest.loops[each].extent)))
+            .sorted_by_key(|&axis| Reverse(imported.graph.estimate(&nest.loops[axis].extent)))
             .collect_vec();
-        if moving.len() < 2
-            || one_to_one(&nest, &moving, index)
-                .iter()
-                .all(|clear| clear.constant().is_some_and(|clear| clear >= 0))
-        {
+        if moving.len() < 2 || IndexCondition::all(one_to_one(&nest, &moving, index)).known() == Some(true) {
             continue;
         }
         for &tap in &moving[1..] {
@@ -63,7 +59,7 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
 
 /// With a stride, only every so many taps meet in one element.
 fn taps_apart(index: &Poly, slide: usize, tap: usize) -> i64 {
-    let step = |each| index.step(each)?.constant()?.checked_abs().filter(|&step| step > 0);
+    let step = |axis| index.step(axis)?.constant()?.checked_abs().filter(|&step| step > 0);
     step(slide).zip(step(tap)).filter(|(slide, tap)| slide % tap == 0).map_or(1, |(slide, tap)| slide / tap)
 }
 
@@ -84,7 +80,7 @@ impl Passes {
             Buffer::dense(ElementType::F64, shape.clone(), Storage::Operand(operands + self.scratch.len()));
         self.scratch.push(totals.bytes() * is_long);
         let [output, totals] = [output, graph.add_buffer(totals)]
-            .map(|buffer| Access { buffer, indices: (0..shape.len()).map(Poly::of_loop).collect() });
+            .map(|buffer| Access::at_indices(buffer, (0..shape.len()).map(Poly::of_loop).collect()));
 
         let number = self
             .loops
@@ -101,14 +97,14 @@ impl Passes {
             body.apply(predicate::EQUAL, &sides)
         });
         let run = body.add(Node::Load(output.clone()), ElementType::F32);
-        let run = body.cast(Op::ExtF, run, ElementType::F64);
+        let run = body.cast(Opcode::ExtF, run, ElementType::F64);
         let before = body.add(Node::Load(totals.clone()), ElementType::F64);
-        let joined = body.apply(Op::AddF, &[before, run]);
-        let total = body.apply(Op::Select, &[is_first, run, joined]);
+        let joined = body.apply(Opcode::AddF, &[before, run]);
+        let total = body.apply(Opcode::Select, &[is_first, run, joined]);
         let choices =
-            [is_last, body.cast(Op::TruncF, total, ElementType::F32), body.float(-0.0, ElementType::F32)];
+            [is_last, body.cast(Opcode::TruncF, total, ElementType::F32), body.float(-0.0, ElementType::F32)];
         let stores = vec![
-            Store { access: output, value: body.apply(Op::Select, &choices) },
+            Store { access: output, value: body.apply(Opcode::Select, &choices) },
             Store { access: totals, value: total },
         ];
         let mut stage = graph.stages[0].with(Nest { loops, body, reductions: Vec::new(), stores });

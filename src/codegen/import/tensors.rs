@@ -107,7 +107,7 @@ impl<'c> Reader<'c> {
             let is_read = !ir::is_unused(ir::arguments(generic.body)[position]);
             let updates = (is_read && self.updates_in_place(init, result)).then_some(init);
             let buffer = self.result(result, elements[position].shape.clone(), updates);
-            stores.push(Access { buffer, indices: maps[position].clone() });
+            stores.push(Access::at_indices(buffer, maps[position].clone()));
             if updates.is_some() {
                 elements[position].node = Node::Load(stores[stores.len() - 1].clone());
             }

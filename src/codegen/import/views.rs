@@ -28,7 +28,7 @@ pub struct View {
 impl View {
     pub fn whole(buffer: BufferId, shape: Vec<Poly>) -> Self {
         Self {
-            element: Node::Load(Access { buffer, indices: (0..shape.len()).map(Poly::of_loop).collect() }),
+            element: Node::Load(Access::at_indices(buffer, (0..shape.len()).map(Poly::of_loop).collect())),
             shape,
         }
     }
@@ -208,7 +208,7 @@ impl Views {
 /// Copies a view whose indices have grown long, so that the next view starts from plain ones.
 fn stored_if_intricate(importer: &mut Importer, op: Op, view: View) -> View {
     let Node::Load(access) = &view.element else { return view };
-    if !access.indices.iter().any(Poly::is_intricate) {
+    if !access.indices().iter().any(Poly::is_intricate) {
         return view;
     }
     let graph = &mut importer.imported.graph;
@@ -223,7 +223,7 @@ pub fn write(importer: &mut Importer, op: Op, buffer: BufferId, node: Node, part
     let (graph, mut body) = (&mut importer.imported.graph, Body::default());
     let indices = part.iter().enumerate().map(|(dim, (first, _))| Poly::of_loop(dim) + first).collect();
     let value = body.add(node, graph.buffers[buffer].element);
-    let stores = vec![Store { access: Access { buffer, indices }, value }];
+    let stores = vec![Store { access: Access::at_indices(buffer, indices), value }];
     let loops = part.iter().map(|dim| Loop::parallel(&dim.1)).collect();
     graph.stages.push(Stage::new(Nest { loops, body, reductions: Vec::new(), stores }, origin(op)));
 }

@@ -1,6 +1,7 @@
 //! An op's assignments as Python statements.
 
 use crate::{
+    affine::LoopSet,
     affine::{Expr, Syntax},
     scalar::ElementType,
     spec::*,

@@ -1,7 +1,7 @@
 //! Cheaper forms of everyday arithmetic.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Op},
+    nest::{Body, Nest, Node, NodeId, Opcode},
     plan::target::Target,
 };
 use itertools::Itertools;
@@ -12,10 +12,10 @@ pub fn relaxed(nest: &Nest, target: &Target) -> Nest {
     let may_fuse = fusable(nest);
     nest.rewrite_each(&mut |body, id, node, ty| {
         let simpler = match &node {
-            Node::Apply(op @ (Op::AddF | Op::SubF), operands) if target.has_fma() && may_fuse[id] => {
+            Node::Apply(op @ (Opcode::AddF | Opcode::SubF), operands) if target.has_fma() && may_fuse[id] => {
                 fused(body, *op, operands[0], operands[1])
             }
-            Node::Apply(op @ (Op::MaximumF | Op::MinimumF), operands) if target.is_x86() => {
+            Node::Apply(op @ (Opcode::MaximumF | Opcode::MinimumF), operands) if target.is_x86() => {
                 clamped(body, *op, operands[0], operands[1])
             }
             _ => None,
@@ -32,18 +32,18 @@ pub fn relaxed(nest: &Nest, target: &Target) -> Nest {
 fn fusable(nest: &Nest) -> Vec<bool> {
     let body = &nest.body;
     let sums = (0..nest.reductions.len()).filter_map(|index| nest.fold(index));
-    let sums = sums.filter(|fold| fold.op == Op::AddF).collect_vec();
-    let running = body.gather(|node| matches!(node, Node::Accumulator(_)).into());
-    let in_step = body.needed_by(nest.reductions.iter().map(|each| each.next));
-    let is_product = |id| matches!(body.applied(id), Some((Op::MulF, _)));
+    let sums = sums.filter(|fold| fold.op == Opcode::AddF).collect_vec();
+    let running = body.gather(|node| matches!(node, Node::Accumulator(_)));
+    let in_step = body.needed_by(nest.next_values());
+    let is_product = |id| matches!(body.applied(id), Some((Opcode::MulF, _)));
     let (mut is_sum_of_products, mut may_fuse) = (Vec::<bool>::new(), Vec::new());
     for id in body.ids() {
         let sides = match body.applied(id) {
-            Some((Op::AddF | Op::SubF, &[a, b])) => vec![(a, b), (b, a)],
+            Some((Opcode::AddF | Opcode::SubF, &[a, b])) => vec![(a, b), (b, a)],
             _ => Vec::new(),
         };
         let is_safe = |&(product, other): &(NodeId, NodeId)| {
-            let is_recurrence = in_step[id] && running[product] != 0 && running[other] == 0;
+            let is_recurrence = in_step[id] && running[product] && !running[other];
             is_product(product)
                 && (body.constant(other).is_some() || is_sum_of_products[other] || is_recurrence)
         };
@@ -55,33 +55,33 @@ fn fusable(nest: &Nest) -> Vec<bool> {
     may_fuse
 }
 
-fn fused(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
+fn fused(body: &mut Body, op: Opcode, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
     let factors = |id| match body.applied(id)? {
-        (Op::MulF, &[a, b]) => Some((a, b)),
+        (Opcode::MulF, &[a, b]) => Some((a, b)),
         _ => None,
     };
     let (left, right) = (factors(lhs), factors(rhs));
-    let mut signed = |id| if op == Op::SubF { body.apply(Op::NegF, &[id]) } else { id };
+    let mut signed = |id| if op == Opcode::SubF { body.apply(Opcode::NegF, &[id]) } else { id };
     let operands = match (left, right) {
         (None, Some((a, b))) => [signed(a), b, lhs],
         (Some((a, b)), None) => [a, b, signed(rhs)],
         // Two products cancel only if both are rounded.
         _ => return None,
     };
-    Some(body.apply(Op::FMA, &operands))
+    Some(body.apply(Opcode::FMA, &operands))
 }
 
-fn clamped(body: &mut Body, op: Op, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
+fn clamped(body: &mut Body, op: Opcode, lhs: NodeId, rhs: NodeId) -> Option<NodeId> {
     let is_number = |id| body.constant(id).is_some_and(|value| !value.is_nan());
     let operands = [[lhs, rhs], [rhs, lhs]].into_iter().find(|pair| is_number(pair[1]))?;
-    Some(body.apply(if op == Op::MaximumF { Op::RaiseTo } else { Op::LowerTo }, &operands))
+    Some(body.apply(if op == Opcode::MaximumF { Opcode::RaiseTo } else { Opcode::LowerTo }, &operands))
 }
 
 /// Computes a truncated index in its narrow type from the start, so that a vector of them is one register.
 pub fn with_narrow_indices(nest: &Nest) -> Nest {
     nest.rewrite(&mut |body, node, ty| {
         let index = match &node {
-            Node::Apply(Op::TruncI, operands) if ty.bits() >= 8 => Some(body.node(operands[0]).clone()),
+            Node::Apply(Opcode::TruncI, operands) if ty.bits() >= 8 => Some(body.node(operands[0]).clone()),
             _ => None,
         };
         body.add(index.filter(|index| matches!(index, Node::Index(_))).unwrap_or(node), ty)

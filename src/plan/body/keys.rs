@@ -2,7 +2,7 @@
 //! of floats, and four for those of integers.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Op, Reduction, Store, predicate},
+    nest::{Body, Nest, Node, NodeId, Opcode, Reduction, Store, predicate},
     plan::{folded_term, target::Target},
     scalar::ElementType as Type,
 };
@@ -16,8 +16,8 @@ pub fn as_integers(nest: Nest, target: &Target) -> Nest {
 fn on_keys(nest: &Nest) -> Option<Nest> {
     let (term, Reduction { init, next }) = (folded_term(nest)?, nest.reductions[0]);
     let on_integers = |id| match nest.body.applied(id)? {
-        (Op::RaiseTo, &[a, b]) => Some((Op::MaxSI, [a, b])),
-        (Op::LowerTo, &[a, b]) => Some((Op::MinSI, [a, b])),
+        (Opcode::RaiseTo, &[a, b]) => Some((Opcode::MaxSI, [a, b])),
+        (Opcode::LowerTo, &[a, b]) => Some((Opcode::MinSI, [a, b])),
         _ => None,
     };
     let ((outer, _), (inner, operands)) = (on_integers(next)?, on_integers(term)?);
@@ -25,7 +25,7 @@ fn on_keys(nest: &Nest) -> Option<Nest> {
     let is_shared = |id| {
         nest.body
             .loaded(id)
-            .is_some_and(|access| nest.parallel_loops().any(|each| !access.address().varies(each)))
+            .is_some_and(|access| nest.parallel_loops().any(|axis| !access.byte_offset().varies(axis)))
     };
     let [Store { access, value }] = &nest.stores[..] else { return None };
     if nest.body.ty(next) != Type::F32
@@ -37,15 +37,15 @@ fn on_keys(nest: &Nest) -> Option<Nest> {
 
     let mut body = nest.body.clone();
     let [a, b, start] = [operands[0], operands[1], init].map(|float| {
-        let bits = body.cast(Op::Bitcast, float, Type::I32);
+        let bits = body.cast(Opcode::Bitcast, float, Type::I32);
         flipped(&mut body, bits)
     });
     // Both ends of the integers are keys of NaNs.
-    let winner = body.int(if outer == Op::MaxSI { i32::MAX } else { i32::MIN }.into(), Type::I32);
+    let winner = body.int(if outer == Opcode::MaxSI { i32::MAX } else { i32::MIN }.into(), Type::I32);
     let is_nan = body.apply(predicate::UNORDERED, &[init, init]);
     let (running, term) = (body.add(Node::Accumulator(0), Type::I32), body.apply(inner, &[a, b]));
     let reduction = Reduction {
-        init: body.apply(Op::Select, &[is_nan, winner, start]),
+        init: body.apply(Opcode::Select, &[is_nan, winner, start]),
         next: body.apply(outer, &[running, term]),
     };
     let store = Store { access: access.clone(), value: flipped(&mut body, running) };
@@ -55,7 +55,7 @@ fn on_keys(nest: &Nest) -> Option<Nest> {
 /// Turns the bits of floats into integers of the same order, and back.
 fn flipped(body: &mut Body, bits: NodeId) -> NodeId {
     let [top, one] = [31, 1].map(|shift| body.int(shift, Type::I32));
-    let sign = body.apply(Op::ShRSI, &[bits, top]);
-    let mask = body.apply(Op::ShRUI, &[sign, one]);
-    body.apply(Op::XOrI, &[bits, mask])
+    let sign = body.apply(Opcode::ShRSI, &[bits, top]);
+    let mask = body.apply(Opcode::ShRUI, &[sign, one]);
+    body.apply(Opcode::XOrI, &[bits, mask])
 }

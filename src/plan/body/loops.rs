@@ -15,7 +15,7 @@ pub fn simplified(nest: &Nest) -> Nest {
 }
 
 fn without_empty_reduction(mut nest: Nest) -> Nest {
-    if nest.reduction_loops().any(|each| nest.loops[each].extent == 0.into()) {
+    if nest.reduction_loops().any(|axis| nest.loops[axis].extent == 0.into()) {
         for (index, reduction) in nest.reductions.iter_mut().enumerate() {
             reduction.next = nest.body.add(Node::Accumulator(index), nest.body.ty(reduction.next));
         }
@@ -26,9 +26,9 @@ fn without_empty_reduction(mut nest: Nest) -> Nest {
 
 /// Replaces loop `index` by `loops`, in terms of which it stands at `position`.
 fn replaced(nest: &Nest, index: usize, loops: &[Loop], position: Poly) -> Nest {
-    let place = |each| Poly::of_loop(if each < index { each } else { each + loops.len() - 1 });
+    let place = |axis| Poly::of_loop(if axis < index { axis } else { axis + loops.len() - 1 });
     let positions =
-        (0..nest.loops.len()).map(|each| if each == index { position.clone() } else { place(each) });
+        (0..nest.loops.len()).map(|axis| if axis == index { position.clone() } else { place(axis) });
     nest.reindexed([&nest.loops[..index], loops, &nest.loops[index + 1..]].concat(), &positions.collect_vec())
 }
 
@@ -43,10 +43,10 @@ fn split_quotient(nest: &Nest) -> Option<Nest> {
     for index in nest.indices().filter(|_| nest.loops.len() < 2 * Nest::MAX_LOOPS) {
         index.visit(&mut |atom| {
             if let Atom::FloorDiv(dividend, divisor) = atom
-                && let Some(each) = dividend.as_loop()
-                && nest.loops[each].extent.modulo(*divisor) == 0.into()
+                && let Some(axis) = dividend.as_loop()
+                && nest.loops[axis].extent.modulo(*divisor) == 0.into()
             {
-                found = Some((each, *divisor));
+                found = Some((axis, *divisor));
             }
         });
     }
@@ -80,7 +80,7 @@ fn fills_vectors(extent: &Poly) -> bool {
 fn slides(nest: &Nest, parallel: usize) -> bool {
     let along = |address: &Poly| {
         nest.reduction_loops().any(|window| address.step(window) == address.step(parallel))
-            && address.loops() >> parallel & 1 == 1
+            && address.loops().contains(parallel)
     };
-    !nest.loops[parallel].reduces && nest.body.loads().any(|(_, access)| along(access.address()))
+    !nest.loops[parallel].reduces && nest.body.loads().any(|(_, access)| along(access.byte_offset()))
 }

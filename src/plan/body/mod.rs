@@ -8,10 +8,10 @@ mod math;
 mod narrow;
 pub mod pairs;
 
-use super::Options;
+use super::PlanOptions;
 use crate::nest::Nest;
 
-pub fn prepare(nest: &Nest, typical: &[i64], options: &Options) -> Nest {
+pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
     let mut nest = division::vectorized(&loops::simplified(nest));
     if !options.strict_fp {
         nest = narrow::with_wide_accumulators(&nest);

@@ -1,7 +1,7 @@
 //! Sums of products of 8- and 16-bit integers, two steps at a time, as the widening multiply-add takes them.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Op, Poly},
+    nest::{Body, Nest, Node, NodeId, Opcode, Poly},
     plan::target::Target,
     scalar::ElementType as Type,
 };
@@ -9,26 +9,26 @@ use crate::{
 /// The loop whose steps can be taken in pairs, if it is even.
 pub fn loop_to_pair(nest: &Nest, typical: &[i64]) -> Option<usize> {
     factors(nest)?;
-    nest.reduction_loops().rfind(|&each| nest.loops[each].extent.estimate(typical) >= 8)
+    nest.reduction_loops().rfind(|&axis| nest.loops[axis].extent.estimate(typical) >= 8)
 }
 
 /// The factors of `sum += a * b` in `i32`, if both fit an `i16`.
 fn factors(nest: &Nest) -> Option<[NodeId; 2]> {
     let ([reduction], body) = (&nest.reductions[..], &nest.body) else { return None };
-    let (Op::AddI, &[lhs, rhs]) = body.applied(reduction.next)? else { return None };
+    let (Opcode::AddI, &[lhs, rhs]) = body.applied(reduction.next)? else { return None };
     let product =
         [(lhs, rhs), (rhs, lhs)].into_iter().find(|pair| *body.node(pair.0) == Node::Accumulator(0))?.1;
-    let (Op::MulI, &[a, b]) = body.applied(product)? else { return None };
+    let (Opcode::MulI, &[a, b]) = body.applied(product)? else { return None };
     let fits = |id| match body.applied(id) {
-        Some((Op::ExtSI, &[source])) => body.ty(source).bits() <= 16 && body.loaded(source).is_some(),
-        Some((Op::ExtUI, &[source])) => body.ty(source).bits() <= 8 && body.loaded(source).is_some(),
+        Some((Opcode::ExtSI, &[source])) => body.ty(source).bits() <= 16 && body.loaded(source).is_some(),
+        Some((Opcode::ExtUI, &[source])) => body.ty(source).bits() <= 8 && body.loaded(source).is_some(),
         _ => false,
     };
     (body.ty(product) == Type::I32 && fits(a) && fits(b)).then_some([a, b])
 }
 
 pub fn paired(nest: Nest, typical: &[i64], target: &Target) -> Nest {
-    let even = |&each: &usize| target.is_x86() && nest.loops[each].extent.modulo(2) == 0.into();
+    let even = |&axis: &usize| target.is_x86() && nest.loops[axis].extent.modulo(2) == 0.into();
     let Some((cut, factors)) = loop_to_pair(&nest, typical).filter(even).zip(factors(&nest)) else {
         return nest;
     };
@@ -43,8 +43,8 @@ pub fn paired(nest: Nest, typical: &[i64], target: &Target) -> Nest {
         });
         adjacent(body, first, second).unwrap_or_else(|| interleaved(body, first, second))
     });
-    let operands = [body.add(Node::Accumulator(0), Type::I32), body.apply(Op::DotPairs, &pairs)];
-    paired.reductions[0].next = body.apply(Op::AddI, &operands);
+    let operands = [body.add(Node::Accumulator(0), Type::I32), body.apply(Opcode::DotPairs, &pairs)];
+    paired.reductions[0].next = body.apply(Opcode::AddI, &operands);
     paired.pruned()
 }
 
@@ -55,15 +55,15 @@ fn adjacent(body: &mut Body, first: NodeId, second: NodeId) -> Option<NodeId> {
         (op, operands[0])
     });
     let (access, bytes) = (body.loaded(low)?.clone(), body.ty(low).bytes() as i64);
-    if body.loaded(high)?.address() - access.address() != bytes.into() {
+    if body.loaded(high)?.byte_offset() - access.byte_offset() != bytes.into() {
         return None;
     }
     let both = body.add(Node::Load(access), Type::Int(16 * bytes as u32));
-    Some(body.cast(Op::WidenPair { signed: extension == Op::ExtSI }, both, Type::I32))
+    Some(body.cast(Opcode::WidenPair { signed: extension == Opcode::ExtSI }, both, Type::I32))
 }
 
 fn interleaved(body: &mut Body, first: NodeId, second: NodeId) -> NodeId {
     let [mask, sixteen] = [0xffff, 16].map(|value| body.int(value, Type::I32));
-    let halves = [body.apply(Op::AndI, &[first, mask]), body.apply(Op::ShLI, &[second, sixteen])];
-    body.apply(Op::OrI, &halves)
+    let halves = [body.apply(Opcode::AndI, &[first, mask]), body.apply(Opcode::ShLI, &[second, sixteen])];
+    body.apply(Opcode::OrI, &halves)
 }

@@ -1,7 +1,7 @@
 //! Gives a stage of its own to a slow expression that an outer loop would compute again and again, such as a
 //! normalization's `rsqrt` of each channel's variance. What only inner loops repeat, LLVM hoists.
 
-use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Op, Poly, Store};
+use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Opcode, Poly, Store};
 use itertools::Itertools;
 
 /// How often each value must be used, for storing it to pay.
@@ -15,8 +15,8 @@ pub fn hoist_slow_values(graph: &mut Graph) {
             let Some(id) = repeated(graph, &stage.nest) else { break };
             let (own, load) = apart(graph, &stage.nest, id);
             graph.stages.push(stage.with(own));
-            stage.nest = stage.nest.rewrite_each(&mut |body, each, node, ty| {
-                body.add(if each == id { Node::Load(load.clone()) } else { node }, ty)
+            stage.nest = stage.nest.rewrite_each(&mut |body, old, node, ty| {
+                body.add(if old == id { Node::Load(load.clone()) } else { node }, ty)
             });
         }
         graph.stages.push(stage);
@@ -26,29 +26,29 @@ pub fn hoist_slow_values(graph: &mut Graph) {
 /// The largest such expression. The operands of a reduction's step are left to the packs.
 fn repeated(graph: &Graph, nest: &Nest) -> Option<NodeId> {
     let (body, dependences, order) = (&nest.body, nest.dependences(), nest.store_order());
-    let is_slow = body.gather(|node| matches!(node, Node::Apply(Op::Math(_) | Op::DivF, _)).into());
-    let in_step = body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let is_slow = body.gather(|node| matches!(node, Node::Apply(Opcode::Math(_) | Opcode::DivF, _)));
+    let in_step = body.needed_by(nest.next_values());
     let in_end = body.needed_by(nest.stores.iter().map(|store| store.value));
     let repeats = |loops: LoopSet| {
-        let outer = &order[..order.iter().rposition(|&each| loops >> each & 1 == 1).unwrap_or(0)];
-        let ignored = outer.iter().filter(|&&each| loops >> each & 1 == 0);
-        graph.estimate(&ignored.map(|&each| &nest.loops[each].extent).product())
+        let outer = &order[..order.iter().rposition(|&axis| loops.contains(axis)).unwrap_or(0)];
+        let ignored = outer.iter().filter(|&&axis| !loops.contains(axis));
+        graph.estimate(&ignored.map(|&axis| &nest.loops[axis].extent).product())
     };
-    let may_fault = body.ops().any(|op| matches!(op, Op::Fault(_)));
+    let may_fault = body.ops().any(|op| matches!(op, Opcode::Fault(_)));
     body.ids().rfind(|&id| {
-        is_slow[id] != 0 && in_end[id] && !in_step[id] && !may_fault && repeats(dependences[id]) >= MIN_REUSE
+        is_slow[id] && in_end[id] && !in_step[id] && !may_fault && repeats(dependences[id]) >= MIN_REUSE
     })
 }
 
 /// A nest that stores the values of a node, and the access that reads them back.
 fn apart(graph: &mut Graph, nest: &Nest, id: NodeId) -> (Nest, Access) {
     let varies = nest.dependences()[id];
-    let kept = nest.store_order().into_iter().filter(|&each| varies >> each & 1 == 1).collect_vec();
-    let shape = kept.iter().map(|&each| nest.loops[each].extent.clone()).collect();
+    let kept = nest.store_order().into_iter().filter(|&axis| varies.contains(axis)).collect_vec();
+    let shape = kept.iter().map(|&axis| nest.loops[axis].extent.clone()).collect();
     let buffer = graph.add_temporary(nest.body.ty(id), shape);
-    let access = Access { buffer, indices: kept.iter().copied().map(Poly::of_loop).collect() };
+    let access = Access::at_indices(buffer, kept.iter().copied().map(Poly::of_loop).collect());
     let mut loops = vec![Loop::parallel(1); nest.loops.len()];
-    kept.iter().for_each(|&each| loops[each] = nest.loops[each].clone());
+    kept.iter().for_each(|&axis| loops[axis] = nest.loops[axis].clone());
     // Nothing has been proven about the operands of a nest without outputs.
     loops[kept[0]].extent = &loops[kept[0]].extent * nest.outputs().least(&1.into());
     let stores = vec![Store { access: access.clone(), value: id }];

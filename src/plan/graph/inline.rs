@@ -1,7 +1,7 @@
 //! Merges a stage into the stage that reads it, by substitution. This one rewrite folds fills, casts,
 //! transposes and element-wise producers into a nest, and gives a reduction its epilogue.
 
-use crate::nest::{Access, BufferId, Graph, LoopSet, Nest, Node, NodeId, Op, Poly, Reduction, Stage};
+use crate::nest::{Access, BufferId, Graph, LoopSet, Nest, Node, NodeId, Opcode, Poly, Reduction, Stage};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
@@ -67,8 +67,8 @@ fn drop_unread(graph: &mut Graph) {
 pub(super) fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
     let [store] = &nest.stores[..] else { return false };
     let spans =
-        |(index, size): (&Poly, &Poly)| index.as_loop().is_some_and(|each| nest.loops[each].extent == *size);
-    store.access.indices.iter().zip(&graph.buffers[buffer].shape).all(spans)
+        |(index, size): (&Poly, &Poly)| index.as_loop().is_some_and(|axis| nest.loops[axis].extent == *size);
+    store.access.indices().iter().zip(&graph.buffers[buffer].shape).all(spans)
 }
 
 /// Whether the nest costs no more to repeat than its result costs to load.
@@ -80,7 +80,10 @@ fn only_moves(nest: &Nest) -> bool {
 fn only_offsets(nest: &Nest) -> bool {
     let whole = nest.stores[0].access.loops();
     nest.reductions.is_empty()
-        && matches!(nest.body.ops().collect_vec()[..], [Op::AddF | Op::SubF | Op::AddI | Op::SubI])
+        && matches!(
+            nest.body.ops().collect_vec()[..],
+            [Opcode::AddF | Opcode::SubF | Opcode::AddI | Opcode::SubI]
+        )
         && nest.body.loads().filter(|load| load.1.loops() == whole).count() <= 1
 }
 
@@ -90,32 +93,32 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
     else {
         return false;
     };
-    let in_step = consumer.body.needed_by(consumer.reductions.iter().map(|each| each.next))[load];
-    let runs = |each: &usize| in_step || !consumer.loops[*each].reduces;
+    let in_step = consumer.body.needed_by(consumer.next_values())[load];
+    let runs = |axis: &usize| in_step || !consumer.loops[*axis].reduces;
     let around =
-        (0..consumer.loops.len()).filter(runs).filter(|&each| consumer.loops[each].extent != 1.into());
-    let loops = around.clone().fold(0, |set: LoopSet, each| set | 1 << each);
-    let evaluations: Poly = around.map(|each| &consumer.loops[each].extent).product();
+        (0..consumer.loops.len()).filter(runs).filter(|&axis| consumer.loops[axis].extent != 1.into());
+    let loops = around.clone().collect::<LoopSet>();
+    let evaluations: Poly = around.map(|axis| &consumer.loops[axis].extent).product();
     (producer.reductions.is_empty() || consumer.reductions.is_empty())
         && producer.body.ids().len() + consumer.body.ids().len() <= MAX_NODES
         && producer.reduction_loops().count() + consumer.loops.len() <= Nest::MAX_LOOPS
-        && access.loops() & loops == loops
+        && access.loops().includes(loops)
         && graph.estimate(&evaluations) <= graph.estimate(&graph.buffers[buffer].elements())
 }
 
 fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {
     let mut positions = vec![Poly::default(); producer.loops.len()];
     let mut loops = consumer.loops.clone();
-    for each in producer.reduction_loops() {
-        positions[each] = Poly::of_loop(loops.len());
-        loops.push(producer.loops[each].clone());
+    for axis in producer.reduction_loops() {
+        positions[axis] = Poly::of_loop(loops.len());
+        loops.push(producer.loops[axis].clone());
     }
     let mut roots = vec![producer.stores[0].value];
-    roots.extend(producer.reductions.iter().flat_map(|each| [each.init, each.next]));
+    roots.extend(producer.reductions.iter().flat_map(|reduction| [reduction.init, reduction.next]));
 
     let mut reductions = Vec::new();
     let mut substitute = |body: &mut _, access: &Access| -> NodeId {
-        for (written, read) in producer.stores[0].access.indices.iter().zip(&access.indices) {
+        for (written, read) in producer.stores[0].access.indices().iter().zip(access.indices()) {
             positions[written.as_loop().expect("the producer covers its buffer")] = read.clone();
         }
         let copies = producer.body.copy_into(body, &roots, &mut |body, node, ty| {

@@ -2,7 +2,7 @@
 //! values that are approximate already.
 
 use crate::{
-    nest::{Body, Graph, Math, Node, NodeId, Op, Stage, predicate},
+    nest::{Body, Graph, Math, Node, NodeId, Opcode, Stage, predicate},
     scalar::ElementType,
 };
 
@@ -12,11 +12,11 @@ pub fn through_reciprocals(graph: &mut Graph) {
     for Stage { nest, .. } in &mut graph.stages {
         let is_exp = |body: &Body, id| match body.node(id) {
             Node::Load(access) => holds_exp[access.buffer],
-            node => matches!(node, Node::Apply(Op::Math(Math::Exp), _)),
+            node => matches!(node, Node::Apply(Opcode::Math(Math::Exp), _)),
         };
         let loops = nest.dependences();
         let is_shared = |id| match nest.body.applied(id) {
-            Some((Op::DivF, &[a, b])) => is_exp(&nest.body, a) && loops[id] != loops[b],
+            Some((Opcode::DivF, &[a, b])) => is_exp(&nest.body, a) && loops[id] != loops[b],
             _ => false,
         };
         if nest.body.ids().any(is_shared) {
@@ -35,16 +35,16 @@ pub fn through_reciprocals(graph: &mut Graph) {
 /// A power of two keeps the reciprocal of a very large or very small divisor normal.
 fn quotient(body: &mut Body, operands: &[NodeId], ty: ElementType) -> NodeId {
     let [one, large, small] = [0, 64, -64].map(|exponent| body.float(2f64.powi(exponent), ty));
-    let size = body.apply(Op::Math(Math::AbsF), &operands[1..]);
+    let size = body.apply(Opcode::Math(Math::AbsF), &operands[1..]);
     let mut scale = one;
     for (beyond, bound, factor) in
         [(predicate::FLOAT_LESS, small, large), (predicate::FLOAT_GREATER, large, small)]
     {
         let is_beyond = body.apply(beyond, &[size, bound]);
-        scale = body.apply(Op::Select, &[is_beyond, factor, scale]);
+        scale = body.apply(Opcode::Select, &[is_beyond, factor, scale]);
     }
-    let divisor = body.apply(Op::MulF, &[operands[1], scale]);
-    let reciprocal = body.apply(Op::DivF, &[one, divisor]);
-    let scaled = body.apply(Op::MulF, &[operands[0], reciprocal]);
-    body.apply(Op::MulF, &[scaled, scale])
+    let divisor = body.apply(Opcode::MulF, &[operands[1], scale]);
+    let reciprocal = body.apply(Opcode::DivF, &[one, divisor]);
+    let scaled = body.apply(Opcode::MulF, &[operands[0], reciprocal]);
+    body.apply(Opcode::MulF, &[scaled, scale])
 }

@@ -2,19 +2,19 @@
 //! one is shorter, since it cannot overflow.
 
 use crate::{
-    nest::{Access, Body, BufferId, Graph, Math, Nest, Node, NodeId, Op, Poly, Stage},
+    nest::{Access, Body, BufferId, Graph, Math, Nest, Node, NodeId, Opcode, Poly, Stage},
     scalar::ElementType,
 };
 use itertools::Itertools;
 
-const MAXIMA: [Op; 2] = [Op::MaximumF, Op::MaxNumF];
-const MINIMA: [Op; 2] = [Op::MinimumF, Op::MinNumF];
+const MAXIMA: [Opcode; 2] = [Opcode::MaximumF, Opcode::MaxNumF];
+const MINIMA: [Opcode; 2] = [Opcode::MinimumF, Opcode::MinNumF];
 
 pub fn mark_differences(graph: &mut Graph) {
     let writers = graph.stages_by_buffer(Stage::writes);
     for index in 0..graph.stages.len() {
         let reader = &graph.stages[index].nest;
-        if !reader.body.ops().contains(&Op::Math(Math::Exp)) {
+        if !reader.body.ops().contains(&Opcode::Math(Math::Exp)) {
             continue;
         }
         let is_extremum = |body: &Body, ops, extremum: NodeId, value: NodeId| {
@@ -27,10 +27,10 @@ pub fn mark_differences(graph: &mut Graph) {
         graph.stages[index].nest = reader.rewrite(&mut |body, node, ty| {
             let id = body.add(node, ty);
             match (body.applied(id), ty) {
-                (Some((Op::SubF, &[a, b])), ElementType::F32 | ElementType::F64)
+                (Some((Opcode::SubF, &[a, b])), ElementType::F32 | ElementType::F64)
                     if is_extremum(body, MAXIMA, b, a) || is_extremum(body, MINIMA, a, b) =>
                 {
-                    body.apply(Op::NotPositive, &[id])
+                    body.apply(Opcode::NotPositive, &[id])
                 }
                 _ => id,
             }
@@ -42,21 +42,21 @@ pub fn mark_differences(graph: &mut Graph) {
 /// of the two nests.
 fn element(body: &Body, id: NodeId) -> Option<&Access> {
     match body.applied(id) {
-        Some((Op::ExtF, &[narrow])) => element(body, narrow),
+        Some((Opcode::ExtF, &[narrow])) => element(body, narrow),
         _ => body.loaded(id),
     }
 }
 
 /// Whether `writer` reduces `element` into `extremum` by one of `ops`, at every point of `reader`.
-fn takes_in(writer: &Nest, ops: [Op; 2], reader: &Nest, extremum: &Access, element: &Access) -> bool {
+fn takes_in(writer: &Nest, ops: [Opcode; 2], reader: &Nest, extremum: &Access, element: &Access) -> bool {
     let Some((stored, term)) = reduced(writer, ops, extremum.buffer) else { return false };
     let pairs = [(stored, extremum), (term, element)];
-    let indices = pairs.iter().flat_map(|(written, read)| written.indices.iter().zip(&read.indices));
+    let indices = pairs.iter().flat_map(|(written, read)| written.indices().iter().zip(read.indices()));
     // For each of the writer's loops, a position that it is sure to reach.
-    let position = |each: usize| {
-        let extent = &writer.loops[each].extent;
+    let position = |axis: usize| {
+        let extent = &writer.loops[axis].extent;
         let follows = |(written, read): &(&Poly, &Poly)| {
-            written.as_loop() == Some(each)
+            written.as_loop() == Some(axis)
                 && read.as_loop().is_some_and(|own| reader.loops[own].extent == *extent)
         };
         let first = || (extent.constant()? > 0).then(Poly::default);
@@ -69,7 +69,7 @@ fn takes_in(writer: &Nest, ops: [Op; 2], reader: &Nest, extremum: &Access, eleme
 }
 
 /// Where a nest stores a reduction by one of `ops` into `buffer`, and what it reduces.
-fn reduced(nest: &Nest, ops: [Op; 2], buffer: BufferId) -> Option<(&Access, &Access)> {
+fn reduced(nest: &Nest, ops: [Opcode; 2], buffer: BufferId) -> Option<(&Access, &Access)> {
     let store = nest.stores.iter().find(|store| store.access.buffer == buffer)?;
     let &Node::Accumulator(index) = nest.body.node(store.value) else { return None };
     let (op, operands) = nest.body.applied(nest.reductions[index].next)?;

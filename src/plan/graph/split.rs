@@ -16,7 +16,7 @@ const LONG_REDUCTION: i64 = 1 << 16;
 pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<Stage> {
     let nest = &stage.nest;
     let (outputs, iterations) = (graph.estimate(&nest.outputs()), graph.estimate(&nest.iterations()));
-    let long = nest.reduction_loops().find(|&each| graph.estimate(&nest.loops[each].extent) >= 8 * CHUNKS);
+    let long = nest.reduction_loops().find(|&axis| graph.estimate(&nest.loops[axis].extent) >= 8 * CHUNKS);
     let unbounded = nest.iterations().constant().is_none() && outputs == 1;
     let wanted = unbounded
         || (0..=FEW_OUTPUTS).contains(&outputs) && iterations >= LONG_REDUCTION.max(64 * outputs * outputs);
@@ -45,7 +45,7 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
         rest.replace_result(index, |body| {
             (0..CHUNKS).fold(body.add(Node::Accumulator(index), ty), |joined, chunk| {
                 let mut access = store.access.clone();
-                access.indices[0] = chunk.into();
+                access.indices_mut()[0] = chunk.into();
                 let part = body.add(Node::Load(access), ty);
                 body.apply(combiner, &[joined, part])
             })
@@ -76,12 +76,12 @@ pub fn peel_odd_steps(graph: &mut Graph) {
 
 /// The nest without its epilogue: it stores each accumulator in a new temporary, laid out in `order`.
 pub(super) fn spilled(graph: &mut Graph, mut nest: Nest, order: &[usize]) -> Nest {
-    let shape = order.iter().map(|&each| nest.loops[each].extent.clone()).collect_vec();
+    let shape = order.iter().map(|&axis| nest.loops[axis].extent.clone()).collect_vec();
     let indices = order.iter().copied().map(Poly::of_loop).collect_vec();
     nest.stores.clear();
     for (index, reduction) in nest.reductions.iter().enumerate() {
         let ty = nest.body.ty(reduction.next);
-        let access = Access { buffer: graph.add_temporary(ty, shape.clone()), indices: indices.clone() };
+        let access = Access::at_indices(graph.add_temporary(ty, shape.clone()), indices.clone());
         nest.stores.push(Store { access, value: nest.body.add(Node::Accumulator(index), ty) });
     }
     nest.pruned()

@@ -3,7 +3,7 @@
 
 use super::split::spilled;
 use crate::{
-    nest::{Graph, Nest, Node, NodeId, Op, Poly},
+    nest::{Graph, Nest, Node, NodeId, Opcode, Poly},
     plan::folded_term,
 };
 use itertools::Itertools;
@@ -37,14 +37,14 @@ pub fn separate(graph: &mut Graph, strict_fp: bool) {
 fn best_axis(graph: &Graph, nest: &Nest) -> Option<Axis> {
     let term = folded_term(nest)?;
     // Between the windows, a division could find a zero that no window holds.
-    if nest.body.ops().any(|op| matches!(op, Op::Fault(_)) || op.is_integer_division()) {
+    if nest.body.ops().any(|op| matches!(op, Opcode::Fault(_)) || op.is_integer_division()) {
         return None;
     }
     let extent = |poly: &Poly| graph.estimate(poly) as f64;
-    let taps = nest.reduction_loops().map(|each| Some(nest.loops[each].extent.constant()? as f64));
+    let taps = nest.reduction_loops().map(|index| Some(nest.loops[index].extent.constant()? as f64));
     let taps = taps.product::<Option<f64>>().filter(|&taps| taps > 0.0)?;
     let steps = |axis: &Axis| {
-        let [positions, width] = [axis.slide, axis.window].map(|each| extent(&nest.loops[each].extent));
+        let [positions, width] = [axis.slide, axis.window].map(|index| extent(&nest.loops[index].extent));
         extent(&axis.reach(nest)) / positions.max(1.0) * (taps / width + SPILL_STEPS) + width
     };
     let pairs = nest.reduction_loops().rev().cartesian_product(nest.parallel_loops());
@@ -56,7 +56,7 @@ impl Axis {
     fn find(nest: &Nest, term: NodeId, slide: usize, window: usize) -> Option<Self> {
         let needed = nest.body.needed_by([term]);
         let indices = needed.iter().positions(|&needed| needed).flat_map(|id| match nest.body.node(id) {
-            Node::Load(access) => &access.indices[..],
+            Node::Load(access) => access.indices(),
             Node::Index(index) => std::slice::from_ref(index),
             _ => &[],
         });
@@ -70,7 +70,7 @@ impl Axis {
 
     /// How many positions the windows span.
     fn reach(&self, nest: &Nest) -> Poly {
-        let [positions, width] = [self.slide, self.window].map(|each| &nest.loops[each].extent);
+        let [positions, width] = [self.slide, self.window].map(|index| &nest.loops[index].extent);
         let reach = (positions - 1) * self.stride + (width - 1) * self.dilation + 1;
         // Without a window, nothing has been proven about the operands.
         if positions.constant().is_some() { reach } else { reach * positions.least(&1.into()) }
@@ -95,7 +95,7 @@ fn split(graph: &mut Graph, nest: &Nest, axis: &Axis) -> (Nest, Nest) {
     let operands = [Node::Accumulator(0), Node::Load(partial)].map(|node| along.body.add(node, ty));
     along.reductions[0].next = along.body.apply(op, &operands);
     nest.reduction_loops()
-        .filter(|&each| each != axis.window)
-        .for_each(|each| along.loops[each].extent = 1.into());
+        .filter(|&index| index != axis.window)
+        .for_each(|index| along.loops[index].extent = 1.into());
     (others, along.pruned())
 }

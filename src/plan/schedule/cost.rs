@@ -6,7 +6,7 @@ use super::{
     layout::{Layout, Stream, distinct},
     ports::Ports,
 };
-use crate::nest::{Node, NodeId, Op};
+use crate::nest::{Node, NodeId, Opcode};
 use itertools::Itertools;
 
 /// Cycles that one more instruction of code must save, to be worth compiling and fetching.
@@ -53,7 +53,7 @@ impl Model<'_> {
         let main = if layout.nest.reductions.is_empty() { &full.ends } else { &full.step };
         let spare = target.vector_registers() as f64 - self.registers(&full, &computed);
         let is_smallest =
-            (0..self.tile.sizes.len()).all(|each| self.tile.sizes[each] == self.tile.stride(each));
+            (0..self.tile.sizes.len()).all(|axis| self.tile.sizes[axis] == self.tile.stride(axis));
         if spare < 0.0 && !is_smallest {
             return None;
         }
@@ -65,10 +65,10 @@ impl Model<'_> {
         };
 
         let (mut cycles, mut variants) = (0.0, 0.0);
-        for variant in layout.nest.parallel_loops().map(|each| self.variants(each)).multi_cartesian_product()
+        for variant in layout.nest.parallel_loops().map(|axis| self.variants(axis)).multi_cartesian_product()
         {
             let mut sizes = self.tile.sizes.clone();
-            layout.nest.parallel_loops().zip(&variant).for_each(|(each, &(size, _))| sizes[each] = size);
+            layout.nest.parallel_loops().zip(&variant).for_each(|(axis, &(size, _))| sizes[axis] = size);
             let smaller = (sizes != self.tile.sizes).then(|| self.work(&sizes, &computed));
             let work = smaller.as_ref().unwrap_or(&full);
             let tiles: f64 = variant.iter().map(|&(_, count)| count).product();
@@ -91,13 +91,13 @@ impl Model<'_> {
     }
 
     /// The sizes that tiles have along a loop, and how many have each.
-    fn variants(&self, index: usize) -> Vec<(i64, f64)> {
-        let (extent, size) = (self.layout.extents[index], self.tile.sizes[index]);
+    fn variants(&self, axis: usize) -> Vec<(i64, f64)> {
+        let (extent, size) = (self.layout.extents[axis], self.tile.sizes[axis]);
         let weight = (extent as f64 / SHORT_LOOP).max(0.5);
-        let tail = match self.layout.dynamic[index] {
+        let tail = match self.layout.dynamic[axis] {
             false => (extent % size, 1.0),
             // The tail counts as it would in a short loop, which this one may be.
-            true if self.tile.vector == Some(index) => {
+            true if self.tile.vector == Some(axis) => {
                 (size, weight * (size - self.tile.lanes / 2) as f64 / size as f64)
             }
             true => (1, weight * (size - 1) as f64 / if size.count_ones() == 1 { 4.0 } else { 2.0 }),
@@ -112,7 +112,7 @@ impl Model<'_> {
     fn computed(&self) -> Vec<bool> {
         let nest = self.layout.nest;
         let mut computed = vec![false; nest.body.ids().len()];
-        let roots = nest.reductions.iter().flat_map(|each| [each.init, each.next]);
+        let roots = nest.reductions.iter().flat_map(|reduction| [reduction.init, reduction.next]);
         roots.chain(nest.stores.iter().map(|store| store.value)).for_each(|root| computed[root] = true);
         for id in nest.body.ids().rev() {
             if computed[id] && !self.packed.contains(&id) {
@@ -122,20 +122,20 @@ impl Model<'_> {
         computed
     }
 
-    fn copies(&self, sizes: &[i64], index: usize) -> i64 {
-        (sizes[index] + self.tile.stride(index) - 1) / self.tile.stride(index)
+    fn copies(&self, sizes: &[i64], axis: usize) -> i64 {
+        (sizes[axis] + self.tile.stride(axis) - 1) / self.tile.stride(axis)
     }
 
     /// The instances of a node in a tile, if none coincide.
     fn instances(&self, node: NodeId, sizes: &[i64]) -> f64 {
-        let counts = |each: &usize| self.layout.in_step[node] || !self.layout.nest.loops[*each].reduces;
-        let loops = (0..sizes.len()).filter(|&each| self.layout.varies(node, each)).filter(counts);
-        loops.map(|each| self.copies(sizes, each)).product::<i64>() as f64
+        let counts = |axis: &usize| self.layout.in_step[node] || !self.layout.nest.loops[*axis].reduces;
+        let loops = (0..sizes.len()).filter(|&axis| self.layout.varies(node, axis)).filter(counts);
+        loops.map(|axis| self.copies(sizes, axis)).product::<i64>() as f64
     }
 
     fn accumulators(&self, sizes: &[i64]) -> f64 {
-        let own = |&each: &usize| !self.layout.nest.loops[each].reduces || self.tile.vector == Some(each);
-        (0..sizes.len()).filter(own).map(|each| self.copies(sizes, each)).product::<i64>() as f64
+        let own = |&axis: &usize| !self.layout.nest.loops[axis].reduces || self.tile.vector == Some(axis);
+        (0..sizes.len()).filter(own).map(|axis| self.copies(sizes, axis)).product::<i64>() as f64
     }
 
     /// How many registers a value of the node takes.
@@ -176,7 +176,7 @@ impl Model<'_> {
                         operands.iter().map(|&operand| self.width(operand)).fold(self.width(id), f64::max);
                     let is_scalar = self.lanes(id) < self.tile.lanes;
                     let issued = self.shared(id, count, sizes) * width;
-                    if self.folds(id) && matches!(op, Op::MaximumF | Op::MinimumF) {
+                    if self.folds(id) && matches!(op, Opcode::MaximumF | Opcode::MinimumF) {
                         // One test for NaN serves two values of a window.
                         ports.compares += issued;
                         ports.multiplies += 1.1 * issued;
@@ -225,15 +225,15 @@ impl Model<'_> {
     fn moved(&self, stream: &Stream, sizes: &[i64]) -> f64 {
         distinct(
             (0..sizes.len())
-                .map(|each| (stream.distances[each] * self.tile.stride(each), self.copies(sizes, each))),
+                .map(|axis| (stream.distances[axis] * self.tile.stride(axis), self.copies(sizes, axis))),
         )
     }
 
     fn access(&self, stream: &Stream, sizes: &[i64], ports: &mut Ports) -> f64 {
         let count = self.moved(stream, sizes);
-        let pattern = self.tile.pattern(|each| stream.steps[each], stream.bytes, stream.is_load);
-        let along = if let Pattern::Transposed(each) | Pattern::Interleaved(each) = pattern {
-            sizes[each]
+        let pattern = self.tile.pattern(|axis| stream.steps[axis], stream.bytes, stream.is_load);
+        let along = if let Pattern::Transposed(axis) | Pattern::Interleaved(axis) = pattern {
+            sizes[axis]
         } else {
             1
         };
@@ -260,7 +260,7 @@ impl Model<'_> {
     /// The most frequent operand streams through one register; the others stay for the whole step.
     fn registers(&self, work: &Work, computed: &[bool]) -> f64 {
         let (layout, body) = (self.layout, &self.layout.nest.body);
-        let widths: f64 = layout.nest.reductions.iter().map(|each| self.width(each.next)).sum();
+        let widths: f64 = layout.nest.reductions.iter().map(|reduction| self.width(reduction.next)).sum();
         if layout.nest.reductions.is_empty() {
             return 0.0;
         }
@@ -276,7 +276,7 @@ impl Model<'_> {
             .ids()
             .filter(|&id| layout.in_step[id] && computed[id])
             .flat_map(|id| body.node(id).operands());
-        let constants = used.filter(|&&id| layout.dependences[id] == 0).unique().count().min(3) as f64;
+        let constants = used.filter(|&&id| layout.dependences[id].is_empty()).unique().count().min(3) as f64;
         self.accumulators(&self.tile.sizes) * widths + held.iter().sum::<f64>() + temporaries + constants
     }
 
@@ -289,22 +289,22 @@ impl Model<'_> {
                 .max(1.5 * self.interleave().min(instances));
             layout.depth * instances / overlap
         };
-        let instances = (0..sizes.len()).map(|each| self.copies(sizes, each)).product::<i64>() as f64;
+        let instances = (0..sizes.len()).map(|axis| self.copies(sizes, axis)).product::<i64>() as f64;
         if layout.nest.reductions.is_empty() {
             return busy(&work.ends).max(waiting(&work.ends, instances));
         }
-        let trips = |each: usize| match self.tile.vector == Some(each) {
+        let trips = |axis: usize| match self.tile.vector == Some(axis) {
             true => {
-                (layout.extents[each] as f64 / self.tile.lanes as f64).ceil() * self.tile.lanes as f64
-                    / sizes[each] as f64
+                (layout.extents[axis] as f64 / self.tile.lanes as f64).ceil() * self.tile.lanes as f64
+                    / sizes[axis] as f64
             }
-            false => layout.extents[each] as f64 / sizes[each] as f64,
+            false => layout.extents[axis] as f64 / sizes[axis] as f64,
         };
         let steps: f64 = layout.nest.reduction_loops().map(trips).product();
-        let rolled = self.order.iter().rfind(|&&each| layout.nest.loops[each].reduces && trips(each) > 1.0);
+        let rolled = self.order.iter().rfind(|&&axis| layout.nest.loops[axis].reduces && trips(axis) > 1.0);
         let entries = rolled.map_or(0.0, |&inner| steps / trips(inner));
-        let unrolled = layout.nest.reduction_loops().filter(|&each| self.tile.vector != Some(each));
-        let chain = 1.2 * layout.recurrence * unrolled.map(|each| sizes[each]).product::<i64>() as f64;
+        let unrolled = layout.nest.reduction_loops().filter(|&axis| self.tile.vector != Some(axis));
+        let chain = 1.2 * layout.recurrence * unrolled.map(|axis| sizes[axis]).product::<i64>() as f64;
         // Neighbouring tiles overlap in the processor, if they are short.
         let overlap = (60.0 / (work.step.instructions() * steps)).clamp(1.0, 4.0);
         let step = busy(&work.step).max(waiting(&work.step, instances));
@@ -314,8 +314,8 @@ impl Model<'_> {
             if rolled.is_some() { (self.accumulators(sizes) - SMOOTH_ACCUMULATORS).max(0.0) } else { 0.0 };
         let step = step.max(chain / overlap) + 0.1 * step.min(chain / overlap);
         // A dynamic reduction may be short, and then what comes before and after it counts.
-        let dynamic = layout.nest.reduction_loops().filter(|&each| layout.dynamic[each]);
-        let weight: f64 = dynamic.map(|each| (layout.extents[each] as f64 / SHORT_LOOP).max(1.0)).product();
+        let dynamic = layout.nest.reduction_loops().filter(|&axis| layout.dynamic[axis]);
+        let weight: f64 = dynamic.map(|axis| (layout.extents[axis] as f64 / SHORT_LOOP).max(1.0)).product();
         steps * step + entries * LOOP_ENTRY + (ends + 6.0 * surplus) * weight + 2.0
     }
 

@@ -2,13 +2,14 @@
 
 use super::{Request, ports::latency};
 use crate::{
-    nest::{Access, LoopSet, Nest, Node, NodeId, Op, Poly},
+    nest::{Access, LoopSet, Nest, Node, NodeId, Opcode, Poly},
     plan::{
-        Options,
+        PlanOptions,
         target::{LINE_BYTES, Target},
     },
 };
 use itertools::Itertools;
+use num_integer::gcd;
 
 /// Beyond this, all extents and distances are planned alike, and the product of two cannot overflow.
 const LARGEST: i64 = 1 << 30;
@@ -34,7 +35,7 @@ pub struct Layout<'a> {
     pub dynamic: Vec<bool>,
     pub dependences: Vec<LoopSet>,
     pub streams: Vec<Stream>,
-    pub combiners: Option<Vec<Op>>,
+    pub combiners: Option<Vec<Opcode>>,
     /// For each node, whether the reduction loops compute it.
     pub in_step: Vec<bool>,
     /// The inputs of the step: its loads, or the largest expressions that vary with fewer loops than it does.
@@ -48,12 +49,12 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(request: &'a Request, options: &'a Options) -> Self {
+    pub fn new(request: &'a Request, options: &'a PlanOptions) -> Self {
         let Request { nest, typical, .. } = request;
         let extents =
             nest.loops.iter().map(|each| each.extent.estimate(typical).clamp(1, LARGEST)).collect_vec();
         let stream = |(node, access): (NodeId, &Access), is_load| {
-            let steps = (0..extents.len()).map(|each| access.address().step(each)).collect_vec();
+            let steps = (0..extents.len()).map(|axis| access.byte_offset().step(axis)).collect_vec();
             let bytes = nest.body.ty(node).bytes() as i64;
             let distance = |step: &Option<Poly>| match step {
                 Some(step) => step.estimate(typical).saturating_abs().min(LARGEST),
@@ -62,7 +63,7 @@ impl<'a> Layout<'a> {
             let distances = steps.iter().map(distance).collect_vec();
             let footprint = distinct(distances.iter().copied().zip(extents.iter().copied())) * bytes as f64;
             let steps = steps.iter().map(|step| step.as_ref()?.constant()).collect();
-            let is_constant = request.constant[access.buffer] && access.address().params().is_empty();
+            let is_constant = request.constant[access.buffer] && access.byte_offset().params().is_empty();
             Stream { node, is_load, is_constant, bytes, steps, distances, footprint }
         };
         let loads = nest.body.loads().map(|load| stream(load, true));
@@ -70,20 +71,20 @@ impl<'a> Layout<'a> {
         let streams = loads.chain(stores).collect();
 
         let dependences = nest.dependences();
-        let reducing = nest.reduction_loops().fold(0, |set: LoopSet, each| set | 1 << each);
-        let all: LoopSet = (1 << extents.len()) - 1;
-        let mut in_step = nest.body.needed_by(nest.reductions.iter().map(|each| each.next));
+        let reducing = nest.reduction_loops().collect::<LoopSet>();
+        let all: LoopSet = (0..extents.len()).collect();
+        let mut in_step = nest.body.needed_by(nest.next_values());
         let mut operands = Vec::new();
         for id in nest.body.ids().filter(|&id| in_step[id]) {
             let narrower = |&&operand: &&NodeId| {
-                let is_whole = (dependences[operand] ^ dependences[id]) & all == 0;
-                !is_whole || dependences[id] & all == all && nest.body.loaded(operand).is_some()
+                let is_whole = dependences[operand] & all == dependences[id] & all;
+                !is_whole || dependences[id].includes(all) && nest.body.loaded(operand).is_some()
             };
             operands.extend(nest.body.node(id).operands().iter().filter(narrower));
         }
-        operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && dependences[id] != 0);
+        operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && !dependences[id].is_empty());
         // What does not change in the reduction loops is hoisted out of them.
-        nest.body.ids().for_each(|id| in_step[id] &= dependences[id] & reducing != 0);
+        nest.body.ids().for_each(|id| in_step[id] &= !(dependences[id] & reducing).is_empty());
         Self {
             nest,
             target: &options.target,
@@ -102,8 +103,8 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub fn varies(&self, node: NodeId, index: usize) -> bool {
-        self.dependences[node] >> index & 1 == 1
+    pub fn varies(&self, node: NodeId, axis: usize) -> bool {
+        self.dependences[node].contains(axis)
     }
 
     /// The loads that a node is computed from.
@@ -120,8 +121,8 @@ impl<'a> Layout<'a> {
     /// How many values a node takes in the whole nest.
     pub fn instances(&self, node: NodeId) -> f64 {
         (0..self.extents.len())
-            .filter(|&each| self.varies(node, each))
-            .map(|each| self.extents[each] as f64)
+            .filter(|&axis| self.varies(node, axis))
+            .map(|axis| self.extents[axis] as f64)
             .product()
     }
 
@@ -163,19 +164,18 @@ impl<'a> Layout<'a> {
 
     /// The bytes of a stream in one batch. A batch loop is one that every operand varies with.
     pub fn sweep(&self, stream: &Stream) -> f64 {
-        let batched = |&each: &usize| {
-            self.operands.len() > 1 && self.operands.iter().all(|&operand| self.varies(operand, each))
+        let batched = |&axis: &usize| {
+            self.operands.len() > 1 && self.operands.iter().all(|&operand| self.varies(operand, axis))
         };
         let batches =
-            self.nest.parallel_loops().filter(batched).filter(|&each| stream.distances[each] >= 256);
-        stream.footprint / batches.map(|each| self.extents[each] as f64).product::<f64>()
+            self.nest.parallel_loops().filter(batched).filter(|&axis| stream.distances[axis] >= 256);
+        stream.footprint / batches.map(|axis| self.extents[axis] as f64).product::<f64>()
     }
 }
 
 /// Whether each accumulator has an output of its own type, whose old contents only the start reads.
 fn can_resume(nest: &Nest) -> bool {
-    let later =
-        nest.reductions.iter().map(|each| each.next).chain(nest.stores.iter().map(|store| store.value));
+    let later = nest.next_values().chain(nest.stores.iter().map(|store| store.value));
     let later = nest.body.needed_by(later);
     let rereads = |id| matches!(nest.body.node(id), Node::Load(access) if nest.stores.iter().any(|store| store.access.buffer == access.buffer));
     nest.reductions.len() <= nest.stores.len()
@@ -183,7 +183,7 @@ fn can_resume(nest: &Nest) -> bool {
             .reductions
             .iter()
             .zip(&nest.stores)
-            .all(|(each, store)| nest.body.ty(each.next) == nest.body.ty(store.value))
+            .all(|(reduction, store)| nest.body.ty(reduction.next) == nest.body.ty(store.value))
         && !nest.body.ids().any(|id| later[id] && rereads(id))
 }
 
@@ -200,7 +200,7 @@ fn longest_path(nest: &Nest, starts: impl Fn(&Node) -> bool) -> f64 {
         });
     }
     let stored = nest.stores.iter().map(|store| store.value).filter(|_| nest.reductions.is_empty());
-    nest.reductions.iter().map(|each| each.next).chain(stored).map(|id| depths[id]).fold(1.0, f64::max)
+    nest.next_values().chain(stored).map(|id| depths[id]).fold(1.0, f64::max)
 }
 
 /// About how many different values `sum(distance * i)` takes, for each `i` below its count.
@@ -217,10 +217,6 @@ pub fn distinct(loops: impl Iterator<Item = (i64, i64)>) -> f64 {
         values = (values * count as f64).min(span / grid as f64 + 1.0);
     }
     closed * values
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 #[cfg(test)]

@@ -9,13 +9,14 @@ pub mod runs;
 mod search;
 mod tile;
 mod traffic;
+mod unroll;
 
 pub use blocks::Block;
 pub use pack::Pack;
 pub use runs::Runs;
 pub use tile::{Pattern, Tile, Tiled, folded_term};
 
-use super::Options;
+use super::PlanOptions;
 use crate::nest::{Nest, Poly};
 use layout::Layout;
 
@@ -65,13 +66,13 @@ impl Kernel {
     pub fn tasks(&self) -> Poly {
         self.task_order
             .iter()
-            .map(|&each| self.blocks[each].count(&self.main.nest.loops[each].extent))
+            .map(|&axis| self.blocks[axis].count(&self.main.nest.loops[axis].extent))
             .product()
     }
 }
 
 /// Threads only cut parallel loops, into whole tiles, so their number changes no result.
-pub fn schedule(request: &Request, options: &Options) -> Kernel {
+pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let layout = Layout::new(request, options);
     let choice = search::best(&layout, request.rare);
     let sketches: Vec<_> =

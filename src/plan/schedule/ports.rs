@@ -2,7 +2,7 @@
 
 use super::{Pattern, Tile};
 use crate::{
-    nest::{Math, Op},
+    nest::{Math, Opcode},
     plan::target::Target,
     scalar::ElementType,
 };
@@ -26,8 +26,8 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub fn apply(&mut self, op: Op, ty: ElementType, count: f64, lanes: f64, target: &Target) {
-        use Op::*;
+    pub fn apply(&mut self, op: Opcode, ty: ElementType, count: f64, lanes: f64, target: &Target) {
+        use Opcode::*;
         match op {
             NegF | Bitcast => {}
             // Vectors have no product of bytes or of whole words, so it is built from others.
@@ -36,7 +36,7 @@ impl Ports {
                 self.logic += 3.5 * count;
             }
             AddF | SubF => self.adds += count,
-            MulF | MulI | DotPairs | Op::FMA => self.multiplies += count,
+            MulF | MulI | DotPairs | Opcode::FMA => self.multiplies += count,
             MaximumF | MinimumF | MaxNumF | MinNumF if target.is_x86() => {
                 self.compares += count;
                 self.multiplies += 2.0 * count;
@@ -127,12 +127,12 @@ fn is_instruction(function: Math) -> bool {
 }
 
 /// Cycles from an op's operands to its result.
-pub fn latency(op: Op) -> f64 {
+pub fn latency(op: Opcode) -> f64 {
     match op {
-        Op::FMA | Op::MaximumF | Op::MinimumF | Op::MaxNumF | Op::MinNumF => 4.0,
-        Op::AddF | Op::SubF | Op::MulF | Op::MulI => 3.0,
-        Op::DivF => 11.0,
-        Op::RaiseTo | Op::LowerTo | Op::CmpF(_) => 2.0,
+        Opcode::FMA | Opcode::MaximumF | Opcode::MinimumF | Opcode::MaxNumF | Opcode::MinNumF => 4.0,
+        Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::MulI => 3.0,
+        Opcode::DivF => 11.0,
+        Opcode::RaiseTo | Opcode::LowerTo | Opcode::CmpF(_) => 2.0,
         _ => 1.0,
     }
 }

@@ -3,7 +3,7 @@
 
 use super::{Block, Tiled};
 use crate::{
-    nest::{Nest, Op, Poly},
+    nest::{Nest, Opcode, Poly},
     plan::target::LINE_BYTES,
     scalar::ElementType,
 };
@@ -40,7 +40,7 @@ pub fn exceeds(count: &Poly, limit: i64) -> Poly {
 pub fn sums(nest: &Nest) -> Vec<usize> {
     let is_sum = |&index: &usize| {
         nest.body.ty(nest.reductions[index].next) == ElementType::F32
-            && nest.fold(index).is_some_and(|fold| fold.op == Op::AddF)
+            && nest.fold(index).is_some_and(|fold| fold.op == Opcode::AddF)
     };
     (0..nest.reductions.len()).filter(is_sum).collect()
 }
@@ -50,16 +50,16 @@ impl Runs {
     pub fn plan(tiled: &Tiled, blocks: &[Block], terms: &Poly, scratch: &mut Poly) -> Option<Self> {
         let (nest, sums, is_long) = (&tiled.nest, sums(&tiled.nest), exceeds(terms, LONG_SUM));
         let length = exceeds(terms, VERY_LONG_SUM) * (SHORTEST_RUN - RUN) + RUN;
-        let has_blocks = nest.reduction_loops().any(|each| blocks[each] != Block::Whole);
-        let span = |each: usize| match (nest.loops[each].reduces, tiled.tile.sizes[each]) {
-            (true, _) if tiled.tile.vector != Some(each) => 1.into(),
-            (false, size) if has_blocks => blocks[each].size(&nest.loops[each].extent).round_up(size),
+        let has_blocks = nest.reduction_loops().any(|axis| blocks[axis] != Block::Whole);
+        let span = |axis: usize| match (nest.loops[axis].reduces, tiled.tile.sizes[axis]) {
+            (true, _) if tiled.tile.vector != Some(axis) => 1.into(),
+            (false, size) if has_blocks => blocks[axis].size(&nest.loops[axis].extent).round_up(size),
             (_, size) => Poly::from(size),
         };
         let bytes = (0..nest.loops.len()).map(span).product::<Poly>()
             * (sums.len() * ElementType::F64.bytes()) as i64;
         let runs = Self { sums, is_long, length, bytes, offset: has_blocks.then(|| scratch.clone()) };
-        let steps = nest.reduction_loops().map(|each| tiled.steps(each, &nest.loops[each].extent));
+        let steps = nest.reduction_loops().map(|axis| tiled.steps(axis, &nest.loops[axis].extent));
         if runs.sums.is_empty()
             || runs.is_long == 0.into()
             || runs.surely_holds(&(steps.product::<Poly>() * tiled.terms_per_step()))
@@ -86,7 +86,7 @@ impl Tiled {
 
     /// How many terms an accumulator takes in one tile. Along the vector loop, each lane has its own.
     pub fn terms_per_step(&self) -> i64 {
-        let unrolled = self.nest.reduction_loops().filter(|&each| self.tile.vector != Some(each));
-        unrolled.map(|each| self.tile.sizes[each]).product()
+        let unrolled = self.nest.reduction_loops().filter(|&axis| self.tile.vector != Some(axis));
+        unrolled.map(|axis| self.tile.sizes[axis]).product()
     }
 }

@@ -3,13 +3,13 @@
 use super::{
     Tile,
     cost::Model,
-    folded_term,
     layout::{Layout, Stream},
     pack,
     tile::Choice,
+    unroll::unrollings,
 };
 use crate::{
-    nest::{Node, NodeId, Op},
+    nest::{NodeId, Opcode},
     plan::target::{Isa, LINE_BYTES},
 };
 use itertools::Itertools;
@@ -17,7 +17,6 @@ use std::cmp::Reverse;
 
 /// Bounds the code of one tile, which sets the compile time.
 const MAX_INSTANCES: i64 = 420;
-const MAX_WINDOW: i64 = 11;
 
 pub fn best(layout: &Layout, rare: bool) -> Choice {
     let loops = layout.extents.len();
@@ -31,7 +30,10 @@ pub fn best(layout: &Layout, rare: bool) -> Choice {
         seeds.push(Tile::scalar(loops));
     }
     let budget = if rare { 24 } else { MAX_INSTANCES };
-    let unrolled = seeds.iter().flat_map(|seed| unrollings(layout, seed, budget));
+    let unrolled = seeds.iter().flat_map(|seed| {
+        let fits = |tile: &Tile| tile.sizes == seed.sizes || instances(layout, tile) <= budget;
+        unrollings(layout, seed).into_iter().filter(move |(tile, _)| fits(tile))
+    });
     let tiles = unrolled.flat_map(|(tile, order)| {
         shapes(layout, &tile, budget).into_iter().map(move |tile| (tile, order.clone()))
     });
@@ -59,29 +61,29 @@ fn reads_every_other(layout: &Layout, tile: &Tile, packed: &[NodeId]) -> bool {
     layout.target.isa == Isa::Avx2
         && vectors.peek().is_some()
         && vectors.all(fits)
-        && !layout.nest.body.ops().any(|op| matches!(op, Op::Fault(_)))
+        && !layout.nest.body.ops().any(|op| matches!(op, Opcode::Fault(_)))
 }
 
 /// The loops along which something is contiguous or nearly so, and the longest parallel one.
 fn vector_loops(layout: &Layout) -> Vec<usize> {
-    let near = |&each: &usize| {
+    let near = |&axis: &usize| {
         layout.streams.iter().any(|stream| {
-            stream.steps[each].is_some_and(|step| step != 0 && step.unsigned_abs() <= 4 * stream.bytes as u64)
+            stream.steps[axis].is_some_and(|step| step != 0 && step.unsigned_abs() <= 4 * stream.bytes as u64)
         })
     };
     let parallel = layout.nest.parallel_loops();
-    let longest = parallel.clone().max_by_key(|&each| layout.extents[each]);
-    let innermost = parallel.clone().min_by_key(|&each| layout.first_store().distances[each]);
+    let longest = parallel.clone().max_by_key(|&axis| layout.extents[axis]);
+    let innermost = parallel.clone().min_by_key(|&axis| layout.first_store().distances[axis]);
     // Nothing beats rows that every operand holds in order, if they fill a few vectors.
-    let is_plain = |&each: &usize| {
-        let in_order = |stream: &Stream| [Some(0), Some(stream.bytes)].contains(&stream.steps[each]);
-        layout.nest.reductions.is_empty() && layout.extents[each] >= 24 && layout.streams.iter().all(in_order)
+    let is_plain = |&axis: &usize| {
+        let in_order = |stream: &Stream| [Some(0), Some(stream.bytes)].contains(&stream.steps[axis]);
+        layout.nest.reductions.is_empty() && layout.extents[axis] >= 24 && layout.streams.iter().all(in_order)
     };
     if let Some(row) = innermost.filter(is_plain) {
         return vec![row];
     }
     let reductions = layout.nest.reduction_loops().filter(|_| layout.combiners.is_some());
-    let fallback = reductions.clone().max_by_key(|&each| layout.extents[each]).filter(|_| longest.is_none());
+    let fallback = reductions.clone().max_by_key(|&axis| layout.extents[axis]).filter(|_| longest.is_none());
     innermost
         .into_iter()
         .chain(parallel.chain(reductions).filter(near))
@@ -93,87 +95,14 @@ fn vector_loops(layout: &Layout) -> Vec<usize> {
 
 /// As many lanes as a register has for the widest value that is kept or moved along this loop.
 fn lanes(layout: &Layout, vector: usize) -> i64 {
-    let kept = layout.nest.reductions.iter().map(|each| layout.nest.body.ty(each.next).bytes() as i64);
+    let kept =
+        layout.nest.reductions.iter().map(|reduction| layout.nest.body.ty(reduction.next).bytes() as i64);
     let moved =
         layout.streams.iter().filter(|stream| stream.distances[vector] != 0).map(|stream| stream.bytes);
     let computes_floats = layout.nest.body.ids().any(|id| layout.nest.body.ty(id).is_float());
     let widest = kept.chain(moved).fold(if computes_floats { 4 } else { 1 }, i64::max);
     let wanted = if layout.dynamic[vector] { u64::MAX >> 8 } else { layout.extents[vector] as u64 };
     (layout.target.vector_bytes() / widest).min(wanted.next_power_of_two() as i64)
-}
-
-/// The ways to unroll the reduction loops, each with its order of all loops.
-fn unrollings(layout: &Layout, seed: &Tile, budget: i64) -> Vec<(Tile, Vec<usize>)> {
-    let free = layout.combiners.is_some();
-    let nearest = |each: usize| {
-        layout.streams.iter().map(|stream| stream.distances[each]).filter(|&bytes| bytes > 0).min()
-    };
-    let mut reductions = layout.nest.reduction_loops().collect_vec();
-    if free {
-        reductions.sort_by_key(|&each| Reverse(nearest(each)));
-    }
-    let short = |&each: &usize| {
-        !layout.dynamic[each] && layout.extents[each] <= MAX_WINDOW && seed.vector != Some(each)
-    };
-    let whole = |each: usize| (each, layout.extents[each]);
-    // Where the order is fixed, only the innermost loops can be unrolled.
-    let windows = match free {
-        true => reductions.iter().copied().rev().filter(short).take(3).collect_vec(),
-        false => reductions.iter().copied().rev().take_while(short).take(2).collect_vec(),
-    };
-    let mut options = vec![Vec::new()];
-    options.extend(windows.iter().take(if free { 3 } else { 1 }).map(|&each| vec![whole(each)]));
-    if let [inner, outer, ..] = windows[..] {
-        options.push(vec![whole(outer), whole(inner)]);
-        options.extend(free.then(|| vec![whole(inner), whole(outer)]));
-    }
-    // Part of a long window is enough for its neighbours to share most loads.
-    let slides = |&each: &usize| {
-        let along = |stream: &Stream| {
-            layout
-                .nest
-                .parallel_loops()
-                .any(|other| stream.distances[other] == stream.distances[each] && seed.vector != Some(other))
-        };
-        layout.streams.iter().any(|stream| stream.distances[each] > 0 && along(stream))
-    };
-    let long = reductions.iter().copied().filter(|each| {
-        free && seed.vector != Some(*each) && layout.extents[*each] > if short(each) { 8 } else { 4 }
-    });
-    options.extend(long.filter(slides).map(|each| vec![(each, 4)]));
-    // A run along the innermost loop lets a load that is contiguous along it be transposed in registers.
-    if let (Some(&inner), Some(vector)) = (reductions.last(), seed.vector) {
-        let crosswise = layout.streams.iter().find(|stream| {
-            stream.steps[inner] == Some(stream.bytes) && stream.distances[vector] > 4 * stream.bytes
-        });
-        options
-            .extend(crosswise.map(|stream| vec![(inner, seed.run(stream.bytes).min(layout.extents[inner]))]));
-    }
-
-    let parallel =
-        layout.nest.parallel_loops().sorted_by_key(|&each| Reverse(layout.first_store().distances[each]));
-    let is_extremum = matches!(layout.combiners.as_deref(), Some([Op::MaximumF | Op::MinimumF]));
-    let term = folded_term(layout.nest).filter(|_| free);
-    let pools = term.is_some_and(|term| layout.sources(term).count() == 1 && is_pure(layout, term));
-    let build = |unrolled: Vec<(usize, i64)>| {
-        let across = seed.vector.filter(|&vector| layout.nest.loops[vector].reduces);
-        let folds = pools && unrolled.len() > 1 || term.is_some() && is_extremum && !unrolled.is_empty();
-        let mut tile = Tile { shares_partials: folds && across.is_none(), ..seed.clone() };
-        unrolled.iter().for_each(|&(each, size)| tile.sizes[each] = size);
-        let inner = unrolled.iter().map(|pair| pair.0).chain(across).collect_vec();
-        let outer = reductions.iter().copied().filter(|each| !inner.contains(each));
-        (tile, parallel.clone().chain(outer).chain(inner.iter().copied()).collect())
-    };
-    options
-        .into_iter()
-        .map(build)
-        .filter(|(tile, _)| tile.sizes == seed.sizes || instances(layout, tile) <= budget)
-        .collect()
-}
-
-/// Whether the term is a function of loaded values alone.
-fn is_pure(layout: &Layout, term: NodeId) -> bool {
-    layout.nest.body.gather(|node| matches!(node, Node::Index(_)).into())[term] == 0
 }
 
 fn instances(layout: &Layout, tile: &Tile) -> i64 {
@@ -196,9 +125,9 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
             wide.push(resized(base, vector, copies * base.lanes));
         }
     }
-    let others = layout.nest.parallel_loops().filter(|&each| base.vector != Some(each));
+    let others = layout.nest.parallel_loops().filter(|&axis| base.vector != Some(axis));
     let mut tiles = wide.clone();
-    for other in others.clone().sorted_by_key(|&each| Reverse(layout.extents[each].min(8))).take(5) {
+    for other in others.clone().sorted_by_key(|&axis| Reverse(layout.extents[axis].min(8))).take(5) {
         let crosswise = layout.streams.iter().find(|stream| stream.steps[other] == Some(stream.bytes));
         let (run, line) =
             crosswise.map_or((0, 0), |stream| (base.run(stream.bytes), LINE_BYTES / stream.bytes));
@@ -240,8 +169,8 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     tiles
 }
 
-fn resized(tile: &Tile, index: usize, size: i64) -> Tile {
+fn resized(tile: &Tile, axis: usize, size: i64) -> Tile {
     let mut tile = tile.clone();
-    tile.sizes[index] = size;
+    tile.sizes[axis] = size;
     tile
 }

@@ -1,6 +1,6 @@
 //! The register tile: the part of a nest that becomes straight-line vector code.
 
-use crate::nest::{LoopSet, Nest, Node, NodeId, Op};
+use crate::nest::{LoopSet, Nest, Node, NodeId, Opcode};
 use itertools::Itertools;
 
 #[derive(Clone, Debug)]
@@ -51,12 +51,12 @@ impl Tile {
     }
 
     /// How many iterations of a loop one instruction covers.
-    pub fn stride(&self, index: usize) -> i64 {
-        if self.vector == Some(index) { self.lanes } else { 1 }
+    pub fn stride(&self, axis: usize) -> i64 {
+        if self.vector == Some(axis) { self.lanes } else { 1 }
     }
 
     pub fn is_vector(&self, loops: LoopSet) -> bool {
-        self.vector.is_some_and(|vector| loops >> vector & 1 == 1)
+        self.vector.is_some_and(|vector| loops.contains(vector))
     }
 
     /// `step` gives the bytes between iterations of a loop, where they are constant.
@@ -69,8 +69,8 @@ impl Tile {
                 Pattern::Strided(step / bytes)
             }
             _ => (0..self.sizes.len())
-                .filter(|&each| self.sizes[each] > 1 && step(each) == Some(bytes))
-                .max_by_key(|&each| self.sizes[each])
+                .filter(|&axis| self.sizes[axis] > 1 && step(axis) == Some(bytes))
+                .max_by_key(|&axis| self.sizes[axis])
                 .map_or(Pattern::Scattered, |along| {
                     let fills_gaps = self.sizes[along] <= self.run(bytes).min(4)
                         && step(vector) == Some(self.sizes[along] * bytes);
@@ -107,7 +107,7 @@ pub struct Tiled {
     pub tile: Tile,
     pub dependences: Vec<LoopSet>,
     /// How to join partial results, if the order of the reductions is free.
-    pub combiners: Option<Vec<Op>>,
+    pub combiners: Option<Vec<Opcode>>,
 }
 
 impl Tiled {
@@ -116,7 +116,7 @@ impl Tiled {
     }
 
     pub fn parallel_order(&self) -> &[usize] {
-        &self.order[..self.order.partition_point(|&each| !self.nest.loops[each].reduces)]
+        &self.order[..self.order.partition_point(|&axis| !self.nest.loops[axis].reduces)]
     }
 
     pub fn reduction_order(&self) -> &[usize] {

@@ -30,7 +30,7 @@ impl Model<'_> {
     pub(super) fn surplus_rows(&self) -> f64 {
         let layout = self.layout;
         let is_shared =
-            |stream: &&Stream| layout.nest.parallel_loops().any(|each| stream.distances[each] == 0);
+            |stream: &&Stream| layout.nest.parallel_loops().any(|axis| stream.distances[axis] == 0);
         let direct = layout.streams.iter().filter(is_shared).filter(|stream| {
             stream.is_load && layout.in_step[stream.node] && !layout.feeds(stream, self.packed)
         });
@@ -41,24 +41,24 @@ impl Model<'_> {
                     .iter()
                     .copied()
                     .zip(self.tile.sizes.iter().copied())
-                    .filter(|each| each.0 >= FAR_BYTES),
+                    .filter(|pair| pair.0 >= FAR_BYTES),
             )
         });
         (rows.sum::<f64>() - WAYS).max(0.0)
     }
 
     /// The tile, with the whole of each short reduction loop.
-    fn reach(&self, index: usize) -> i64 {
-        let is_window = self.layout.nest.loops[index].reduces && self.layout.extents[index] <= 16;
-        if is_window { self.layout.extents[index] } else { self.tile.sizes[index] }
+    fn reach(&self, axis: usize) -> i64 {
+        let is_window = self.layout.nest.loops[axis].reduces && self.layout.extents[axis] <= 16;
+        if is_window { self.layout.extents[axis] } else { self.tile.sizes[axis] }
     }
 
     /// How many distant places the stream works on at once.
     fn rows(&self, stream: &Stream) -> f64 {
         distinct(
             (0..self.order.len())
-                .map(|each| (stream.distances[each], self.reach(each)))
-                .filter(|each| each.0 >= FAR_BYTES),
+                .map(|axis| (stream.distances[axis], self.reach(axis)))
+                .filter(|pair| pair.0 >= FAR_BYTES),
         )
     }
 
@@ -66,15 +66,15 @@ impl Model<'_> {
     fn disorder(&self, stream: &Stream) -> f64 {
         let (layout, sizes) = (self.layout, &self.tile.sizes);
         let advances =
-            |&&each: &&usize| layout.extents[each] > self.reach(each) && stream.distances[each] != 0;
+            |&&axis: &&usize| layout.extents[axis] > self.reach(axis) && stream.distances[axis] != 0;
         let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
         let (advance, run) = (stream.distances[inner] * sizes[inner], self.run(stream, sizes));
 
         let jumps = advance >= FAR_BYTES && advance > run && !layout.nest.loops[inner].reduces;
         // The tile is ahead of the sweep: its first pass takes all the misses, and the others none.
-        let leaps = |each: usize| {
+        let leaps = |axis: usize| {
             let between = LINE_BYTES.max(run + 1)..FAR_BYTES;
-            sizes[each] > 2 && !layout.nest.loops[each].reduces && between.contains(&stream.distances[each])
+            sizes[axis] > 2 && !layout.nest.loops[axis].reduces && between.contains(&stream.distances[axis])
         };
         let faults = [
             (jumps, if advance % FAR_BYTES == 0 { 3.0 } else { 0.3 }),
@@ -89,50 +89,50 @@ impl Model<'_> {
 
     /// Whether the tile's rows fall into one set of the cache, and push each other out before they are used up.
     fn is_evicted(&self, stream: &Stream, sizes: &[i64]) -> bool {
-        let loops = (0..sizes.len()).map(|each| (stream.distances[each], sizes[each]));
-        distinct(loops.filter(|each| each.0 % (2 * FAR_BYTES) == 0)) >= WAYS
+        let loops = (0..sizes.len()).map(|axis| (stream.distances[axis], sizes[axis]));
+        distinct(loops.filter(|pair| pair.0 % (2 * FAR_BYTES) == 0)) >= WAYS
             && self.run(stream, sizes) < LINE_BYTES
     }
 
     /// Whether the next tile reads the same part of the stream, and finds it in the first-level cache.
     fn stays_near(&self, stream: &Stream) -> bool {
         let (layout, sizes) = (self.layout, &self.tile.sizes);
-        let reduces = |each: usize| layout.nest.loops[each].reduces;
-        let next = self.order.iter().rfind(|&&each| !reduces(each) && layout.extents[each] > sizes[each]);
-        let read = (0..sizes.len()).map(|each| {
-            (stream.distances[each], if reduces(each) { layout.extents[each] } else { sizes[each] })
+        let reduces = |axis: usize| layout.nest.loops[axis].reduces;
+        let next = self.order.iter().rfind(|&&axis| !reduces(axis) && layout.extents[axis] > sizes[axis]);
+        let read = (0..sizes.len()).map(|axis| {
+            (stream.distances[axis], if reduces(axis) { layout.extents[axis] } else { sizes[axis] })
         });
-        next.is_some_and(|&each| stream.distances[each] == 0)
+        next.is_some_and(|&axis| stream.distances[axis] == 0)
             && distinct(read) * stream.bytes as f64 <= layout.target.l1_bytes as f64 / 2.0
     }
 
     /// Whether one tile's reduction touches more of the stream's lines than the first-level cache holds.
     fn outruns_l1(&self, stream: &Stream, lines_per_step: f64) -> bool {
         let layout = self.layout;
-        let steps = layout.nest.reduction_loops().filter(|&each| stream.distances[each] >= LINE_BYTES);
-        let steps: f64 = steps.map(|each| (layout.extents[each] / self.tile.sizes[each]) as f64).product();
+        let steps = layout.nest.reduction_loops().filter(|&axis| stream.distances[axis] >= LINE_BYTES);
+        let steps: f64 = steps.map(|axis| (layout.extents[axis] / self.tile.sizes[axis]) as f64).product();
         steps * lines_per_step * LINE_BYTES as f64 > layout.target.l1_bytes as f64
     }
 
     /// The bytes of one row of the tile.
     fn run(&self, stream: &Stream, sizes: &[i64]) -> i64 {
-        let near = (0..sizes.len()).filter(|&each| stream.distances[each] < LINE_BYTES);
-        near.map(|each| stream.distances[each] * (sizes[each] - 1)).sum::<i64>() + stream.bytes
+        let near = (0..sizes.len()).filter(|&axis| stream.distances[axis] < LINE_BYTES);
+        near.map(|axis| stream.distances[axis] * (sizes[axis] - 1)).sum::<i64>() + stream.bytes
     }
 
     /// Cycles to bring into the first-level cache the lines that one step, or one tile, is the first to touch.
     pub(super) fn transfer(&self, stream: &Stream, sizes: &[i64]) -> f64 {
         let layout = self.layout;
         let in_step = stream.is_load && layout.in_step[stream.node];
-        let advances = |&&each: &&usize| {
-            layout.extents[each] > sizes[each] && (in_step || !layout.nest.loops[each].reduces)
+        let advances = |&&axis: &&usize| {
+            layout.extents[axis] > sizes[axis] && (in_step || !layout.nest.loops[axis].reduces)
         };
         let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
         if layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 {
             return 0.0;
         }
-        let loops = (0..sizes.len()).map(|each| (stream.distances[each], sizes[each]));
-        let rows = distinct(loops.filter(|each| each.0 >= LINE_BYTES));
+        let loops = (0..sizes.len()).map(|axis| (stream.distances[axis], sizes[axis]));
+        let rows = distinct(loops.filter(|pair| pair.0 >= LINE_BYTES));
         let (advance, run) = (stream.distances[inner] * sizes[inner], self.run(stream, sizes));
         let lines = rows * (run as f64 / LINE_BYTES as f64).ceil();
         let streamed = self.tile.vector.is_some_and(|vector| layout.crosses_rows(stream, vector));

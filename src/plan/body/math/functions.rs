@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     nest::{
-        Math, Op,
+        Math, Opcode,
         predicate::{FLOAT_EQUAL, FLOAT_GREATER, FLOAT_LESS},
     },
     scalar::ElementType,
@@ -42,8 +42,8 @@ pub fn exp<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let sign = Sign::of(x);
     // A negation goes into the constants; `x`, `n` and `r` below then have the opposite sign.
     let (x, direction, [raise, lower]) = match x.applied() {
-        Some((Op::NegF, operands)) => (operands[0], -1.0, [Op::LowerTo, Op::RaiseTo]),
-        _ => (x, 1.0, [Op::RaiseTo, Op::LowerTo]),
+        Some((Opcode::NegF, operands)) => (operands[0], -1.0, [Opcode::LowerTo, Opcode::RaiseTo]),
+        _ => (x, 1.0, [Opcode::RaiseTo, Opcode::LowerTo]),
     };
     let x = if sign == Some(Sign::Positive) { x } else { x.with(raise, table.lowest * direction) };
     let x = if sign == Some(Sign::Negative) { x } else { x.with(lower, table.highest * direction) };
@@ -63,7 +63,7 @@ pub fn exp<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
         return (flat.bits() + exponent).float() * factor(table.steep, -bias);
     }
     let least = 1 << tables.mantissa_bits;
-    let (normal, rest) = (exponent.with(Op::MaxSI, least), exponent.with(Op::MinSI, least));
+    let (normal, rest) = (exponent.with(Opcode::MaxSI, least), exponent.with(Opcode::MinSI, least));
     let steep = factor(table.steep, tables.exponent_bias - bias - 1);
     flat * normal.float() * (steep.bits() + rest).float()
 }
@@ -106,7 +106,7 @@ fn with_log_limits<'a, 'body>(x: Value<'a, 'body>, log: Value<'a, 'body>) -> Val
 /// Nothing cancels near zero, where `n` is 0.
 pub fn tanh<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let tables @ Tables { tanh: table, .. } = Tables::of(x);
-    let a = x.math(Math::AbsF).with(Op::LowerTo, table.limit);
+    let a = x.math(Math::AbsF).with(Opcode::LowerTo, table.limit);
     let rounder = tables.rounder(tables.exponent_bias - 1);
     let rounded = a.mul_add(2.0 * LOG2_E, rounder);
     let r = (rounded - rounder).mul_add(-LN_2 / 2.0, a);
@@ -119,7 +119,7 @@ pub fn tanh<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
 
 pub fn erf<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let table = &Tables::of(x).erf;
-    let a = x.math(Math::AbsF).with(Op::LowerTo, table.limit);
+    let a = x.math(Math::AbsF).with(Opcode::LowerTo, table.limit);
     let near = a.mul_add((a * a).polynomial(table.near), a);
     let root = (a - table.split).polynomial(table.far);
     let square = root * root;
@@ -139,10 +139,10 @@ pub fn pow<'a, 'body>(x: Value<'a, 'body>, y: Value<'a, 'body>) -> Option<Value<
 /// `exp(y log|x|)` loses up to seven bits, which `f64` has to spare.
 fn pow_through_f64<'a, 'body>(x: Value<'a, 'body>, y: Value<'a, 'body>) -> Value<'a, 'body> {
     let a = x.math(Math::AbsF);
-    let [base, exponent] = [a, y].map(|value| value.cast(Op::ExtF, ElementType::F64));
+    let [base, exponent] = [a, y].map(|value| value.cast(Opcode::ExtF, ElementType::F64));
     let rounder = base.constant(tables::F64.rounder(tables::F64.exponent_bias));
     let log = with_log_limits(base, log_of_normal(base, rounder));
-    let magnitude = exp(exponent * log).cast(Op::TruncF, ElementType::F32);
+    let magnitude = exp(exponent * log).cast(Opcode::TruncF, ElementType::F32);
     let magnitude = magnitude.unless(y.with(FLOAT_EQUAL, 0.0) | a.with(FLOAT_EQUAL, 1.0), 1.0);
 
     let is_whole = |value: Value<'a, 'body>| value.with(FLOAT_EQUAL, value.math(Math::Trunc));

@@ -7,7 +7,7 @@ mod tables;
 mod value;
 
 use crate::{
-    nest::{Body, Math, Nest, Node, NodeId, Op},
+    nest::{Body, Math, Nest, Node, NodeId, Opcode},
     plan::target::Target,
     scalar::ElementType,
 };
@@ -19,7 +19,7 @@ pub fn approximated(nest: &Nest, target: &Target) -> Nest {
     let nest = nest.rewrite(&mut |body, node, ty| {
         let replacement = match (&node, ty) {
             // The error bounds count on a multiply-add that rounds once.
-            (Node::Apply(Op::Math(function), operands), ElementType::F32 | ElementType::F64)
+            (Node::Apply(Opcode::Math(function), operands), ElementType::F32 | ElementType::F64)
                 if target.has_fma() =>
             {
                 expanded(body, *function, operands)
@@ -29,7 +29,7 @@ pub fn approximated(nest: &Nest, target: &Target) -> Nest {
         replacement.unwrap_or_else(|| body.add(node, ty))
     });
     nest.rewrite(&mut |body, node, ty| match &node {
-        Node::Apply(Op::NotPositive, operands) => operands[0],
+        Node::Apply(Opcode::NotPositive, operands) => operands[0],
         _ => body.add(node, ty),
     })
 }

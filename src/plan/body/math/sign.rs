@@ -1,7 +1,7 @@
 //! The sign that an expression has for any input.
 
 use super::value::Value;
-use crate::nest::{Math, Op};
+use crate::nest::{Math, Opcode};
 use std::ops::{Mul, Neg};
 
 /// A zero of either sign, and NaN, count as having both.
@@ -47,16 +47,16 @@ fn sign(value: Value, depth: u32) -> Option<Sign> {
         (term.as_constant() == Some(0.0) || sign(term, depth)? == first).then_some(first)
     };
     match op {
-        Op::Math(Math::AbsF | Math::Sqrt) => Some(Sign::Positive),
-        Op::NotPositive => Some(Sign::Negative),
-        Op::ExtF | Op::TruncF => of(0),
-        Op::NegF => Some(-of(0)?),
-        Op::MulF => product(operands[0], operands[1], depth),
+        Opcode::Math(Math::AbsF | Math::Sqrt) => Some(Sign::Positive),
+        Opcode::NotPositive => Some(Sign::Negative),
+        Opcode::ExtF | Opcode::TruncF => of(0),
+        Opcode::NegF => Some(-of(0)?),
+        Opcode::MulF => product(operands[0], operands[1], depth),
         // Any other divisor may be the zero of the other sign.
-        Op::DivF if operands[1].as_constant().is_some() => Some(of(0)? * of(1)?),
-        Op::AddF => plus(of(0)?, operands[1]),
-        Op::SubF => plus(-of(1)?, operands[0]),
-        Op::FMA => plus(product(operands[0], operands[1], depth)?, operands[2]),
+        Opcode::DivF if operands[1].as_constant().is_some() => Some(of(0)? * of(1)?),
+        Opcode::AddF => plus(of(0)?, operands[1]),
+        Opcode::SubF => plus(-of(1)?, operands[0]),
+        Opcode::FMA => plus(product(operands[0], operands[1], depth)?, operands[2]),
         _ => None,
     }
 }
@@ -69,8 +69,8 @@ fn product(lhs: Value, rhs: Value, depth: u32) -> Option<Sign> {
 /// Splits off the sign of a constant factor, so that `(-0.5 * d) * d` shows as a square.
 fn as_multiple<'a, 'body>(value: Value<'a, 'body>) -> (Sign, Value<'a, 'body>) {
     let split = value.applied().and_then(|(op, operands)| match op {
-        Op::NegF => Some((Sign::Negative, operands[0])),
-        Op::MulF => (0..2).find_map(|place| Some((sign(operands[place], 0)?, operands[1 - place]))),
+        Opcode::NegF => Some((Sign::Negative, operands[0])),
+        Opcode::MulF => (0..2).find_map(|place| Some((sign(operands[place], 0)?, operands[1 - place]))),
         _ => None,
     });
     split.unwrap_or((Sign::Positive, value))

@@ -1,7 +1,7 @@
 //! Nodes with operators, so that an algorithm reads as its formula.
 
 use crate::{
-    nest::{Body, Math, NodeId, Op},
+    nest::{Body, Math, NodeId, Opcode},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -18,24 +18,24 @@ pub struct Value<'a, 'body> {
 }
 
 /// A value, or a constant that takes the type of the value that it meets.
-pub trait Operand {
+pub trait IntoValue {
     fn beside(self, other: Value) -> NodeId;
 }
 
-impl Operand for Value<'_, '_> {
+impl IntoValue for Value<'_, '_> {
     fn beside(self, _: Value) -> NodeId {
         self.id
     }
 }
 
-impl Operand for f64 {
+impl IntoValue for f64 {
     fn beside(self, other: Value) -> NodeId {
         let ty = other.ty();
         other.body.borrow_mut().float(self, ty)
     }
 }
 
-impl Operand for i64 {
+impl IntoValue for i64 {
     fn beside(self, other: Value) -> NodeId {
         let ty = other.ty();
         other.body.borrow_mut().int(self, ty)
@@ -51,7 +51,7 @@ impl<'a, 'body> Value<'a, 'body> {
         self.body.borrow().ty(self.id)
     }
 
-    pub fn applied(self) -> Option<(Op, Vec<Self>)> {
+    pub fn applied(self) -> Option<(Opcode, Vec<Self>)> {
         let body = self.body.borrow();
         let (op, operands) = body.applied(self.id)?;
         Some((op, operands.iter().map(|&id| Self { id, ..self }).collect()))
@@ -62,42 +62,42 @@ impl<'a, 'body> Value<'a, 'body> {
     }
 
     /// A constant of the same type.
-    pub fn constant(self, value: impl Operand) -> Self {
+    pub fn constant(self, value: impl IntoValue) -> Self {
         Self { id: value.beside(self), ..self }
     }
 
-    fn apply(self, op: Op, operands: &[NodeId]) -> Self {
+    fn apply(self, op: Opcode, operands: &[NodeId]) -> Self {
         Self { id: self.body.borrow_mut().apply(op, operands), ..self }
     }
 
     pub fn math(self, function: Math) -> Self {
-        self.apply(Op::Math(function), &[self.id])
+        self.apply(Opcode::Math(function), &[self.id])
     }
 
-    pub fn with(self, op: Op, other: impl Operand) -> Self {
+    pub fn with(self, op: Opcode, other: impl IntoValue) -> Self {
         self.apply(op, &[self.id, other.beside(self)])
     }
 
-    pub fn cast(self, op: Op, ty: ElementType) -> Self {
+    pub fn cast(self, op: Opcode, ty: ElementType) -> Self {
         Self { id: self.body.borrow_mut().cast(op, self.id, ty), ..self }
     }
 
     pub fn bits(self) -> Self {
-        self.cast(Op::Bitcast, ElementType::Int(self.ty().bits()))
+        self.cast(Opcode::Bitcast, ElementType::Int(self.ty().bits()))
     }
 
     /// The float that has these bits.
     pub fn float(self) -> Self {
-        self.cast(Op::Bitcast, if self.ty().bits() == 32 { ElementType::F32 } else { ElementType::F64 })
+        self.cast(Opcode::Bitcast, if self.ty().bits() == 32 { ElementType::F32 } else { ElementType::F64 })
     }
 
     /// `self * factor + term`, rounded once.
-    pub fn mul_add(self, factor: impl Operand, term: impl Operand) -> Self {
+    pub fn mul_add(self, factor: impl IntoValue, term: impl IntoValue) -> Self {
         let factor = self.constant(factor);
         if factor.as_constant() == Some(1.0) {
             return self + term;
         }
-        self.apply(Op::FMA, &[self.id, factor.id, term.beside(self)])
+        self.apply(Opcode::FMA, &[self.id, factor.id, term.beside(self)])
     }
 
     /// Horner's rule, with the constant term first. A long chain is split in two, which run side by side.
@@ -114,8 +114,8 @@ impl<'a, 'body> Value<'a, 'body> {
     }
 
     /// `other` where `condition` holds, and `self` elsewhere.
-    pub fn unless(self, condition: Self, other: impl Operand) -> Self {
-        self.apply(Op::Select, &[condition.id, other.beside(self), self.id])
+    pub fn unless(self, condition: Self, other: impl IntoValue) -> Self {
+        self.apply(Opcode::Select, &[condition.id, other.beside(self), self.id])
     }
 
     /// `copysign`, for a value whose own sign bit is clear.
@@ -128,17 +128,17 @@ impl ops::Neg for Value<'_, '_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.apply(Op::NegF, &[self.id])
+        self.apply(Opcode::NegF, &[self.id])
     }
 }
 
 macro_rules! operator {
     ($name:ident, $method:ident, $on_floats:ident, $on_integers:ident) => {
-        impl<T: Operand> ops::$name<T> for Value<'_, '_> {
+        impl<T: IntoValue> ops::$name<T> for Value<'_, '_> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
-                self.with(if self.ty().is_float() { Op::$on_floats } else { Op::$on_integers }, other)
+                self.with(if self.ty().is_float() { Opcode::$on_floats } else { Opcode::$on_integers }, other)
             }
         }
     };

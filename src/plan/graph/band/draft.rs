@@ -1,7 +1,7 @@
 //! A possible group of stages, and the rewrite that makes it real.
 
 use crate::{
-    nest::{Access, Buffer, BufferId, Graph, Nest, Op, Poly, Stage},
+    nest::{Access, Buffer, BufferId, Graph, Nest, Opcode, Poly, Stage},
     plan::graph::inline::covers,
 };
 use itertools::Itertools;
@@ -80,8 +80,8 @@ impl Draft {
             access.buffer =
                 in_result.filter(|pair| pair.0 == access.buffer).map_or(access.buffer, |pair| pair.1);
             for (reach, cut) in self.buffers.get(&access.buffer).into_iter().flatten().zip(&cuts) {
-                access.indices[reach.axis] =
-                    &access.indices[reach.axis] - &cut.first * reach.scale - reach.low;
+                access.indices_mut()[reach.axis] =
+                    &access.indices()[reach.axis] - &cut.first * reach.scale - reach.low;
             }
             access
         };
@@ -101,7 +101,7 @@ impl Draft {
     fn computed_in_result(&self, graph: &Graph) -> Option<(BufferId, BufferId)> {
         let stages = || self.stages.keys().map(|&stage| &graph.stages[stage]);
         let last = &stages().next_back()?.nest;
-        let Access { buffer: result, indices } = &last.stores[0].access;
+        let (result, indices) = (&last.stores[0].access.buffer, last.stores[0].access.indices());
         let is_free =
             !graph.buffers[*result].is_constant && !stages().flat_map(Stage::reads).contains(result);
         let fits = |&(&buffer, reaches): &(&BufferId, &Vec<Reach>)| {
@@ -110,9 +110,9 @@ impl Draft {
             let mut writers = stages().filter(|stage| stage.writes().contains(&buffer));
             (part.element, &part.shape, &part.strides) == (whole.element, &whole.shape, &whole.strides)
                 && reaches.iter().all(|reach| (reach.scale, reach.low, reach.halo) == (1, 0, 0))
-                && reads.next().is_some_and(|load| load.1.indices == *indices)
+                && reads.next().is_some_and(|load| load.1.indices() == indices)
                 && reads.next().is_none()
-                && writers.all(|stage| stage.nest.body.ops().any(|op| matches!(op, Op::Math(_))))
+                && writers.all(|stage| stage.nest.body.ops().any(|op| matches!(op, Opcode::Math(_))))
         };
         let updates = is_free && last.reductions.is_empty() && covers(graph, last, *result);
         self.buffers.iter().find(fits).filter(|_| updates).map(|(&buffer, _)| (buffer, *result))

@@ -49,14 +49,14 @@ impl Search<'_> {
     fn best(&self, root: usize) -> Option<(Draft, i64)> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
         let outer =
-            nest.stores[0].access.indices.iter().filter_map(|index| (index - index.offset()).as_loop());
+            nest.stores[0].access.indices().iter().filter_map(|index| (index - index.offset()).as_loop());
         let outer =
-            outer.unique().filter(|&each| nest.loops[each].extent != 1.into()).take(MAX_DEPTH).collect_vec();
+            outer.unique().filter(|&axis| nest.loops[axis].extent != 1.into()).take(MAX_DEPTH).collect_vec();
         let (mut best, mut most) = (None, 0.0);
         for depth in 1..=outer.len() {
             let reaches =
                 outer[..depth].iter().map(|&axis| Reach { axis, scale: 1, low: 0, halo: 0 }).collect();
-            let extents = outer[..depth].iter().map(|&each| nest.loops[each].extent.clone()).collect();
+            let extents = outer[..depth].iter().map(|&axis| nest.loops[axis].extent.clone()).collect();
             let mut draft = Draft { extents, stages: [(root, reaches)].into(), buffers: BTreeMap::new() };
             while self.grow(&mut draft) {
                 let (size, saving) = saving::best_size(self.graph, &draft, self.target);
@@ -112,7 +112,7 @@ impl Search<'_> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[stage] else { return None };
         let [store] = &nest.stores[..] else { return None };
         let of_loop = |reach: &Reach| {
-            let index = &store.access.indices[reach.axis];
+            let index = &store.access.indices()[reach.axis];
             Some(Reach {
                 axis: (index - index.offset()).as_loop()?,
                 low: reach.low - index.offset(),
@@ -125,7 +125,7 @@ impl Search<'_> {
 
 /// The part of a buffer that an access reads while the nest runs over `band`.
 fn reach(nest: &Nest, access: &Access, band: Reach) -> Option<Reach> {
-    let moving = access.indices.iter().enumerate().filter(|(_, index)| index.varies(band.axis));
+    let moving = access.indices().iter().enumerate().filter(|(_, index)| index.varies(band.axis));
     let (axis, index) = moving.exactly_one().ok()?;
     let step = index.step(band.axis)?.constant().filter(|&step| step > 0)?;
     let (low, high) = (index - Poly::of_loop(band.axis) * step).bounds(&nest.extents())?;

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Reach};
 use crate::{
-    nest::{Graph, Nest, Op, Poly},
+    nest::{Graph, Nest, Opcode, Poly},
     plan::target::Target,
 };
 use itertools::Itertools;
@@ -39,7 +39,7 @@ struct Workload {
 
 /// Before a nest is scheduled: an op on a vector of eight takes most of a cycle, a store a whole one.
 fn rough_cycles(graph: &Graph, nest: &Nest) -> f64 {
-    let weight = |op| if matches!(op, Op::Math(_) | Op::DivF) { 3.0 } else { 0.3 };
+    let weight = |op| if matches!(op, Opcode::Math(_) | Opcode::DivF) { 3.0 } else { 0.3 };
     let computing = graph.estimate(&nest.iterations()) as f64 * nest.body.ops().map(weight).sum::<f64>();
     (computing + graph.estimate(&nest.outputs()) as f64 * 1.5) / 8.0
 }
@@ -59,15 +59,15 @@ impl Workload {
             load.cycles += cycles;
             load.repeated_cycles += cycles * (halos - 1.0);
             load.thin_cycles += cycles * ((band.halo + 1 - band.scale).max(0) as f64 / band.scale as f64);
-            for (_, access) in nest.accesses().unique_by(|each| each.1.buffer) {
+            for (_, access) in nest.accesses().unique_by(|pair| pair.1.buffer) {
                 let bytes = estimate(&graph.buffers[access.buffer].bytes());
-                let moves = |reach: &Reach| access.loops() >> reach.axis & 1 == 1;
+                let moves = |reach: &Reach| access.loops().contains(reach.axis);
                 if !moves(&band) {
                     let cuts = reaches.iter().zip(&draft.extents).filter(|pair| moves(pair.0));
                     load.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
-                    let sharing = nest.parallel_loops().filter(|&each| access.loops() >> each & 1 == 0);
-                    let sharing = sharing.filter(|&each| reaches.iter().all(|reach| reach.axis != each));
-                    let sharing: f64 = sharing.map(|each| estimate(&nest.loops[each].extent)).product();
+                    let sharing = nest.parallel_loops().filter(|&axis| !access.loops().contains(axis));
+                    let sharing = sharing.filter(|&axis| reaches.iter().all(|reach| reach.axis != axis));
+                    let sharing: f64 = sharing.map(|axis| estimate(&nest.loops[axis].extent)).product();
                     load.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
                 } else if touched.contains(&access.buffer) {
                     load.shared_bytes += bytes;

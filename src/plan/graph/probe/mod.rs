@@ -7,7 +7,7 @@ mod proof;
 
 use crate::{
     nest::{
-        Access, Body, BufferId, Graph, Guard, Loop, Nest, Node, NodeId, Op, Poly, Reduction, Stage, Store,
+        Access, Body, BufferId, Graph, Guard, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Stage, Store,
     },
     plan::folded_term,
     scalar::ElementType,
@@ -61,10 +61,10 @@ fn worth_a_test(graph: &Graph, nest: &Nest) -> Option<Vec<Proven>> {
     if body.ids().len() > MAX_NODES || folded_term(nest).is_some_and(|term| body.loaded(term).is_some()) {
         return None;
     }
-    let in_step = body.needed_by(nest.reductions.iter().map(|each| each.next));
+    let in_step = body.needed_by(nest.next_values());
     let extrema = body.ids().filter(|&id| in_step[id]).filter_map(|id| match body.applied(id)? {
         // A clamp by a constant needs no test.
-        (Op::MaximumF | Op::MinimumF, &[a, b]) if body.constant(a).or(body.constant(b)).is_none() => {
+        (Opcode::MaximumF | Opcode::MinimumF, &[a, b]) if body.constant(a).or(body.constant(b)).is_none() => {
             Some((id, a, b))
         }
         _ => None,
@@ -86,20 +86,20 @@ fn worth_a_test(graph: &Graph, nest: &Nest) -> Option<Vec<Proven>> {
 fn add_up(graph: &mut Graph, (buffer, test): Term, ty: ElementType, so_far: Option<BufferId>) -> Nest {
     let loops = graph.buffers[buffer].shape.iter().map(Loop::reduction).collect_vec();
     let mut body = Body::default();
-    let init = so_far.map_or(Node::Const(0), |buffer| Node::Load(Access { buffer, indices: Vec::new() }));
+    let init = so_far.map_or(Node::Const(0), |buffer| Node::Load(Access::at_indices(buffer, Vec::new())));
     let init = body.add(init, ty);
     let sum = body.add(Node::Accumulator(0), ty);
-    let element = Access { buffer, indices: (0..loops.len()).map(Poly::of_loop).collect() };
+    let element = Access::at_indices(buffer, (0..loops.len()).map(Poly::of_loop).collect());
     let element = body.add(Node::Load(element), graph.buffers[buffer].element);
-    let mut term = body.cast(Op::ExtF, element, ty);
+    let mut term = body.cast(Opcode::ExtF, element, ty);
     if let Test::Scaled(exponent) = test {
         for factor in [2f64.powi(exponent), 0.0] {
             let factor = body.float(factor, ty);
-            term = body.apply(Op::MulF, &[term, factor]);
+            term = body.apply(Opcode::MulF, &[term, factor]);
         }
     }
-    let next = body.apply(if test == Test::Subtracted { Op::SubF } else { Op::AddF }, &[sum, term]);
-    let access = Access { buffer: graph.add_temporary(ty, Vec::new()), indices: Vec::new() };
+    let next = body.apply(if test == Test::Subtracted { Opcode::SubF } else { Opcode::AddF }, &[sum, term]);
+    let access = Access::at_indices(graph.add_temporary(ty, Vec::new()), Vec::new());
     Nest {
         loops,
         body,
@@ -115,7 +115,7 @@ fn ignoring_nan(nest: &Nest, extrema: &[Proven]) -> Nest {
             if nest.body.node(id).operands() != proven.operands {
                 operands.reverse();
             }
-            body.apply(if op == Op::MaximumF { Op::RaiseTo } else { Op::LowerTo }, &operands)
+            body.apply(if op == Opcode::MaximumF { Opcode::RaiseTo } else { Opcode::LowerTo }, &operands)
         }
         (_, node) => body.add(node, ty),
     })

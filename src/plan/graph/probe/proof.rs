@@ -1,7 +1,7 @@
 //! Which tests of the inputs show that a value cannot be NaN.
 
 use crate::{
-    nest::{Body, BufferId, Math, Node, NodeId, Op},
+    nest::{Body, BufferId, Math, Node, NodeId, Opcode},
     scalar::ElementType,
 };
 
@@ -27,14 +27,16 @@ fn with_infinities(body: &Body, id: NodeId, sign: Test, may_add: bool, terms: &m
     let flipped = if sign == Test::Added { Test::Subtracted } else { Test::Added };
     match (body.node(id), body.node(id).operands()) {
         (Node::Load(access), _) => terms.push((access.buffer, sign)),
-        (Node::Apply(op @ (Op::AddF | Op::SubF), _), &[a, b]) if may_add => {
+        (Node::Apply(op @ (Opcode::AddF | Opcode::SubF), _), &[a, b]) if may_add => {
             with_infinities(body, a, sign, false, terms)?;
-            with_infinities(body, b, if *op == Op::SubF { flipped } else { sign }, false, terms)?;
+            with_infinities(body, b, if *op == Opcode::SubF { flipped } else { sign }, false, terms)?;
         }
-        (Node::Apply(Op::MulF, _), &[a, b]) if may_add && a == b => {
+        (Node::Apply(Opcode::MulF, _), &[a, b]) if may_add && a == b => {
             with_infinities(body, a, sign, true, terms)?
         }
-        (Node::Apply(Op::MaximumF | Op::MinimumF | Op::Math(Math::AbsF), _), operands) if may_add => {
+        (Node::Apply(Opcode::MaximumF | Opcode::MinimumF | Opcode::Math(Math::AbsF), _), operands)
+            if may_add =>
+        {
             for &operand in operands {
                 (terms.len() < 4).then(|| with_infinities(body, operand, sign, true, terms))??;
             }
@@ -90,16 +92,16 @@ fn magnitude(body: &Body, id: NodeId, bounds: &[Option<f64>]) -> Option<f64> {
     let of = |place: usize| bounds[operands[place]];
     let finite = |place| of(place).filter(|bound: &f64| bound.is_finite());
     Some(match op {
-        Op::AddF | Op::SubF => finite(0).or(finite(1)).and(Some(of(0)?.max(of(1)?) + 1.0))?,
-        Op::MulF if operands[0] == operands[1] => 2.0 * of(0)? + 1.0,
-        Op::MulF => finite(0)? + finite(1)? + 1.0,
-        Op::MaximumF | Op::MinimumF => of(0)?.max(of(1)?),
-        Op::Select => of(1)?.max(of(2)?),
-        Op::NegF | Op::ExtF | Op::NotPositive | Op::Math(AbsF) => of(0)?,
-        Op::TruncF | Op::Math(Ceil | Floor | Round) => of(0)?.max(0.0) + 1.0,
-        Op::SIToFP | Op::UIToFP => f64::from(body.ty(operands[0]).bits()) + 1.0,
-        Op::Math(Tanh | Erf) => of(0).and(Some(1.0))?,
-        Op::Math(Exp) => of(0).and(Some(f64::INFINITY))?,
+        Opcode::AddF | Opcode::SubF => finite(0).or(finite(1)).and(Some(of(0)?.max(of(1)?) + 1.0))?,
+        Opcode::MulF if operands[0] == operands[1] => 2.0 * of(0)? + 1.0,
+        Opcode::MulF => finite(0)? + finite(1)? + 1.0,
+        Opcode::MaximumF | Opcode::MinimumF => of(0)?.max(of(1)?),
+        Opcode::Select => of(1)?.max(of(2)?),
+        Opcode::NegF | Opcode::ExtF | Opcode::NotPositive | Opcode::Math(AbsF) => of(0)?,
+        Opcode::TruncF | Opcode::Math(Ceil | Floor | Round) => of(0)?.max(0.0) + 1.0,
+        Opcode::SIToFP | Opcode::UIToFP => f64::from(body.ty(operands[0]).bits()) + 1.0,
+        Opcode::Math(Tanh | Erf) => of(0).and(Some(1.0))?,
+        Opcode::Math(Exp) => of(0).and(Some(f64::INFINITY))?,
         _ => return None,
     })
 }

@@ -33,21 +33,21 @@ impl Cuts<'_> {
     fn fit_pack(&mut self, pack: &Sketch) {
         let layout = self.layout;
         let held =
-            self.choice.order.iter().copied().filter(|&each| layout.varies(pack.node, each)).collect_vec();
+            self.choice.order.iter().copied().filter(|&axis| layout.varies(pack.node, axis)).collect_vec();
         let bytes = layout.nest.body.ty(pack.node).bytes() as i64;
         // One that is broadcast streams too, a tile at a time, so the next level of cache will do.
         let is_swept = self.choice.tile.is_vector(layout.dependences[pack.node]) || pack.level > 0;
         let budget = if is_swept { layout.target.l2_bytes * 2 / 5 } else { layout.target.l2_bytes * 4 };
-        let room = |cuts: &Self, index: usize| {
-            let span = |each| {
-                if pack.spans(cuts.choice, each) { cuts.size(each) } else { cuts.choice.tile.sizes[each] }
+        let room = |cuts: &Self, along: usize| {
+            let span = |axis| {
+                if pack.spans(cuts.choice, axis) { cuts.size(axis) } else { cuts.choice.tile.sizes[axis] }
             };
-            let others = held.iter().filter(|&&each| each != index).map(|&each| span(each));
+            let others = held.iter().filter(|&&axis| axis != along).map(|&axis| span(axis));
             budget / others.fold(bytes, i64::saturating_mul)
         };
-        if let Some(first) = self.resumable_loop().filter(|&each| layout.varies(pack.node, each)) {
+        if let Some(first) = self.resumable_loop().filter(|&axis| layout.varies(pack.node, axis)) {
             let inner =
-                layout.nest.reduction_loops().filter(|&each| each != first).map(|each| layout.extents[each]);
+                layout.nest.reduction_loops().filter(|&axis| axis != first).map(|axis| layout.extents[axis]);
             // With this many steps, what a tile broadcasts stays in the first-level cache. A second pack
             // is filled again for each block of the first, which should then be shallower and wider.
             let steps = layout.target.l1_bytes
@@ -60,9 +60,9 @@ impl Cuts<'_> {
                 self.limit(first, room(self, first).clamp(steps, 2 * steps));
             }
         }
-        for each in self.parallel().filter(|&each| pack.spans(self.choice, each)) {
-            let line = if pack.source_loop == Some(each) { LINE_BYTES / bytes } else { 1 };
-            self.limit(each, room(self, each).max(line));
+        for axis in self.parallel().filter(|&axis| pack.spans(self.choice, axis)) {
+            let line = if pack.source_loop == Some(axis) { LINE_BYTES / bytes } else { 1 };
+            self.limit(axis, room(self, axis).max(line));
         }
     }
 
@@ -74,21 +74,21 @@ impl Cuts<'_> {
     fn fit_reread_operands(&mut self) {
         let layout = self.layout;
         for stream in layout.streams.iter().filter(|stream| stream.is_load) {
-            let repeats = |&each: &usize| {
-                stream.distances[each] == 0 && layout.extents[each] > self.choice.tile.sizes[each]
+            let repeats = |&axis: &usize| {
+                stream.distances[axis] == 0 && layout.extents[axis] > self.choice.tile.sizes[axis]
             };
             let inside = self
                 .parallel()
-                .skip_while(|each| !repeats(each))
-                .filter(|&each| stream.distances[each] != 0)
+                .skip_while(|axis| !repeats(axis))
+                .filter(|&axis| stream.distances[axis] != 0)
                 .collect_vec();
-            for &each in inside.iter().filter(|_| !self.is_packed(stream)).collect_vec() {
+            for &axis in inside.iter().filter(|_| !self.is_packed(stream)).collect_vec() {
                 let swept = inside.iter().copied().chain(layout.nest.reduction_loops());
-                let bytes = distinct(swept.map(|each| (stream.distances[each], self.size(each))))
+                let bytes = distinct(swept.map(|axis| (stream.distances[axis], self.size(axis))))
                     * stream.bytes as f64;
-                let size = self.size(each) as f64 * layout.target.l2_bytes as f64 / 2.0 / bytes;
+                let size = self.size(axis) as f64 * layout.target.l2_bytes as f64 / 2.0 / bytes;
                 // A short run along a row would waste what the prefetcher brings in after it.
-                self.limit(each, (size as i64).max(16 * LINE_BYTES / stream.distances[each]));
+                self.limit(axis, (size as i64).max(16 * LINE_BYTES / stream.distances[axis]));
             }
         }
     }
@@ -101,7 +101,7 @@ impl Cuts<'_> {
         {
             // Rows that several tiles read are worth more steps between visits to the accumulators.
             let is_reread =
-                self.parallel().any(|each| each != vector && layout.extents[each] > tile.sizes[each]);
+                self.parallel().any(|axis| axis != vector && layout.extents[axis] > tile.sizes[axis]);
             self.limit(first, if is_reread { 4 * STREAMED_ROWS } else { STREAMED_ROWS });
             // The accumulators of one block stay in cache. A dynamic row is left for the threads to cut.
             if !layout.dynamic[vector] {
@@ -124,8 +124,8 @@ impl Cuts<'_> {
         };
         let sides = far.filter_map(|stream| Some((contiguous(stream)?, run(stream) / stream.bytes)));
         let sides = sides.unique_by(|side| side.0).collect_vec();
-        if sides.len() > 1 && sides.iter().all(|&(each, _)| layout.extents[each] > 32) {
-            sides.into_iter().for_each(|(each, size)| self.limit(each, size));
+        if sides.len() > 1 && sides.iter().all(|&(axis, _)| layout.extents[axis] > 32) {
+            sides.into_iter().for_each(|(axis, size)| self.limit(axis, size));
         }
     }
 }

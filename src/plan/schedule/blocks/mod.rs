@@ -55,9 +55,9 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
     if threads > 1 {
         cuts.share(threads);
     }
-    let cut = cuts.parallel().filter(|&each| cuts.blocks[each] != Block::Whole);
+    let cut = cuts.parallel().filter(|&axis| cuts.blocks[axis] != Block::Whole);
     // Parts may be empty, so they change fastest, and each thread gets some of every kind.
-    let order = cut.sorted_by_key(|&each| matches!(cuts.blocks[each], Block::Parts { .. })).collect();
+    let order = cut.sorted_by_key(|&axis| matches!(cuts.blocks[axis], Block::Parts { .. })).collect();
     (cuts.blocks, order)
 }
 
@@ -66,34 +66,34 @@ impl<'a> Cuts<'a> {
         self.choice.order[..self.layout.nest.parallel_loops().count()].iter().copied()
     }
 
-    fn size(&self, index: usize) -> i64 {
-        self.blocks[index].typical_size(self.layout.extents[index])
+    fn size(&self, axis: usize) -> i64 {
+        self.blocks[axis].typical_size(self.layout.extents[axis])
     }
 
-    fn count(&self, index: usize) -> i64 {
-        (self.layout.extents[index] + self.size(index) - 1) / self.size(index)
+    fn count(&self, axis: usize) -> i64 {
+        (self.layout.extents[axis] + self.size(axis) - 1) / self.size(axis)
     }
 
     /// A block holds whole tiles, of the nest and of the copies into its packs.
-    fn granule(&self, index: usize) -> i64 {
-        let sizes = self.packs.iter().map(|pack| pack.tile.sizes[index]);
-        sizes.fold(self.choice.tile.sizes[index], |a, b| if a % b == 0 { a } else { a * b })
+    fn granule(&self, axis: usize) -> i64 {
+        let sizes = self.packs.iter().map(|pack| pack.tile.sizes[axis]);
+        sizes.fold(self.choice.tile.sizes[axis], |a, b| if a % b == 0 { a } else { a * b })
     }
 
     /// Equal blocks of about `size`, or none.
-    fn limit(&mut self, index: usize, size: i64) {
-        let (extent, granule) = (self.layout.extents[index], self.granule(index));
+    fn limit(&mut self, axis: usize, size: i64) {
+        let (extent, granule) = (self.layout.extents[axis], self.granule(axis));
         let size = (size / granule).max(1) * granule;
-        if self.layout.dynamic[index] {
-            let earlier = if let Block::Size(earlier) = self.blocks[index] { earlier } else { size };
-            self.blocks[index] = Block::Size(size.min(earlier));
-        } else if size < self.size(index) {
-            self.blocks[index] = self.in_parts(index, (extent + size - 1) / size);
+        if self.layout.dynamic[axis] {
+            let earlier = if let Block::Size(earlier) = self.blocks[axis] { earlier } else { size };
+            self.blocks[axis] = Block::Size(size.min(earlier));
+        } else if size < self.size(axis) {
+            self.blocks[axis] = self.in_parts(axis, (extent + size - 1) / size);
         }
     }
 
-    fn in_parts(&self, index: usize, parts: i64) -> Block {
-        let (extent, granule) = (self.layout.extents[index], self.granule(index));
+    fn in_parts(&self, axis: usize, parts: i64) -> Block {
+        let (extent, granule) = (self.layout.extents[axis], self.granule(axis));
         let size = (extent + parts * granule - 1) / (parts * granule) * granule;
         if size < extent { Block::Size(size) } else { Block::Whole }
     }

@@ -10,59 +10,59 @@ impl Cuts<'_> {
         let mut served = 1;
         for factor in prime_factors(threads) {
             served *= factor;
-            let cuts = self.parallel().filter(|&each| !self.layout.dynamic[each]).flat_map(|each| {
-                let count = self.count(each);
-                [count + 1, count * factor, count * factor * 4, self.layout.extents[each]]
-                    .map(|parts| (each, self.in_parts(each, parts)))
+            let cuts = self.parallel().filter(|&axis| !self.layout.dynamic[axis]).flat_map(|axis| {
+                let count = self.count(axis);
+                [count + 1, count * factor, count * factor * 4, self.layout.extents[axis]]
+                    .map(|parts| (axis, self.in_parts(axis, parts)))
             });
             let mut best = (self.makespan(served), self.blocks.clone());
             let before = self.blocks.clone();
-            for (place, (each, block)) in cuts.collect_vec().into_iter().enumerate() {
-                self.blocks[each] = block;
+            for (place, (axis, block)) in cuts.collect_vec().into_iter().enumerate() {
+                self.blocks[axis] = block;
                 // Outer loops come first, and give each thread memory of its own.
                 let time = self.makespan(served) * (1.0 + 0.002 * place as f64);
                 if time < best.0 {
                     best = (time, self.blocks.clone());
                 }
-                self.blocks[each] = before[each];
+                self.blocks[axis] = before[axis];
             }
             self.blocks = best.1;
         }
-        if self.parallel().any(|each| self.layout.dynamic[each]) {
+        if self.parallel().any(|axis| self.layout.dynamic[axis]) {
             self.share_dynamic(threads);
         }
     }
 
     /// Any dynamic extent may be one, so two of the outer loops are cut.
     fn share_dynamic(&mut self, threads: i64) {
-        let shared = |each: usize| !self.layout.dynamic[each] && self.count(each) >= threads;
-        let loops = self.parallel().take_while(|&each| !shared(each)).collect_vec();
+        let shared = |axis: usize| !self.layout.dynamic[axis] && self.count(axis) >= threads;
+        let loops = self.parallel().take_while(|&axis| !shared(axis)).collect_vec();
         let uncut =
-            loops.iter().filter(|&&each| self.layout.dynamic[each] && self.blocks[each] == Block::Whole);
+            loops.iter().filter(|&&axis| self.layout.dynamic[axis] && self.blocks[axis] == Block::Whole);
         let most = if self.parallel().count() > 2 { 2 } else { 1 };
-        for each in uncut.copied().take(most).collect_vec() {
-            self.blocks[each] = Block::Parts { count: threads, granule: self.granule(each) };
+        for axis in uncut.copied().take(most).collect_vec() {
+            self.blocks[axis] = Block::Parts { count: threads, granule: self.granule(axis) };
         }
     }
 
     /// The cycles of the busiest thread. Each block fills its packs, and reads what it shares, anew.
     fn makespan(&self, threads: i64) -> f64 {
-        let tasks = self.parallel().map(|each| self.count(each) as f64).product::<f64>();
+        let tasks = self.parallel().map(|axis| self.count(axis) as f64).product::<f64>();
         let share: f64 =
-            self.parallel().map(|each| self.size(each) as f64 / self.layout.extents[each] as f64).product();
+            self.parallel().map(|axis| self.size(axis) as f64 / self.layout.extents[axis] as f64).product();
         let repacking = self.packs.iter().map(|pack| {
-            let blind = self.parallel().filter(|&each| !self.layout.varies(pack.node, each));
-            pack.cycles * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
+            let blind = self.parallel().filter(|&axis| !self.layout.varies(pack.node, axis));
+            pack.cycles * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
         });
         let rereading = self.layout.streams.iter().map(|stream| {
-            let blind = self.parallel().filter(|&each| stream.distances[each] == 0);
-            stream.footprint / 64.0 * (blind.map(|each| self.count(each) as f64).product::<f64>() - 1.0)
+            let blind = self.parallel().filter(|&axis| stream.distances[axis] == 0);
+            stream.footprint / 64.0 * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
         });
         // Threads that take short runs of one row each fetch, and fight over, the lines between them.
         let interleaving = self.layout.streams.iter().cartesian_product(self.parallel().collect_vec()).map(
-            |(stream, each)| {
-                let is_cut = self.count(each) > 1 && stream.distances[each] > 0;
-                let run = (stream.distances[each] * self.size(each)) as f64;
+            |(stream, axis)| {
+                let is_cut = self.count(axis) > 1 && stream.distances[axis] > 0;
+                let run = (stream.distances[axis] * self.size(axis)) as f64;
                 if is_cut {
                     self.layout.streaming_cycles(stream) * (8 * LINE_BYTES) as f64 / run
                 } else {

@@ -1,7 +1,7 @@
 //! Which operands gain from a pack, and what filling it costs.
 
 use crate::{
-    nest::{Node, NodeId, Op},
+    nest::{Node, NodeId, Opcode},
     plan::{
         schedule::{
             Pattern, Tile,
@@ -13,8 +13,8 @@ use crate::{
 
 /// How many tiles read each element of an operand.
 fn reuse(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
-    let others = layout.nest.parallel_loops().filter(|&each| !layout.varies(node, each));
-    others.map(|each| (layout.extents[each] as f64 / tile.sizes[each] as f64).ceil()).product()
+    let others = layout.nest.parallel_loops().filter(|&axis| !layout.varies(node, axis));
+    others.map(|axis| (layout.extents[axis] as f64 / tile.sizes[axis] as f64).ceil()).product()
 }
 
 /// The operands that gain from a pack under this tile, and the cycles that packing them takes.
@@ -51,41 +51,41 @@ fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
         return false;
     };
     let across =
-        stream.steps.iter().position(|&step| step == Some(stream.bytes)).filter(|&each| each != vector);
+        stream.steps.iter().position(|&step| step == Some(stream.bytes)).filter(|&axis| axis != vector);
     let aliases = |bytes: i64| bytes > 0 && bytes % FAR_BYTES == 0;
     stream.is_load
         && layout.is_far(stream)
-        && across.is_some_and(|each| {
-            aliases(stream.distances[vector]) || aliases(layout.first_store().distances[each])
+        && across.is_some_and(|axis| {
+            aliases(stream.distances[vector]) || aliases(layout.first_store().distances[axis])
         })
 }
 
 /// Whether an operand's pack would be the same in every call, and no larger than the operand.
 pub fn is_kept(layout: &Layout, node: NodeId) -> bool {
     let (body, needed) = (&layout.nest.body, layout.nest.body.needed_by([node]));
-    let varies = |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Op::Fault(_), _));
+    let varies = |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Opcode::Fault(_), _));
     layout.in_step[node]
         && layout.sources(node).all(|source| source.is_constant)
         && layout.sources(node).any(|source| {
             !layout.slides(source) && layout.dependences[source.node] == layout.dependences[node]
         })
-        && (0..layout.extents.len()).all(|each| !(layout.varies(node, each) && layout.dynamic[each]))
+        && (0..layout.extents.len()).all(|axis| !(layout.varies(node, axis) && layout.dynamic[axis]))
         && !body.ids().any(|id| needed[id] && varies(id))
 }
 
 fn can_pack(layout: &Layout, node: NodeId) -> bool {
     let nest = layout.nest;
     // A pack is filled even if a loop that it ignores turns out empty, when its source need not be valid.
-    let safe = nest.reduction_loops().all(|each| layout.varies(node, each) || !layout.dynamic[each]);
+    let safe = nest.reduction_loops().all(|axis| layout.varies(node, axis) || !layout.dynamic[axis]);
     safe && layout.in_step[node] && nest.body.ty(node).bits() >= 8 && layout.sources(node).next().is_some()
 }
 
 fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool {
     let along =
-        layout.nest.reduction_loops().map(|each| stream.distances[each]).filter(|&bytes| bytes > 0).min();
-    let steps: f64 = layout.nest.reduction_loops().map(|each| layout.extents[each] as f64).product();
+        layout.nest.reduction_loops().map(|axis| stream.distances[axis]).filter(|&bytes| bytes > 0).min();
+    let steps: f64 = layout.nest.reduction_loops().map(|axis| layout.extents[axis] as f64).product();
     let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 || steps < 32.0 && reuse < 64.0;
-    match tile.pattern(|each| stream.steps[each], stream.bytes, true) {
+    match tile.pattern(|axis| stream.steps[axis], stream.bytes, true) {
         Pattern::Uniform => {
             fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || layout.slides(stream)
         }
@@ -102,8 +102,8 @@ pub fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
     let body = &layout.nest.body;
     let ops = body.needed_by([node]).into_iter().filter(|&needed| needed).count() as f64;
     let source = layout.sources(node).next().expect("a pack has a source");
-    let pattern = tile.pattern(|each| source.steps[each], source.bytes, true);
-    let regular = (0..layout.extents.len()).any(|each| source.steps[each] == Some(source.bytes));
+    let pattern = tile.pattern(|axis| source.steps[axis], source.bytes, true);
+    let regular = (0..layout.extents.len()).any(|axis| source.steps[axis] == Some(source.bytes));
     let per_vector = match pattern {
         Pattern::Uniform | Pattern::Contiguous => 2.0,
         Pattern::Strided(_) => 3.0,

@@ -46,12 +46,15 @@ pub fn lay_out(
             loops: nest.loops.iter().map(|each| Loop::parallel(&each.extent)).collect(),
             body: nest.body.clone(),
             reductions: Vec::new(),
-            stores: vec![Store { access: Access::flat(buffer, address * bytes), value: sketch.node }],
+            stores: vec![Store {
+                access: Access::at_byte_offset(buffer, address * bytes),
+                value: sketch.node,
+            }],
         };
         let copy = Tiled::new(copy.pruned(), sketch.order.clone(), sketch.tile.clone(), true);
-        let span = |(each, block): (usize, &Block)| match sketch.spans(choice, each) {
-            true => block.typical_size(layout.extents[each]),
-            false => choice.tile.sizes[each],
+        let span = |(axis, block): (usize, &Block)| match sketch.spans(choice, axis) {
+            true => block.typical_size(layout.extents[axis]),
+            false => choice.tile.sizes[axis],
         };
         let prefetches =
             prefetch::for_copy(layout, sketch, &blocks.iter().enumerate().map(span).collect_vec());
@@ -71,29 +74,29 @@ pub fn lay_out(
 /// loops; within one, the reduction loops are outermost and the copy's vector loop is innermost.
 fn addresses(sketch: &Sketch, layout: &Layout, choice: &Choice, blocks: &[Block]) -> (Poly, Poly) {
     let vector = sketch.tile.vector.expect("a copy has a vector loop");
-    let span = |each: usize| match sketch.spans(choice, each) {
-        _ if sketch.is_kept => layout.nest.loops[each].extent.clone(),
-        true => blocks[each].size(&layout.nest.loops[each].extent),
-        false => choice.tile.sizes[each].into(),
+    let span = |axis: usize| match sketch.spans(choice, axis) {
+        _ if sketch.is_kept => layout.nest.loops[axis].extent.clone(),
+        true => blocks[axis].size(&layout.nest.loops[axis].extent),
+        false => choice.tile.sizes[axis].into(),
     };
-    let loops = choice.order.iter().copied().filter(|each| sketch.order.contains(each));
-    let (reductions, parallel): (Vec<_>, Vec<_>) = loops.partition(|&each| layout.nest.loops[each].reduces);
-    let size = |each: usize| choice.tile.sizes[each];
+    let loops = choice.order.iter().copied().filter(|axis| sketch.order.contains(axis));
+    let (reductions, parallel): (Vec<_>, Vec<_>) = loops.partition(|&axis| layout.nest.loops[axis].reduces);
+    let size = |axis: usize| choice.tile.sizes[axis];
     let tiles = parallel
         .iter()
-        .map(|&each| (Poly::of_loop(each).floor_div(size(each)), span(each).ceil_div(size(each))));
-    let steps = reductions.iter().map(|&each| (each, Poly::of_loop(each), span(each)));
+        .map(|&axis| (Poly::of_loop(axis).floor_div(size(axis)), span(axis).ceil_div(size(axis))));
+    let steps = reductions.iter().map(|&axis| (axis, Poly::of_loop(axis), span(axis)));
     let within =
-        parallel.iter().map(|&each| (each, Poly::of_loop(each).modulo(size(each)), size(each).into()));
+        parallel.iter().map(|&axis| (axis, Poly::of_loop(axis).modulo(size(axis)), size(axis).into()));
     let inner = match layout.nest.loops[vector].reduces {
         true => within.chain(steps).collect_vec(),
         false => steps.chain(within.sorted_by_key(|dim| dim.0 == vector)).collect_vec(),
     };
     // The copy stores whole tiles. Rows also get spare vectors, or they would share cache sets.
-    let padded = |(each, index, size): (usize, Poly, Poly)| match each == vector {
-        true if layout.nest.loops[each].reduces => (
+    let padded = |(axis, index, size): (usize, Poly, Poly)| match axis == vector {
+        true if layout.nest.loops[axis].reduces => (
             index,
-            size.round_up(sketch.tile.sizes[each]).round_up(2 * sketch.tile.lanes) + 2 * sketch.tile.lanes,
+            size.round_up(sketch.tile.sizes[axis]).round_up(2 * sketch.tile.lanes) + 2 * sketch.tile.lanes,
         ),
         true => (index, size.round_up(sketch.tile.lanes)),
         false => (index, size),

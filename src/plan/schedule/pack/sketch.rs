@@ -26,22 +26,22 @@ impl Sketch {
     pub fn new(layout: &Layout, choice: &Choice, node: NodeId) -> Self {
         let source =
             layout.sources(node).max_by(|a, b| a.footprint.total_cmp(&b.footprint)).expect("it has a source");
-        let loops = choice.order.iter().copied().filter(|&each| layout.varies(node, each));
-        let order = loops.sorted_by_key(|&each| Reverse(source.distances[each])).collect_vec();
-        let source_loop = order.iter().copied().rfind(|&each| source.steps[each] == Some(source.bytes));
+        let loops = choice.order.iter().copied().filter(|&axis| layout.varies(node, axis));
+        let order = loops.sorted_by_key(|&axis| Reverse(source.distances[axis])).collect_vec();
+        let source_loop = order.iter().copied().rfind(|&axis| source.steps[axis] == Some(source.bytes));
 
         let parallel = &choice.order[..layout.nest.parallel_loops().count()];
         let reused =
-            |&each: &usize| !layout.varies(node, each) && layout.extents[each] > choice.tile.sizes[each];
+            |&axis: &usize| !layout.varies(node, axis) && layout.extents[axis] > choice.tile.sizes[axis];
         // Whole lines of the source are read at once, so its contiguous loop stays inside.
-        let unread = |&each: &usize| Some(each) == source_loop && choice.tile.vector != Some(each);
-        let level = parallel.iter().position(|each| reused(each) || unread(each)).unwrap_or(0);
+        let unread = |&axis: &usize| Some(axis) == source_loop && choice.tile.vector != Some(axis);
+        let level = parallel.iter().position(|axis| reused(axis) || unread(axis)).unwrap_or(0);
 
         let mut tile = Tile::scalar(layout.extents.len());
-        let innermost = choice.order.iter().copied().rfind(|&each| layout.varies(node, each));
+        let innermost = choice.order.iter().copied().rfind(|&axis| layout.varies(node, axis));
         let tiled =
-            source_loop.filter(|&each| !layout.nest.loops[each].reduces && choice.tile.sizes[each] > 1);
-        let vector = choice.tile.vector.filter(|&each| layout.varies(node, each)).or(tiled).or(innermost);
+            source_loop.filter(|&axis| !layout.nest.loops[axis].reduces && choice.tile.sizes[axis] > 1);
+        let vector = choice.tile.vector.filter(|&axis| layout.varies(node, axis)).or(tiled).or(innermost);
         let vector = vector.expect("a packed operand varies with a reduction loop");
         let lanes = layout.target.vector_bytes() / layout.nest.body.ty(node).bytes() as i64;
         (tile.lanes, tile.sizes[vector]) = match layout.nest.loops[vector].reduces {
@@ -53,8 +53,8 @@ impl Sketch {
             ),
         };
         tile.vector = Some(vector);
-        if let Some(across) = source_loop.filter(|&each| each != vector && choice.tile.sizes[each] == 1)
-            && tile.pattern(|each| source.steps[each], source.bytes, true) == Pattern::Scattered
+        if let Some(across) = source_loop.filter(|&axis| axis != vector && choice.tile.sizes[axis] == 1)
+            && tile.pattern(|axis| source.steps[axis], source.bytes, true) == Pattern::Scattered
         {
             tile.sizes[across] = tile.run(source.bytes);
         }
@@ -68,7 +68,7 @@ impl Sketch {
     }
 
     /// Whether it holds a block of this loop, and not just a tile.
-    pub fn spans(&self, choice: &Choice, index: usize) -> bool {
-        self.order.contains(&index) && !choice.order[..self.level].contains(&index)
+    pub fn spans(&self, choice: &Choice, axis: usize) -> bool {
+        self.order.contains(&axis) && !choice.order[..self.level].contains(&axis)
     }
 }
