@@ -24,6 +24,9 @@ use order::{Order, Span, Use};
 use rustc_hash::FxHashMap;
 use scope::{Buffer, BufferId, Place, Scope};
 
+/// The most buffers that one tensor may stand for. In a chain of choices they would add up.
+const MOST_CHOICES: usize = 16;
+
 pub fn decide<'c>(context: &'c Context, roles: &Roles<'c>, function: Op<'c>) {
     let mut pass =
         Pass { context, roles, order: Order::new(function), places: FxHashMap::default(), buffers: 0 };
@@ -135,7 +138,8 @@ impl<'c> Pass<'_, 'c> {
         let places = channel.values().map(|source| is_outer(&source).then(|| self.place(source).clone()));
         let Some(places) = places.collect::<Option<Vec<_>>>() else { return };
         let is_free = |place: &Place| place.is_whole && scope.is_unused_after(place.buffers[0], span.end);
-        if places.iter().all(|place| place.is_row_major) && !places.iter().all(is_free) {
+        let are_few = places.iter().map(|place| place.buffers.len()).sum::<usize>() <= MOST_CHOICES;
+        if are_few && places.iter().all(|place| place.is_row_major) && !places.iter().all(is_free) {
             self.put(
                 scope,
                 channel.targets[0],
