@@ -130,6 +130,8 @@ impl Amount {
 /// What a call did with its memory.
 pub struct Usage {
     pub peak: Amount,
+    /// The most bytes that it held at once beside its largest block of that moment.
+    pub beside_largest: usize,
     /// What it had not released when it returned.
     pub left: Amount,
 }
@@ -141,6 +143,7 @@ struct Blocks {
     /// Whether the next block ends at its guard, and does not start there.
     guard_end: bool,
     peak: Amount,
+    beside_largest: usize,
     misuse: Option<&'static str>,
 }
 
@@ -165,6 +168,8 @@ extern "C" fn allocate(bytes: usize, _result: isize) -> *mut u8 {
     BLOCKS.with_borrow_mut(|blocks| {
         blocks.live.push(Guarded::new(&vec![CANARY; bytes], blocks.guard_end, true));
         blocks.peak = blocks.peak.max(blocks.amount());
+        let largest = blocks.live.iter().map(|block| block.length).max().unwrap_or(0);
+        blocks.beside_largest = blocks.beside_largest.max(blocks.amount().bytes - largest);
         blocks.live[blocks.live.len() - 1].data()
     })
 }
@@ -184,7 +189,7 @@ extern "C" fn release(data: *mut u8) {
 pub fn watching_blocks<T>(guard_end: bool, call: impl FnOnce() -> T) -> Result<(T, Usage), String> {
     BLOCKS.set(Blocks { guard_end, ..Blocks::default() });
     let (outcome, mut blocks) = (call(), BLOCKS.take());
-    let usage = Usage { peak: blocks.peak, left: blocks.amount() };
+    let usage = Usage { peak: blocks.peak, beside_largest: blocks.beside_largest, left: blocks.amount() };
     while let Some(block) = blocks.live.pop() {
         blocks.close(block);
     }

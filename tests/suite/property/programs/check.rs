@@ -173,9 +173,19 @@ fn compare(what: &str, actual: &Array, wanted: &Array) -> Result<(), String> {
 }
 
 /// Each live value may have a copy on its way, and a kernel may have a block of packs and padded temporaries.
-fn check_usage(Usage { peak, left }: &Usage, program: &Program, live: Amount) -> Result<(), String> {
-    const SPARE: Amount = Amount { blocks: 4, bytes: 64 << 10 };
-    if peak.blocks > 2 * live.blocks + SPARE.blocks || peak.bytes > 3 * live.bytes + SPARE.bytes {
+fn check_usage(
+    Usage { peak, beside_largest, left }: &Usage,
+    program: &Program,
+    live: Amount,
+) -> Result<(), String> {
+    const SPARE: Amount = Amount { blocks: 4, bytes: 32 << 10 };
+    /// Where sizes are dynamic, packs are as large as the cache that they are cut for.
+    const PACK_BYTES: usize = 1 << 20;
+    let allowed = 3 * live.bytes + SPARE.bytes;
+    if peak.blocks > 2 * live.blocks + SPARE.blocks
+        || *beside_largest > allowed
+        || peak.bytes > allowed + PACK_BYTES
+    {
         return Err(format!("it holds too much memory: {peak:?} at once, where {live:?} is live"));
     }
     let results = result_types(program).filter(|ty| ty.container != Container::Scalar).count();
