@@ -20,8 +20,14 @@ use std::{
     thread,
 };
 
-/// Kernels come vectorized and unrolled, and level 1 compiles them faster to code that is as fast.
-const PASSES: &str = "default<O1>";
+/// Kernels come vectorized and unrolled, and call nothing of their own. These are the passes of LLVM's level 1
+/// that still change them, in its order. They take half of its time.
+const PASSES: &str = "inferattrs,function(\
+    simplifycfg,sroa,early-cse,sccp,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,reassociate,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
+    simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion),sccp,\
+    simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>,vector-combine,\
+    instcombine<no-verify-fixpoint>,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
 /// A thread needs contexts of its own, which take about as long to make as a kernel.
 const UNITS_PER_THREAD: usize = 2;
 
