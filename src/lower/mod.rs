@@ -4,6 +4,7 @@ mod aliases;
 mod allocation;
 mod arrays;
 mod atomics;
+mod blocks;
 mod bufferize;
 mod checks;
 mod constants;
@@ -146,6 +147,7 @@ impl<'c> Planned<'c> {
         checks::arithmetic::insert(&mut lowering, &drivers);
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
+        blocks::shorten(&lowering);
         let imports = to_llvm::convert(&mut lowering, &drivers)?;
         poison::freeze(&lowering, &drivers);
         Ok(Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level })

@@ -147,11 +147,18 @@ impl<'c> Lowering<'c> {
     }
 
     fn fail(&mut self, builder: &Builder<'c>, template: &str, values: &[Int<'c>]) {
-        for value in values {
-            self.call(builder, "rlinalg_note", &[value.index(builder)], &[]);
+        // What is known goes into the message now, which spares the program a call.
+        let mut pieces = template.splitn(values.len() + 1, "{}");
+        let mut template = pieces.next().unwrap_or_default().to_owned();
+        for (value, piece) in values.iter().zip(pieces) {
+            if value.known().is_none() {
+                self.call(builder, "rlinalg_note", &[value.index(builder)], &[]);
+            }
+            template += &value.known().map_or("{}".into(), |known| known.to_string());
+            template += piece;
         }
         self.call(builder, FAIL, &[Int::Const(self.faults.len() as i128).index(builder)], &[]);
-        self.faults.push(Fault { place: mlir::place(builder.location), template: template.into() });
+        self.faults.push(Fault { place: mlir::place(builder.location), template });
     }
 }
 

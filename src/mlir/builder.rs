@@ -109,6 +109,10 @@ impl<'c> NewOp<'c> {
         self.attribute("operandSegmentSizes", sizes)
     }
 
+    pub fn successor(self, block: BlockRef<'c, '_>) -> Self {
+        Self { op: self.op.add_successors(&[&block]), ..self }
+    }
+
     pub fn region(self, region: Region<'c>) -> Self {
         Self { op: self.op.add_regions([region]), ..self }
     }

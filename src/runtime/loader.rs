@@ -42,11 +42,10 @@ impl Loader {
         }
         let loader = Self(raw);
         engine::runtime_symbols().into_iter().try_for_each(|(name, address)| loader.define(name, address))?;
-        for object in objects {
-            loader.add(&object.bytes)?;
-            for symbol in &object.symbols {
-                addresses.push((symbol.clone(), loader.find(symbol)?));
-            }
+        // They call each other, so all are added before any is linked.
+        objects.iter().try_for_each(|object| loader.add(&object.bytes))?;
+        for symbol in objects.iter().flat_map(|object| &object.symbols) {
+            addresses.push((symbol.clone(), loader.find(symbol)?));
         }
         perf::announce(objects, addresses);
         Ok(loader)

@@ -5,6 +5,7 @@ mod cache;
 mod dialect;
 mod extrema;
 mod languages;
+mod launches;
 mod lit;
 mod lowering;
 mod math;

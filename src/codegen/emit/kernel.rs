@@ -92,10 +92,15 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
         })
     });
 
-    let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
-    if nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Opcode::Fault(_))) {
+    if can_fail(kernel) {
         scope.raise(fault, scope.load(environment.fault, scope.ty(ElementType::I64)));
     }
+}
+
+/// Whether it ever uses its pointer for faults.
+pub fn can_fail(kernel: &Kernel) -> bool {
+    let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
+    nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Opcode::Fault(_)))
 }
 
 /// A vector of ones that comes from a volatile load, or LLVM would turn `a * 1 + b` back into an addition.

@@ -1,24 +1,28 @@
 //! The code that stands where the ops stood: it allocates, and launches each kernel.
 
 use super::{
-    Functions, Scope,
-    functions::address_of,
-    task::{Shape, Slot},
-    unit::Parameters,
+    Functions, Scope, kernel,
+    steps::{Address, Argument, KernelCall, Step, Steps, Tasks},
+    task::Shape,
 };
 use crate::{
     mlir::{builder::Value, ir},
     nest::{BufferId, Nest, Opcode, Poly, float_bits, predicate},
-    plan::{Home, Launch, Memory, Plan, Planner, target::LINE_BYTES},
+    plan::{Home, Memory, Plan, Planner, target::LINE_BYTES},
     scalar::ElementType,
 };
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 /// Marks a pointer that is not read through once the global which it names has been filled.
 pub const NEEDED_UNTIL: &str = "rlinalg.needed_until";
 
 /// Less than this comes from the stack, which any thread has room for.
 const STACK_BYTES: i64 = 8 << 10;
+
+/// LLVM takes more than linear time over a long function.
+const LAUNCHES_IN_A_ROW: usize = 32;
 
 /// One plan at its place in a function.
 pub struct Site<'a, 'c> {
@@ -30,14 +34,14 @@ pub struct Site<'a, 'c> {
     pub operands: Vec<Value<'c>>,
 }
 
-/// The memory that a plan's launches share.
+/// The memory that a plan's launches share, as far as it has any.
+#[derive(Clone, Copy)]
 struct Workspace<'c> {
-    start: Value<'c>,
+    /// Without it, the one row of launches has the temporaries on its own stack.
+    temporaries: Option<Value<'c>>,
     /// Followed by a word that tells whether it is filled.
-    kept: Value<'c>,
-    is_first_call: Option<Value<'c>>,
-    frame: Value<'c>,
-    fault: Value<'c>,
+    kept: Option<Value<'c>>,
+    fault: Option<Value<'c>>,
 }
 
 impl<'c> Site<'_, 'c> {
@@ -51,45 +55,44 @@ impl<'c> Site<'_, 'c> {
         let room = if self.planner.options.uses_stack { STACK_BYTES } else { 0 };
         let allocation =
             bytes.constant().is_none_or(|bytes| bytes > room).then(|| allocate(scope, memory, &bytes));
-        let start = allocation
-            .map_or_else(|| self.entry.stack(bytes.offset(), LINE_BYTES), |memref| scope.start_of(memref));
-        let kept = (memory.kept_bytes > 0).then(|| self.functions.global(scope, memory.kept_bytes + 8));
-        let kept = kept.map(|(pointer, global)| {
-            let spent = self.read_by_first_call_only().into_iter().filter_map(ir::defining_op);
-            spent.for_each(|op| ir::set_attribute(op, NEEDED_UNTIL, global));
-            pointer
-        });
-        // Calls that race to be the first write the same values.
-        let filled = kept.map(|kept| scope.offset(kept, &memory.kept_bytes.into()));
-        let workspace = Workspace {
-            start,
-            kept: kept.unwrap_or(start),
-            is_first_call: filled.map(|filled| is_clear(scope, filled)),
-            frame: self.entry.stack(8 * launches.iter().map(frame_words).max().unwrap_or(0), 8),
-            fault: self.entry.stack(8, 8),
+        let is_one_row = launches.len() <= LAUNCHES_IN_A_ROW;
+        let temporaries = match allocation {
+            Some(memref) => Some(scope.start_of(memref)),
+            None => (!is_one_row).then(|| self.entry.stack(bytes.offset(), LINE_BYTES)),
         };
-        scope.store(scope.constant(0, ElementType::I64), workspace.fault);
+        let mut kernels =
+            launches.iter().flat_map(|launch| &launch.calls).map(|call| self.planner.kernel(call.kernel));
+        let fault = kernels.any(kernel::can_fail).then(|| self.entry.stack(8, 8));
+        fault.inspect(|&fault| scope.store(scope.constant(0, ElementType::I64), fault));
+        let workspace = Workspace { temporaries, kept: self.kept(scope), fault };
 
-        for (index, launch) in launches.iter().enumerate() {
-            self.fill_kept_packs(scope, &workspace, index);
-            let first_call = workspace.is_first_call.filter(|_| launch.once);
-            scope.when(first_call, &mut |scope| {
-                let guard = launch.guard.map(|guard| {
-                    let probe = self.pointer(scope, &workspace, guard.probe).1;
-                    let probe = scope.load(probe, scope.ty(guard.ty));
-                    let test = if guard.on_nan { predicate::UNORDERED } else { predicate::FLOAT_EQUAL };
-                    scope.apply(test, &[probe, probe], ElementType::I1, true)
-                });
-                scope.when(guard, &mut |scope| self.launch(scope, &workspace, index));
-            });
-        }
-        if let Some(filled) = filled {
-            scope.when(workspace.is_first_call, &mut |scope| scope.publish(filled, 1));
+        for first in (0..launches.len()).step_by(LAUNCHES_IN_A_ROW) {
+            let end = launches.len().min(first + LAUNCHES_IN_A_ROW);
+            let mut row =
+                Row { site: self, workspace, pointers: IndexSet::default(), params: IndexSet::default() };
+            let steps = Steps {
+                steps: (first..end).map(|launch| row.step(launch)).collect(),
+                stack_bytes: if temporaries.is_none() { bytes.offset() } else { 0 },
+                filled: workspace.kept.map(|_| row.address(Base::Kept, &memory.kept_bytes.into())),
+                are_last: end == launches.len(),
+            };
+            let pointers = row.pointers.iter().filter_map(|&base| row.value_of(base)).collect_vec();
+            let numbers = row.params.iter().map(|&param| scope.index(&Poly::param(param))).collect();
+            self.functions.run(scope, &self.entry, steps, &pointers, numbers);
         }
         if let Some(memref) = allocation {
             scope.builder.op("memref.dealloc", &[memref]).build(&[]);
         }
-        scope.name(scope.load(workspace.fault, scope.ty(ElementType::I64)))
+        fault.map_or(0.into(), |fault| scope.name(scope.load(fault, scope.ty(ElementType::I64))))
+    }
+
+    /// The memory that lasts from call to call, if the plan has any.
+    fn kept(&mut self, scope: &mut Scope<'c>) -> Option<Value<'c>> {
+        let bytes = Some(self.plan.memory.kept_bytes).filter(|&bytes| bytes > 0)?;
+        let (pointer, global) = self.functions.global(scope, bytes + 8);
+        let spent = self.read_by_first_call_only().into_iter().filter_map(ir::defining_op);
+        spent.for_each(|op| ir::set_attribute(op, NEEDED_UNTIL, global));
+        Some(pointer)
     }
 
     /// The operands of which all that later calls need is in the kept memory.
@@ -113,99 +116,106 @@ impl<'c> Site<'_, 'c> {
         }
         self.operands.iter().zip(is_needed).filter(|pair| !pair.1).map(|pair| *pair.0).collect()
     }
+}
 
-    fn pointer(
-        &self,
-        scope: &mut Scope<'c>,
-        workspace: &Workspace<'c>,
-        buffer: BufferId,
-    ) -> (Slot, Value<'c>) {
-        match self.plan.memory.homes[buffer].as_ref().expect("a buffer that is used has a home") {
-            Home::Operand(position) => (Slot::Pointer, self.operands[*position]),
-            Home::Shared(offset) => (Slot::Pointer, scope.offset(workspace.start, offset)),
-            Home::Private(offset) => self.private(scope, workspace, offset),
-            Home::Kept(offset) => (Slot::Pointer, scope.offset(workspace.kept, &(*offset).into())),
+/// What a launch's pointers point into.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Base {
+    Operand(usize),
+    Temporaries,
+    Kept,
+    Fault,
+}
+
+/// Turns launches into steps, and numbers the pointers and the parameters that those use.
+struct Row<'r, 'a, 'c> {
+    site: &'r mut Site<'a, 'c>,
+    workspace: Workspace<'c>,
+    pointers: IndexSet<Base, FxBuildHasher>,
+    params: IndexSet<usize, FxBuildHasher>,
+}
+
+impl<'c> Row<'_, '_, 'c> {
+    fn value_of(&self, base: Base) -> Option<Value<'c>> {
+        match base {
+            Base::Operand(position) => Some(self.site.operands[position]),
+            Base::Temporaries => self.workspace.temporaries,
+            Base::Kept => self.workspace.kept,
+            Base::Fault => self.workspace.fault,
         }
     }
 
-    fn private(&self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, offset: &Poly) -> (Slot, Value<'c>) {
-        (Slot::PrivatePointer, scope.offset(workspace.start, &(&self.plan.memory.shared_bytes + offset)))
+    fn number(&mut self, poly: &Poly) -> Poly {
+        self.params.extend(poly.params());
+        poly.renamed(|param| self.params.get_index_of(&param).expect("it was just added"))
     }
 
-    /// All the arguments of one call of a launch, but the first task.
-    fn arguments(
-        &self,
-        scope: &mut Scope<'c>,
-        workspace: &Workspace<'c>,
-        launch: usize,
-        call: usize,
-    ) -> Vec<(Slot, Value<'c>)> {
-        let (packs, kept) = (&self.plan.memory.packs[launch], self.plan.memory.kept_packs[launch][call]);
-        let (launch, call) = (&self.plan.launches[launch], &self.plan.launches[launch].calls[call]);
-        let mut arguments =
-            call.buffers.iter().map(|&buffer| self.pointer(scope, workspace, buffer)).collect_vec();
-        arguments.push(self.private(scope, workspace, packs));
-        arguments.extend(
-            [scope.offset(workspace.kept, &kept.into()), workspace.fault]
-                .map(|pointer| (Slot::Pointer, pointer)),
-        );
+    /// A kernel gets a pointer to the stack for memory that the plan does not have, and never uses it.
+    fn address(&mut self, base: Base, offset: &Poly) -> Address {
+        Address {
+            base: self.value_of(base).map(|_| self.pointers.insert_full(base).0),
+            offset: self.number(offset),
+        }
+    }
+
+    fn private(&mut self, offset: &Poly) -> Address {
+        self.address(Base::Temporaries, &(&self.site.plan.memory.shared_bytes + offset))
+    }
+
+    fn buffer(&mut self, buffer: BufferId) -> Address {
+        match self.site.plan.memory.homes[buffer].as_ref().expect("a buffer that is used has a home") {
+            Home::Operand(position) => self.address(Base::Operand(*position), &0.into()),
+            Home::Shared(offset) => self.address(Base::Temporaries, offset),
+            Home::Private(offset) => self.private(offset),
+            Home::Kept(offset) => self.address(Base::Kept, &(*offset).into()),
+        }
+    }
+
+    fn step(&mut self, index: usize) -> Step {
+        let (memory, launch) = (&self.site.plan.memory, &self.site.plan.launches[index]);
+        let calls = (0..launch.calls.len()).map(|call| self.call(index, call)).collect_vec();
+        let tasks = (!launch.bands.is_empty() || launch.threads != 1.into()).then(|| {
+            let slots = calls.iter().map(|call| call.arguments.iter().map(Argument::slot).collect());
+            let header = [&memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
+            Tasks {
+                function: self
+                    .site
+                    .functions
+                    .task(Shape { bands: launch.bands.len(), calls: slots.collect() }),
+                header: header.map(|poly| self.number(poly)).collect(),
+                count: self.number(&launch.tasks),
+                threads: self.number(&launch.threads),
+            }
+        });
+        let guard = launch.guard.map(|guard| (self.buffer(guard.probe), guard.ty, guard.on_nan));
+        Step { calls, tasks, guard, once: launch.once }
+    }
+
+    fn call(&mut self, launch: usize, call: usize) -> KernelCall {
+        let Plan { launches, memory } = self.site.plan;
+        let (packs, kept) = (&memory.packs[launch], memory.kept_packs[launch][call]);
+        let (bands, call) = (&launches[launch].bands, &launches[launch].calls[call]);
+        let mut arguments = Vec::new();
+        for &buffer in &call.buffers {
+            arguments.push(match memory.homes[buffer] {
+                Some(Home::Private(_)) => Argument::PrivatePointer(self.buffer(buffer)),
+                _ => Argument::Pointer(self.buffer(buffer)),
+            });
+        }
+        arguments.push(Argument::PrivatePointer(self.private(packs)));
+        arguments.push(Argument::Pointer(self.address(Base::Kept, &kept.into())));
+        arguments.push(Argument::Pointer(self.address(Base::Fault, &0.into())));
         for &param in &call.params {
-            arguments.push(match launch.bands.iter().position(|band| band.0 == param) {
-                Some(band) => (Slot::Band(band), scope.index(&0.into())),
-                None => (Slot::Number, scope.index(&Poly::param(param))),
+            arguments.push(match bands.iter().position(|band| band.0 == param) {
+                Some(band) => Argument::Band(band),
+                None => Argument::Number(self.number(&Poly::param(param))),
             });
         }
         // The kernel stops at its last block. How many it has may depend on the band.
-        arguments.push((Slot::Number, scope.index(&i64::MAX.into())));
-        arguments
+        arguments.push(Argument::Number(i64::MAX.into()));
+        let (kernel, preparation) = self.site.functions.kernel(self.site.planner, call);
+        KernelCall { kernel, preparation, arguments }
     }
-
-    /// This happens whatever the launch's guard says, because a later call may pass a guard that the first did not.
-    fn fill_kept_packs(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, index: usize) {
-        for (place, call) in self.plan.launches[index].calls.iter().enumerate() {
-            let Some(preparation) = self.functions.kernel(self.planner, call).1 else { continue };
-            scope.when(workspace.is_first_call, &mut |scope| {
-                let arguments = self.arguments(scope, workspace, index, place).into_iter().map(|pair| pair.1);
-                let arguments = arguments.chain([scope.index(&0.into())]).collect_vec();
-                scope.call(&preparation, &arguments);
-            });
-        }
-    }
-
-    fn launch(&mut self, scope: &mut Scope<'c>, workspace: &Workspace<'c>, index: usize) {
-        let launch = &self.plan.launches[index];
-        let mut shape = Shape { bands: launch.bands.len(), calls: Vec::new() };
-        let header =
-            [&self.plan.memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
-        let mut words = header.map(|poly| scope.index(poly)).collect_vec();
-        for (place, call) in launch.calls.iter().enumerate() {
-            let name = self.functions.kernel(self.planner, call).0;
-            let (slots, values): (Vec<_>, Vec<_>) =
-                self.arguments(scope, workspace, index, place).into_iter().unzip();
-            if launch.bands.is_empty() && launch.threads == 1.into() {
-                let from_the_start = [values, vec![scope.index(&0.into())]].concat();
-                return scope.call(&name, &from_the_start);
-            }
-            shape.calls.push(slots);
-            words.push(address_of(scope, &name, Parameters::of_kernel(self.planner.kernel(call.kernel))));
-            words.extend(values);
-        }
-        for (place, word) in (0..).zip(words) {
-            let pointer = scope.offset(workspace.frame, &(8 * place).into());
-            scope.store(word, pointer);
-        }
-        self.functions.run(scope, shape, workspace.frame, &launch.tasks, &launch.threads);
-    }
-}
-
-fn frame_words(launch: &Launch) -> i64 {
-    let calls = launch.calls.iter().map(|call| call.buffers.len() + call.params.len() + 5);
-    (1 + launch.bands.len() + calls.sum::<usize>()) as i64
-}
-
-fn is_clear<'c>(scope: &mut Scope<'c>, flag: Value<'c>) -> Value<'c> {
-    let flag = scope.name(scope.observe(flag));
-    scope.holds(&flag.is_at_most(0))
 }
 
 /// Sizes are checked as floats, which do not wrap.

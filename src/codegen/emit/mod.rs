@@ -10,6 +10,7 @@ mod loops;
 mod pointers;
 mod runs;
 mod scope;
+mod steps;
 mod store;
 mod task;
 mod tile;

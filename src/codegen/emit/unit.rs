@@ -1,6 +1,6 @@
 //! The unit of compilation: a few functions that are compiled alone, and named after all that they depend on.
 
-use super::{Scope, kernel, task};
+use super::{Scope, kernel, steps::Steps, task};
 use crate::{
     digest::Digest,
     mlir::builder::{Builder, NewOp, Value},
@@ -29,13 +29,21 @@ enum Content {
     /// The planner's kernel of this number.
     Kernel(usize),
     Task(task::Shape),
+    Steps(Steps, Parameters),
 }
 
-/// The parameters of a function: pointers that do not alias, and then numbers. It has no results.
-#[derive(Clone, Copy)]
+/// The parameters of a function: pointers, and then numbers. It has no results.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Parameters {
     pub pointers: usize,
     pub numbers: usize,
+}
+
+/// Whether what a function writes through one of its pointers can be reached through another.
+#[derive(Clone, Copy)]
+enum Aliasing {
+    Never,
+    Possible,
 }
 
 impl Parameters {
@@ -55,8 +63,11 @@ impl Parameters {
         FunctionType::new(builder.context, &self.types(builder), &[]).into()
     }
 
-    /// Starts a private function. Without a block in `body`, it is a declaration.
-    pub fn function<'c>(self, module: &Builder<'c>, name: &str, body: Region<'c>) -> NewOp<'c> {
+    pub fn declare(self, module: &Builder, name: &str) {
+        self.function(module, name, Region::new()).build(&[]);
+    }
+
+    fn function<'c>(self, module: &Builder<'c>, name: &str, body: Region<'c>) -> NewOp<'c> {
         (module.op("func.func", &[]).region(body))
             .attribute("sym_name", StringAttribute::new(module.context, name))
             .attribute("sym_visibility", StringAttribute::new(module.context, "private"))
@@ -64,12 +75,22 @@ impl Parameters {
     }
 
     /// The numbers become the parameters of the scope that `body` gets.
-    fn define<'c>(self, module: &Builder<'c>, name: &str, body: impl FnOnce(&mut Scope<'c>, Vec<Value<'c>>)) {
+    fn define<'c>(
+        self,
+        module: &Builder<'c>,
+        name: &str,
+        aliasing: Aliasing,
+        body: impl FnOnce(&mut Scope<'c>, Vec<Value<'c>>),
+    ) {
         let (region, inside, mut arguments) = module.region(&self.types(module));
         body(&mut Scope::new(inside, arguments.split_off(self.pointers)), arguments);
         inside.op("func.return", &[]).build(&[]);
         let [unaliased, plain] = ["{llvm.noalias}", "{}"].map(|text| module.parse_attribute(text));
-        let argument_attributes = [vec![unaliased; self.pointers], vec![plain; self.numbers]].concat();
+        let pointer = match aliasing {
+            Aliasing::Never => unaliased,
+            Aliasing::Possible => plain,
+        };
+        let argument_attributes = [vec![pointer; self.pointers], vec![plain; self.numbers]].concat();
         self.function(module, name, region)
             .attribute("arg_attrs", ArrayAttribute::new(module.context, &argument_attributes))
             // Two objects that `compile` made may hold the same unit, and end in one program.
@@ -98,18 +119,41 @@ impl Unit {
         Self { digest, symbols: vec![format!("rlinalg_task_{digest:.16}")], content: Content::Task(shape) }
     }
 
+    pub fn steps(compiler: Digest, steps: Steps, parameters: Parameters) -> Self {
+        let digest = Digest::of((compiler, &steps, parameters));
+        Self {
+            digest,
+            symbols: vec![format!("rlinalg_launch_{digest:.16}")],
+            content: Content::Steps(steps, parameters),
+        }
+    }
+
     /// Appends its functions to a module.
     pub fn emit<'c>(&self, module: &Builder<'c>, planner: &Planner) {
         let kernel = match &self.content {
             Content::Kernel(index) => planner.kernel(*index),
-            Content::Task(shape) => {
-                return Parameters::OF_TASK.define(module, &self.symbols[0], |scope, frame| {
-                    task::emit(scope, shape, frame[0], [0, 1, 2].map(Poly::param))
+            Content::Steps(steps, parameters) => {
+                steps
+                    .callees()
+                    .iter()
+                    .unique()
+                    .for_each(|callee| callee.parameters.declare(module, &callee.name));
+                return parameters.define(module, &self.symbols[0], Aliasing::Possible, |scope, pointers| {
+                    let entry = scope.builder;
+                    steps.emit(scope, &entry, &pointers)
                 });
+            }
+            Content::Task(shape) => {
+                return Parameters::OF_TASK.define(
+                    module,
+                    &self.symbols[0],
+                    Aliasing::Never,
+                    |scope, frame| task::emit(scope, shape, frame[0], [0, 1, 2].map(Poly::param)),
+                );
             }
         };
         for (symbol, emit) in self.symbols.iter().zip([kernel::run, kernel::prepare]) {
-            Parameters::of_kernel(kernel).define(module, symbol, |scope, mut buffers| {
+            Parameters::of_kernel(kernel).define(module, symbol, Aliasing::Never, |scope, mut buffers| {
                 let (scratch, kept, fault) =
                     buffers.drain(kernel.buffers..).collect_tuple().expect("three are left");
                 let tasks = [kernel.params + 1, kernel.params].map(Poly::param);
