@@ -28,8 +28,8 @@ const PASSES: &str = "inferattrs,function(\
     simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion),sccp,\
     simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts>,vector-combine,\
     instcombine<no-verify-fixpoint>,loop-mssa(licm),instsimplify,div-rem-pairs,simplifycfg)";
-/// A thread needs contexts of its own, which take about as long to make as a kernel.
-const UNITS_PER_THREAD: usize = 2;
+/// A thread needs contexts of its own, which take as long to make as a few small units.
+const UNITS_PER_THREAD: usize = 3;
 
 /// The object of each unit. While other threads start on those, this one does `meanwhile`.
 pub fn compile<T>(
@@ -47,7 +47,7 @@ pub fn compile<T>(
     let queue = Queue { kernels, machine, cache, progress: &progress, missing, next: AtomicUsize::new(0) };
 
     let (outcome, compiled) = thread::scope(|scope| {
-        let helpers = (host::cores() - 1).min(queue.missing.len().div_ceil(UNITS_PER_THREAD));
+        let helpers = (host::cores() - 1).min(queue.missing.len() / UNITS_PER_THREAD);
         let help = || mlir::on_deep_stack(|| queue.work(&mlir::context()));
         // If the system has no thread to give, this one does it all.
         let start = |_| compiler_thread().spawn_scoped(scope, help).ok();

@@ -39,7 +39,10 @@ pub fn folder() -> Option<PathBuf> {
         return (!folder.is_empty()).then(|| folder.into());
     }
     let standard = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = || env::home_dir().filter(|path| path.is_absolute()).map(|home| home.join(".cache"));
+    // Under `sudo`, the home may be that of a user who could not use what we made there.
+    let is_own = |home: &PathBuf| home.metadata().is_ok_and(|it| it.uid() == geteuid().as_raw());
+    let in_home =
+        || env::home_dir().filter(|home| home.is_absolute() && is_own(home)).map(|home| home.join(".cache"));
     Some(standard.or_else(in_home)?.join("rlinalg"))
 }
 

@@ -26,7 +26,7 @@ use std::{
     ffi::{CStr, CString, c_char},
     iter::successors,
     mem, ptr, slice,
-    sync::Once,
+    sync::{LazyLock, Once},
 };
 
 /// LLVM's target registry has no lock, so it is filled before any thread reads it.
@@ -66,8 +66,12 @@ pub struct Machine {
 impl Machine {
     /// This very processor, which is also what the `ExecutionEngine` compiles for.
     pub fn host() -> Self {
-        let (cpu, features) = (host_cpu_name(), unsafe { take_message(LLVMGetHostCPUFeatures()) });
-        Self { tuning: cpu.clone(), cpu, features }
+        // Asking the processor is slow in a virtual machine.
+        static HOST: LazyLock<Machine> = LazyLock::new(|| {
+            let (cpu, features) = (host_cpu_name(), unsafe { take_message(LLVMGetHostCPUFeatures()) });
+            Machine { tuning: cpu.clone(), cpu, features }
+        });
+        HOST.clone()
     }
 }
 

@@ -215,6 +215,7 @@ fn it_is_in_the_user_s_cache_folder_unless_it_is_moved_or_turned_off() {
 
     setting.cached(&["env", "-u", "RLINALG_CACHE_DIR", &in_home, &in_standard]);
     assert_eq!((entries_of(&standard.join("rlinalg")).len(), home.exists()), (KERNELS, false));
+    fs::create_dir(&home).unwrap();
     setting.cached(&["env", "-u", "RLINALG_CACHE_DIR", "-u", "XDG_CACHE_HOME", &in_home]);
     assert_eq!(entries_of(&home.join(".cache/rlinalg")).len(), KERNELS);
 }
