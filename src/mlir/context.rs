@@ -48,7 +48,13 @@ pub fn parse<'c>(context: &'c Context, bytes: impl AsRef<[u8]>) -> Result<Module
     let mut buffer = vec![0_u8; bytes.len() + PAGE + 1];
     let start = buffer.as_ptr().align_offset(PAGE);
     buffer[start..][..bytes.len()].copy_from_slice(bytes);
-    let source = mlir_sys::MlirStringRef { data: buffer[start..].as_ptr().cast(), length: bytes.len() };
+    parse_in_place(context, &buffer[start..][..bytes.len() + 1])
+}
+
+/// As [`parse`], without a copy, for bytes that are followed by a NUL.
+pub fn parse_in_place<'c>(context: &'c Context, with_nul: &[u8]) -> Result<Module<'c>> {
+    let bytes = with_nul.strip_suffix(b"\0").expect("the last byte is a NUL");
+    let source = mlir_sys::MlirStringRef { data: with_nul.as_ptr().cast(), length: bytes.len() };
     // SAFETY: the bytes outlive the call and end in the NUL that the lexer reads.
     capture(context, || unsafe {
         Module::from_option_raw(mlir_sys::mlirModuleCreateParse(context.to_raw(), source))

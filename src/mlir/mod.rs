@@ -13,6 +13,8 @@ pub mod ir;
 mod print;
 pub mod types;
 
-pub use context::{context, has_dialect, load_dialects, on_deep_stack, parse, run_passes, verify};
+pub use context::{
+    context, has_dialect, load_dialects, on_deep_stack, parse, parse_in_place, run_passes, verify,
+};
 pub use diagnostics::{capture, error_at, place};
 pub use print::{PrintOptions, print};

@@ -53,13 +53,15 @@ impl<'t> Draft<'t> {
     }
 
     /// Parses the draft. Diagnostics point into the source, and so do locations with `relocate`.
-    pub fn parse<'c>(self, context: &'c Context, relocate: bool) -> Result<Module<'c>> {
+    pub fn parse<'c>(mut self, context: &'c Context, relocate: bool) -> Result<Module<'c>> {
         drop(self.edits);
+        self.text.push('\0');
         let map = Map { draft: Source::new(UNNAMED, self.text), source: self.source, pieces: self.pieces };
-        let module = mlir::parse(context, &map.draft.text).map_err(|mut error: Error| {
-            error.diagnostics.iter_mut().for_each(|diagnostic| map.move_diagnostic(diagnostic));
-            error
-        })?;
+        let module =
+            mlir::parse_in_place(context, map.draft.text.as_bytes()).map_err(|mut error: Error| {
+                error.diagnostics.iter_mut().for_each(|diagnostic| map.move_diagnostic(diagnostic));
+                error
+            })?;
         if !relocate {
             return Ok(module);
         }
