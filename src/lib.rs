@@ -40,26 +40,44 @@ pub mod cli;
 #[doc(hidden)]
 pub mod diagnostic;
 #[doc(hidden)]
-pub mod driver;
-#[doc(hidden)]
 pub mod emit;
-#[doc(hidden)]
-pub mod generalize;
 #[doc(hidden)]
 pub mod library;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
-pub mod mlir;
-#[doc(hidden)]
 pub mod plan;
 #[doc(hidden)]
 pub mod progress;
-#[doc(hidden)]
-pub mod runtime;
 #[doc(hidden)]
 pub mod scalar;
 #[doc(hidden)]
 pub mod spec;
 #[doc(hidden)]
 pub mod verify;
+
+// Safe code can misuse these, which hand out raw handles of MLIR and run any code. Only the tests see them.
+#[cfg(not(feature = "unsound-internals"))]
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
+mod driver;
+#[cfg(feature = "unsound-internals")]
+#[doc(hidden)]
+pub mod driver;
+#[cfg(not(feature = "unsound-internals"))]
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
+mod generalize;
+#[cfg(feature = "unsound-internals")]
+#[doc(hidden)]
+pub mod generalize;
+#[cfg(not(feature = "unsound-internals"))]
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
+mod mlir;
+#[cfg(feature = "unsound-internals")]
+#[doc(hidden)]
+pub mod mlir;
+#[cfg(not(feature = "unsound-internals"))]
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
+mod runtime;
+#[cfg(feature = "unsound-internals")]
+#[doc(hidden)]
+pub mod runtime;
