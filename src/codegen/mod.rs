@@ -137,6 +137,10 @@ impl Kernels {
         module
     }
 
+    pub fn planner(&self) -> &Planner {
+        &self.planner
+    }
+
     /// The plan of each op, for the user.
     pub fn explain(&self) -> String {
         self.explanation.clone()

@@ -32,6 +32,8 @@ pub struct Options {
     pub plain_loops: bool,
     /// What to plan for, if not the CPU that the code is compiled for.
     pub target: Option<Target>,
+    /// A tile that one kernel must take, so that it can be timed.
+    pub pin: Option<plan::Pin>,
     /// Libraries that define the functions which the module only declares.
     pub shared_libs: Vec<PathBuf>,
     /// The one function to compile. Without it, all public functions are compiled.
@@ -51,6 +53,7 @@ impl Default for Options {
             strict_fp: false,
             plain_loops: false,
             target: None,
+            pin: None,
             shared_libs: Vec::new(),
             entry: None,
             specialize: Vec::new(),
@@ -93,6 +96,17 @@ pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) 
     mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.explain()))
 }
 
+/// The tiles that compete for each kernel.
+pub fn contests<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &Options,
+) -> Result<Vec<plan::Contest>> {
+    mlir::on_deep_stack(|| {
+        Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.planner().contests())
+    })
+}
+
 /// The program at `stage`, as text.
 pub fn lower<'c>(
     context: &'c Context,
@@ -118,6 +132,7 @@ fn plan<'c>(
         threads: options.threads.clamp(1, host::MAX_THREADS),
         strict_fp: options.strict_fp,
         uses_stack: options.allocator.is_none(),
+        pin: options.pin.clone(),
     };
     let mut kernels = Kernels::new(planning, Digest::of((build_id(), machine)));
     let planner = (!options.plain_loops).then_some(&mut kernels);

@@ -84,6 +84,10 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
         field("blocks", list(&block)),
     ]);
     lines.extend(tile.shares_partials.then(|| field("windows", "neighbours share partial results")));
+    lines.extend(
+        (tile.interleave > 1)
+            .then(|| field("body", format!("up to {} instances advance together", tile.interleave))),
+    );
     lines.extend(kernel.runs.as_ref().map(|runs| match runs.length.constant() {
         Some(length) => field("sums", format!("in runs of {length} terms, which are totalled in f64")),
         None => field("sums", "if long, in runs which are totalled in f64"),

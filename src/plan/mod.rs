@@ -8,7 +8,7 @@ mod schedule;
 pub mod target;
 
 pub use memory::{Home, Memory};
-pub use schedule::{Block, Kernel, Pack, Pattern, Runs, Tile, Tiled, folded_term, runs};
+pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tile, Tiled, folded_term, runs};
 
 use crate::nest::{Atom, BufferId, Graph, Guard, Poly, Stage};
 use graph::band::Group;
@@ -18,6 +18,9 @@ use schedule::Request;
 use std::hash::Hash;
 use target::Target;
 
+/// Each call's work is rounded down to one of so many parts of what a thread needs.
+const PARTS_PER_THREAD: i64 = 16;
+
 #[derive(Hash)]
 pub struct PlanOptions {
     pub target: Target,
@@ -26,6 +29,7 @@ pub struct PlanOptions {
     pub strict_fp: bool,
     /// Whether small temporaries may lie on the stack.
     pub uses_stack: bool,
+    pub pin: Option<Pin>,
 }
 
 /// How one graph runs.
@@ -83,6 +87,11 @@ impl Planner {
         self.kernels.get_index(index).expect("it was scheduled").0
     }
 
+    /// The tiles that competed for each kernel so far.
+    pub fn contests(&self) -> Vec<Contest> {
+        self.kernels.keys().filter_map(|request| Contest::new(request, &self.options)).collect()
+    }
+
     pub fn plan(&mut self, mut graph: Graph) -> Plan {
         let PlanOptions { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
@@ -124,7 +133,7 @@ impl Planner {
             [call] => call.outside(&self.kernel(call.kernel).tasks()),
             _ => bands.clone(),
         };
-        // Work is counted in threads' worth. A band's size is taken from a typical one.
+        // Work is counted in parts of a thread's worth. A band's size is taken from a typical one.
         let typical = |param: usize| {
             group.bands.iter().any(|band| band.0 == param).then(|| graph.typical[param].into())
         };
@@ -135,12 +144,17 @@ impl Planner {
                 _ => None,
             });
             (iterations * &bands).floor_div(
-                (self.options.target.cycles_per_thread as f64 / 16.0 / kernel.cycles_per_iteration).ceil()
-                    as i64,
+                (self.options.target.cycles_per_thread as f64
+                    / PARTS_PER_THREAD as f64
+                    / kernel.cycles_per_iteration)
+                    .ceil() as i64,
             )
         });
-        let threads =
-            shares.sum::<Poly>().floor_div(16).least(&tasks).least(&(self.options.threads as i64).into());
+        let threads = shares
+            .sum::<Poly>()
+            .floor_div(PARTS_PER_THREAD)
+            .least(&tasks)
+            .least(&(self.options.threads as i64).into());
         Launch {
             bands: group.bands.clone(),
             calls,

@@ -6,7 +6,7 @@ pub use crate::native::threads::MAX_THREADS;
 use crate::{
     diagnostic::{Diagnostic, Result},
     native,
-    plan::target::{Isa, Target},
+    plan::target::{Isa, Target, cores},
 };
 use std::{fs, sync::LazyLock};
 
@@ -79,8 +79,13 @@ impl Cpu {
             3 => Isa::Avx2,
             _ => Isa::Avx512,
         };
-        let separate_adders = name.starts_with("znver");
-        Self { name, level, target: Target { separate_adders, ..Target::generic(isa) } }
+        let generic = Target::generic(isa);
+        let core = match (name.starts_with("znver"), isa) {
+            (false, _) => generic.core,
+            (true, Isa::Avx512) => cores::ZEN_4,
+            (true, _) => cores::ZEN_3,
+        };
+        Self { name, level, target: Target { core, ..generic } }
     }
 
     pub fn machine(&self) -> Machine {

@@ -10,7 +10,7 @@ use crate::{
 /// The nest on keys, if its step is an extremum of an extremum of two loads. Such a step ignores NaN only if
 /// neither load holds one.
 pub fn as_integers(nest: Nest, target: &Target) -> Nest {
-    if target.separate_adders { on_keys(&nest).unwrap_or(nest) } else { nest }
+    if target.core.has_quick_integer_extrema { on_keys(&nest).unwrap_or(nest) } else { nest }
 }
 
 fn on_keys(nest: &Nest) -> Option<Nest> {

@@ -1,26 +1,25 @@
-//! Predicts the cycles that a nest takes with a given tile. The prediction only has to rank tiles: its
-//! factors were set by timing the best-ranked tiles of the benchmark's workloads against each other.
+//! Predicts the cycles that a nest takes with a given tile. The prediction only has to rank tiles. It counts
+//! what a tile does, and takes the price of each thing from the target's core.
 
 use super::{
     Pattern, Tile, folded_term,
     layout::{Layout, Stream, distinct},
-    ports::Ports,
+    ports::{Ports, moves_and_shuffles},
 };
-use crate::nest::{Node, NodeId, Opcode};
+use crate::{
+    nest::{Node, NodeId, Opcode},
+    plan::target::{LINE_BYTES, Prices},
+};
 use itertools::Itertools;
 
-/// Cycles that one more instruction of code must save, to be worth compiling and fetching.
-const CODE_WEIGHT: f64 = 0.25;
-/// Cycles to start and to leave the innermost reduction loop.
-const LOOP_ENTRY: f64 = 3.0;
-/// One tile follows another without a pause if it has about as many accumulators as the multipliers have in flight.
-const SMOOTH_ACCUMULATORS: f64 = 8.5;
-/// The extent at which the tail of a dynamic loop is weighed.
+/// The extent at which what a dynamic loop does once, such as its tail, is weighed.
 const SHORT_LOOP: f64 = 96.0;
-/// How many waiting instructions a core looks past.
-const SCHEDULER_ENTRIES: f64 = 80.0;
-/// A body whose longest path takes more cycles than this is interleaved.
-const LONG_BODY: f64 = 20.0;
+/// With fewer spare registers, a temporary is likely to be spilled.
+const SAFE_REGISTERS: f64 = 2.0;
+/// The most constants that are expected to stay in registers.
+const HELD_CONSTANTS: usize = 3;
+/// The most tiles that a core is expected to work on at once.
+const OVERLAPPING_TILES: f64 = 4.0;
 
 pub struct Model<'a> {
     pub layout: &'a Layout<'a>,
@@ -45,9 +44,13 @@ struct Work {
 }
 
 impl Model<'_> {
+    pub(super) fn prices(&self) -> &Prices {
+        &self.layout.target.core.prices
+    }
+
     /// `None` if the tile does not fit the registers.
     pub fn predict(&self) -> Option<Prediction> {
-        let (layout, target) = (self.layout, self.layout.target);
+        let (layout, target, prices) = (self.layout, self.layout.target, self.prices());
         let computed = self.computed();
         let full = self.work(&self.tile.sizes, &computed);
         let main = if layout.nest.reductions.is_empty() { &full.ends } else { &full.step };
@@ -74,19 +77,21 @@ impl Model<'_> {
             let tiles: f64 = variant.iter().map(|&(_, count)| count).product();
             variants += 1.0;
             let code = work.ends.instructions() + work.step.instructions();
-            cycles +=
-                tiles * self.tile_cycles(work, &sizes, moved) * (1.0 + code * 2e-5) + code * CODE_WEIGHT;
+            cycles += tiles * self.tile_cycles(work, &sizes, moved) * (1.0 + code * prices.code_slowdown)
+                + code * prices.code_cycles;
         }
         // Each kind of tail costs branches and code. Temporaries that only just fit are likely to be spilled.
-        let is_tight = spare < 2.0 && main.instructions() - main.loads > main.multiplies;
+        let is_tight = spare < SAFE_REGISTERS && main.instructions() - main.loads > main.multiplies;
         let instances = self.tile.sizes.iter().product::<i64>() / self.tile.lanes;
         let is_crowded = self.interleave() > 1.0 && instances as f64 > self.interleave();
-        cycles *=
-            1.0 + 0.006 * variants + if is_tight { 0.06 } else { 0.0 } + if is_crowded { 0.15 } else { 0.0 };
-        cycles *= 1.0 + 0.01 * self.surplus_rows();
+        cycles *= 1.0
+            + prices.tail_slowdown * variants
+            + if is_tight { prices.tight_registers_slowdown } else { 0.0 }
+            + if is_crowded { prices.crowded_body_slowdown } else { 0.0 };
+        cycles *= 1.0 + prices.surplus_row_slowdown * self.surplus_rows();
         // Computing and streaming overlap, but never perfectly.
         let streaming = self.streaming_cycles();
-        let cycles = cycles.max(streaming) + 0.3 * cycles.min(streaming);
+        let cycles = cycles.max(streaming) + prices.unhidden_streaming_share * cycles.min(streaming);
         Some(Prediction { cycles, adds_on_multipliers: moved, interleave: self.interleave() as usize })
     }
 
@@ -100,6 +105,7 @@ impl Model<'_> {
             true if self.tile.vector == Some(axis) => {
                 (size, weight * (size - self.tile.lanes / 2) as f64 / size as f64)
             }
+            // The rest goes an iteration at a time. It is half a tile on average, and often none after a power of two.
             true => (1, weight * (size - 1) as f64 / if size.count_ones() == 1 { 4.0 } else { 2.0 }),
         };
         [(size, (extent / size) as f64), tail]
@@ -165,8 +171,8 @@ impl Model<'_> {
                 _ if !computed[id] => 0.0,
                 _ if self.packed.contains(&id) => {
                     ports.loads += instances * self.width(id);
-                    ports.transfers +=
-                        instances * (body.ty(id).bytes() as i64 * self.lanes(id)) as f64 / 32.0;
+                    ports.transfers += instances * (body.ty(id).bytes() as i64 * self.lanes(id)) as f64
+                        / self.prices().pack_bytes_per_cycle;
                     instances
                 }
                 (_, Some(stream)) => self.access(stream, sizes, ports),
@@ -179,11 +185,13 @@ impl Model<'_> {
                     if self.folds(id) && matches!(op, Opcode::MaximumF | Opcode::MinimumF) {
                         // One test for NaN serves two values of a window.
                         ports.compares += issued;
-                        ports.multiplies += 1.1 * issued;
+                        ports.multiplies += self.prices().nan_test_ops * issued;
                     } else {
                         ports.apply(*op, body.ty(id), issued, self.lanes(id) as f64, layout.target);
                     }
-                    ports.shuffles += if is_scalar && self.layout.in_step[id] { 2.0 * count } else { 0.0 };
+                    if is_scalar && self.layout.in_step[id] {
+                        ports.shuffles += self.prices().broadcast_ops * count;
+                    }
                     count
                 }
                 (Node::Index(_), _) => {
@@ -198,7 +206,7 @@ impl Model<'_> {
             let all = self.accumulators(sizes) * layout.nest.reductions.len() as f64;
             let folds = all / self.copies(sizes, vector) as f64 * self.tile.lanes.ilog2() as f64;
             work.ends.shuffles += folds;
-            work.ends.compares += 1.5 * (all + folds);
+            work.ends.compares += self.prices().lane_fold_ops * (all + folds);
         }
         work
     }
@@ -232,29 +240,29 @@ impl Model<'_> {
     fn access(&self, stream: &Stream, sizes: &[i64], ports: &mut Ports) -> f64 {
         let count = self.moved(stream, sizes);
         let pattern = self.tile.pattern(|axis| stream.steps[axis], stream.bytes, stream.is_load);
-        let along = if let Pattern::Transposed(axis) | Pattern::Interleaved(axis) = pattern {
-            sizes[axis]
-        } else {
-            1
-        };
-        ports.access(pattern, count, self.tile, stream.bytes, along, stream.is_load);
+        let (moves, shuffles) = moves_and_shuffles(pattern, self.tile, sizes, stream.bytes, self.prices());
+        ports.add_moves(moves * count, stream.is_load);
+        ports.shuffles += shuffles * count;
         if let Some(vector) = self.tile.vector.filter(|&vector| sizes[vector] % self.tile.lanes != 0)
             && pattern != Pattern::Uniform
         {
             // A partial vector moves in pieces.
             let partial = count / self.copies(sizes, vector) as f64;
             let pieces = (sizes[vector] % self.tile.lanes).count_ones() as f64;
-            ports.access(
-                Pattern::Contiguous,
-                partial * (pieces - 0.75),
-                self.tile,
-                stream.bytes,
-                1,
-                stream.is_load,
-            );
+            ports.add_moves(partial * (pieces - 1.0 + self.prices().partial_vector_ops), stream.is_load);
+        }
+        if pattern == Pattern::Contiguous {
+            ports.add_moves(count * self.split_share(stream) * self.prices().split_line_ops, stream.is_load);
         }
         ports.transfers += self.transfer(stream, sizes);
         count
+    }
+
+    /// The share of a stream's vectors that lie in two cache lines.
+    fn split_share(&self, stream: &Stream) -> f64 {
+        let bytes = stream.bytes * self.tile.lanes;
+        let shifts = |axis: usize| self.tile.vector != Some(axis) && stream.distances[axis] % bytes != 0;
+        if (0..self.order.len()).any(shifts) { bytes as f64 / LINE_BYTES as f64 } else { 0.0 }
     }
 
     /// The most frequent operand streams through one register; the others stay for the whole step.
@@ -276,17 +284,18 @@ impl Model<'_> {
             .ids()
             .filter(|&id| layout.in_step[id] && computed[id])
             .flat_map(|id| body.node(id).operands());
-        let constants = used.filter(|&&id| layout.dependences[id].is_empty()).unique().count().min(3) as f64;
+        let constants =
+            used.filter(|&&id| layout.dependences[id].is_empty()).unique().count().min(HELD_CONSTANTS) as f64;
         self.accumulators(&self.tile.sizes) * widths + held.iter().sum::<f64>() + temporaries + constants
     }
 
     fn tile_cycles(&self, work: &Work, sizes: &[i64], moved: f64) -> f64 {
-        let (layout, target) = (self.layout, self.layout.target);
+        let (layout, target, prices) = (self.layout, self.layout.target, self.prices());
         let busy = |ports: &Ports| ports.cycles(ports.adds * moved, target);
         // The processor overlaps what fits its scheduler; interleaving overlaps the rest.
         let waiting = |ports: &Ports, instances: f64| {
-            let overlap = (SCHEDULER_ENTRIES * instances / ports.instructions())
-                .max(1.5 * self.interleave().min(instances));
+            let overlap = (prices.scheduler_instructions * instances / ports.instructions())
+                .max(prices.in_flight_per_interleaved * self.interleave().min(instances));
             layout.depth * instances / overlap
         };
         let instances = (0..sizes.len()).map(|axis| self.copies(sizes, axis)).product::<i64>() as f64;
@@ -304,23 +313,34 @@ impl Model<'_> {
         let rolled = self.order.iter().rfind(|&&axis| layout.nest.loops[axis].reduces && trips(axis) > 1.0);
         let entries = rolled.map_or(0.0, |&inner| steps / trips(inner));
         let unrolled = layout.nest.reduction_loops().filter(|&axis| self.tile.vector != Some(axis));
-        let chain = 1.2 * layout.recurrence * unrolled.map(|axis| sizes[axis]).product::<i64>() as f64;
+        let chain = (1.0 + prices.chain_slowdown)
+            * layout.recurrence
+            * unrolled.map(|axis| sizes[axis]).product::<i64>() as f64;
         // Neighbouring tiles overlap in the processor, if they are short.
-        let overlap = (60.0 / (work.step.instructions() * steps)).clamp(1.0, 4.0);
+        let overlap = (prices.lookahead_instructions / (work.step.instructions() * steps))
+            .clamp(1.0, OVERLAPPING_TILES);
         let step = busy(&work.step).max(waiting(&work.step, instances));
         // Stores drain while the next tile computes, unless a loop's exit stands between them.
-        let ends = busy(&work.ends) * if rolled.is_some() { 0.8 } else { 0.5 };
-        let surplus =
-            if rolled.is_some() { (self.accumulators(sizes) - SMOOTH_ACCUMULATORS).max(0.0) } else { 0.0 };
-        let step = step.max(chain / overlap) + 0.1 * step.min(chain / overlap);
+        let ends = busy(&work.ends)
+            * if rolled.is_some() { prices.rolled_ends_share } else { prices.unrolled_ends_share };
+        let surplus = if rolled.is_some() {
+            (self.accumulators(sizes) - prices.smooth_accumulators).max(0.0)
+        } else {
+            0.0
+        };
+        let step = step.max(chain / overlap) + prices.unhidden_chain_share * step.min(chain / overlap);
         // A dynamic reduction may be short, and then what comes before and after it counts.
         let dynamic = layout.nest.reduction_loops().filter(|&axis| layout.dynamic[axis]);
         let weight: f64 = dynamic.map(|axis| (layout.extents[axis] as f64 / SHORT_LOOP).max(1.0)).product();
-        steps * step + entries * LOOP_ENTRY + (ends + 6.0 * surplus) * weight + 2.0
+        steps * step
+            + entries * prices.loop_entry_cycles
+            + (ends + prices.surplus_accumulator_cycles * surplus) * weight
+            + prices.tile_cycles
     }
 
     fn interleave(&self) -> f64 {
-        let most = (self.layout.target.vector_registers() / 5) as f64;
-        if self.layout.depth > LONG_BODY { most } else { 1.0 }
+        let (target, limits) = (self.layout.target, &self.layout.target.core.limits);
+        let most = (target.vector_registers() as f64 / limits.instance_registers).floor();
+        if self.layout.depth > limits.long_body_cycles { most } else { 1.0 }
     }
 }

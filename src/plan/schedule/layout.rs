@@ -5,7 +5,7 @@ use crate::{
     nest::{Access, LoopSet, Nest, Node, NodeId, Opcode, Poly},
     plan::{
         PlanOptions,
-        target::{LINE_BYTES, Target},
+        target::{LINE_BYTES, Speeds, Target},
     },
 };
 use itertools::Itertools;
@@ -13,6 +13,11 @@ use num_integer::gcd;
 
 /// Beyond this, all extents and distances are planned alike, and the product of two cannot overflow.
 const LARGEST: i64 = 1 << 30;
+/// An operand is read across its rows if they are at least this far apart, and more than so many.
+const LONG_ROW_BYTES: i64 = 8 * LINE_BYTES;
+const MANY_ROWS: i64 = 16;
+/// Batches that lie closer together share their lines.
+const BATCH_BYTES: i64 = 4 * LINE_BYTES;
 
 /// A load or a store.
 pub struct Stream {
@@ -92,8 +97,10 @@ impl<'a> Layout<'a> {
             // Calls that race to compute a constant must only ever write its final values.
             resumable: can_resume(nest)
                 && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
-            depth: longest_path(nest, |_| true),
-            recurrence: longest_path(nest, |node| matches!(node, Node::Accumulator(_))),
+            depth: longest_path(nest, &options.target.core.speeds, |_| true),
+            recurrence: longest_path(nest, &options.target.core.speeds, |node| {
+                matches!(node, Node::Accumulator(_))
+            }),
             combiners: nest.free_order(options.strict_fp),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
@@ -143,10 +150,11 @@ impl<'a> Layout<'a> {
 
     /// A lower bound on a stream's time: each byte moves once, and a line is read before it is written.
     pub fn streaming_cycles(&self, stream: &Stream) -> f64 {
+        let speeds = &self.target.core.speeds;
         let bytes_per_cycle = match (self.is_far(stream), stream.is_load) {
-            (false, _) => 48.0,
-            (true, true) => 26.0,
-            (true, false) => 17.0,
+            (false, _) => speeds.near_bytes_per_cycle,
+            (true, true) => speeds.far_read_bytes_per_cycle,
+            (true, false) => speeds.far_write_bytes_per_cycle,
         };
         stream.footprint / bytes_per_cycle
     }
@@ -158,8 +166,8 @@ impl<'a> Layout<'a> {
             && self.resumable
             && self.is_far(stream)
             && stream.steps[vector] == Some(stream.bytes)
-            && stream.distances[only] >= 8 * LINE_BYTES
-            && self.extents[only] > 16
+            && stream.distances[only] >= LONG_ROW_BYTES
+            && self.extents[only] > MANY_ROWS
     }
 
     /// The bytes of a stream in one batch. A batch loop is one that every operand varies with.
@@ -168,7 +176,7 @@ impl<'a> Layout<'a> {
             self.operands.len() > 1 && self.operands.iter().all(|&operand| self.varies(operand, axis))
         };
         let batches =
-            self.nest.parallel_loops().filter(batched).filter(|&axis| stream.distances[axis] >= 256);
+            self.nest.parallel_loops().filter(batched).filter(|&axis| stream.distances[axis] >= BATCH_BYTES);
         stream.footprint / batches.map(|axis| self.extents[axis] as f64).product::<f64>()
     }
 }
@@ -188,12 +196,12 @@ fn can_resume(nest: &Nest) -> bool {
 }
 
 /// The latency from the leaves that `starts` picks to the next accumulators, or else to what is stored.
-fn longest_path(nest: &Nest, starts: impl Fn(&Node) -> bool) -> f64 {
+fn longest_path(nest: &Nest, speeds: &Speeds, starts: impl Fn(&Node) -> bool) -> f64 {
     let mut depths = Vec::<f64>::new();
     for id in nest.body.ids() {
         depths.push(match nest.body.node(id) {
             Node::Apply(op, operands) => {
-                operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op)
+                operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op, speeds)
             }
             leaf if starts(leaf) => 0.0,
             _ => f64::MIN,

@@ -1,6 +1,7 @@
 //! Decides how one nest runs: its register tile, what is packed, and its cache and thread blocks.
 
 mod blocks;
+mod contest;
 mod cost;
 mod layout;
 mod pack;
@@ -12,6 +13,7 @@ mod traffic;
 mod unroll;
 
 pub use blocks::Block;
+pub use contest::{Contest, Pin};
 pub use pack::Pack;
 pub use runs::Runs;
 pub use tile::{Pattern, Tile, Tiled, folded_term};
@@ -49,7 +51,7 @@ pub struct Kernel {
 }
 
 /// What the scheduler knows besides the nest.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Request {
     pub nest: Nest,
     /// For each buffer, whether it holds the same in every call.
@@ -74,7 +76,8 @@ impl Kernel {
 /// Threads only cut parallel loops, into whole tiles, so their number changes no result.
 pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let layout = Layout::new(request, options);
-    let choice = search::best(&layout, request.rare);
+    let pin = options.pin.as_ref().filter(|pin| pin.request == *request);
+    let choice = search::best(&layout, request.rare, pin.map(|pin| pin.candidate));
     let sketches: Vec<_> =
         choice.packed.iter().map(|&node| pack::Sketch::new(&layout, &choice, node)).collect();
     let cycles = choice.cycles;

@@ -17,8 +17,31 @@ use std::cmp::Reverse;
 
 /// Bounds the code of one tile, which sets the compile time.
 const MAX_INSTANCES: i64 = 420;
+/// The same for a kernel that seldom runs.
+const MAX_RARE_INSTANCES: i64 = 24;
 
-pub fn best(layout: &Layout, rare: bool) -> Choice {
+/// A tile, and its order of all loops.
+pub type Candidate = (Tile, Vec<usize>);
+
+/// The cheapest candidate, or else the one that `pinned` numbers.
+pub fn best(layout: &Layout, rare: bool, pinned: Option<usize>) -> Choice {
+    let candidates = candidates(layout, rare).into_iter().enumerate();
+    let allowed = candidates.filter(|(number, _)| pinned.is_none_or(|pinned| pinned == *number));
+    let choices = allowed.filter_map(|(_, candidate)| price(layout, candidate, rare));
+    choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("a tile of one vector always fits")
+}
+
+/// Completes a candidate with its packs and its cycles. `None` if it does not fit the registers.
+pub fn price(layout: &Layout, (mut tile, order): Candidate, rare: bool) -> Option<Choice> {
+    let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
+    tile.swaps_quarters = reads_every_other(layout, &tile, &packed);
+    let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
+    tile.adds_on_multipliers = prediction.adds_on_multipliers;
+    tile.interleave = prediction.interleave;
+    Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
+}
+
+pub fn candidates(layout: &Layout, rare: bool) -> Vec<Candidate> {
     let loops = layout.extents.len();
     let vectors = vector_loops(layout).into_iter().map(|vector| {
         let mut tile = Tile { vector: Some(vector), lanes: lanes(layout, vector), ..Tile::scalar(loops) };
@@ -29,7 +52,7 @@ pub fn best(layout: &Layout, rare: bool) -> Choice {
     if seeds.is_empty() {
         seeds.push(Tile::scalar(loops));
     }
-    let budget = if rare { 24 } else { MAX_INSTANCES };
+    let budget = if rare { MAX_RARE_INSTANCES } else { MAX_INSTANCES };
     let unrolled = seeds.iter().flat_map(|seed| {
         let fits = |tile: &Tile| tile.sizes == seed.sizes || instances(layout, tile) <= budget;
         unrollings(layout, seed).into_iter().filter(move |(tile, _)| fits(tile))
@@ -37,15 +60,7 @@ pub fn best(layout: &Layout, rare: bool) -> Choice {
     let tiles = unrolled.flat_map(|(tile, order)| {
         shapes(layout, &tile, budget).into_iter().map(move |tile| (tile, order.clone()))
     });
-    let choices = tiles.filter_map(|(mut tile, order)| {
-        let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
-        tile.swaps_quarters = reads_every_other(layout, &tile, &packed);
-        let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
-        tile.adds_on_multipliers = prediction.adds_on_multipliers;
-        tile.interleave = prediction.interleave;
-        Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
-    });
-    choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles)).expect("a tile of one vector always fits")
+    tiles.collect()
 }
 
 /// Whether each vector that a step loads has every other element of two whole AVX2 vectors.

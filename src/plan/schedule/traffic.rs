@@ -7,21 +7,24 @@ use super::{
 };
 use crate::plan::target::{FAR_BYTES, LINE_BYTES};
 
-/// How many rows the prefetchers follow at once, and how many lines one set of a cache holds.
-const WAYS: f64 = 8.0;
+/// A loop of up to so many steps is over before a prefetcher has taken it up.
+const FEW_STEPS: i64 = 16;
+/// A step across rows takes no less than one of so many lines.
+const FEWEST_CROSSING_LINES: f64 = 4.0;
 
 impl Model<'_> {
     /// The cycles that the nest's operands take to come from the last-level cache, and its results to go there.
     pub(super) fn streaming_cycles(&self) -> f64 {
-        let layout = self.layout;
+        let (layout, prices) = (self.layout, self.prices());
         let far = || {
             layout.streams.iter().filter(|stream| layout.is_far(stream) && !layout.feeds(stream, self.packed))
         };
         let rows: f64 = far().map(|stream| self.rows(stream)).sum();
         // Reading alone, a few rows at once keep more requests in flight than either one or many.
         let only_reads = far().all(|stream| stream.is_load);
-        let crowding =
-            0.03 * (rows - WAYS).max(0.0) + if only_reads { 0.05 * (rows - WAYS / 2.0).abs() } else { 0.0 };
+        let reading = if only_reads { (rows - prices.followed_rows / 2.0).abs() } else { 0.0 };
+        let crowding = prices.unfollowed_row_slowdown * (rows - prices.followed_rows).max(0.0)
+            + prices.reading_row_slowdown * reading;
         let disorder = |stream: &Stream| layout.streaming_cycles(stream) * (crowding + self.disorder(stream));
         layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
     }
@@ -44,12 +47,12 @@ impl Model<'_> {
                     .filter(|pair| pair.0 >= FAR_BYTES),
             )
         });
-        (rows.sum::<f64>() - WAYS).max(0.0)
+        (rows.sum::<f64>() - self.prices().set_lines).max(0.0)
     }
 
     /// The tile, with the whole of each short reduction loop.
     fn reach(&self, axis: usize) -> i64 {
-        let is_window = self.layout.nest.loops[axis].reduces && self.layout.extents[axis] <= 16;
+        let is_window = self.layout.nest.loops[axis].reduces && self.layout.extents[axis] <= FEW_STEPS;
         if is_window { self.layout.extents[axis] } else { self.tile.sizes[axis] }
     }
 
@@ -64,7 +67,7 @@ impl Model<'_> {
 
     /// The share of time that is added because the stream does not run through memory in order.
     fn disorder(&self, stream: &Stream) -> f64 {
-        let (layout, sizes) = (self.layout, &self.tile.sizes);
+        let (layout, sizes, prices) = (self.layout, &self.tile.sizes, self.prices());
         let advances =
             |&&axis: &&usize| layout.extents[axis] > self.reach(axis) && stream.distances[axis] != 0;
         let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
@@ -77,12 +80,15 @@ impl Model<'_> {
             sizes[axis] > 2 && !layout.nest.loops[axis].reduces && between.contains(&stream.distances[axis])
         };
         let faults = [
-            (jumps, if advance % FAR_BYTES == 0 { 3.0 } else { 0.3 }),
-            (jumps && run < LINE_BYTES, 0.7),
-            (!jumps && (0..sizes.len()).any(leaps), 0.5),
-            (run < LINE_BYTES, 0.05),
-            (run < LINE_BYTES / 2 && layout.nest.reductions.is_empty(), 0.15),
-            (run % LINE_BYTES != 0, 0.03),
+            (
+                jumps,
+                if advance % FAR_BYTES == 0 { prices.aliased_jump_slowdown } else { prices.jump_slowdown },
+            ),
+            (jumps && run < LINE_BYTES, prices.short_jump_slowdown),
+            (!jumps && (0..sizes.len()).any(leaps), prices.leap_slowdown),
+            (run < LINE_BYTES, prices.short_row_slowdown),
+            (run < LINE_BYTES / 2 && layout.nest.reductions.is_empty(), prices.tiny_row_slowdown),
+            (run % LINE_BYTES != 0, prices.ragged_row_slowdown),
         ];
         faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1).sum()
     }
@@ -90,7 +96,7 @@ impl Model<'_> {
     /// Whether the tile's rows fall into one set of the cache, and push each other out before they are used up.
     fn is_evicted(&self, stream: &Stream, sizes: &[i64]) -> bool {
         let loops = (0..sizes.len()).map(|axis| (stream.distances[axis], sizes[axis]));
-        distinct(loops.filter(|pair| pair.0 % (2 * FAR_BYTES) == 0)) >= WAYS
+        distinct(loops.filter(|pair| pair.0 % (2 * FAR_BYTES) == 0)) >= self.prices().set_lines
             && self.run(stream, sizes) < LINE_BYTES
     }
 
@@ -103,7 +109,7 @@ impl Model<'_> {
             (stream.distances[axis], if reduces(axis) { layout.extents[axis] } else { sizes[axis] })
         });
         next.is_some_and(|&axis| stream.distances[axis] == 0)
-            && distinct(read) * stream.bytes as f64 <= layout.target.l1_bytes as f64 / 2.0
+            && distinct(read) * stream.bytes as f64 <= layout.target.resident_bytes()
     }
 
     /// Whether one tile's reduction touches more of the stream's lines than the first-level cache holds.
@@ -122,13 +128,13 @@ impl Model<'_> {
 
     /// Cycles to bring into the first-level cache the lines that one step, or one tile, is the first to touch.
     pub(super) fn transfer(&self, stream: &Stream, sizes: &[i64]) -> f64 {
-        let layout = self.layout;
+        let (layout, prices) = (self.layout, self.prices());
         let in_step = stream.is_load && layout.in_step[stream.node];
         let advances = |&&axis: &&usize| {
             layout.extents[axis] > sizes[axis] && (in_step || !layout.nest.loops[axis].reduces)
         };
         let Some(&inner) = self.order.iter().rfind(advances) else { return 0.0 };
-        if layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 {
+        if layout.sweep(stream) <= layout.target.resident_bytes() {
             return 0.0;
         }
         let loops = (0..sizes.len()).map(|axis| (stream.distances[axis], sizes[axis]));
@@ -138,23 +144,24 @@ impl Model<'_> {
         let streamed = self.tile.vector.is_some_and(|vector| layout.crosses_rows(stream, vector));
         if streamed {
             // The more of a row one tile takes, the less the rows advance together.
-            lines * lines.max(4.0) / 2.0
-        } else if advance >= FAR_BYTES && layout.extents[inner] > 16 * sizes[inner] {
-            lines * 3.0
+            lines * lines.max(FEWEST_CROSSING_LINES) * prices.crossing_line_cycles
+        } else if advance >= FAR_BYTES && layout.extents[inner] > FEW_STEPS * sizes[inner] {
+            lines * prices.distant_line_cycles
         } else if self.is_evicted(stream, sizes) {
-            lines * 1.5
+            lines * prices.evicted_line_cycles
         } else if in_step
             && advance >= 2 * LINE_BYTES.max(run)
             && run < LINE_BYTES
             && self.outruns_l1(stream, lines)
         {
             // The rest of each line is gone again before the tile that needs it comes.
-            lines * 2.0
+            lines * prices.refetched_line_cycles
         } else if self.stays_near(stream) {
-            rows * run.min(advance) as f64 / 128.0
+            rows * run.min(advance) as f64 / prices.reread_bytes_per_cycle
+        } else if layout.slides(stream) {
+            rows * run.min(advance) as f64 / prices.window_bytes_per_cycle
         } else {
-            // Most of what a window reads, its neighbour has just read.
-            rows * run.min(advance) as f64 / if layout.slides(stream) { 64.0 } else { 32.0 }
+            rows * run.min(advance) as f64 / prices.ordered_bytes_per_cycle
         }
     }
 }

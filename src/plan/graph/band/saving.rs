@@ -3,17 +3,22 @@
 use super::draft::{Draft, Reach};
 use crate::{
     nest::{Graph, Nest, Opcode, Poly},
-    plan::target::Target,
+    plan::target::{Limits, Target},
 };
 use itertools::Itertools;
 
+/// The most rows in a band.
+const MOST_ROWS: i64 = 256;
+
 /// The size of the innermost band that saves most cycles against running the stages one by one.
 pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> (i64, f64) {
-    let load = Workload::of(graph, draft);
+    let load = Workload::of(graph, draft, &target.core.limits);
     let exact = draft.extents[draft.extents.len() - 1].constant();
     let divides = |size: i64| size == 1 || exact.is_some_and(|extent| extent % size == 0);
+    // Tiles of the usual heights fill these.
+    let suits_tiles = |size: i64| size % 12 == 0 || size == 4;
     let sizes =
-        (1..=(load.rows as i64).clamp(1, 256)).filter(|&size| divides(size) || size % 12 == 0 || size == 4);
+        (1..=(load.rows as i64).clamp(1, MOST_ROWS)).filter(|&size| divides(size) || suits_tiles(size));
     let savings = sizes.map(|size| (size, load.saving(size as f64, divides(size), target)));
     savings.max_by(|a, b| a.1.total_cmp(&b.1)).expect("one is a size")
 }
@@ -37,15 +42,21 @@ struct Workload {
     thin_cycles: f64,
 }
 
-/// Before a nest is scheduled: an op on a vector of eight takes most of a cycle, a store a whole one.
-fn rough_cycles(graph: &Graph, nest: &Nest) -> f64 {
-    let weight = |op| if matches!(op, Opcode::Math(_) | Opcode::DivF) { 3.0 } else { 0.3 };
+/// An estimate for a nest that has no tile yet.
+fn rough_cycles(graph: &Graph, nest: &Nest, limits: &Limits) -> f64 {
+    let weight = |op| {
+        if matches!(op, Opcode::Math(_) | Opcode::DivF) {
+            limits.slow_op_cycles
+        } else {
+            limits.simple_op_cycles
+        }
+    };
     let computing = graph.estimate(&nest.iterations()) as f64 * nest.body.ops().map(weight).sum::<f64>();
-    (computing + graph.estimate(&nest.outputs()) as f64 * 1.5) / 8.0
+    (computing + graph.estimate(&nest.outputs()) as f64 * limits.output_cycles) / limits.typical_lanes
 }
 
 impl Workload {
-    fn of(graph: &Graph, draft: &Draft) -> Self {
+    fn of(graph: &Graph, draft: &Draft, limits: &Limits) -> Self {
         let estimate = |poly: &Poly| graph.estimate(poly).max(1) as f64;
         let (last, outer) = draft.extents.split_last().expect("a draft has a band");
         let mut load =
@@ -53,7 +64,7 @@ impl Workload {
         let mut touched = Vec::new();
         for (&stage, reaches) in &draft.stages {
             let (nest, band) = (&graph.stages[stage].nest, reaches[outer.len()]);
-            let cycles = rough_cycles(graph, nest);
+            let cycles = rough_cycles(graph, nest, limits);
             let halos: f64 = reaches[..outer.len()].iter().map(|reach| (reach.halo + 1) as f64).product();
             load.stages += 1.0;
             load.cycles += cycles;
@@ -81,23 +92,32 @@ impl Workload {
     }
 
     fn saving(&self, size: f64, divides: bool, target: &Target) -> f64 {
-        const LAUNCH: f64 = 1000.0;
-        const CALL: f64 = 90.0;
+        let (limits, sharing) = (&target.core.limits, &target.core.sharing);
         let traffic = |footprint: f64| match footprint {
             bytes if bytes <= target.l1_bytes as f64 => 0.0,
-            bytes if bytes <= target.l2_bytes as f64 * 0.75 => self.shared_bytes / 40.0,
-            _ => self.shared_bytes / 10.0,
+            bytes if bytes <= target.l2_bytes as f64 * limits.band_l2_share => {
+                self.shared_bytes / limits.near_temporary_bytes_per_cycle
+            }
+            _ => self.shared_bytes / limits.far_temporary_bytes_per_cycle,
         };
         let bands = (self.rows / size).ceil() * self.outer;
         // Bands are the units of parallel work. The thread count has no say, or it could change a result.
-        let idle = if bands < 8.0 || bands % 2.0 == 1.0 { 1.0 } else { 0.1 } / bands;
-        let ragged = if divides { 0.0 } else { 0.04 + (bands * size / self.rows / self.outer - 1.0) / 2.0 };
+        let idle =
+            if bands < sharing.plentiful_bands || bands % 2.0 == 1.0 { 1.0 } else { sharing.idle_band_share }
+                / bands;
+        let ragged = if divides {
+            0.0
+        } else {
+            limits.ragged_band_slowdown + (bands * size / self.rows / self.outer - 1.0) / 2.0
+        };
         let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
-            + bands * (CALL * self.stages + self.fixed_bytes / 32.0)
+            + bands * (limits.call_cycles * self.stages + self.fixed_bytes / limits.repeated_bytes_per_cycle)
             + self.repeated_cycles
             + self.thin_cycles / size
             + self.cycles * (idle + ragged);
         // Between launches, a temporary of any size may have to go to another core.
-        traffic(self.moving_bytes).max(self.shared_bytes / 20.0) + LAUNCH * (self.stages - 1.0) - fused
+        traffic(self.moving_bytes).max(self.shared_bytes / sharing.handover_bytes_per_cycle)
+            + sharing.launch_cycles * (self.stages - 1.0)
+            - fused
     }
 }

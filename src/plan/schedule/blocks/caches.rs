@@ -10,8 +10,12 @@ use crate::plan::{
 };
 use itertools::Itertools;
 
-/// How many rows of an operand that is read once the prefetcher follows together.
-const STREAMED_ROWS: i64 = 8;
+/// Rows that several tiles read are worth so many times the steps between visits to the accumulators.
+const REREAD_DEPTH: i64 = 4;
+/// The bytes of first-level cache for each element of a streamed row: its accumulator, and as much again.
+const BYTES_PER_STREAMED_ELEMENT: i64 = 8;
+/// The rows of the pack that a transpose goes through. A side that is no longer is not cut.
+const TRANSPOSED_ROWS: i64 = 32;
 
 impl Cuts<'_> {
     pub(super) fn fit_caches(&mut self) {
@@ -29,15 +33,16 @@ impl Cuts<'_> {
         (!in_lanes && self.layout.resumable).then_some(first)
     }
 
-    /// Keeps a pack under half of the second-level cache, which it shares with what streams past it.
+    /// Keeps a pack in part of the second-level cache, which it shares with what streams past it.
     fn fit_pack(&mut self, pack: &Sketch) {
         let layout = self.layout;
         let held =
             self.choice.order.iter().copied().filter(|&axis| layout.varies(pack.node, axis)).collect_vec();
         let bytes = layout.nest.body.ty(pack.node).bytes() as i64;
-        // One that is broadcast streams too, a tile at a time, so the next level of cache will do.
+        let limits = &layout.target.core.limits;
         let is_swept = self.choice.tile.is_vector(layout.dependences[pack.node]) || pack.level > 0;
-        let budget = if is_swept { layout.target.l2_bytes * 2 / 5 } else { layout.target.l2_bytes * 4 };
+        let share = if is_swept { limits.pack_l2_share } else { limits.broadcast_pack_l2_share };
+        let budget = (layout.target.l2_bytes as f64 * share) as i64;
         let room = |cuts: &Self, along: usize| {
             let span = |axis| {
                 if pack.spans(cuts.choice, axis) { cuts.size(axis) } else { cuts.choice.tile.sizes[axis] }
@@ -72,7 +77,7 @@ impl Cuts<'_> {
 
     /// What an outer loop sweeps again and again in place gets the same room as a pack.
     fn fit_reread_operands(&mut self) {
-        let layout = self.layout;
+        let (layout, limits) = (self.layout, &self.layout.target.core.limits);
         for stream in layout.streams.iter().filter(|stream| stream.is_load) {
             let repeats = |&axis: &usize| {
                 stream.distances[axis] == 0 && layout.extents[axis] > self.choice.tile.sizes[axis]
@@ -86,9 +91,12 @@ impl Cuts<'_> {
                 let swept = inside.iter().copied().chain(layout.nest.reduction_loops());
                 let bytes = distinct(swept.map(|axis| (stream.distances[axis], self.size(axis))))
                     * stream.bytes as f64;
-                let size = self.size(axis) as f64 * layout.target.l2_bytes as f64 / 2.0 / bytes;
-                // A short run along a row would waste what the prefetcher brings in after it.
-                self.limit(axis, (size as i64).max(16 * LINE_BYTES / stream.distances[axis]));
+                let size =
+                    self.size(axis) as f64 * layout.target.l2_bytes as f64 * limits.reread_l2_share / bytes;
+                self.limit(
+                    axis,
+                    (size as i64).max(limits.shortest_run_bytes as i64 / stream.distances[axis]),
+                );
             }
         }
     }
@@ -99,32 +107,32 @@ impl Cuts<'_> {
         let Some((first, vector)) = self.resumable_loop().zip(tile.vector) else { return };
         if layout.streams.iter().any(|stream| layout.crosses_rows(stream, vector) && !self.is_packed(stream))
         {
-            // Rows that several tiles read are worth more steps between visits to the accumulators.
+            let rows = layout.target.core.limits.streamed_rows as i64;
             let is_reread =
                 self.parallel().any(|axis| axis != vector && layout.extents[axis] > tile.sizes[axis]);
-            self.limit(first, if is_reread { 4 * STREAMED_ROWS } else { STREAMED_ROWS });
+            self.limit(first, if is_reread { REREAD_DEPTH * rows } else { rows });
             // The accumulators of one block stay in cache. A dynamic row is left for the threads to cut.
             if !layout.dynamic[vector] {
-                self.limit(vector, layout.target.l1_bytes / 8);
+                self.limit(vector, layout.target.l1_bytes / BYTES_PER_STREAMED_ELEMENT);
             }
         }
     }
 
     /// Both sides of a large transpose get runs of several lines.
     fn square_transposes(&mut self) {
-        let layout = self.layout;
+        let (layout, limits) = (self.layout, &self.layout.target.core.limits);
         let contiguous = |stream: &Stream| stream.steps.iter().position(|&step| step == Some(stream.bytes));
         let far =
             layout.streams.iter().filter(|stream| layout.is_far(stream) && layout.nest.reductions.is_empty());
         // A pack between the two sides should stay in the first-level cache.
         let run = |stream: &Stream| match self.packs.is_empty() {
-            true => 512,
-            false if self.is_packed(stream) => 128,
-            false => layout.target.l1_bytes / 32,
+            true => limits.transposed_run_bytes as i64,
+            false if self.is_packed(stream) => limits.packed_run_bytes as i64,
+            false => layout.target.l1_bytes / TRANSPOSED_ROWS,
         };
         let sides = far.filter_map(|stream| Some((contiguous(stream)?, run(stream) / stream.bytes)));
         let sides = sides.unique_by(|side| side.0).collect_vec();
-        if sides.len() > 1 && sides.iter().all(|&(axis, _)| layout.extents[axis] > 32) {
+        if sides.len() > 1 && sides.iter().all(|&(axis, _)| layout.extents[axis] > TRANSPOSED_ROWS) {
             sides.into_iter().for_each(|(axis, size)| self.limit(axis, size));
         }
     }

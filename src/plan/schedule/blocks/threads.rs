@@ -1,8 +1,10 @@
 //! Blocks that give each thread an equal share.
 
 use super::{Block, Cuts};
-use crate::plan::target::LINE_BYTES;
 use itertools::Itertools;
+
+/// What each later cut must save. Outer loops come first, and give each thread memory of its own.
+const TIE_BREAK: f64 = 0.002;
 
 impl Cuts<'_> {
     /// Cuts one loop more for each prime factor of the thread count.
@@ -19,8 +21,7 @@ impl Cuts<'_> {
             let before = self.blocks.clone();
             for (place, (axis, block)) in cuts.collect_vec().into_iter().enumerate() {
                 self.blocks[axis] = block;
-                // Outer loops come first, and give each thread memory of its own.
-                let time = self.makespan(served) * (1.0 + 0.002 * place as f64);
+                let time = self.makespan(served) * (1.0 + TIE_BREAK * place as f64);
                 if time < best.0 {
                     best = (time, self.blocks.clone());
                 }
@@ -47,6 +48,7 @@ impl Cuts<'_> {
 
     /// The cycles of the busiest thread. Each block fills its packs, and reads what it shares, anew.
     fn makespan(&self, threads: i64) -> f64 {
+        let sharing = &self.layout.target.core.sharing;
         let tasks = self.parallel().map(|axis| self.count(axis) as f64).product::<f64>();
         let share: f64 =
             self.parallel().map(|axis| self.size(axis) as f64 / self.layout.extents[axis] as f64).product();
@@ -56,7 +58,8 @@ impl Cuts<'_> {
         });
         let rereading = self.layout.streams.iter().map(|stream| {
             let blind = self.parallel().filter(|&axis| stream.distances[axis] == 0);
-            stream.footprint / 64.0 * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
+            stream.footprint / sharing.shared_bytes_per_cycle
+                * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
         });
         // Threads that take short runs of one row each fetch, and fight over, the lines between them.
         let interleaving = self.layout.streams.iter().cartesian_product(self.parallel().collect_vec()).map(
@@ -64,14 +67,15 @@ impl Cuts<'_> {
                 let is_cut = self.count(axis) > 1 && stream.distances[axis] > 0;
                 let run = (stream.distances[axis] * self.size(axis)) as f64;
                 if is_cut {
-                    self.layout.streaming_cycles(stream) * (8 * LINE_BYTES) as f64 / run
+                    self.layout.streaming_cycles(stream) * sharing.contested_bytes / run
                 } else {
                     0.0
                 }
             },
         );
-        let cycles =
-            self.choice.cycles + repacking.chain(rereading).chain(interleaving).sum::<f64>() + 30.0 * tasks;
+        let cycles = self.choice.cycles
+            + repacking.chain(rereading).chain(interleaving).sum::<f64>()
+            + sharing.task_cycles * tasks;
         cycles * share * (tasks / threads as f64).ceil()
     }
 }

@@ -84,32 +84,35 @@ fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool
     let along =
         layout.nest.reduction_loops().map(|axis| stream.distances[axis]).filter(|&bytes| bytes > 0).min();
     let steps: f64 = layout.nest.reduction_loops().map(|axis| layout.extents[axis] as f64).product();
-    let fits = layout.sweep(stream) <= (layout.target.l1_bytes / 2) as f64 || steps < 32.0 && reuse < 64.0;
+    let limits = &layout.target.core.limits;
+    let is_short = steps < limits.short_reduction_steps && reuse < limits.short_reduction_reuse_tiles;
+    let cannot_pay = layout.sweep(stream) <= layout.target.resident_bytes()
+        || is_short
+        || reuse < limits.least_reuse_tiles;
+    let near = limits.near_step_bytes as i64;
     match tile.pattern(|axis| stream.steps[axis], stream.bytes, true) {
-        Pattern::Uniform => {
-            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes < 4 * LINE_BYTES) || layout.slides(stream)
-        }
+        Pattern::Uniform => cannot_pay || along.is_none_or(|bytes| bytes < near) || layout.slides(stream),
         Pattern::Contiguous if tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces) => true,
         Pattern::Contiguous => {
-            let near = if reuse < 16.0 { 4 * LINE_BYTES } else { LINE_BYTES };
-            fits || reuse < 4.0 || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
+            let near = if reuse < limits.high_reuse_tiles { near } else { LINE_BYTES };
+            cannot_pay || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
         }
         _ => false,
     }
 }
 
 pub fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
-    let body = &layout.nest.body;
+    let (body, prices) = (&layout.nest.body, &layout.target.core.prices);
     let ops = body.needed_by([node]).into_iter().filter(|&needed| needed).count() as f64;
     let source = layout.sources(node).next().expect("a pack has a source");
     let pattern = tile.pattern(|axis| source.steps[axis], source.bytes, true);
     let regular = (0..layout.extents.len()).any(|axis| source.steps[axis] == Some(source.bytes));
     let per_vector = match pattern {
-        Pattern::Uniform | Pattern::Contiguous => 2.0,
-        Pattern::Strided(_) => 3.0,
-        _ if regular => 3.5,
-        _ => 2.0 + tile.lanes as f64,
+        Pattern::Uniform | Pattern::Contiguous => prices.copy_cycles,
+        Pattern::Strided(_) => prices.strided_copy_cycles,
+        _ if regular => prices.transposed_copy_cycles,
+        _ => prices.copy_cycles + tile.lanes as f64,
     };
     layout.instances(node) * body.ty(node).bytes() as f64 / layout.target.vector_bytes() as f64
-        * (per_vector + ops / 3.0)
+        * (per_vector + ops / prices.copy_ops_per_cycle)
 }

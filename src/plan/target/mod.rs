@@ -1,5 +1,10 @@
 //! What the planner knows about a processor.
 
+pub mod cores;
+mod quantities;
+
+pub use quantities::{Core, Limits, Prices, Sharing, Speeds};
+
 /// A family of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -20,25 +25,18 @@ pub struct Target {
     pub l2_bytes: i64,
     /// Below this much work for each thread, starting one costs more than it saves.
     pub cycles_per_thread: i64,
-    /// Whether adders and multipliers sit on separate ports, as on AMD's Zen.
-    pub separate_adders: bool,
+    pub core: Core,
 }
 
 impl Target {
     /// A typical core of this family.
     pub fn generic(isa: Isa) -> Self {
-        let (l1_kib, l2_kib) = match isa {
-            Isa::Sse | Isa::Avx2 => (32, 256),
-            Isa::Avx512 => (32, 1024),
-            Isa::Neon => (64, 1024),
+        let (l1_kib, l2_kib, core) = match isa {
+            Isa::Sse | Isa::Avx2 => (32, 256, cores::NARROW_X86),
+            Isa::Avx512 => (32, 1024, cores::WIDE_X86),
+            Isa::Neon => (64, 1024, cores::ARM),
         };
-        Self {
-            isa,
-            l1_bytes: l1_kib << 10,
-            l2_bytes: l2_kib << 10,
-            cycles_per_thread: 9000,
-            separate_adders: false,
-        }
+        Self { isa, l1_bytes: l1_kib << 10, l2_bytes: l2_kib << 10, cycles_per_thread: 9000, core }
     }
 
     pub fn vector_bytes(&self) -> i64 {
@@ -56,17 +54,9 @@ impl Target {
         }
     }
 
-    /// How many vector instructions of any kind can start in one cycle.
-    pub fn vector_ports(&self) -> f64 {
-        match self.isa {
-            _ if self.separate_adders => 4.0,
-            Isa::Sse | Isa::Avx2 => 3.0,
-            Isa::Avx512 | Isa::Neon => 2.0,
-        }
-    }
-
-    pub fn shuffle_ports(&self) -> f64 {
-        if self.separate_adders || self.isa == Isa::Neon { 2.0 } else { 1.0 }
+    /// The bytes that an operand may take, and still stay in the first-level cache.
+    pub fn resident_bytes(&self) -> f64 {
+        self.l1_bytes as f64 * self.core.limits.resident_l1_share
     }
 
     pub fn has_fma(&self) -> bool {
@@ -83,9 +73,9 @@ impl Target {
         self.isa == Isa::Avx512 || self.isa == Isa::Avx2 && element_bytes >= 4
     }
 
-    /// Whether such a store is quick too. Zen's with AVX2 takes a dozen cycles.
+    /// Whether such a store is quick too.
     pub fn has_masked_stores(&self, element_bytes: usize) -> bool {
-        self.has_masked_loads(element_bytes) && !(self.isa == Isa::Avx2 && self.separate_adders)
+        self.has_masked_loads(element_bytes) && self.core.has_quick_masked_stores
     }
 }
 
