@@ -29,7 +29,7 @@ mod span;
 mod sums;
 mod symbols;
 mod to_llvm;
-mod vector_memory;
+mod vectors;
 
 pub use exports::{Geometry, signatures};
 
@@ -92,6 +92,7 @@ pub fn plan<'c>(
         sums::widen(&lowering);
     }
     scalars::expand_complex(&lowering)?;
+    vectors::expand_slices(&lowering);
     // These passes fold the ops that they pass over, so they wait until no tensor is left.
     lowering.run(&[
         (&["affine."], "affine-expand-index-ops,lower-affine"),

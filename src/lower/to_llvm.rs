@@ -3,7 +3,7 @@
 use super::{
     atomics, descriptor,
     module::{self, Lowering},
-    scalars, vector_memory,
+    scalars, vectors,
 };
 use crate::{
     codegen,
@@ -57,11 +57,12 @@ pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
         (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
         // Makes the mask an operand of the transfer or the gather that it holds.
         (&["vector.mask"], "func.func(lower-vector-mask)"),
-        // Splits transfers into rows, or into elements if they are strided, and prints lane by lane.
-        (&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}"),
     ])?;
-    vector_memory::simplify(lowering);
-    Ok(())
+    vectors::state_neutral_values(lowering);
+    vectors::undo_type_casts(lowering)?;
+    vectors::simplify_accesses(lowering);
+    // It prints a vector lane by lane, and splits the transfers that are left: those of one repeated element.
+    lowering.run(&[(&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}")])
 }
 
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.

@@ -9,7 +9,7 @@ use crate::{
         number,
         shapes::Sizes,
         span::Span,
-        vector_memory::Access,
+        vectors::Access,
     },
     mlir::{
         attributes,

@@ -75,10 +75,10 @@ pub fn widen(x: Number, from: Format) -> Number {
     (unsigned | code >> from.magnitude_bits() << wide.magnitude_bits()).cast("arith.bitcast", single)
 }
 
-/// Rounds a float to a narrower one, once. `None` if either is an `f80`.
+/// Rounds a float to a narrower one, once. `None` if that is an `f80`.
 pub fn round<'c>(x: Number<'c>, element: Type<'c>, mode: Mode) -> Option<Number<'c>> {
     let to = Format::of(element)?;
-    Format::of(x.element())?;
+    let x = if x.bits() == 80 { x.to_float(Type::parse(x.b.context, "f128")?) } else { x };
     // Each number of the narrow format that is normal must be so in the wide one.
     let x = x.widened(if to.is_exponent_only() { ElementType::F64 } else { ElementType::F32 });
     let from = Format::of(x.element())?;

@@ -1,4 +1,4 @@
-// Vectors in memory: elements that do not fill their bytes, strided views, and several dimensions.
+// Vectors: elements that do not fill their bytes, strided views, several dimensions, masks, slices and reductions.
 
 // RUN: split-file %s %t
 // RUN: rlinalg-opt run %t/flags.mlir | FileCheck %s --check-prefix FLAGS --match-full-lines
@@ -103,6 +103,20 @@ func.func @main() {
   %root = math.log1p %one : vector<f32>
   // ROWS-NEXT: ( 1.38629 )
   vector.print %root : vector<f32>
+
+  // A mask has the memref's order of dimensions. The second column lies outside.
+  %pad = arith.constant -1.0 : f32
+  %some = arith.constant dense<[[false, true], [true, true]]> : vector<2x2xi1>
+  %turned = vector.transfer_read %m[%c0, %c1, %c1], %pad, %some {permutation_map = affine_map<(i, j, k) -> (j, i)>}
+    : memref<2x2x3xf32>, vector<2x2xf32>
+  // ROWS-NEXT: ( ( -1, 3 ), ( -1, -1 ) )
+  vector.print %turned : vector<2x2xf32>
+  vector.transfer_write %square, %m[%c1, %c1, %c1], %some {permutation_map = affine_map<(i, j, k) -> (i, k)>}
+    : vector<2x2xf32>, memref<2x2x3xf32>
+  %as_one = vector.type_cast %m : memref<2x2x3xf32> to memref<vector<2x2x3xf32>>
+  %after = memref.load %as_one[] : memref<vector<2x2x3xf32>>
+  // ROWS-NEXT: ( ( ( 4, 0, 0 ), ( 0, 4, 0 ) ), ( ( 0, 1, 2 ), ( 0, 3, 2 ) ) )
+  vector.print %after : vector<2x2x3xf32>
   return
 }
 
@@ -122,6 +136,23 @@ func.func @main() {
   %sum = vector.mask %two { vector.reduction <add>, %tiny : vector<3xbf16> into bf16 } : vector<3xi1> -> bf16
   // JOINS-NEXT: 1.83671e-40
   vector.print %sum : bf16
+
+  %negative = arith.constant dense<[-3.0, -2.0, -1.0]> : vector<3xf32>
+  %greatest = vector.mask %two { vector.reduction <maximumf>, %negative : vector<3xf32> into f32 } : vector<3xi1> -> f32
+  // JOINS-NEXT: -2
+  vector.print %greatest : f32
+
+  %row = vector.broadcast %far : index to vector<3xindex>
+  %steps = vector.step : vector<3xindex>
+  %one = vector.extract_strided_slice %steps {offsets = [2], sizes = [1], strides = [1]} : vector<3xindex> to vector<1xindex>
+  %first = vector.insert_strided_slice %row, %steps {offsets = [0], strides = [1]} : vector<3xindex> into vector<3xindex>
+  %square = vector.broadcast %steps : vector<3xindex> to vector<2x3xindex>
+  %second = vector.insert_strided_slice %first, %square {offsets = [0, 0], strides = [1]} : vector<3xindex> into vector<2x3xindex>
+  %corner = vector.shape_cast %one : vector<1xindex> to vector<1x1xindex>
+  %third = vector.insert_strided_slice %corner, %second {offsets = [0, 0], strides = [1, 1]} : vector<1x1xindex> into vector<2x3xindex>
+  %top = vector.extract_strided_slice %third {offsets = [0], sizes = [1], strides = [1]} : vector<2x3xindex> to vector<1x3xindex>
+  // JOINS-NEXT: ( ( 2, 4294967297, 4294967297 ) )
+  vector.print %top : vector<1x3xindex>
 
   %bytes = arith.constant dense<[100, -100, 50]> : vector<3xi8>
   %zero = arith.constant 0 : i32
