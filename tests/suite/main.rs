@@ -10,6 +10,7 @@ mod lit;
 mod lowering;
 mod math;
 mod property;
+mod scalars;
 mod sums;
 mod support;
 mod uses;
