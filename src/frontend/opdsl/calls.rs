@@ -1,7 +1,8 @@
 //! Calls: of OpDSL's own words, of scalar functions, and of the user's helpers.
 
 use super::{
-    evaluate::{Environment, Evaluator},
+    evaluate::Evaluator,
+    scopes::Environment,
     span,
     value::{Builtin, Declaration, Helper, HelperBody, Located, Table, Value},
 };

@@ -16,19 +16,6 @@ use itertools::Itertools;
 use ruff_python_ast as ast;
 use std::collections::BTreeSet;
 
-/// What can be settled only when the whole body has run.
-#[derive(Default)]
-pub struct Pending {
-    /// The arguments of `domain`, and its first call.
-    pub domain: Option<(Vec<usize>, Span)>,
-    /// The dimensions that reductions name.
-    pub reduced: BTreeSet<usize>,
-    /// Each operand that has `index_dims`, with them.
-    index_dims: Vec<(usize, Vec<usize>)>,
-    /// The symbols, as the parameters mention them.
-    symbols: Vec<usize>,
-}
-
 impl<'a> Evaluator<'a> {
     /// The op, unless the function's decorators are not OpDSL's.
     pub fn op(&mut self) -> Result<Option<OpSpec>> {

@@ -1,8 +1,7 @@
 //! The evaluator's state, and Python's expressions.
 
 use super::{
-    definition::Pending,
-    scopes::{self, Point, Scopes},
+    scopes::{self, Environment, Scopes},
     span,
     value::{Helper, HelperBody, Located, Value},
 };
@@ -14,7 +13,7 @@ use crate::{
 };
 use ruff_python_ast::{self as ast, Number};
 use rustc_hash::FxHashMap;
-use std::{rc::Rc, sync::Arc};
+use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 
 /// Evaluates one op.
 pub struct Evaluator<'a> {
@@ -31,11 +30,17 @@ pub struct Evaluator<'a> {
     depth: usize,
 }
 
-/// Where names are looked up: in a frame and those around it, and then at a point of the file.
-#[derive(Clone, Copy)]
-pub struct Environment {
-    pub frame: Option<usize>,
-    pub point: Point,
+/// What can be settled only when the whole body has run.
+#[derive(Default)]
+pub struct Pending {
+    /// The arguments of `domain`, and its first call.
+    pub domain: Option<(Vec<usize>, Span)>,
+    /// The dimensions that reductions name.
+    pub reduced: BTreeSet<usize>,
+    /// Each operand that has `index_dims`, with them.
+    pub index_dims: Vec<(usize, Vec<usize>)>,
+    /// The symbols, as the parameters mention them.
+    pub symbols: Vec<usize>,
 }
 
 pub struct Frame<'a> {

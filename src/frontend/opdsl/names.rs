@@ -1,8 +1,8 @@
 //! What a name or an attribute stands for.
 
 use super::{
-    evaluate::{Environment, Evaluator, Frame},
-    scopes::{self, Binding},
+    evaluate::{Evaluator, Frame},
+    scopes::{self, Binding, Environment},
     span,
     value::{self, HelperBody, Table, Value},
 };

@@ -19,6 +19,13 @@ pub struct Point {
     pub time: usize,
 }
 
+/// Where names are looked up: in a frame and those around it, and then at a point of the file.
+#[derive(Clone, Copy)]
+pub struct Environment {
+    pub frame: Option<usize>,
+    pub point: Point,
+}
+
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub definition: &'a StmtFunctionDef,

@@ -1,6 +1,6 @@
 //! What an OpDSL expression evaluates to, and the names that OpDSL predefines.
 
-use super::{evaluate::Environment, span};
+use super::{scopes::Environment, span};
 use crate::{
     affine::Expr,
     diagnostic::Span,
