@@ -1,6 +1,6 @@
 //! An `.mlir` file in memory, from which a module can be read any number of times.
 
-use super::text::Weights;
+use super::text::{Text, Weights};
 use crate::{
     diagnostic::{Error, Result, Source, file_error, read_stream},
     limits,
@@ -8,7 +8,6 @@ use crate::{
 use std::{
     io::{self, BufRead, Read},
     path::Path,
-    sync::Arc,
 };
 
 const BYTECODE: &[u8] = b"ML\xefR";
@@ -16,12 +15,6 @@ const BYTECODE: &[u8] = b"ML\xefR";
 pub enum Input {
     Bytecode { name: String, bytes: Vec<u8> },
     Text(Text),
-}
-
-/// Text without its long strings of digits, and the bytes that those spelled.
-pub struct Text {
-    pub source: Arc<Source>,
-    pub weights: Weights,
 }
 
 impl Input {

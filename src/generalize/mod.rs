@@ -13,7 +13,8 @@ mod text;
 
 pub use build::build;
 pub use conditions::run_time_conditions;
-pub use input::{Input, Text};
+pub use input::Input;
+pub use text::Text;
 
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result},

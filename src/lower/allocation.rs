@@ -1,7 +1,7 @@
 //! Lowers `memref.alloc` and `memref.dealloc` to the runtime's allocator, which may fail.
 
 use super::{
-    descriptor,
+    descriptor, footprint,
     int::{self, Flag, Int},
     module::{self, Lowering},
     number::Number,
@@ -78,7 +78,7 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) 
     lowering.require(b, natural, &format!("cannot allocate an array of {array}: a size is negative"), &sizes);
 
     let words: Vec<_> = sizes.iter().map(|&size| word(b, size)).collect();
-    let element_bytes = word(b, Int::Const(descriptor::element_bytes(element).into()));
+    let element_bytes = word(b, Int::Const(footprint::element_bytes(element).into()));
     let Extent { bytes, before } = match &layout {
         None => Extent::dense(element_bytes, &words),
         Some((offset, strides)) => Extent::strided(element_bytes, *offset, &sizes, strides),

@@ -1,6 +1,6 @@
 //! Builds new arrays, and the generics and loops that fill them.
 
-use super::{descriptor, int::Int};
+use super::int::Int;
 use crate::{
     affine::Expr,
     mlir::{
@@ -65,14 +65,6 @@ pub fn array_type<'c>(like: Value<'c>, element: Type<'c>, shape: &[Option<i64>])
 /// The type of a new array that is like `like`, with other sizes.
 pub fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
     array_type(like, types::element(like.r#type()), &shape(sizes))
-}
-
-/// Whether an array of this type is known to take at most `limit` bytes.
-pub fn fits_in(ty: Type, limit: u64) -> bool {
-    let mut sizes = types::shape(ty).into_iter().flatten();
-    let bytes =
-        sizes.try_fold(descriptor::element_bytes(types::element(ty)), |n, size| n.checked_mul(size? as u64));
-    bytes.is_some_and(|bytes| bytes <= limit)
 }
 
 /// The same tensor or memref under a type that states more or fewer of its sizes.

@@ -2,16 +2,12 @@
 
 use super::{
     int::Int,
-    module, number,
     slice::{self, Groups, Slice},
     span::Span,
 };
-use crate::{
-    mlir::{
-        builder::{Builder, Op, Value, results},
-        inspect, ir, types,
-    },
-    scalar::ElementType,
+use crate::mlir::{
+    builder::{Builder, Op, Value, results},
+    inspect, ir, types,
 };
 use melior::{
     dialect::llvm::r#type as llvm,
@@ -23,11 +19,6 @@ pub fn struct_type<'c>(b: &Builder<'c>, rank: usize) -> Type<'c> {
     let list = llvm::array(b.word_type(), rank as u32);
     let fields = [b.pointer_type(), b.pointer_type(), b.word_type(), list, list];
     llvm::r#struct(b.context, &fields[..if rank == 0 { 3 } else { 5 }], false)
-}
-
-/// The size of that struct.
-pub fn bytes(rank: usize) -> usize {
-    (3 + 2 * rank) * size_of::<i64>()
 }
 
 /// Names a value by the type that it has before or after the conversion to the LLVM dialect.
@@ -132,21 +123,4 @@ pub fn allocated_address<'c>(b: &Builder<'c>, mut memref: Value<'c>) -> Value<'c
     let rank = types::shape(memref.r#type()).map_or(0, |shape| shape.len());
     let field = b.op("llvm.extractvalue", &[reinterpret(b, memref, struct_type(b, rank))]);
     field.attribute("position", DenseI64ArrayAttribute::new(b.context, &[0])).value(b.pointer_type())
-}
-
-/// At least the distance between two elements of this type.
-pub fn element_bytes(ty: Type) -> u64 {
-    let shape: Vec<_> = types::shape(ty).into_iter().flatten().map(|size| size.unwrap_or(1) as u64).collect();
-    match (types::scalar_type(ty), shape.split_last()) {
-        (Some(scalar), _) => scalar.bytes() as u64,
-        // LLVM pads the last dimension of a vector to a power of two.
-        (None, Some((last, outer))) if ty.is_vector() => {
-            let row = last.saturating_mul(element_bytes(module::vector_element(ty)));
-            outer
-                .iter()
-                .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))
-        }
-        _ if ty.is_float() || ty.is_integer() => ElementType::Int(number::bits(ty)).bytes() as u64,
-        _ => bytes(shape.len()) as u64,
-    }
 }

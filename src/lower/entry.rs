@@ -2,6 +2,7 @@
 
 use super::{
     descriptor::{self, advance, reinterpret},
+    footprint,
     module::{self, Lowering},
     symbols,
 };
@@ -62,7 +63,7 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signatu
         lowering.call(
             &b,
             "rlinalg_return",
-            &[b.int(index as i64, b.word_type()), spill(fields, descriptor::bytes(ty.shape.len()))],
+            &[b.int(index as i64, b.word_type()), spill(fields, footprint::descriptor_bytes(ty.shape.len()))],
             &[],
         );
     }

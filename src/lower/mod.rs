@@ -13,6 +13,7 @@ mod descriptor;
 mod entry;
 mod exports;
 mod flow;
+mod footprint;
 mod int;
 mod lifetimes;
 mod module;

@@ -22,8 +22,6 @@ use melior::{
         operation::OperationLike,
         r#type::FunctionType,
     },
-    pass::PassManager,
-    utility,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -79,7 +77,8 @@ impl<'c> Lowering<'c> {
     }
 
     pub fn run_all(&mut self, pipeline: &str) -> Result<()> {
-        run_passes(self.context, &mut self.module, pipeline)
+        progress::go_on()?;
+        mlir::run_passes(self.context, &mut self.module, pipeline)
     }
 
     /// The names of the functions that some op refers to.
@@ -160,20 +159,6 @@ impl<'c> Lowering<'c> {
         self.call(builder, FAIL, &[Int::Const(self.faults.len() as i128).index(builder)], &[]);
         self.faults.push(Fault { place: mlir::place(builder.location), template });
     }
-}
-
-/// Unlike [`mlir::run_passes`], it does not verify. That is slow.
-pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Result<()> {
-    progress::go_on()?;
-    if pipeline.is_empty() {
-        return Ok(());
-    }
-    utility::register_all_passes();
-    let manager = PassManager::new(context);
-    manager.enable_verifier(false);
-    utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pipeline})"))
-        .map_err(|error| Diagnostic::error(error.to_string()))?;
-    mlir::capture(context, || manager.run(module).ok())
 }
 
 pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {

@@ -2,23 +2,19 @@
 
 mod common;
 
+pub use super::ir::{Op, Value};
 pub use common::Predicate;
 
 use crate::scalar::{ElementType, FloatType};
 use melior::{
     Context,
     ir::{
-        self, Attribute, Block, BlockLike, BlockRef, Identifier, Location, Region, RegionLike, Type,
+        Attribute, Block, BlockLike, BlockRef, Identifier, Location, Region, RegionLike, Type,
         attribute::{DenseI32ArrayAttribute, FloatAttribute, IntegerAttribute},
         operation::{OperationBuilder, OperationLike},
         r#type::IntegerType,
     },
 };
-
-/// A value that lives in a module. The module owns it, so it is valid until its op is erased.
-pub type Value<'c> = ir::Value<'c, 'c>;
-/// An op that lives in a module.
-pub type Op<'c> = ir::OperationRef<'c, 'c>;
 
 #[derive(Clone, Copy)]
 pub struct Builder<'c> {

@@ -66,10 +66,14 @@ pub fn verify(context: &Context, op: Op) -> Result<()> {
     capture(context, || OperationLike::verify(&op).then_some(()))
 }
 
-/// Runs passes in `mlir-opt`'s syntax, such as `canonicalize,func.func(cse)`, and verifies after each.
+/// Runs passes in `mlir-opt`'s syntax, such as `canonicalize,func.func(cse)`. It does not verify, which is slow.
 pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Result<()> {
+    if pipeline.is_empty() {
+        return Ok(());
+    }
     utility::register_all_passes();
     let manager = PassManager::new(context);
+    manager.enable_verifier(false);
     utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pipeline})"))
         .map_err(|error| Diagnostic::error(error.to_string()))?;
     capture(context, || manager.run(module).ok())

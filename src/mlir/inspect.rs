@@ -2,8 +2,7 @@
 
 use super::{
     affine, attributes,
-    builder::{Op, Value},
-    ir,
+    ir::{self, Op, Value},
 };
 use melior::ir::{
     Attribute, AttributeLike, BlockLike, Type, ValueLike,

@@ -3,7 +3,6 @@
 //! Handles are plain pointers into the module. Each function here needs them live: the module is not
 //! dropped and the op not erased. That is the reason for every `unsafe` block in this file.
 
-use super::builder::{Op, Value};
 use melior::ir::{
     Attribute, BlockLike, BlockRef, Identifier, Location, Module, Region, RegionLike, RegionRef, ValueLike,
     operation::OperationLike,
@@ -11,6 +10,10 @@ use melior::ir::{
 use mlir_sys as sys;
 use std::{borrow::Cow, ffi::c_void, iter::successors};
 
+/// A value that lives in a module. The module owns it, so it is valid until its op is erased.
+pub type Value<'c> = melior::ir::Value<'c, 'c>;
+/// An op that lives in a module.
+pub type Op<'c> = melior::ir::OperationRef<'c, 'c>;
 /// A block that lives in a module.
 pub type Block<'c> = BlockRef<'c, 'c>;
 

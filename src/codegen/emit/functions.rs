@@ -2,9 +2,9 @@
 
 use super::{
     Scope, Unit,
+    parameters::Parameters,
     steps::{Callee, Steps},
     task,
-    unit::Parameters,
 };
 use crate::{
     digest::Digest,

@@ -7,6 +7,7 @@ mod kernel;
 mod launch;
 mod load;
 mod loops;
+mod parameters;
 mod pointers;
 mod runs;
 mod scope;

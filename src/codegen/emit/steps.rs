@@ -1,7 +1,7 @@
 //! Some launches in a row, as plain data that knows nothing of its plan. So they can stand in the program, or be
 //! a unit of their own, which equal layers share and which the cache keeps.
 
-use super::{Scope, task::Slot, unit::Parameters};
+use super::{Scope, parameters::Parameters, task::Slot};
 use crate::{
     mlir::builder::{Builder, Value},
     nest::{Poly, predicate},

@@ -1,6 +1,6 @@
 //! The function that a thread runs: it unpacks a frame of words and calls kernels.
 
-use super::{Scope, unit::Parameters};
+use super::{Scope, parameters::Parameters};
 use crate::{mlir::builder::Value, nest::Poly, scalar::ElementType};
 use itertools::Itertools;
 use melior::ir::ValueLike;

@@ -2,6 +2,7 @@
 
 mod body;
 mod memrefs;
+mod overlap;
 mod passes;
 mod run;
 mod tensors;

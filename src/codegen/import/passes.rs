@@ -1,6 +1,6 @@
 //! Where windows of an output overlap, as in a transposed convolution, each tap gets a pass of its own.
 
-use super::{Imported, Source, memrefs::one_to_one};
+use super::{Imported, Source, overlap::one_to_one};
 use crate::{
     nest::{Access, Body, Buffer, IndexCondition, Loop, Nest, Node, Opcode, Poly, Storage, Store, predicate},
     plan::runs::{self, LONG_SUM, SHORTEST_RUN},

@@ -15,7 +15,6 @@ pub use weights::Weights;
 
 use super::{
     Options,
-    input::Text,
     names::{self, Names},
 };
 use crate::{
@@ -33,6 +32,12 @@ use stubs::Stubs;
 use survey::Survey;
 use syntax::{Parser, Parts};
 use tokens::{Token, Tokens};
+
+/// Text without its long strings of digits, and the bytes that those spelled.
+pub struct Text {
+    pub source: Arc<Source>,
+    pub weights: Weights,
+}
 
 pub struct Reader<'a> {
     names: &'a Names<'a>,

@@ -202,20 +202,7 @@ impl<'c> Checker<'_, 'c> {
 
     fn not_negative(&mut self, op: Op<'c>, noun: &str, values: &[Int<'c>]) {
         let b = &self.before(op);
-        require_not_negative(self.lowering, b, op, noun, values);
-    }
-}
-
-pub fn require_not_negative<'c>(
-    lowering: &mut Lowering<'c>,
-    b: &Builder<'c>,
-    op: Op<'c>,
-    noun: &str,
-    values: &[Int<'c>],
-) {
-    for (axis, &value) in values.iter().enumerate().filter(|(_, value)| !is_a_size(**value)) {
-        let template = format!("'{}' op has the negative {noun} {{}} in dimension {axis}", ir::name(op));
-        lowering.require(b, Int::ZERO.at_most(b, value), &template, &[value]);
+        views::require_not_negative(self.lowering, b, op, noun, values);
     }
 }
 
@@ -229,12 +216,6 @@ fn narrows_layout(from: Type, to: Type) -> bool {
         && entries(from)
             .zip(entries(to))
             .any(|(from, to)| from.is_none() && to.is_some() || is_dense && to.is_none())
-}
-
-/// Whether `value` was read from a tensor or a memref, and so cannot be negative.
-fn is_a_size(value: Int) -> bool {
-    let Int::Dynamic(value) = value else { return false };
-    ir::defining_op(value).is_some_and(|op| matches!(ir::name(op), "tensor.dim" | "memref.dim"))
 }
 
 fn evaluate<'c>(b: &Builder<'c>, term: &Term, sizes: &[Vec<Int<'c>>]) -> Int<'c> {

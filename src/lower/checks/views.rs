@@ -2,10 +2,10 @@
 //!
 //! A view touches no memory, so it can be made first and measured then.
 
-use super::{accesses::require_inside, sizes::require_not_negative};
+use super::accesses::require_inside;
 use crate::{
     lower::{
-        aliases, descriptor,
+        aliases, footprint,
         int::{self, Flag, Int},
         module::{self, Lowering},
         shapes::Sizes,
@@ -77,6 +77,25 @@ pub fn require_same_sizes<'c>(
     }
 }
 
+pub fn require_not_negative<'c>(
+    lowering: &mut Lowering<'c>,
+    b: &Builder<'c>,
+    op: Op<'c>,
+    noun: &str,
+    values: &[Int<'c>],
+) {
+    for (axis, &value) in values.iter().enumerate().filter(|(_, value)| !is_a_size(**value)) {
+        let template = format!("'{}' op has the negative {noun} {{}} in dimension {axis}", ir::name(op));
+        lowering.require(b, Int::ZERO.at_most(b, value), &template, &[value]);
+    }
+}
+
+/// Whether `value` was read from a tensor or a memref, and so cannot be negative.
+fn is_a_size(value: Int) -> bool {
+    let Int::Dynamic(value) = value else { return false };
+    ir::defining_op(value).is_some_and(|op| matches!(ir::name(op), "tensor.dim" | "memref.dim"))
+}
+
 /// The number of elements that `op` gives its view.
 fn count<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, op: Op<'c>, sizes: &[Int<'c>]) -> Int<'c> {
     require_not_negative(lowering, b, op, "size", sizes);
@@ -105,7 +124,7 @@ pub fn require_same_count<'c>(
 
 fn view<'c>(lowering: &mut Lowering<'c>, sizes: &mut Sizes<'c>, op: Op<'c>) {
     let (b, operands, view) = (&Builder::after(lowering.context, op), ir::operands(op), results(op)[0]);
-    let element = Int::Const(descriptor::element_bytes(types::element(view.r#type())).into());
+    let element = Int::Const(footprint::element_bytes(types::element(view.r#type())).into());
     let shape =
         int::fill(types::shape(view.r#type()).unwrap_or_default(), &mut operands[2..].iter().copied());
     let bytes = count(lowering, b, op, &shape).times(b, element);

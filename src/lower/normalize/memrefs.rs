@@ -3,7 +3,7 @@
 use crate::{
     diagnostic::Result,
     lower::{
-        aliases, arrays,
+        aliases, arrays, footprint,
         int::{self, Int},
         module::{self, Lowering},
         shapes,
@@ -89,7 +89,7 @@ pub fn large_allocas_to_the_heap(lowering: &Lowering) {
         let is_top_level = inspect::parent(op).is_some_and(|parent| {
             ir::name(parent) == "func.func" && module::body(parent) == module::block_of(op)
         });
-        if inspect::has_identity_layout(ty) && !(is_top_level && arrays::fits_in(ty, STACK_BYTES)) {
+        if inspect::has_identity_layout(ty) && !(is_top_level && footprint::fits_in(ty, STACK_BYTES)) {
             ir::replace(
                 op,
                 &[allocate_for(&Builder::before(lowering.context, op), op, ty, &ir::operands(op))],

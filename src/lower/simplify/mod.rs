@@ -9,7 +9,7 @@ mod integers;
 use super::{
     arrays,
     checks::settle,
-    flow,
+    flow, footprint,
     int::{Flag, Int},
     module::{self, Lowering},
     shapes::{self, Sizes},
@@ -163,7 +163,7 @@ fn uniform_constant_to_fills<'c>(lowering: &Lowering<'c>, op: Op<'c>) {
     let Some(elements) = elements.and_then(|it| DenseElementsAttribute::try_from(it).ok()) else { return };
     let (tensor, ty) = (results(op)[0], elements.r#type());
     let is_number = types::element_type(ty).is_some_and(|it| !matches!(it, ElementType::Complex(_)));
-    if !(ty.is_tensor() && is_number && elements.is_splat()) || arrays::fits_in(ty, UNIFORM_BYTES) {
+    if !(ty.is_tensor() && is_number && elements.is_splat()) || footprint::fits_in(ty, UNIFORM_BYTES) {
         return;
     }
     // A memref may show the constant for as long as it likes.

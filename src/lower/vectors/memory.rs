@@ -9,7 +9,7 @@ use super::{
 use crate::{
     diagnostic::Result,
     lower::{
-        descriptor,
+        descriptor, footprint,
         int::Int,
         module::{self, Lowering},
         number::{self, Number},
@@ -103,7 +103,7 @@ pub fn undo_type_casts(lowering: &Lowering) -> Result<()> {
         let (source, whole) = (ir::operand(cast, 0), results(cast)[0]);
         let (element, vector) = (types::element(source.r#type()), types::element(whole.r#type()));
         let bits = number::shape(vector).into_iter().product::<u64>() * u64::from(number::bits(element));
-        if element.is_vector() || bits == 8 * descriptor::element_bytes(vector) {
+        if element.is_vector() || bits == 8 * footprint::element_bytes(vector) {
             continue;
         }
         for (user, at) in ir::uses(whole) {
@@ -146,7 +146,7 @@ fn split_rows<'c>(b: &Builder<'c>, access: &Access<'c>) -> Option<()> {
 /// LLVM packs the lanes of a vector bit by bit, but a memref gives each element whole bytes.
 fn in_whole_bytes<'c>(b: &Builder<'c>, access: &Access<'c>) -> Option<()> {
     let (op, element) = (access.op, access.element());
-    let (bits, stored) = (number::bits(element), descriptor::element_bytes(element) as u32 * 8);
+    let (bits, stored) = (number::bits(element), footprint::element_bytes(element) as u32 * 8);
     (bits < stored && (element.is_integer() || element.is_float())).then_some(())?;
     let integer = |bits| b.element_type(ElementType::Int(bits));
     ir::set_operand(op, access.memref_at, descriptor::with_elements(b, access.memref, integer(stored)));
