@@ -21,10 +21,7 @@ impl<'c> Channel<'c> {
 
 /// Whether `op` runs at most one of its regions, once.
 pub fn is_branch(op: Op) -> bool {
-    matches!(
-        ir::name(op),
-        "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if" | "memref.alloca_scope"
-    )
+    matches!(ir::name(op), "scf.if" | "scf.index_switch" | "scf.execute_region" | "affine.if")
 }
 
 pub fn is_loop(op: Op) -> bool {

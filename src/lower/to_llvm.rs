@@ -41,7 +41,7 @@ const DIRECT_VECTOR_OPS: &[&str] = &[
 pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32 {
     let is_loop = |op| match ir::name(op) {
         "linalg.generic" => ir::attribute(op, codegen::FALLBACK).is_none(),
-        name => matches!(name, "scf.for" | "scf.while" | "scf.parallel" | "scf.forall" | "cf.cond_br"),
+        name => matches!(name, "scf.for" | "scf.while" | "scf.parallel" | "cf.cond_br"),
     };
     let drivers = lowering.functions().filter(|&function| drivers.contains(&*module::symbol(function)));
     if drivers.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }

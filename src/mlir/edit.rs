@@ -46,6 +46,11 @@ pub fn splice<'c>(b: &Builder<'c>, block: Block<'c>, arguments: &[Value<'c>]) ->
     last
 }
 
+/// As [`splice`], and gives what the block yields.
+pub fn inline<'c>(b: &Builder<'c>, block: Block<'c>, arguments: &[Value<'c>]) -> Vec<Value<'c>> {
+    ir::operands(splice(b, block, arguments))
+}
+
 /// The blocks of each of the op's regions.
 pub fn regions<'c>(op: Op<'c>) -> impl Iterator<Item = Vec<Block<'c>>> {
     (0..op.region_count()).filter_map(move |index| OperationLike::region(&op, index).ok()).map(|region| {

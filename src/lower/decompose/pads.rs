@@ -110,7 +110,7 @@ fn by_element<'c>(
         let is_source = tests.fold(Flag::Known(true), |all, test| all.and(b, test)).value(b);
         arrays::choose(b, is_source, types::element(source.r#type()), |b, is_source| match is_source {
             true => arrays::element(b, source, &shifted),
-            false => ir::operand(edit::splice(b, module::body(pad), indices), 0),
+            false => edit::inline(b, module::body(pad), indices)[0],
         })
     })
 }

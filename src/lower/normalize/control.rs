@@ -1,4 +1,4 @@
-//! Rewrites the loops and branches that the later steps would get wrong.
+//! Rewrites the rarer loops and regions as plain ones, and mends `scf.index_switch`.
 
 use crate::{
     lower::{
@@ -18,6 +18,11 @@ pub fn rewrite(lowering: &Lowering) {
     for op in lowering.ops_backwards() {
         match ir::name(op) {
             "scf.forall" => forall_to_loops(&Builder::before(lowering.context, op), op),
+            "scf.parallel" => parallel_to_loops(&Builder::before(lowering.context, op), op),
+            // An `alloca` that could pile up moves to the heap anyway.
+            "memref.alloca_scope" => {
+                ir::replace(op, &edit::inline(&Builder::before(lowering.context, op), module::body(op), &[]))
+            }
             "scf.index_switch" => number_the_cases(&Builder::before(lowering.context, op), op),
             _ => {}
         }
@@ -48,6 +53,19 @@ fn forall_to_loops<'c>(b: &Builder<'c>, op: Op<'c>) {
                 .value(whole.r#type());
         }
         next
+    });
+    ir::replace(op, &last);
+}
+
+/// The loops carry what it reduces.
+fn parallel_to_loops<'c>(b: &Builder<'c>, op: Op<'c>) {
+    let (operands, rank) = (ir::operands(op), ir::arguments(module::body(op)).len());
+    let range = |axis| [0, 1, 2].map(|list| Int::of(operands[list * rank + axis]));
+    let ranges: Vec<_> = (0..rank).map(range).collect();
+    let last = arrays::for_each(b, &ranges, &operands[3 * rank..], |b, indices, carried| {
+        let reduce = edit::splice(b, module::body(op), indices);
+        let joins = izip!(ir::blocks(reduce), carried, ir::operands(reduce));
+        joins.map(|(join, &so_far, term)| edit::inline(b, join, &[so_far, term])[0]).collect()
     });
     ir::replace(op, &last);
 }

@@ -45,7 +45,7 @@ fn replacement<'c>(b: &Builder<'c>, op: Op<'c>, result: Value<'c>) -> Option<Val
         }
         "tensor.splat" => arrays::fill(b, arrays::create(b, ty, &operands[1..]), |_| operands[0]),
         "tensor.generate" => arrays::tabulate(b, arrays::create(b, ty, &operands), |b, indices| {
-            ir::operand(edit::splice(b, module::body(op), indices), 0)
+            edit::inline(b, module::body(op), indices)[0]
         }),
         "tensor.gather" => gather(b, op, result),
         "tensor.scatter" => scatter(b, op),

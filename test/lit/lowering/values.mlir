@@ -248,3 +248,51 @@ func.func @hands_over(%x: i32) -> (!three, !three) {
   %squares = arith.muli %all, %all : !three
   return %all, %squares : !three, !three
 }
+
+// REDEFINE: %{entry} = regions
+// RUN: %{both}
+// regions: [0, 0, 2]
+// regions: [3, 3, 5]
+func.func @regions(%trips: index) -> (!three, !three) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zeros = arith.constant dense<0> : !three
+  %last = affine.for %i = 0 to 3 iter_args(%t = %zeros) -> !three {
+    %number = arith.index_cast %i : index to i32
+    %next = affine.if affine_set<(i) : (i - 2 >= 0)>(%i) -> !three {
+      %set = tensor.insert %number into %t[%i] : !three
+      affine.yield %set : !three
+    } else {
+      affine.yield %t : !three
+    }
+    affine.yield %next : !three
+  }
+  %sum = scf.parallel (%i) = (%c0) to (%trips) step (%c1) init (%last) -> !three {
+    %number = arith.index_cast %i : index to i32
+    %term = memref.alloca_scope -> !three {
+      %m = memref.alloca() : memref<3xi32>
+      linalg.fill ins(%number : i32) outs(%m : memref<3xi32>)
+      %t = bufferization.to_tensor %m restrict : memref<3xi32> to !three
+      memref.alloca_scope.return %t : !three
+    }
+    scf.reduce(%term : !three) {
+    ^bb0(%a: !three, %b: !three):
+      %both = arith.addi %a, %b : !three
+      scf.reduce.return %both : !three
+    }
+  }
+  return %last, %sum : !three, !three
+}
+
+// A store to a tensor's memref does not reach the caller's array.
+// RUN: rlinalg-opt run %s --entry keeps_its_argument --input 3 | FileCheck %s --check-prefix=KEPT --match-full-lines
+// KEPT: 3
+// KEPT: 0
+func.func @keeps_its_argument(%x: tensor<i32>) -> (i32, i32) {
+  %zero = arith.constant 0 : i32
+  %m = bufferization.to_buffer %x read_only : tensor<i32> to memref<i32>
+  memref.store %zero, %m[] : memref<i32>
+  %old = tensor.extract %x[] : tensor<i32>
+  %new = memref.load %m[] : memref<i32>
+  return %old, %new : i32, i32
+}
