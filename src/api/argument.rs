@@ -1,7 +1,10 @@
 //! What a call takes.
 
 use super::Result;
-use crate::array::{Array, DType, Element, Number, View};
+use crate::{
+    array::{Array, DType, Element, Number, View},
+    infer::{ArgumentType, ArrayType},
+};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 use std::hash::{Hash, Hasher};
 
@@ -34,6 +37,16 @@ impl<'a> Argument<'a> {
             Self::Number(Number::Int(_)) => i64::DTYPE,
             Self::Number(Number::Float(_)) => f64::DTYPE,
             Self::Number(Number::Complex(..)) => num_complex::Complex64::DTYPE,
+        }
+    }
+
+    /// All of it but its value.
+    pub fn ty(&self) -> ArgumentType {
+        match self {
+            Self::Array(view) => {
+                ArgumentType::Array(ArrayType { dtype: view.dtype(), shape: view.shape().into() })
+            }
+            Self::Number(_) => ArgumentType::Number(self.dtype()),
         }
     }
 

@@ -5,6 +5,7 @@ use crate::{
     array::{Array, DType, Number},
     diagnostic::Result,
     generalize,
+    infer::ArrayType,
     library::Definition,
     mlir::{
         self,
@@ -27,7 +28,7 @@ use melior::{
 /// Values are numbered in order: the parameters, then the results of each step.
 pub(crate) struct Graph {
     pub name: String,
-    pub parameters: Vec<(Passing, Shaped)>,
+    pub parameters: Vec<(Passing, ArrayType)>,
     pub steps: Vec<Step>,
     /// The types of the last step's results, which the function returns.
     pub results: Vec<DType>,
@@ -44,11 +45,6 @@ pub(crate) enum Passing {
     },
 }
 
-pub(crate) struct Shaped {
-    pub dtype: DType,
-    pub shape: Vec<usize>,
-}
-
 pub(crate) struct Step {
     pub op: Definition,
     pub attributes: Vec<(String, AttributeValue)>,
@@ -58,7 +54,7 @@ pub(crate) struct Step {
 pub(crate) enum Operand {
     Value(usize),
     /// A new tensor, filled with the number if there is one.
-    New(Shaped, Option<Number>),
+    New(ArrayType, Option<Number>),
 }
 
 impl Graph {
@@ -99,7 +95,7 @@ impl Graph {
     }
 }
 
-impl Shaped {
+impl ArrayType {
     fn ty<'c>(&self, b: &Builder<'c>, passing: &Passing) -> Type<'c> {
         let element = b.element_type(self.dtype.element);
         match passing {

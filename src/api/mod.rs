@@ -1,7 +1,6 @@
 //! The public interface: load ops, compile once, call many times.
 
 mod argument;
-mod body;
 mod booleans;
 mod cache;
 mod compiling;
@@ -19,6 +18,7 @@ pub(crate) mod program;
 pub use crate::{
     array::{Array, ArrayError, Casting, DType, Element, Number, View},
     diagnostic::{Diagnostic, Place, Severity},
+    infer::{ArgumentType, ArrayType},
     library::Language,
     scalar::{ElementType, FloatType},
 };

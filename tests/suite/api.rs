@@ -287,3 +287,18 @@ fn the_demo_runs() {
         "{printed}"
     );
 }
+
+#[test]
+fn results_are_inferred_without_arrays() {
+    use rlinalg::{ArgumentType, ArrayType, Element};
+    let array = |dtype, shape: &[usize]| ArrayType { dtype, shape: shape.into() };
+    let matmul = rlinalg::Library::standard().op("matmul").unwrap();
+    let infer = |right: &[usize]| {
+        matmul.infer(
+            &[array(u8::DTYPE, &[1 << 20, 1 << 20]), array(f32::DTYPE, right)].map(ArgumentType::Array),
+        )
+    };
+    assert_eq!(infer(&[1 << 20, 3]).unwrap(), [array(f32::DTYPE, &[1 << 20, 3])]);
+    let error = infer(&[5, 3]).unwrap_err().to_string();
+    assert!(error.contains("has size 1048576 but dimension 0 of 'B' has size 5"), "{error}");
+}

@@ -3,9 +3,9 @@
 use super::{Term, subscripts::Label};
 use crate::{
     affine::Expr,
-    api::body::Body,
     array::DType,
     diagnostic::{Result, Source, Span},
+    infer::Body,
     library::Definition,
     spec::{
         Access, Assignment, Function, Loop, LoopKind, Node, NodeKind, OpSpec, Operand, OperandKind, Symbol,

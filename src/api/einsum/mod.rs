@@ -8,12 +8,13 @@ use super::{
     Argument, ErrorKind, Kernel, Options, Result,
     argument::{Arguments, Layouts},
     cache,
-    graph::{Graph, Operand, Passing, Shaped, Step},
+    graph::{Graph, Operand, Passing, Step},
     program::{Program, Selection},
 };
 use crate::{
     array::{Array, Casting, DType, Element, Number, View},
     diagnostic::{self, Diagnostic},
+    infer::ArrayType,
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -131,7 +132,7 @@ impl<'s> Einsum<'s> {
             axes: axes.clone(),
         };
         let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
-        let shaped = |operand: &Argument| Shaped { dtype: operand.dtype(), shape: operand.shape().into() };
+        let shaped = |operand: &Argument| ArrayType { dtype: operand.dtype(), shape: operand.shape().into() };
         let parameters = operands.iter().map(|operand| (Passing::Tensor, shaped(operand))).collect();
 
         let mut chain = Chain { subscripts: &subscripts, steps: Vec::new() };
@@ -223,7 +224,7 @@ impl Chain<'_> {
         let shape = labels.iter().map(|&label| self.subscripts.sizes[label]).collect();
         let start = (op.loops.len() > labels.len()).then_some(Number::Int(0));
         let inputs = terms.iter().map(|term| Operand::Value(term.value));
-        let operands = inputs.chain([Operand::New(Shaped { dtype, shape }, start)]).collect();
+        let operands = inputs.chain([Operand::New(ArrayType { dtype, shape }, start)]).collect();
         let value = self.subscripts.operands.len() + self.steps.len();
         self.steps.push(Step { op, attributes: Vec::new(), operands });
         Ok(Term { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })

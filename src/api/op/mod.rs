@@ -1,28 +1,23 @@
 //! One op, called on arrays with no MLIR.
 
 mod attributes;
-mod identity;
-mod meaning;
-mod shapes;
-mod types;
 
 pub use attributes::Attribute;
-use meaning::Meaning;
-use types::Types;
 
 use super::{
     Argument, Error, ErrorKind, Kernel, Options, Result,
     argument::{Arguments, Layouts, with_copies},
     cache,
-    graph::{Graph, Operand, Passing, Shaped, Step},
+    graph::{Graph, Operand, Passing, Step},
     program::{Program, Selection},
 };
 use crate::{
     array::{Array, DType, Dims, Number, View},
     diagnostic::{self, Diagnostic, Source},
+    infer::{self, ArgumentType, ArrayType, Inferred, unknown_name},
     library::{self, Definition},
     spec::OperandKind,
-    verify::Attributes,
+    verify::AttributeValue,
 };
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
@@ -189,9 +184,19 @@ impl Op {
         self.kernel(&inputs.into_iter().collect::<Arguments>(), Outputs::New { initialized: &[] })
     }
 
+    /// The types and shapes of what [`Op::call`] would give for inputs of these types. It compiles nothing,
+    /// and fails if they do not suit the op.
+    pub fn infer(&self, inputs: &[ArgumentType]) -> Result<Vec<ArrayType>> {
+        let given = self.given_operands(inputs, Outputs::New { initialized: &[] });
+        let given = given.map_err(|error| ErrorKind::Argument.with(error))?;
+        let given = given.into_iter().map(Option::<&_>::cloned).collect_vec();
+        let mut inferred = self.inferred(&given).map_err(|error| ErrorKind::Argument.with(error))?;
+        Ok(inferred.operands.split_off(inputs.len()))
+    }
+
     /// The type that the settings and the definition give an operand, if any.
     pub(crate) fn operand_dtype(&self, position: usize) -> Option<DType> {
-        types::declared(&self.definition, &self.settings.types, position)
+        infer::declared(&self.definition, &self.settings.types, position)
     }
 
     pub(crate) fn kernel(&self, arguments: &[Argument], outputs: Outputs) -> Result<Kernel> {
@@ -231,44 +236,49 @@ impl Op {
         Ok(())
     }
 
+    fn given_attributes(&self) -> Vec<(String, AttributeValue)> {
+        self.settings.attributes.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect()
+    }
+
+    fn inferred(&self, given: &[Option<ArgumentType>]) -> diagnostic::Result<Inferred> {
+        let Settings { types, shapes, starts, .. } = &self.settings;
+        self.check_output_names(shapes.keys().chain(starts.keys()))?;
+        infer::Call { op: &self.definition, given, attributes: &self.given_attributes(), types, shapes }
+            .infer()
+    }
+
     fn graph(&self, arguments: &[Argument], outputs: Outputs) -> diagnostic::Result<Graph> {
-        let (op, settings) = (&self.definition, &self.settings);
-        self.check_output_names(settings.shapes.keys().chain(settings.starts.keys()))?;
+        let op = &self.definition;
         let given = self.given_operands(arguments, outputs)?;
-        let named = settings.attributes.iter().map(|(name, value)| (name.clone(), value.0.clone()));
-        let named = named.collect_vec();
-        let attributes = Attributes::bind(op, &op.name, &named)?;
-        let types = Types::bind(op, &given, &settings.types, &attributes)?;
-        let shapes = shapes::infer(op, &given, &settings.shapes, &attributes)?;
-        let meaning = Meaning { op, types: &types, attributes: &attributes, given: &named };
+        let inferred =
+            self.inferred(&given.iter().map(|argument| argument.map(Argument::ty)).collect_vec())?;
 
         let (mut parameters, mut operands) = (Vec::new(), Vec::new());
-        for (position, (operand, shape)) in op.operands.iter().zip(shapes).enumerate() {
-            let shaped = Shaped { dtype: types.operand(position), shape };
+        for (position, (operand, array)) in op.operands.iter().zip(&inferred.operands).enumerate() {
             if let Some(argument) = given[position] {
                 operands.push(Operand::Value(parameters.len()));
-                parameters.push((outputs.passing(operand.kind, argument), shaped));
+                parameters.push((outputs.passing(operand.kind, argument), array.clone()));
             } else {
-                let start = match settings.starts.get(&operand.name) {
-                    Some(number) => number.to_scalar(shaped.dtype)?.numbers().next(),
-                    None => identity::start(&meaning, position)?,
+                let start = match self.settings.starts.get(&operand.name) {
+                    Some(number) => number.to_scalar(array.dtype)?.numbers().next(),
+                    None => inferred.starts[position - op.inputs().len()].clone()?,
                 };
-                operands.push(Operand::New(shaped, start));
+                operands.push(Operand::New(array.clone(), start));
             }
         }
         let returned =
-            (op.inputs().len()..op.operands.len()).filter(|_| matches!(outputs, Outputs::New { .. }));
-        let results = returned.map(|output| types.operand(output)).collect();
-        let steps = vec![Step { op: meaning.definition()?, attributes: named, operands }];
+            inferred.operands[op.inputs().len()..].iter().filter(|_| matches!(outputs, Outputs::New { .. }));
+        let results = returned.map(|output| output.dtype).collect();
+        let steps = vec![Step { op: inferred.definition, attributes: self.given_attributes(), operands }];
         Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
     }
 
     /// For each operand, its argument.
-    fn given_operands<'a, 'b>(
+    fn given_operands<'a, T>(
         &self,
-        arguments: &'b [Argument<'a>],
+        arguments: &'a [T],
         outputs: Outputs,
-    ) -> Result<Vec<Option<&'b Argument<'a>>>, Diagnostic> {
+    ) -> Result<Vec<Option<&'a T>>, Diagnostic> {
         let is_given = |output: &usize| match outputs {
             Outputs::InPlace => true,
             Outputs::New { initialized } => initialized.contains(output),
@@ -301,11 +311,4 @@ fn count_message<'a>(
     let names = names.collect_vec();
     let plural = if names.len() == 1 { "" } else { "s" };
     format!("'{op}' {verb} {} {noun}{plural} ({}), but got {given}", names.len(), names.join(", "))
-}
-
-/// "'matmul' has no attribute 'x'", with the nearest of `known` or else all of them.
-fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
-    let error = Diagnostic::error(format!("'{op}' has no {what} '{name}'"));
-    let error = if known.is_empty() { error } else { error.hint(format!("it has: {}", known.join(", "))) };
-    error.suggest(name, known.iter().copied())
 }

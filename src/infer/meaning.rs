@@ -2,15 +2,13 @@
 //!
 //! MLIR's integers have no sign, so `cast_signed` would read the `u8` 200 as -56, and true as -1.
 
-use super::types::Types;
+use super::{Body, types::Types};
 use crate::{
-    api::body::Body,
     array::{DType, Element, Kind, Number},
     diagnostic::{Diagnostic, Result},
-    library::Definition,
     scalar::ElementType,
     spec::{Callee, Function, FunctionKind, Literal, Node, NodeId, NodeKind, Type},
-    verify::{AttributeValue, Attributes, op_error},
+    verify::{AttributeValue, Attributes, Definition, op_error},
 };
 use itertools::Itertools;
 

@@ -7,7 +7,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Body {
+pub struct Body {
     pub nodes: Vec<Node>,
     dtypes: Vec<DType>,
     /// The part of the definition that the next nodes stand for.

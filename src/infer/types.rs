@@ -1,8 +1,7 @@
 //! Element types for what a call leaves open, by NumPy's rules.
 
-use super::unknown_name;
+use super::{ArgumentType, unknown_name};
 use crate::{
-    api::Argument,
     array::{Casting, DType, Element, Kind},
     diagnostic::Diagnostic,
     scalar::{ElementType, FloatType},
@@ -16,7 +15,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 pub struct Types<'a> {
     op: &'a OpSpec,
     /// For each operand, its argument.
-    given: &'a [Option<&'a Argument<'a>>],
+    given: &'a [Option<ArgumentType>],
     settings: &'a BTreeMap<String, DType>,
     attributes: &'a Attributes,
     variables: BTreeMap<&'a str, Typed>,
@@ -42,7 +41,7 @@ impl<'a> Types<'a> {
     /// Settings decide first, then the arguments. What is left follows from the body.
     pub fn bind(
         op: &'a OpSpec,
-        given: &'a [Option<&'a Argument<'a>>],
+        given: &'a [Option<ArgumentType>],
         settings: &'a BTreeMap<String, DType>,
         attributes: &'a Attributes,
     ) -> Result<Self, Diagnostic> {
@@ -81,7 +80,7 @@ impl<'a> Types<'a> {
     }
 
     fn array(&self, position: usize) -> Option<DType> {
-        Some(self.given[position]?.view()?.dtype())
+        Some(self.given[position].as_ref()?.array()?.dtype)
     }
 
     fn get(&self, ty: &Type) -> Option<Typed> {
@@ -108,11 +107,11 @@ impl<'a> Types<'a> {
     fn of_arguments(&self, name: &str) -> Option<Typed> {
         let reads_array = self.declared_with(name).any(|it| self.is_read(it) && self.array(it).is_some());
         let counted = self.declared_with(name).filter(|&operand| !reads_array || self.is_read(operand));
-        let typed = |argument: &Argument| Typed {
+        let typed = |argument: &ArgumentType| Typed {
             dtype: argument.dtype(),
-            origin: if argument.view().is_some() { Origin::Array } else { Origin::Number },
+            origin: if argument.array().is_some() { Origin::Array } else { Origin::Number },
         };
-        let all = counted.filter_map(|operand| self.given[operand]).map(typed);
+        let all = counted.filter_map(|operand| self.given[operand].as_ref()).map(typed);
         all.sorted_by_key(|typed| Reverse((typed.origin, typed.dtype.kind()))).reduce(Typed::promote)
     }
 

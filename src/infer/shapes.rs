@@ -2,9 +2,9 @@
 //!
 //! This only proposes sizes. The verifier then checks them as it does any use.
 
+use super::ArgumentType;
 use crate::{
     affine::Expr,
-    api::Argument,
     diagnostic::Diagnostic,
     spec::{Axis, OpSpec, OperandKind},
     verify::Attributes,
@@ -18,7 +18,7 @@ const UNBOUNDED: i64 = 1 << 48;
 /// The shape of each operand.
 pub fn infer(
     op: &OpSpec,
-    given: &[Option<&Argument>],
+    given: &[Option<ArgumentType>],
     shapes: &BTreeMap<String, Vec<usize>>,
     attributes: &Attributes,
 ) -> Result<Vec<Vec<usize>>, Diagnostic> {
@@ -40,12 +40,13 @@ pub fn infer(
 
 fn known_shapes<'a>(
     op: &OpSpec,
-    given: &[Option<&'a Argument>],
+    given: &'a [Option<ArgumentType>],
     shapes: &'a BTreeMap<String, Vec<usize>>,
 ) -> Result<Vec<Option<&'a [usize]>>, Diagnostic> {
     let mut known = Vec::new();
     for (position, (operand, argument)) in op.operands.iter().zip(given).enumerate() {
-        let (passed, asked) = (argument.map(Argument::shape), shapes.get(&operand.name).map(Vec::as_slice));
+        let (passed, asked) =
+            (argument.as_ref().map(ArgumentType::shape), shapes.get(&operand.name).map(Vec::as_slice));
         let fail =
             |fault| Err(Diagnostic::error(format!("operand '{}' of '{}' {fault}", operand.name, op.name)));
         let rank = op.rank(position);

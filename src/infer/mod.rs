@@ -1,0 +1,115 @@
+//! What a call on arrays leaves open: types by NumPy's rules, shapes, and where new outputs start.
+//!
+//! It sees only the types and shapes of the arguments, so it also serves callers that have no arrays yet.
+
+mod body;
+mod identity;
+mod meaning;
+mod shapes;
+mod types;
+
+pub use body::Body;
+pub use types::declared;
+
+use crate::{
+    array::{DType, Number},
+    diagnostic::{Diagnostic, Result},
+    spec::OperandKind,
+    verify::{self, AttributeValue, Attributes, Definition, OperandType},
+};
+use meaning::Meaning;
+use std::collections::BTreeMap;
+use types::Types;
+
+/// An array without its elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ArrayType {
+    /// The type of its elements.
+    pub dtype: DType,
+    /// The size of each axis.
+    pub shape: Vec<usize>,
+}
+
+/// An argument without its value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ArgumentType {
+    /// An array.
+    Array(ArrayType),
+    /// A plain number, with the type that NumPy gives it on its own. It widens no array of its kind.
+    Number(DType),
+}
+
+impl ArgumentType {
+    fn array(&self) -> Option<&ArrayType> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    fn dtype(&self) -> DType {
+        let (Self::Array(ArrayType { dtype, .. }) | Self::Number(dtype)) = self;
+        *dtype
+    }
+
+    fn shape(&self) -> &[usize] {
+        self.array().map_or(&[], |array| &array.shape)
+    }
+}
+
+/// What a caller says.
+pub struct Call<'a> {
+    pub op: &'a Definition,
+    /// For each operand, its argument. A new output has none.
+    pub given: &'a [Option<ArgumentType>],
+    pub attributes: &'a [(String, AttributeValue)],
+    /// By type variable or operand.
+    pub types: &'a BTreeMap<String, DType>,
+    /// By output.
+    pub shapes: &'a BTreeMap<String, Vec<usize>>,
+}
+
+/// What follows from it.
+pub struct Inferred {
+    /// The op with fixed types, which means in MLIR what the call would in NumPy.
+    pub definition: Definition,
+    pub operands: Vec<ArrayType>,
+    /// For each output, what a new one starts from: `None` if that does not matter, and an error if only
+    /// the caller can know.
+    pub starts: Vec<Result<Option<Number>, Diagnostic>>,
+}
+
+impl Call<'_> {
+    /// Fails if the arguments do not suit the op.
+    pub fn infer(&self) -> Result<Inferred> {
+        let op = self.op;
+        let attributes = Attributes::bind(op, &op.name, self.attributes)?;
+        let types = Types::bind(op, self.given, self.types, &attributes)?;
+        let shapes = shapes::infer(op, self.given, self.shapes, &attributes)?;
+        let meaning = Meaning { op, types: &types, attributes: &attributes, given: self.attributes };
+        let array = |(position, shape)| ArrayType { dtype: types.operand(position), shape };
+        let outputs = op.inputs().len()..op.operands.len();
+        let inferred = Inferred {
+            definition: meaning.definition()?,
+            operands: shapes.into_iter().enumerate().map(array).collect(),
+            starts: outputs.map(|output| identity::start(&meaning, output)).collect(),
+        };
+        verify::bind(&inferred.definition, &inferred.operand_types(), self.attributes)?;
+        Ok(inferred)
+    }
+}
+
+impl Inferred {
+    fn operand_types(&self) -> Vec<OperandType> {
+        let declared = self.definition.operands.iter().map(|operand| operand.kind);
+        let operand_type = |(kind, ArrayType { dtype, shape }): (_, &ArrayType)| match kind {
+            OperandKind::Scalar => OperandType::scalar(dtype.element),
+            _ => OperandType::array(dtype.element, bytemuck::cast_slice(shape)),
+        };
+        declared.zip(&self.operands).map(operand_type).collect()
+    }
+}
+
+/// "'matmul' has no attribute 'x'", with the nearest of `known` or else all of them.
+pub fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
+    let error = Diagnostic::error(format!("'{op}' has no {what} '{name}'"));
+    let error = if known.is_empty() { error } else { error.hint(format!("it has: {}", known.join(", "))) };
+    error.suggest(name, known.iter().copied())
+}
