@@ -5,8 +5,7 @@
 
 #include "Body.h"
 #include "Maps.h"
-
-#include "llvm/Support/CheckedArithmetic.h"
+#include "Range.h"
 
 namespace rlinalg {
 
@@ -48,43 +47,6 @@ inline mlir::LogicalResult verifyOperands(const Definition &definition, mlir::Op
   return mlir::success();
 }
 
-/// The value of a subscript at one point. None if it overflows.
-inline std::optional<int64_t> evaluate(mlir::AffineExpr subscript, llvm::ArrayRef<int64_t> point) {
-  if (auto loop = llvm::dyn_cast<mlir::AffineDimExpr>(subscript))
-    return point[loop.getPosition()];
-  if (auto constant = llvm::dyn_cast<mlir::AffineConstantExpr>(subscript))
-    return constant.getValue();
-  auto binary = llvm::cast<mlir::AffineBinaryOpExpr>(subscript);
-  std::optional<int64_t> lhs = evaluate(binary.getLHS(), point), rhs = evaluate(binary.getRHS(), point);
-  if (!lhs || !rhs)
-    return std::nullopt;
-  switch (binary.getKind()) {
-  case mlir::AffineExprKind::Add:
-    return llvm::checkedAdd(*lhs, *rhs);
-  case mlir::AffineExprKind::Mul:
-    return llvm::checkedMul(*lhs, *rhs);
-  case mlir::AffineExprKind::Mod:
-    return llvm::mod(*lhs, *rhs);
-  case mlir::AffineExprKind::FloorDiv:
-    return llvm::divideFloorSigned(*lhs, *rhs);
-  default:
-    return llvm::divideCeilSigned(*lhs, *rhs);
-  }
-}
-
-/// The corners of the iteration space at which a linear subscript is least and greatest, and the last
-/// one. MLIR looks only at the first and the last, which misses `i - k`.
-inline std::array<llvm::SmallVector<int64_t>, 3> extremeCorners(mlir::AffineExpr subscript,
-                                                                llvm::ArrayRef<int64_t> last) {
-  llvm::SmallVector<int64_t> origin(last.size(), 0), least = origin, greatest = origin;
-  for (auto [loop, counter] : llvm::enumerate(last)) {
-    llvm::SmallVector<int64_t> step = origin;
-    step[loop] = counter;
-    (evaluate(subscript, step) < evaluate(subscript, origin) ? least : greatest)[loop] = counter;
-  }
-  return {least, greatest, llvm::to_vector(last)};
-}
-
 /// Checks what is known before run time: a loop of dynamic size is taken to run once.
 inline mlir::LogicalResult verifySizes(const Definition &definition, mlir::Operation *op,
                                        llvm::ArrayRef<mlir::AffineMap> maps) {
@@ -114,20 +76,19 @@ inline mlir::LogicalResult verifySizes(const Definition &definition, mlir::Opera
                                << axis.dimension << " of '" << axis.operand << "', of size " << axis.size;
   }
 
-  auto last =
-      llvm::map_to_vector(sizeOfLoop, [](const Axis *axis) -> int64_t { return axis ? axis->size - 1 : 0; });
-  if (llvm::is_contained(last, -1))
+  auto sizes =
+      llvm::map_to_vector(sizeOfLoop, [](const Axis *axis) -> int64_t { return axis ? axis->size : 1; });
+  if (llvm::is_contained(sizes, 0))
     return mlir::success();
   for (const Axis &axis : axes) {
-    for (const auto &corner : extremeCorners(axis.subscript, last)) {
-      std::optional<int64_t> index = evaluate(axis.subscript, corner);
-      if (!index)
-        return op->emitOpError() << "overflows 64 bits in subscript " << axis.dimension << " of '"
-                                 << axis.operand << "'";
-      if (*index < 0 || (!mlir::ShapedType::isDynamic(axis.size) && *index >= axis.size))
-        return op->emitOpError() << "reaches index " << *index << ", outside dimension " << axis.dimension
-                                 << " of '" << axis.operand << "'";
-    }
+    std::optional<SubscriptRange> range = RangeAnalysis(axis.subscript).over(sizes);
+    if (!range)
+      return op->emitOpError() << "overflows 64 bits in subscript " << axis.dimension << " of '"
+                               << axis.operand << "'";
+    if (range->least < 0 || (!mlir::ShapedType::isDynamic(axis.size) && range->greatest >= axis.size))
+      return op->emitOpError() << (range->isExact ? "reaches index " : "may reach index ")
+                               << (range->least < 0 ? range->least : range->greatest)
+                               << ", outside dimension " << axis.dimension << " of '" << axis.operand << "'";
   }
   return mlir::success();
 }

@@ -1,13 +1,15 @@
-//! Index expressions.
+//! Index expressions: [`Expr`] as they were written, [`Poly`] in canonical form, and their ranges.
 
 mod loop_set;
+mod poly;
 mod print;
 mod range;
 mod simplify;
 
 pub use loop_set::LoopSet;
+pub use poly::{Atom, Poly};
 pub use print::{Syntax, map_to_string};
-pub use range::Range;
+pub use range::{Bound, Range};
 
 use std::collections::BTreeSet;
 

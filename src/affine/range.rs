@@ -1,11 +1,13 @@
-//! The least and greatest value of an expression over an iteration space.
+//! The least and greatest value of an index over an iteration space.
 //!
-//! Interval arithmetic is exact for a sum of distinct dimensions. Where `mod`, division or a repeated
-//! dimension leaves it too wide, a bounded search splits the space until a point attains the bound.
+//! Interval arithmetic is exact for a sum of distinct loops. Where `mod` or division leaves it too wide, a
+//! bounded search splits the space until a point attains the bound. `include/RLinalg/Range.h` does the same
+//! for generated dialects.
 
-use super::{BinaryOp, Expr, Fault};
+use super::{Atom, BinaryOp, Expr, Fault, Poly};
+use indexmap::IndexSet;
 use num_integer::gcd;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeSet, BinaryHeap};
 
 /// Bounds the search for one end of a range, in terms visited.
 const SEARCH_BUDGET: usize = 100_000;
@@ -19,131 +21,157 @@ pub struct Range {
     pub exact: bool,
 }
 
+/// One end of an interval: a number, or a formula for one that only the running program knows.
+pub trait Bound: Clone + From<i64> {
+    fn apply(self, op: BinaryOp, other: Self) -> Result<Self, Fault>;
+    fn if_equal(sides: [Self; 2], then: Self, otherwise: Self) -> Self;
+}
+
+impl Bound for i64 {
+    fn apply(self, op: BinaryOp, other: Self) -> Result<Self, Fault> {
+        op.apply(self, other)
+    }
+
+    fn if_equal([left, right]: [Self; 2], then: Self, otherwise: Self) -> Self {
+        if left == right { then } else { otherwise }
+    }
+}
+
+/// The least value and the greatest.
+type Interval<B> = [B; 2];
+
 impl Expr {
     /// The range when each dimension `d` runs over `0..sizes[d]`. Symbols must have been bound. An empty
     /// dimension counts as one of size 1, so the caller should first rule out an empty space.
     pub fn range(&self, sizes: &[i64]) -> Result<Range, Fault> {
-        let space: Vec<Interval> = sizes.iter().map(|&size| (0, size.max(1) - 1)).collect();
-        let sum = Sum::of(self)?;
-        let (min, max) = sum.interval(&space)?;
-        if sum.terms.keys().all(|term| matches!(term, Term::Dim(_))) {
-            return Ok(Range { min, max, exact: true });
+        let space: Vec<_> = sizes.iter().map(|&size| positions(size)).collect();
+        let index = Index::of(self)?;
+        if index.poly.terms().iter().all(|term| matches!(term.0[..], [] | [Atom::Loop(_)])) {
+            return index.interval(&space).map(|[min, max]| Range { min, max, exact: true });
         }
-        let (max, max_exact) = greatest(self, &space)?;
-        let (negated_min, min_exact) = greatest(&self.clone().negated(), &space)?;
-        let min = negated_min.checked_neg().ok_or(Fault::Overflow)?;
-        Ok(Range { min, max, exact: min_exact && max_exact })
+        let (dims, splits) = (self.dims(), SEARCH_BUDGET / self.walk().count());
+        // The complement reverses the order, and cannot overflow.
+        let (min, min_exact) = greatest(&space, &dims, splits, |part| Ok(!index.interval(part)?[0]))?;
+        let (max, max_exact) = greatest(&space, &dims, splits, |part| Ok(index.interval(part)?[1]))?;
+        Ok(Range { min: !min, max, exact: min_exact && max_exact })
+    }
+
+    /// Bounds that hold while each dimension `d` stays in `space[d]`. With no search, they may be too wide.
+    pub fn interval<B: Bound>(&self, space: &[Interval<B>]) -> Result<Interval<B>, Fault> {
+        Index::of(self)?.interval(space)
     }
 }
 
-type Interval = (i64, i64);
-
-/// An upper bound, and whether a point attains it.
-fn greatest(expr: &Expr, space: &[Interval]) -> Result<(i64, bool), Fault> {
-    let (sum, dims) = (Sum::of(expr)?, expr.dims());
-    let mut budget = SEARCH_BUDGET / expr.walk().count();
-    // Among parts with one bound the deepest comes first, so that the search dives to a point.
-    let mut parts = BinaryHeap::new();
-    let (mut bound, mut depth, mut part) = (sum.interval(space)?.1, 0, space.to_vec());
-    loop {
-        let widest =
-            dims.iter().copied().filter(|&d| part[d].0 < part[d].1).max_by_key(|&d| part[d].1 - part[d].0);
-        let Some(dim) = widest else { return Ok((bound, true)) };
-        if budget == 0 {
-            return Ok((bound, false));
-        }
-        budget -= 1;
-        let (low, high) = part[dim];
-        let middle = low.midpoint(high);
-        for half in [(low, middle), (middle + 1, high)] {
-            part[dim] = half;
-            parts.push((sum.interval(&part)?.1, depth + 1, part.clone()));
-        }
-        (bound, depth, part) = parts.pop().expect("two parts were just added");
-    }
-}
-
-/// A constant plus multiples of distinct terms.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Sum {
-    terms: BTreeMap<Term, i64>,
-    constant: i64,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Term {
-    Dim(usize),
-    /// A division or `mod` by a positive constant.
-    Divided(BinaryOp, Sum, i64),
-}
-
-impl Sum {
-    fn of(expr: &Expr) -> Result<Self, Fault> {
-        let (op, lhs, rhs) = match expr {
-            Expr::Dim(dim) => return Ok(Self::of_term(Term::Dim(*dim))),
-            Expr::Const(value) => return Ok(Self::of_constant(*value)),
-            Expr::Symbol(_) => return Err(Fault::NotAffine),
-            Expr::Binary(op, lhs, rhs) => (*op, Self::of(lhs)?, Self::of(rhs)?),
+impl Poly {
+    /// Bounds that hold while loop `i` runs from 0 to below `extents[i]`, if they are constants.
+    pub fn bounds(&self, extents: &[Self]) -> Option<(i64, i64)> {
+        let of_loop = |atom: &Atom| match atom {
+            Atom::Loop(index) => extents[*index].constant().map(positions),
+            _ => None,
         };
-        match (op, lhs.terms.is_empty(), rhs.terms.is_empty()) {
-            (_, true, true) => op.apply(lhs.constant, rhs.constant).map(Self::of_constant),
-            (BinaryOp::Add, ..) => lhs.plus(rhs, 1),
-            (BinaryOp::Mul, true, _) => Self::default().plus(rhs, lhs.constant),
-            (BinaryOp::Mul, _, true) => Self::default().plus(lhs, rhs.constant),
-            (_, _, true) => {
-                op.apply(0, rhs.constant).map(|_| Self::of_term(Term::Divided(op, lhs, rhs.constant)))
-            }
-            _ => Err(Fault::NotAffine),
-        }
+        self.interval(&of_loop).ok().map(Into::into)
     }
 
-    fn of_constant(constant: i64) -> Self {
-        Self { terms: BTreeMap::new(), constant }
-    }
-
-    fn of_term(term: Term) -> Self {
-        Self { terms: BTreeMap::from([(term, 1)]), constant: 0 }
-    }
-
-    fn plus(mut self, other: Sum, factor: i64) -> Result<Self, Fault> {
-        self.constant = multiply_add(other.constant, factor, self.constant)?;
-        for (term, coefficient) in other.terms {
-            let total = self.terms.entry(term).or_default();
-            *total = multiply_add(coefficient, factor, *total)?;
-        }
-        self.terms.retain(|_, coefficient| *coefficient != 0);
-        Ok(self)
-    }
-
-    fn interval(&self, space: &[Interval]) -> Result<Interval, Fault> {
-        self.terms.iter().try_fold((self.constant, self.constant), |(min, max), (term, &coefficient)| {
-            let (low, high) = term.interval(space)?;
-            let (low, high) = if coefficient < 0 { (high, low) } else { (low, high) };
-            Ok((multiply_add(low, coefficient, min)?, multiply_add(high, coefficient, max)?))
+    /// `given` has the intervals of loops and parameters.
+    fn interval<B: Bound>(
+        &self,
+        given: &impl Fn(&Atom) -> Option<Interval<B>>,
+    ) -> Result<Interval<B>, Fault> {
+        let mut varying = self.terms().iter().filter(|term| !term.0.is_empty());
+        varying.try_fold([self.offset(); 2].map(B::from), |[min, max], (factors, coefficient)| {
+            let ends = match &factors[..] {
+                [Atom::FloorDiv(dividend, divisor)] => {
+                    at_both_ends(dividend.interval(given)?, BinaryOp::FloorDiv, *divisor)?
+                }
+                [atom] => given(atom).ok_or(Fault::NotAffine)?,
+                _ => return Err(Fault::NotAffine),
+            };
+            let [first, last] = at_both_ends(ends, BinaryOp::Mul, *coefficient)?;
+            let (low, high) = if *coefficient < 0 { (last, first) } else { (first, last) };
+            Ok([min.apply(BinaryOp::Add, low)?, max.apply(BinaryOp::Add, high)?])
         })
     }
 }
 
-impl Term {
-    fn interval(&self, space: &[Interval]) -> Result<Interval, Fault> {
-        let (op, dividend, divisor) = match self {
-            Self::Dim(dim) => return Ok(space[*dim]),
-            Self::Divided(op, dividend, divisor) => (*op, dividend, *divisor),
+/// An index whose remainders are parameters. Written as `x - x floordiv c * c`, a remainder would hide from
+/// interval arithmetic that it stays below `c`.
+struct Index {
+    poly: Poly,
+    /// The dividend and the divisor of each parameter. A dividend holds only earlier ones.
+    remainders: IndexSet<(Poly, i64)>,
+}
+
+impl Index {
+    fn of(expr: &Expr) -> Result<Self, Fault> {
+        let mut remainders = IndexSet::new();
+        let mut parameter =
+            |dividend, divisor| Ok(Poly::param(remainders.insert_full((dividend, divisor)).0));
+        Ok(Self { poly: Poly::from_expr(expr, &mut parameter)?, remainders })
+    }
+
+    fn interval<B: Bound>(&self, space: &[Interval<B>]) -> Result<Interval<B>, Fault> {
+        let of = |poly: &Poly, remainders: &[Interval<B>]| {
+            poly.interval(&|atom| match atom {
+                Atom::Loop(index) => Some(space[*index].clone()),
+                Atom::Param(index) => Some(remainders[*index].clone()),
+                _ => None,
+            })
         };
-        let (low, high) = dividend.interval(space)?;
-        if op != BinaryOp::Mod || low.div_euclid(divisor) == high.div_euclid(divisor) {
-            return Ok((op.apply(low, divisor)?, op.apply(high, divisor)?));
+        let mut remainders = Vec::new();
+        for (dividend, divisor) in &self.remainders {
+            remainders.push(remainder(dividend, of(dividend, &remainders)?, *divisor)?);
         }
-        // The dividend wraps around, in steps of the common factor of its coefficients and the divisor.
-        let step = dividend
-            .terms
-            .values()
-            .fold(divisor, |step, coefficient| gcd(step, coefficient.rem_euclid(step)));
-        let least = dividend.constant.rem_euclid(step);
-        Ok((least, divisor - step + least))
+        of(&self.poly, &remainders)
     }
 }
 
-fn multiply_add(a: i64, b: i64, c: i64) -> Result<i64, Fault> {
-    BinaryOp::Add.apply(BinaryOp::Mul.apply(a, b)?, c)
+/// The interval of `dividend mod divisor`, where `ends` is that of the dividend.
+fn remainder<B: Bound>(dividend: &Poly, ends: Interval<B>, divisor: i64) -> Result<Interval<B>, Fault> {
+    let quotients = at_both_ends(ends.clone(), BinaryOp::FloorDiv, divisor)?;
+    let [low, high] = at_both_ends(ends, BinaryOp::Mod, divisor)?;
+    // If the dividend wraps around, it does so in steps of the common factor of its coefficients and the divisor.
+    let varying = dividend.terms().iter().filter(|term| !term.0.is_empty());
+    let step = varying.fold(divisor, |step, term| gcd(step, term.1.rem_euclid(step)));
+    let least = dividend.offset().rem_euclid(step);
+    Ok([
+        B::if_equal(quotients.clone(), low, least.into()),
+        B::if_equal(quotients, high, (divisor - step + least).into()),
+    ])
+}
+
+fn at_both_ends<B: Bound>([low, high]: Interval<B>, op: BinaryOp, constant: i64) -> Result<[B; 2], Fault> {
+    Ok([low.apply(op, constant.into())?, high.apply(op, constant.into())?])
+}
+
+fn positions(size: i64) -> Interval<i64> {
+    [0, size.max(1) - 1]
+}
+
+/// Tightens `bound_on(space)`, an upper bound, by halving `dims` up to `splits` times. Also tells whether a
+/// point attains it.
+fn greatest(
+    space: &[Interval<i64>],
+    dims: &BTreeSet<usize>,
+    mut splits: usize,
+    bound_on: impl Fn(&[Interval<i64>]) -> Result<i64, Fault>,
+) -> Result<(i64, bool), Fault> {
+    // Among parts with one bound the deepest comes first, so that the search dives to a point.
+    let mut parts = BinaryHeap::new();
+    let (mut bound, mut depth, mut part) = (bound_on(space)?, 0, space.to_vec());
+    loop {
+        let width = |&dim: &usize| part[dim][1] - part[dim][0];
+        let widest = dims.iter().copied().filter(|dim| width(dim) > 0).max_by_key(width);
+        let Some(dim) = widest else { return Ok((bound, true)) };
+        if splits == 0 {
+            return Ok((bound, false));
+        }
+        splits -= 1;
+        let [low, high] = part[dim];
+        let middle = low.midpoint(high);
+        for half in [[low, middle], [middle + 1, high]] {
+            part[dim] = half;
+            parts.push((bound_on(&part)?, depth + 1, part.clone()));
+        }
+        (bound, depth, part) = parts.pop().expect("two parts were just added");
+    }
 }

@@ -22,6 +22,7 @@ pub const OPS: &[File] = &[
     file_in!("include", "RLinalg/Maps.h"),
     file_in!("include", "RLinalg/Methods.h"),
     file_in!("include", "RLinalg/NamedOp.h"),
+    file_in!("include", "RLinalg/Range.h"),
     file_in!("include", "RLinalg/Tiling.h"),
     file_in!("include", "RLinalg/Verify.h"),
 ];

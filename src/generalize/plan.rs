@@ -90,7 +90,7 @@ impl<'c, 'd> Plan<'c, 'd> {
         // An op in another's body goes first, because replacing the outer one may erase it.
         for (op, step) in self.steps.into_iter().rev() {
             match step {
-                Step::Structured(checked) => checked.replace(self.context, op, self.options.for_execution),
+                Step::Structured(checked) => checked.replace(self.context, op, self.options),
                 Step::Named(checked) => {
                     let builder = Builder::before(self.context, op);
                     let (generic, results) =

@@ -1,6 +1,6 @@
 //! The structured ops that MLIR has parsed itself. They bring their maps and their bodies.
 
-use super::{conditions, names::SEGMENTS, operands};
+use super::{Options, conditions, names::SEGMENTS, operands};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     mlir::{
@@ -72,7 +72,7 @@ fn misspelt_attributes(op: Op, name: &str, spec: Option<&OpSpec>) -> Vec<Diagnos
 
 impl<'c> Checked<'c> {
     /// Replaces the op by a generic with the same body.
-    pub fn replace(&self, context: &'c Context, op: Op<'c>, for_execution: bool) {
+    pub fn replace(&self, context: &'c Context, op: Op<'c>, options: Options) {
         let outputs = &self.space.operands[self.inputs..];
         let is_kept =
             |dim| outputs.iter().flat_map(|it| &it.indices).any(|index| index.dims().contains(&dim));
@@ -97,7 +97,7 @@ impl<'c> Checked<'c> {
                 ir::set_attribute(generic, &name, value);
             }
         }
-        if for_execution {
+        if options.for_execution {
             conditions::annotate(context, generic, &self.space);
         }
         ir::replace(op, &builder::results(generic));

@@ -6,16 +6,16 @@ mod condition;
 mod fold;
 mod graph;
 mod op;
-mod poly;
+mod traps;
 
-pub use crate::affine::LoopSet;
+pub use crate::affine::{Atom, LoopSet, Poly};
 pub use access::Access;
 pub use body::{Body, BufferId, Node, NodeId, Rule};
 pub use condition::IndexCondition;
 pub use fold::Fold;
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
 pub use op::{Math, Opcode, float_bits, predicate};
-pub use poly::{Atom, Poly};
+pub use traps::{DIVISION_BY_ZERO, Trap};
 
 use crate::scalar::ElementType;
 use itertools::Itertools;

@@ -156,11 +156,6 @@ impl Opcode {
         matches!(self, ExtF | TruncF | ExtSI | ExtUI | TruncI | SIToFP | UIToFP | FPToSI | FPToUI | Bitcast)
     }
 
-    pub fn is_integer_division(self) -> bool {
-        use Opcode::*;
-        matches!(self, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI)
-    }
-
     /// The bits of the value that changes nothing, if the order of a reduction by this op may change.
     /// That of a float product may not: a partial product could overflow, and meet a zero.
     pub fn identity(self, ty: ElementType) -> Option<u64> {

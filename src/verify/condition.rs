@@ -1,6 +1,6 @@
 //! Conditions on sizes, as data. Those that static sizes do not decide are checked at run time.
 
-use crate::affine::BinaryOp;
+use crate::affine::{BinaryOp, Bound, Fault};
 
 /// One dimension of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,16 +36,24 @@ pub struct Condition {
     pub message: Vec<Piece>,
 }
 
+impl From<i64> for Term {
+    fn from(value: i64) -> Self {
+        Self::Const(value.into())
+    }
+}
+
 impl Term {
-    /// `self op constant`
-    pub(super) fn apply(self, op: BinaryOp, constant: i64) -> Self {
-        match (op, constant) {
-            (BinaryOp::Add, 0) | (BinaryOp::Mul, 1) => self,
-            _ => Self::Binary(op, Box::new(self), Box::new(Self::Const(constant.into()))),
-        }
+    pub(super) fn minus_one(self) -> Self {
+        Self::Binary(BinaryOp::Add, Box::new(self), Box::new(Self::Const(-1)))
+    }
+}
+
+impl Bound for Term {
+    fn apply(self, op: BinaryOp, other: Self) -> Result<Self, Fault> {
+        Ok(Self::Binary(op, Box::new(self), Box::new(other)))
     }
 
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self::Binary(BinaryOp::Add, Box::new(self), Box::new(other))
+    fn if_equal([left, right]: [Self; 2], then: Self, otherwise: Self) -> Self {
+        Self::IfEqual(Box::new([left, right, then, otherwise]))
     }
 }

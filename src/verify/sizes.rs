@@ -4,7 +4,7 @@
 
 use super::{Axis, Condition, Piece, Term, op_error};
 use crate::{
-    affine::{BinaryOp, Expr, Syntax},
+    affine::{Expr, Fault, Syntax},
     diagnostic::{Diagnostic, Error, Result},
 };
 use itertools::Itertools;
@@ -49,7 +49,11 @@ impl Space {
         }
         if !self.is_empty() {
             for (axis, index) in self.indices().filter(|(_, index)| index.as_dim().is_none()) {
-                check.inside(axis, index);
+                if let Err(fault) = check.inside(axis, index) {
+                    let (index, operand) = (self.text(index), &self.operands[axis.operand].name);
+                    let message = format!("index {index} in dimension {} of {operand} {fault}", axis.dim);
+                    check.faults.push(op_error(&self.op, message));
+                }
             }
         }
         // An operand that is read at several indices can break one condition several times.
@@ -92,6 +96,10 @@ impl Space {
 
     fn size_term(&self, axis: Axis) -> Term {
         self.size(axis).map_or(Term::Size(axis), |size| Term::Const(size.into()))
+    }
+
+    fn text(&self, index: &Expr) -> String {
+        index.to_text(Syntax::Mlir, &|dim| self.loops[dim].clone(), &|symbol| format!("s{symbol}"))
     }
 
     /// "dimension 1 of 'A' has size 4"
@@ -146,25 +154,16 @@ impl Check<'_> {
         }
     }
 
-    fn inside(&mut self, axis: Axis, index: &Expr) {
+    fn inside(&mut self, axis: Axis, index: &Expr) -> Result<(), Fault> {
         let space = self.space;
-        let text =
-            || index.to_text(Syntax::Mlir, &|dim| space.loops[dim].clone(), &|symbol| format!("s{symbol}"));
         let message = |verb: &str, low, high| {
-            let start = Piece::Text(format!("'{}' op index {} {verb} ", space.op, text()));
+            let start = Piece::Text(format!("'{}' op index {} {verb} ", space.op, space.text(index)));
             let range = [Piece::Value(low), Piece::Text("..".into()), Piece::Value(high)];
             [&[start][..], &range, &[Piece::Text(", but ".into())], &space.describe(axis)].concat()
         };
         // A dynamic loop that runs at all runs once, so what goes wrong then always goes wrong.
         let least_trips: Vec<_> = self.trips.iter().map(|&axis| space.size(axis).unwrap_or(1)).collect();
-        let range = match index.range(&least_trips) {
-            Ok(range) => range,
-            Err(fault) => {
-                let operand = &space.operands[axis.operand].name;
-                let message = format!("index {} in dimension {} of {operand} {fault}", text(), axis.dim);
-                return self.faults.push(op_error(&space.op, message));
-            }
-        };
+        let range = index.range(&least_trips)?;
         let is_static = index.dims().into_iter().all(|dim| space.size(self.trips[dim]).is_some());
         let (least, greatest) = (Term::Const(range.min.into()), Term::Const(range.max.into()));
         if range.min < 0 || space.size(axis).is_some_and(|size| range.max >= size) {
@@ -175,46 +174,21 @@ impl Check<'_> {
             };
             self.fail(&message(verb, least, greatest));
         } else if !is_static || space.size(axis).is_none() {
-            let (low, high) = if is_static { (least, greatest) } else { self.bounds(&index.simplified()) };
-            let last = space.size_term(axis).apply(BinaryOp::Add, -1);
+            let positions =
+                self.trips.iter().map(|&axis| [Term::Const(0), space.size_term(axis).minus_one()]);
+            let [low, high] = if is_static {
+                [least, greatest]
+            } else {
+                index.simplified().interval(&positions.collect_vec())?
+            };
+            let last = space.size_term(axis).minus_one();
             self.open.push(Condition {
                 unless_empty: self.trips.iter().copied().filter(|&axis| space.size(axis).is_none()).collect(),
                 ordered: vec![(Term::Const(0), low.clone()), (high.clone(), last)],
                 message: message("ranges over", low, high),
             });
         }
-    }
-
-    /// The least and the greatest value of a simplified affine index, by interval arithmetic.
-    fn bounds(&self, index: &Expr) -> (Term, Term) {
-        let (op, lhs, rhs) = match index {
-            Expr::Dim(dim) => {
-                return (Term::Const(0), self.space.size_term(self.trips[*dim]).apply(BinaryOp::Add, -1));
-            }
-            Expr::Const(value) => return (Term::Const((*value).into()), Term::Const((*value).into())),
-            Expr::Symbol(_) => unreachable!("an index with a range has no symbols"),
-            Expr::Binary(op, lhs, rhs) => (*op, lhs, rhs),
-        };
-        if op == BinaryOp::Add {
-            let (left, right) = (self.bounds(lhs), self.bounds(rhs));
-            return (left.0.plus(right.0), left.1.plus(right.1));
-        }
-        let constant_of = |side: &Expr| side.range(&vec![2; self.trips.len()]).ok().map(|range| range.min);
-        let (varying, fixed) = if op == BinaryOp::Mul && !lhs.has_dims() { (rhs, lhs) } else { (lhs, rhs) };
-        let constant = constant_of(fixed).expect("a part of an index with a range has a range");
-        let (low, high) = self.bounds(varying);
-        let ends = (low.clone().apply(op, constant), high.clone().apply(op, constant));
-        match op {
-            BinaryOp::Mul if constant < 0 => (ends.1, ends.0),
-            BinaryOp::Mod => {
-                let [first, last] = [low, high].map(|end| end.apply(BinaryOp::FloorDiv, constant));
-                let unless_it_wraps = |end, wrapped: i64| {
-                    Term::IfEqual(Box::new([first.clone(), last.clone(), end, Term::Const(wrapped.into())]))
-                };
-                (unless_it_wraps(ends.0, 0), unless_it_wraps(ends.1, constant - 1))
-            }
-            _ => ends,
-        }
+        Ok(())
     }
 
     /// Records a broken condition. Its sizes are static, but for one that a negative index makes irrelevant.

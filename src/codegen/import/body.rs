@@ -10,7 +10,7 @@ use crate::{
         inspect, ir, types,
     },
     nest::{
-        Access, Body, Loop, LoopSet, Nest, Node, NodeId, Opcode, Poly, Reduction, Store, float_bits,
+        Access, Body, Loop, LoopSet, Nest, Node, NodeId, Opcode, Poly, Reduction, Store, Trap, float_bits,
         predicate,
     },
     scalar::ElementType,
@@ -200,29 +200,28 @@ impl<'c> Importer<'c> {
         divisor: NodeId,
     ) -> NodeId {
         let ty = body.ty(divisor);
-        let [zero, one, minus_one, least] =
-            [0, 1, -1, -1 << (ty.bits() - 1)].map(|value| body.int(value, ty));
-        if matches!(body.node(divisor), Node::Const(_)) && divisor != zero && divisor != minus_one {
+        let is_a_trap = |trap: &Trap| body.int(trap.divisor, ty) == divisor;
+        if !division.traps().iter().any(is_a_trap) && matches!(body.node(divisor), Node::Const(_)) {
             return divisor;
         }
-        let mut fault = |body: &mut Body, condition, message| {
-            self.imported.faults.push((mlir::place(op.location()), message));
-            body.apply(Opcode::Fault(self.imported.faults.len() - 1), &[condition])
+        let equals = |body: &mut Body, node, value| {
+            let value = body.int(value, ty);
+            body.apply(predicate::EQUAL, &[node, value])
         };
-        let is_zero = body.apply(predicate::EQUAL, &[divisor, zero]);
-        let mut traps = fault(body, is_zero, "integer division by zero");
-        if division == Opcode::RemSI {
-            // The remainder by -1 is that by 1, and no fault.
-            let by_minus_one = body.apply(predicate::EQUAL, &[divisor, minus_one]);
-            traps = body.apply(Opcode::OrI, &[traps, by_minus_one]);
-        } else if !matches!(division, Opcode::DivUI | Opcode::RemUI | Opcode::CeilDivUI) {
-            let both =
-                [[dividend, least], [divisor, minus_one]].map(|pair| body.apply(predicate::EQUAL, &pair));
-            let overflows = body.apply(Opcode::AndI, &both);
-            let overflows =
-                fault(body, overflows, "integer division overflows: the least value divided by -1");
-            traps = body.apply(Opcode::OrI, &[traps, overflows]);
+        let mut any = None;
+        for trap in division.traps() {
+            let mut traps = equals(body, divisor, trap.divisor);
+            if trap.needs_minimum {
+                let is_minimum = equals(body, dividend, -1 << (ty.bits() - 1));
+                traps = body.apply(Opcode::AndI, &[is_minimum, traps]);
+            }
+            if let Some(message) = trap.error {
+                self.imported.faults.push((mlir::place(op.location()), message));
+                traps = body.apply(Opcode::Fault(self.imported.faults.len() - 1), &[traps]);
+            }
+            any = Some(any.map_or(traps, |earlier| body.apply(Opcode::OrI, &[earlier, traps])));
         }
-        body.apply(Opcode::Select, &[traps, one, divisor])
+        let one = body.int(1, ty);
+        body.apply(Opcode::Select, &[any.expect("a division can trap"), one, divisor])
     }
 }

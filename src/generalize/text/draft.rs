@@ -14,6 +14,13 @@ use std::{ops::Range, sync::Arc};
 /// The name that MLIR gives to text in memory.
 const UNNAMED: &str = "-";
 
+/// What the locations of parsed ops point into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Locations {
+    InSource,
+    InDraft,
+}
+
 pub struct Draft<'t> {
     source: &'t Arc<Source>,
     /// In order. They apply to whatever is copied.
@@ -52,8 +59,8 @@ impl<'t> Draft<'t> {
         self.text.push_str(text);
     }
 
-    /// Parses the draft. Diagnostics point into the source, and so do locations with `relocate`.
-    pub fn parse<'c>(mut self, context: &'c Context, relocate: bool) -> Result<Module<'c>> {
+    /// Parses the draft. Diagnostics point into the source in any case.
+    pub fn parse<'c>(mut self, context: &'c Context, locations: Locations) -> Result<Module<'c>> {
         drop(self.edits);
         self.text.push('\0');
         let map = Map { draft: Source::new(UNNAMED, self.text), source: self.source, pieces: self.pieces };
@@ -62,7 +69,7 @@ impl<'t> Draft<'t> {
                 error.diagnostics.iter_mut().for_each(|diagnostic| map.move_diagnostic(diagnostic));
                 error
             })?;
-        if !relocate {
+        if locations == Locations::InDraft {
             return Ok(module);
         }
         for op in ir::walk(ir::root(&module)) {

@@ -24,7 +24,7 @@ use crate::{
     spec::{Operand, Type},
     verify::op_error,
 };
-use draft::Draft;
+use draft::{Draft, Locations};
 use hazards::WrittenType;
 use melior::{Context, ir::Module};
 use std::{ops::Range, sync::Arc};
@@ -37,6 +37,13 @@ use tokens::{Token, Tokens};
 pub struct Text {
     pub source: Arc<Source>,
     pub weights: Weights,
+}
+
+/// Whether MLIR's verifier sees those of its own ops that state their indexing maps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum StatedMaps {
+    Shown,
+    Hidden,
 }
 
 pub struct Reader<'a> {
@@ -66,30 +73,31 @@ impl<'a> Reader<'a> {
     }
 
     pub fn parse<'c>(&self, context: &'c Context, options: Options) -> Result<Module<'c>> {
-        let relocate = !options.ignore_locations;
+        let locations = if options.ignore_locations { Locations::InDraft } else { Locations::InSource };
         let stubs = Stubs::new(&self.source.text, self.gaps, &self.survey);
-        match self.draft(&stubs, false)?.parse(context, relocate) {
-            Ok(module) if stubs.replace(ir::root(&module), options.for_execution).is_some() => Ok(module),
+        match self.draft(&stubs, StatedMaps::Shown)?.parse(context, locations) {
+            Ok(module) if stubs.replace(ir::root(&module), options).is_some() => Ok(module),
             Err(error) if !stubs.change_attribute_kinds() => Err(error),
             // What MLIR says of the text as it was written is what counts.
-            _ => self.draft(&Stubs::none(self.gaps), false)?.parse(context, relocate),
+            _ => self.draft(&Stubs::none(self.gaps), StatedMaps::Shown)?.parse(context, locations),
         }
     }
 
     /// MLIR's ops that state their indexing maps become carriers too, without their bodies. That keeps their sizes
     /// from MLIR's verifier, and leaves a module that is good for checking only.
     pub fn parse_hiding_maps<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
-        self.draft(&Stubs::new(&self.source.text, self.gaps, &self.survey), true)?.parse(context, true)
+        self.draft(&Stubs::new(&self.source.text, self.gaps, &self.survey), StatedMaps::Hidden)?
+            .parse(context, Locations::InSource)
     }
 
-    fn draft(&self, stubs: &Stubs, hide_maps: bool) -> Result<Draft<'a>> {
+    fn draft(&self, stubs: &Stubs, maps: StatedMaps) -> Result<Draft<'a>> {
         let mut draft = Draft::new(self.source, stubs.edits(&self.range));
         let (mut copied, mut faults) = (self.range.start, Vec::new());
         for &name in &self.survey.op_names {
             if name.start < copied || !self.is_op(name) {
                 continue;
             }
-            match self.carried(name, hide_maps) {
+            match self.carried(name, maps) {
                 Ok(Some(parts)) => {
                     draft.copy(copied..name.start);
                     self.write_carrier(&mut draft, name, &parts);
@@ -118,11 +126,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The op's parts if it needs a carrier; `None` if it is MLIR's to parse.
-    fn carried(&self, token: Token<'a>, hide_maps: bool) -> Result<Option<Parts>, Diagnostic> {
+    fn carried(&self, token: Token<'a>, maps: StatedMaps) -> Result<Option<Parts>, Diagnostic> {
         let name = token.text.trim_matches('"');
         let fault = |error: Diagnostic, at: Token| error.at(self.source, at.range().into());
         let is_mlirs = self.names.is_registered(name);
-        if is_mlirs && !hide_maps && matches!(name, "linalg.generic" | "linalg.yield" | "linalg.index") {
+        if is_mlirs
+            && maps == StatedMaps::Shown
+            && matches!(name, "linalg.generic" | "linalg.yield" | "linalg.index")
+        {
             return Ok(None);
         }
         let parsed = Parser::parse(&self.source.text, token, self.range.end);
@@ -139,7 +150,7 @@ impl<'a> Reader<'a> {
             Err(unexpected) => return Err(expected(unexpected)),
         };
         let has_maps = self.attribute(&parts, "indexing_maps").is_some();
-        if !is_mlirs || hide_maps && has_maps {
+        if !is_mlirs || maps == StatedMaps::Hidden && has_maps {
             return Ok(Some(parts));
         }
         let types =

@@ -7,6 +7,7 @@ use super::{
     weights::{ALIGNMENT_DIGITS, Gap},
 };
 use crate::{
+    generalize::Options,
     mlir::{
         builder::Op,
         elements::{self, Encoding},
@@ -111,8 +112,8 @@ impl<'t> Stubs<'t> {
 
     /// Gives the ops their weights. `None` if a stub is out of reach, or a literal does not fit its type.
     ///
-    /// With `for_execution` a literal may become a resource, which needs no copy.
-    pub fn replace(&self, root: Op, for_execution: bool) -> Option<()> {
+    /// For execution, a literal may become a resource, which needs no copy.
+    pub fn replace(&self, root: Op, options: Options) -> Option<()> {
         if self.uses == 0 {
             return Some(());
         }
@@ -133,7 +134,10 @@ impl<'t> Stubs<'t> {
             let value = match (made.get(&key), origin) {
                 (Some(&value), _) => value,
                 (_, Origin::Resource { name, alignment }) => elements::resource(ty, name, bytes, alignment),
-                _ if for_execution && !ir::name(op).starts_with("llvm.") && is_flat(stub, bytes.len()) => {
+                _ if options.for_execution
+                    && !ir::name(op).starts_with("llvm.")
+                    && is_flat(stub, bytes.len()) =>
+                {
                     elements::resource(ty, &format!("weights{number}"), bytes, pages::ALIGNMENT)
                 }
                 _ => elements::dense(ty, &bytes)?,

@@ -4,13 +4,14 @@ use crate::{
     lower::{
         int::Flag,
         module::{self, Lowering},
-        number,
+        number::{self, Number},
     },
     mlir::{
         attributes,
         builder::{Builder, Op},
         inspect, ir,
     },
+    nest::{DIVISION_BY_ZERO, Opcode, Trap},
 };
 use rustc_hash::FxHashSet;
 
@@ -31,26 +32,15 @@ pub fn insert(lowering: &mut Lowering<'_>, drivers: &FxHashSet<&str>) {
     }
 }
 
-enum Division {
-    Signed,
-    SignedRemainder,
-    Unsigned,
-    /// A negative exponent divides by the base.
-    Power,
-}
+/// A negative exponent divides by the base.
+const POWER: &str = "math.ipowi";
 
-fn division(op: Op) -> Option<Division> {
-    match ir::name(op) {
-        "arith.divsi" | "arith.ceildivsi" | "arith.floordivsi" => Some(Division::Signed),
-        "arith.remsi" => Some(Division::SignedRemainder),
-        "arith.divui" | "arith.remui" | "arith.ceildivui" => Some(Division::Unsigned),
-        "math.ipowi" => Some(Division::Power),
-        _ => None,
-    }
+fn traps(op: Op) -> &'static [Trap] {
+    Opcode::from_mlir(ir::name(op)).map_or(&[], Opcode::traps)
 }
 
 pub fn may_trap(op: Op) -> bool {
-    division(op).is_some()
+    (ir::name(op) == POWER || !traps(op).is_empty())
         && inspect::integer_constant(ir::operands(op)[1]).is_none_or(|divisor| divisor <= 0)
 }
 
@@ -59,20 +49,21 @@ fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
     let [left, right] = number::operands(lowering.context, op)[..] else {
         unreachable!("it has two operands")
     };
-    let by_zero = match division(op) {
-        Some(Division::Power) => left.equals(0) & right.below(0),
-        _ => right.equals(0),
+    let mut refuse = |lanes: Number<'c>, message| {
+        lowering.require(b, lanes.any().not(b), &format!("'{name}' op: {message}"), &[]);
     };
-    lowering.require(b, by_zero.any().not(b), &format!("'{name}' op: integer division by zero"), &[]);
-    match division(op) {
-        Some(Division::Signed) => {
+    if name == POWER {
+        refuse(left.equals(0) & right.below(0), DIVISION_BY_ZERO);
+    }
+    for trap in traps(op) {
+        let mut lanes = right.equals(trap.divisor);
+        if trap.needs_minimum {
             // Only the minimum is negative both as it is and negated.
-            let overflows = (left & -left).below(0) & right.equals(-1);
-            let message = format!("'{name}' op: integer division of the minimum by -1 overflows");
-            lowering.require(b, overflows.any().not(b), &message, &[]);
+            lanes = (left & -left).below(0) & lanes;
         }
-        // The remainder by -1 is that by 1, but the instruction traps on the quotient of the minimum.
-        Some(Division::SignedRemainder) => ir::set_operand(op, 1, right.equals(-1).select(1, right).value),
-        _ => {}
+        match trap.error {
+            Some(message) => refuse(lanes, message),
+            None => ir::set_operand(op, 1, lanes.select(1, right).value),
+        }
     }
 }

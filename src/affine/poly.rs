@@ -1,7 +1,7 @@
 //! Indices, addresses and sizes in one canonical form, so that equal values compare equal.
 
-use crate::affine::{BinaryOp, Expr, LoopSet};
-use itertools::Itertools;
+use super::{BinaryOp, Expr, Fault, LoopSet};
+use itertools::{EitherOrBoth, Itertools};
 use std::{fmt, ops};
 
 /// A factor that a polynomial cannot take apart.
@@ -38,22 +38,40 @@ impl Poly {
 
     /// `None` unless the expression is affine in its dimensions, which become loops, and of a sane size.
     pub fn from_affine(expr: &Expr) -> Option<Self> {
-        let (op, lhs, rhs) = match expr {
-            Expr::Dim(dim) => return Some(Self::of_loop(*dim)),
-            Expr::Const(value) => return Some((*value).into()),
-            Expr::Symbol(_) => return None,
-            Expr::Binary(op, lhs, rhs) => (op, Self::from_affine(lhs)?, Self::from_affine(rhs)?),
-        };
-        let divisor = rhs.constant().filter(|&divisor| divisor > 0);
-        let poly = match op {
-            BinaryOp::Add => lhs + rhs,
-            BinaryOp::Mul => lhs * rhs,
-            BinaryOp::Mod => lhs.modulo(divisor?),
-            BinaryOp::FloorDiv => lhs.floor_div(divisor?),
-            BinaryOp::CeilDiv => lhs.ceil_div(divisor?),
-        };
+        let if_sane = |poly: Self| (poly.atoms() <= MAX_AFFINE_ATOMS).then_some(poly);
         // Each remainder doubles its dividend.
-        (poly.atoms() <= MAX_AFFINE_ATOMS).then_some(poly)
+        let mut remainder =
+            |dividend: Self, divisor| if_sane(dividend.modulo(divisor)).ok_or(Fault::NotAffine);
+        if_sane(Self::from_expr(expr, &mut remainder).ok()?)
+    }
+
+    /// Dimensions become loops, and `remainder` says what stands for each `mod`. No coefficient may wrap.
+    pub(super) fn from_expr(
+        expr: &Expr,
+        remainder: &mut impl FnMut(Self, i64) -> Result<Self, Fault>,
+    ) -> Result<Self, Fault> {
+        let (op, lhs, rhs) = match expr {
+            Expr::Dim(dim) => return Ok(Self::of_loop(*dim)),
+            Expr::Const(value) => return Ok((*value).into()),
+            Expr::Symbol(_) => return Err(Fault::NotAffine),
+            Expr::Binary(op, lhs, rhs) => {
+                (*op, Self::from_expr(lhs, remainder)?, Self::from_expr(rhs, remainder)?)
+            }
+        };
+        if let (Some(lhs), Some(rhs)) = (lhs.constant(), rhs.constant()) {
+            return op.apply(lhs, rhs).map(Self::from);
+        }
+        let divisor = || {
+            let divisor = rhs.constant().ok_or(Fault::NotAffine)?;
+            op.apply(0, divisor).map(|_| divisor)
+        };
+        match op {
+            BinaryOp::Add => lhs.checked_sum(&rhs),
+            BinaryOp::Mul => lhs.checked_product(&rhs),
+            BinaryOp::Mod => remainder(lhs, divisor()?),
+            BinaryOp::FloorDiv => Ok(lhs.floor_div(divisor()?)),
+            BinaryOp::CeilDiv => Ok(lhs.checked_sum(&(divisor()? - 1).into())?.floor_div(divisor()?)),
+        }
     }
 
     fn from_terms(mut terms: Vec<(Vec<Atom>, i64)>) -> Self {
@@ -247,23 +265,6 @@ impl Poly {
         (!quotients.is_empty()).then_some((Self { terms: even }.step(index)?.constant()?, quotients))
     }
 
-    /// Bounds that hold while loop `i` runs from 0 to below `extents[i]`, if they are constants.
-    pub fn bounds(&self, extents: &[Self]) -> Option<(i64, i64)> {
-        self.terms.iter().try_fold((0i64, 0i64), |(low, high), (factors, coefficient)| {
-            let (first, last) = match factors.as_slice() {
-                [] => (1, 1),
-                [Atom::Loop(index)] => (0, extents[*index].constant()? - 1),
-                [Atom::FloorDiv(dividend, divisor)] => {
-                    let (first, last) = dividend.bounds(extents)?;
-                    (first.div_euclid(*divisor), last.div_euclid(*divisor))
-                }
-                _ => return None,
-            };
-            let (first, last) = (first.checked_mul(*coefficient)?, last.checked_mul(*coefficient)?);
-            Some((low.checked_add(first.min(last))?, high.checked_add(first.max(last))?))
-        })
-    }
-
     /// The value at the first iteration, for typical values of the parameters.
     pub fn estimate(&self, typical: &[i64]) -> i64 {
         let factor = |atom: &Atom| match atom {
@@ -277,6 +278,18 @@ impl Poly {
             factors.iter().map(factor).fold(*coefficient, i64::saturating_mul)
         };
         self.terms.iter().map(term).fold(0, i64::saturating_add)
+    }
+
+    fn checked_sum(&self, other: &Self) -> Result<Self, Fault> {
+        let pairs = self.terms.iter().merge_join_by(&other.terms, |a, b| a.0.cmp(&b.0));
+        let fits = pairs.filter_map(EitherOrBoth::both).all(|(a, b)| a.1.checked_add(b.1).is_some());
+        fits.then(|| self.sum(other)).ok_or(Fault::Overflow)
+    }
+
+    fn checked_product(&self, other: &Self) -> Result<Self, Fault> {
+        let fits =
+            itertools::iproduct!(&self.terms, &other.terms).all(|(a, b)| a.1.checked_mul(b.1).is_some());
+        fits.then(|| self.product(other)).ok_or(Fault::Overflow)
     }
 
     fn sum(&self, other: &Self) -> Self {
