@@ -9,11 +9,9 @@ use rlinalg::{
     driver, generalize,
     library::Library,
     mlir,
-    plan::{
-        Contest, PlanOptions,
-        target::{Core, Target},
-    },
-    runtime::{Function, host::Cpu},
+    plan::{Contest, PlanOptions},
+    runtime::{CompiledFunction, host::Cpu},
+    target::{Core, Target},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -79,12 +77,12 @@ impl Probe {
     }
 
     fn read(&self, mlir: &str) -> Result<Module<'_>> {
-        let options = generalize::Options { for_execution: true, ..Default::default() };
+        let options = generalize::ReadOptions { for_execution: true, ..Default::default() };
         generalize::read(&self.context, "workload", mlir.as_bytes(), &self.library, options)
     }
 
-    fn options(&self, core: Core) -> driver::Options {
-        driver::Options { threads: 1, target: Some(self.planning(core).target), ..Default::default() }
+    fn options(&self, core: Core) -> driver::CompileOptions {
+        driver::CompileOptions { threads: 1, target: Some(self.planning(core).target), ..Default::default() }
     }
 
     fn planning(&self, core: Core) -> PlanOptions {
@@ -98,7 +96,7 @@ impl Probe {
             driver::compile(
                 &self.context,
                 self.read(mlir)?,
-                &driver::Options { pin, ..self.options(plan.core) },
+                &driver::CompileOptions { pin, ..self.options(plan.core) },
             )
         };
         let executables: Vec<_> = plans.iter().map(compile).try_collect()?;
@@ -134,7 +132,7 @@ fn undisturbed_seconds(samples: &[Sample]) -> f64 {
 }
 
 /// Its first batch only warms the caches.
-fn turn(function: &Function, arguments: &[Array]) -> Result<Vec<Sample>> {
+fn turn(function: &CompiledFunction, arguments: &[Array]) -> Result<Vec<Sample>> {
     let mut views = arguments.iter().map(Array::view).collect_vec();
     let mut time = |calls: u32| -> Result<Sample> {
         let (thread, wall) = (thread_time(), Instant::now());

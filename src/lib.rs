@@ -41,7 +41,7 @@ pub mod cli;
 #[doc(hidden)]
 pub mod diagnostic;
 #[doc(hidden)]
-pub mod emit;
+pub mod dump;
 #[doc(hidden)]
 pub mod library;
 #[doc(hidden)]
@@ -54,6 +54,8 @@ pub mod progress;
 pub mod scalar;
 #[doc(hidden)]
 pub mod spec;
+#[doc(hidden)]
+pub mod target;
 #[doc(hidden)]
 pub mod verify;
 

@@ -7,7 +7,7 @@
 mod stages {
     pub mod affine;
     pub mod diagnostic;
-    pub mod emit;
+    pub mod dump;
     pub mod frontend;
     pub mod limits;
     pub mod scalar;
@@ -26,7 +26,7 @@ mod text {
 pub use frontend::Language;
 
 use crate::diagnostic::{Result, Source};
-use emit::Format;
+use dump::Format;
 use stages::*;
 use verify::Definition;
 
@@ -39,11 +39,11 @@ pub fn read_library(bytes: &[u8], language: Language) {
     let ops: Vec<_> = ops.iter().collect();
     for op in &ops {
         op.warnings().iter().for_each(|warning| assert!(warning.to_string().contains("warning: ")));
-        assert!(emit::describe(op).starts_with(&op.name));
+        assert!(dump::describe(op).starts_with(&op.name));
     }
-    emit::dump(&ops, Format::Markdown).unwrap();
+    dump::library(&ops, Format::Markdown).unwrap();
     for (format, language) in [(Format::Yaml, Language::Yaml), (Format::OpDsl, Language::OpDsl)] {
-        if let Ok(text) = emit::dump(&ops, format) {
+        if let Ok(text) = dump::library(&ops, format) {
             let again = read(text.as_bytes(), language).unwrap_or_else(|error| panic!("{text}\n{error}"));
             assert!(again.iter().map(|op| &op.name).eq(ops.iter().map(|op| &op.name)), "{text}");
         }

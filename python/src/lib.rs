@@ -41,22 +41,22 @@ struct Library(rlinalg::Library);
 #[pymethods]
 impl Library {
     #[new]
-    fn new(py: Python<'_>, paths: Vec<PathBuf>, ops: Vec<Bound<'_, op::Op>>) -> PyResult<Self> {
+    fn new(py: Python<'_>, paths: Vec<PathBuf>, ops: Vec<Bound<'_, op::PyOp>>) -> PyResult<Self> {
         let mut library = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
         ops.iter().try_for_each(|op| library.add(&op.get().0)).map_err(raise)?;
         Ok(Self(library))
     }
 
-    fn op(&self, name: &str) -> PyResult<op::Op> {
-        self.0.op(name).map(op::Op).map_err(raise)
+    fn op(&self, name: &str) -> PyResult<op::PyOp> {
+        self.0.op(name).map(op::PyOp).map_err(raise)
     }
 
     fn names(&self) -> Vec<&str> {
         self.0.names().collect()
     }
 
-    fn user_ops(&self) -> Vec<op::Op> {
-        self.0.user_ops().map(op::Op).collect()
+    fn user_ops(&self) -> Vec<op::PyOp> {
+        self.0.user_ops().map(op::PyOp).collect()
     }
 }
 
@@ -112,8 +112,8 @@ fn compile(
 }
 
 #[pyfunction]
-fn define(name: &str, text: &str, line: usize) -> PyResult<op::Op> {
-    rlinalg::Op::defined_at(name, text, line).map(op::Op).map_err(raise)
+fn define(name: &str, text: &str, line: usize) -> PyResult<op::PyOp> {
+    rlinalg::Op::defined_at(name, text, line).map(op::PyOp).map_err(raise)
 }
 
 #[pyfunction]
@@ -125,7 +125,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Error, Kernel, Library, command, compile, define, einsum::einsum, op::Op};
+    use super::{Error, Kernel, Library, command, compile, define, einsum::einsum, op::PyOp};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

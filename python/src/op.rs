@@ -11,11 +11,11 @@ use pyo3::{
 use rlinalg::{Argument, Attribute, Number};
 use std::borrow::Cow;
 
-#[pyclass(frozen, module = "rlinalg")]
-pub struct Op(pub rlinalg::Op);
+#[pyclass(frozen, name = "Op", module = "rlinalg")]
+pub struct PyOp(pub rlinalg::Op);
 
 #[pymethods]
-impl Op {
+impl PyOp {
     #[pyo3(signature = (*inputs, **keywords))]
     fn __call__<'py>(
         &self,
@@ -68,7 +68,7 @@ impl Op {
     }
 }
 
-impl Op {
+impl PyOp {
     /// The op with the keywords applied, and `out`. The op's own attributes come before the common keywords.
     fn configured<'py>(
         &self,

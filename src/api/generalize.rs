@@ -29,7 +29,7 @@ pub fn generalize<'c>(context: &'c Context, module: &mut Module<'c>, library: &L
     if module.context() != *context {
         return Err(ErrorKind::Argument.with(Diagnostic::error("the module belongs to another context")));
     }
-    let options = crate::generalize::Options { allow_unregistered_dialects: true, ..Default::default() };
+    let options = crate::generalize::ReadOptions { allow_unregistered_dialects: true, ..Default::default() };
     crate::generalize::in_place(context, module, &library.0, options)
         .map_err(|error| ErrorKind::Compile.with(error))
 }

@@ -48,10 +48,10 @@ pub(crate) enum Passing {
 pub(crate) struct Step {
     pub op: Definition,
     pub attributes: Vec<(String, AttributeValue)>,
-    pub operands: Vec<Operand>,
+    pub operands: Vec<StepOperand>,
 }
 
-pub(crate) enum Operand {
+pub(crate) enum StepOperand {
     Value(usize),
     /// A new tensor, filled with the number if there is one.
     New(ArrayType, Option<Number>),
@@ -129,9 +129,9 @@ impl ArrayType {
 
 impl Step {
     fn build<'c>(&self, b: &Builder<'c>, values: &[Value<'c>]) -> Result<Vec<Value<'c>>> {
-        let operand = |operand: &Operand| match operand {
-            Operand::Value(index) => values[*index],
-            Operand::New(shaped, fill) => shaped.new_tensor(b, *fill),
+        let operand = |operand: &StepOperand| match operand {
+            StepOperand::Value(index) => values[*index],
+            StepOperand::New(shaped, fill) => shaped.new_tensor(b, *fill),
         };
         let operands: Vec<_> = self.operands.iter().map(operand).collect();
         let operand_type = |value: &Value| verify::OperandType {

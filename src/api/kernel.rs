@@ -11,7 +11,7 @@ use crate::{
     diagnostic::{self, Diagnostic},
     generalize::Input,
     pages::Pages,
-    runtime::{Executable, Function, Kind, Parameter, Signature},
+    runtime::{CompiledFunction, Executable, Kind, Parameter, Signature},
 };
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -152,7 +152,7 @@ impl Kernel {
         Self::compile(self.module.program.clone(), self.selection(), options)
     }
 
-    fn function(&self) -> &Function {
+    fn function(&self) -> &CompiledFunction {
         &self.module.executable.functions()[self.index]
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     driver,
-    plan::target::{Isa, Target},
+    target::{Isa, Target},
 };
 use std::path::PathBuf;
 
@@ -47,9 +47,9 @@ impl Options {
         self
     }
 
-    pub(crate) fn for_driver(&self) -> driver::Options {
-        let defaults = driver::Options::default();
-        driver::Options {
+    pub(crate) fn for_driver(&self) -> driver::CompileOptions {
+        let defaults = driver::CompileOptions::default();
+        driver::CompileOptions {
             threads: if self.threads == 0 { defaults.threads } else { self.threads },
             strict_fp: self.strict_fp,
             plain_loops: self.plain_loops,

@@ -64,7 +64,7 @@ impl Program {
     /// The machine code, and whether it has variables that outlive a call.
     pub(super) fn compile(&self, selection: &Selection, options: &Options) -> Result<(Executable, bool)> {
         let weights = self.weights().expect("whoever compiles a program again holds its weights");
-        let options = driver::Options { weights, ..selection.for_driver(options) };
+        let options = driver::CompileOptions { weights, ..selection.for_driver(options) };
         let (executable, stateful) = self.with_module(|context, module| {
             let stateful = has_variables(&module);
             Ok((driver::compile(context, module, &options)?, stateful))
@@ -84,7 +84,7 @@ impl Program {
         work: impl for<'c> FnOnce(&'c Context, Module<'c>) -> diagnostic::Result<T> + Send,
     ) -> Result<T> {
         compiling::in_new_context(|context| {
-            let options = generalize::Options { for_execution: true, ..Default::default() };
+            let options = generalize::ReadOptions { for_execution: true, ..Default::default() };
             let module = match self {
                 Self::Mlir { input, library } => generalize::read_input(context, input, library, options)
                     .map_err(|error| ErrorKind::Compile.with(error)),
@@ -106,8 +106,8 @@ impl Selection {
         Self { entry: Some(entry.into()), geometry: arguments.iter().map(geometry).collect() }
     }
 
-    fn for_driver(&self, options: &Options) -> driver::Options {
-        driver::Options {
+    fn for_driver(&self, options: &Options) -> driver::CompileOptions {
+        driver::CompileOptions {
             entry: self.entry.clone(),
             specialize: self.geometry.clone(),
             ..options.for_driver()

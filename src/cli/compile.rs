@@ -3,7 +3,7 @@
 use super::{crash, io, ops::Ops};
 use crate::{
     diagnostic::Result,
-    driver::{self, Options, Stage},
+    driver::{self, CompileOptions, Stage},
     generalize, mlir, progress,
     runtime::{
         aot::Product,
@@ -105,16 +105,21 @@ fn library_path(text: &str) -> Result<PathBuf, &'static str> {
 impl Input {
     fn process<T>(
         self,
-        action: impl for<'c> FnOnce(&'c Context, Module<'c>, &Options, &Cpu) -> Result<T>,
+        action: impl for<'c> FnOnce(&'c Context, Module<'c>, &CompileOptions, &Cpu) -> Result<T>,
     ) -> Result<T> {
         let (cpu, library) = (Cpu::named(&self.cpu)?, self.ops.load()?);
         let input = generalize::Input::open(&self.path)?;
         crash::blame(input.name());
         let context = mlir::context();
-        let reading = generalize::Options { for_execution: true, ..Default::default() };
+        let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
         let module = generalize::read_input(&context, &input, &library, reading)?;
         let threads = self.threads.map_or_else(host::cores, usize::from);
-        let options = Options { threads, strict_fp: self.strict_fp, entry: self.entry, ..Options::default() };
+        let options = CompileOptions {
+            threads,
+            strict_fp: self.strict_fp,
+            entry: self.entry,
+            ..CompileOptions::default()
+        };
         let (outcome, _) = progress::shown(|| action(&context, module, &options, &cpu));
         outcome.map_err(|error| input.with_excerpts(error))
     }

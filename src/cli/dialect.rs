@@ -26,7 +26,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE.td", value_hint = ValueHint::FilePath)]
         dialect_td: Option<PathBuf>,
         #[command(flatten)]
-        options: Options,
+        options: DialectFlags,
     },
     /// Generate C++ for the AttrDef records of a TableGen file
     GenAttrs {
@@ -37,7 +37,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         dialect: Option<String>,
         #[command(flatten)]
-        options: Options,
+        options: DialectFlags,
     },
     /// Write the package for find_package(RLinalg); add DIR to CMAKE_PREFIX_PATH
     CmakePackage {
@@ -48,7 +48,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct DialectFlags {
     /// A folder in which to look for included TableGen files; may be repeated
     #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
     include_dirs: Vec<PathBuf>,

@@ -3,7 +3,7 @@
 use super::{io, ops::Ops};
 use crate::{
     diagnostic::{Diagnostic, Result},
-    emit::{self, Format},
+    dump::{self, Format},
     library::Library,
 };
 use clap::{
@@ -49,7 +49,7 @@ impl Command {
                 let library = Ops { paths: Vec::from_iter(library) }.load()?;
                 let ops =
                     if is_standard { library.ops().collect_vec() } else { library.user_ops().collect() };
-                io::write_output(output.as_deref(), emit::dump(&ops, format)?)
+                io::write_output(output.as_deref(), dump::library(&ops, format)?)
             }
         }
     }
@@ -57,7 +57,7 @@ impl Command {
 
 fn list(library: &Library) -> String {
     const NAME_WIDTH: usize = 30;
-    let lines = library.ops().map(|op| format!("{:NAME_WIDTH$} {}", op.name, emit::summary(op)));
+    let lines = library.ops().map(|op| format!("{:NAME_WIDTH$} {}", op.name, dump::summary(op)));
     lines.map(|line| line.trim_end().to_string() + "\n").collect()
 }
 
@@ -69,5 +69,5 @@ fn describe(library: &Library, name: &str) -> Result<String> {
             .hint("'rlinalg-opt ops' lists the ops, and '--ops LIB' adds yours")
             .suggest(name, library.names())
     })?;
-    Ok(emit::describe(op))
+    Ok(dump::describe(op))
 }

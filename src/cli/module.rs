@@ -101,7 +101,7 @@ impl Input {
         let library = self.ops.load()?;
         let input = generalize::Input::open(&self.path)?;
         crash::blame(input.name());
-        let options = generalize::Options {
+        let options = generalize::ReadOptions {
             allow_unregistered_dialects: self.allow_unregistered_dialect,
             for_execution: false,
             ignore_locations: !self.mlir_print_debuginfo,

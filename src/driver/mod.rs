@@ -13,18 +13,19 @@ use crate::{
     lower::{self, Planned},
     mlir,
     pages::Pages,
-    plan::{self, target::Target},
+    plan,
     runtime::{
         Allocator, Executable, Unlinked, aot, build_id,
         host::{self, Cpu},
         llvm::Machine,
     },
+    target::Target,
 };
 use melior::{Context, ir::Module};
 use std::{path::PathBuf, sync::Arc};
 
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct CompileOptions {
     pub threads: usize,
     /// Round as plain loops do, bit for bit.
     pub strict_fp: bool,
@@ -46,7 +47,7 @@ pub struct Options {
     pub weights: Vec<Arc<Pages>>,
 }
 
-impl Default for Options {
+impl Default for CompileOptions {
     fn default() -> Self {
         Self {
             threads: host::cores(),
@@ -64,7 +65,7 @@ impl Default for Options {
 }
 
 /// Compiles for this process.
-pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<Executable> {
+pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &CompileOptions) -> Result<Executable> {
     mlir::on_deep_stack(|| {
         let machine = Machine::host();
         let (planned, kernels) = plan(context, module, options, Cpu::host(), &machine)?;
@@ -80,7 +81,7 @@ pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &Options) 
 pub fn compile_ahead<'c>(
     context: &'c Context,
     module: Module<'c>,
-    options: &Options,
+    options: &CompileOptions,
     cpu: &Cpu,
     product: &aot::Product,
 ) -> Result<aot::Library> {
@@ -92,7 +93,7 @@ pub fn compile_ahead<'c>(
 }
 
 /// The plan of each structured op.
-pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) -> Result<String> {
+pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &CompileOptions) -> Result<String> {
     mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.explain()))
 }
 
@@ -100,7 +101,7 @@ pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &Options) 
 pub fn contests<'c>(
     context: &'c Context,
     module: Module<'c>,
-    options: &Options,
+    options: &CompileOptions,
 ) -> Result<Vec<plan::Contest>> {
     mlir::on_deep_stack(|| {
         Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.planner().contests())
@@ -111,7 +112,7 @@ pub fn contests<'c>(
 pub fn lower<'c>(
     context: &'c Context,
     module: Module<'c>,
-    options: &Options,
+    options: &CompileOptions,
     cpu: &Cpu,
     stage: Stage,
 ) -> Result<String> {
@@ -122,7 +123,7 @@ pub fn lower<'c>(
 fn plan<'c>(
     context: &'c Context,
     module: Module<'c>,
-    options: &Options,
+    options: &CompileOptions,
     cpu: &Cpu,
     machine: &Machine,
 ) -> Result<(Planned<'c>, Kernels)> {

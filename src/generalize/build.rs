@@ -16,7 +16,7 @@ use melior::ir::{
 };
 
 /// Builds a use of an op on `operands`, which have the types that `binding` was made for, and gives its
-/// results: one for each output that is a tensor. See [`Options::for_execution`](super::Options).
+/// results: one for each output that is a tensor. See [`ReadOptions::for_execution`](super::ReadOptions).
 pub fn build<'c>(
     builder: &Builder<'c>,
     binding: &Binding,

@@ -28,7 +28,7 @@ use plan::Plan;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct ReadOptions {
     pub allow_unregistered_dialects: bool,
     /// Leaves on each generic what [`run_time_conditions`] needs to know of the op that it replaced.
     pub for_execution: bool,
@@ -42,7 +42,7 @@ pub fn read<'c>(
     name: &str,
     bytes: &[u8],
     library: &Library,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<Module<'c>> {
     read_input(context, &Input::new(name, bytes)?, library, options)
 }
@@ -52,7 +52,7 @@ pub fn read_input<'c>(
     context: &'c Context,
     input: &Input,
     library: &Library,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<Module<'c>> {
     let (name, bytes) = match input {
         Input::Text(text) => return read_text(context, text, 0..text.source.text.len(), library, options),
@@ -72,7 +72,7 @@ pub fn read_text<'c>(
     text: &Text,
     range: Range<usize>,
     library: &Library,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<Module<'c>> {
     let read = with_carriers(context, library, |names| {
         let reader = text::Reader::new(names, text, range.clone())?;
@@ -92,7 +92,7 @@ pub fn read_text<'c>(
     });
     match read {
         Err(_) if options.ignore_locations => {
-            read_text(context, text, range, library, Options { ignore_locations: false, ..options })
+            read_text(context, text, range, library, ReadOptions { ignore_locations: false, ..options })
         }
         read => read.map_err(|error| in_file(error, &text.source.name).with_excerpts(&text.source)),
     }
@@ -103,7 +103,7 @@ pub fn in_place<'c>(
     context: &'c Context,
     module: &mut Module<'c>,
     library: &Library,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<()> {
     with_carriers(context, library, |names| {
         let root = ir::root(module);
@@ -113,7 +113,7 @@ pub fn in_place<'c>(
     })
 }
 
-fn generalize<'c>(context: &'c Context, root: Op<'c>, names: &Names, options: Options) -> Result<()> {
+fn generalize<'c>(context: &'c Context, root: Op<'c>, names: &Names, options: ReadOptions) -> Result<()> {
     let plan = Plan::new(context, root, names, options)?;
     // The module has been verified, and what we build is valid, which debug builds confirm. But the verifier
     // took a carrier at the end of a block for a terminator.

@@ -1,7 +1,7 @@
 //! Checks every op of a module, and only then replaces any.
 
 use super::{
-    Options, build, conditions, named,
+    ReadOptions, build, conditions, named,
     names::{self, Names},
     structured,
 };
@@ -26,14 +26,19 @@ enum Step<'c, 'd> {
 pub struct Plan<'c, 'd> {
     context: &'c Context,
     names: &'d Names<'d>,
-    options: Options,
+    options: ReadOptions,
     steps: Vec<(Op<'c>, Step<'c, 'd>)>,
     checked: FxHashMap<Vec<usize>, Result<Rc<named::Checked<'c, 'd>>>>,
 }
 
 impl<'c, 'd> Plan<'c, 'd> {
     /// Fails with the faults of all the ops under `root`.
-    pub fn new(context: &'c Context, root: Op<'c>, names: &'d Names<'d>, options: Options) -> Result<Self> {
+    pub fn new(
+        context: &'c Context,
+        root: Op<'c>,
+        names: &'d Names<'d>,
+        options: ReadOptions,
+    ) -> Result<Self> {
         let mut plan = Self { context, names, options, steps: Vec::new(), checked: FxHashMap::default() };
         let mut faults = Vec::new();
         for op in ir::walk(root) {

@@ -1,6 +1,6 @@
 //! The structured ops that MLIR has parsed itself. They bring their maps and their bodies.
 
-use super::{Options, conditions, names::SEGMENTS, operands};
+use super::{ReadOptions, conditions, names::SEGMENTS, operands};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     mlir::{
@@ -72,7 +72,7 @@ fn misspelt_attributes(op: Op, name: &str, spec: Option<&OpSpec>) -> Vec<Diagnos
 
 impl<'c> Checked<'c> {
     /// Replaces the op by a generic with the same body.
-    pub fn replace(&self, context: &'c Context, op: Op<'c>, options: Options) {
+    pub fn replace(&self, context: &'c Context, op: Op<'c>, options: ReadOptions) {
         let outputs = &self.space.operands[self.inputs..];
         let is_kept =
             |dim| outputs.iter().flat_map(|it| &it.indices).any(|index| index.dims().contains(&dim));

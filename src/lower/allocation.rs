@@ -12,8 +12,8 @@ use crate::{
         builder::{Builder, Op, Value, results},
         inspect, ir, types,
     },
-    plan::target::LINE_BYTES,
     runtime::Signature,
+    target::LINE_BYTES,
 };
 use melior::ir::{AttributeLike, Type, ValueLike, r#type::MemRefType};
 use rustc_hash::{FxHashMap, FxHashSet};

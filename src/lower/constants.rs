@@ -12,8 +12,8 @@ use crate::{
         elements::{self, Elements, Encoding},
         ir,
     },
-    plan::target::LINE_BYTES,
     runtime::{Contents, Data},
+    target::LINE_BYTES,
 };
 use itertools::Itertools;
 use melior::ir::{

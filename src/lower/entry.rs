@@ -11,7 +11,7 @@ use crate::{
         builder::{Builder, Op, Predicate, Value},
         ir,
     },
-    runtime::{Kind, Layout, Operand, Signature, ValueType},
+    runtime::{Kind, Layout, RawOperand, Signature, ValueType},
     scalar::ElementType,
 };
 use melior::{
@@ -43,7 +43,7 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signatu
     let (inputs, outputs) = module::function_type(function);
     let mut arguments = Vec::new();
     for (index, (parameter, ty)) in export.parameters.iter().zip(inputs).enumerate() {
-        let operand = advance(&b, operands, (index * size_of::<Operand>()) as i64);
+        let operand = advance(&b, operands, (index * size_of::<RawOperand>()) as i64);
         arguments.push(reinterpret(&b, unpack(&b, operand, &parameter.ty), ty));
     }
     let spill = |value, bytes: usize| {
@@ -88,10 +88,10 @@ fn stored_type<'c>(b: &Builder<'c>, element: ElementType) -> Type<'c> {
     }
 }
 
-/// The scalar or the memref descriptor that the [`Operand`] at `operand` stands for.
+/// The scalar or the memref descriptor that the [`RawOperand`] at `operand` stands for.
 fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> {
     let load = |base, bytes: usize, ty| b.load(advance(b, base, bytes as i64), ty);
-    let data = load(operand, offset_of!(Operand, data), b.pointer_type());
+    let data = load(operand, offset_of!(RawOperand, data), b.pointer_type());
     if ty.kind == Kind::Scalar {
         return load(data, 0, stored_type(b, ty.element));
     }
@@ -105,11 +105,11 @@ fn unpack<'c>(b: &Builder<'c>, operand: Value<'c>, ty: &ValueType) -> Value<'c> 
             .map(|(axis, it)| it.map_or_else(|| read(axis), |it| b.int(it, b.word_type())))
             .collect()
     };
-    let sizes = list(offset_of!(Operand, shape), &ty.shape);
+    let sizes = list(offset_of!(RawOperand, shape), &ty.shape);
     let (strides, offset) = match &ty.layout {
         Layout::Contiguous => (descriptor::row_major_strides(b, &sizes), 0),
         Layout::Strided { strides, offset } => {
-            (list(offset_of!(Operand, strides), strides), offset.unwrap_or(0))
+            (list(offset_of!(RawOperand, strides), strides), offset.unwrap_or(0))
         }
     };
     // The code adds the offset of the type, but `data` is the first element already.

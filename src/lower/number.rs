@@ -26,17 +26,17 @@ pub struct Number<'c> {
 }
 
 /// The second operand of an op: a number, or a literal that takes the type of the first.
-pub trait Operand<'c>: Copy {
+pub trait SecondNumber<'c>: Copy {
     fn like(self, first: Number<'c>) -> Number<'c>;
 }
 
-impl<'c> Operand<'c> for Number<'c> {
+impl<'c> SecondNumber<'c> for Number<'c> {
     fn like(self, _: Number<'c>) -> Number<'c> {
         self
     }
 }
 
-impl<'c> Operand<'c> for i128 {
+impl<'c> SecondNumber<'c> for i128 {
     fn like(self, first: Number<'c>) -> Number<'c> {
         // The C API makes integer attributes from 64 bits only.
         first.constant(if first.bits() > 64 {
@@ -47,7 +47,7 @@ impl<'c> Operand<'c> for i128 {
     }
 }
 
-impl<'c> Operand<'c> for f64 {
+impl<'c> SecondNumber<'c> for f64 {
     fn like(self, first: Number<'c>) -> Number<'c> {
         first.constant(FloatAttribute::new(first.b.context, first.element(), self).into())
     }
@@ -105,7 +105,7 @@ impl<'c> Number<'c> {
     }
 
     /// A constant of this number's type.
-    pub fn literal(self, value: impl Operand<'c>) -> Self {
+    pub fn literal(self, value: impl SecondNumber<'c>) -> Self {
         value.like(self)
     }
 
@@ -120,7 +120,7 @@ impl<'c> Number<'c> {
         self.with(self.b.op(name, &[self.value]).value(self.ty()))
     }
 
-    pub fn binary(self, name: &str, other: impl Operand<'c>) -> Self {
+    pub fn binary(self, name: &str, other: impl SecondNumber<'c>) -> Self {
         self.with(self.b.op(name, &[self.value, other.like(self).value]).value(self.ty()))
     }
 
@@ -168,7 +168,7 @@ impl<'c> Number<'c> {
     }
 
     /// The predicates are those of `arith.cmpi` and of `arith.cmpf`.
-    fn compare(self, [of_integers, of_floats]: [i64; 2], other: impl Operand<'c>) -> Self {
+    fn compare(self, [of_integers, of_floats]: [i64; 2], other: impl SecondNumber<'c>) -> Self {
         let (name, predicate) =
             if self.is_float() { ("arith.cmpf", of_floats) } else { ("arith.cmpi", of_integers) };
         let op = self.b.op(name, &[self.value, other.like(self).value]);
@@ -177,23 +177,23 @@ impl<'c> Number<'c> {
     }
 
     /// Like the other comparisons, false for a NaN.
-    pub fn equals(self, other: impl Operand<'c>) -> Self {
+    pub fn equals(self, other: impl SecondNumber<'c>) -> Self {
         self.compare([0, 1], other)
     }
 
-    pub fn differs(self, other: impl Operand<'c>) -> Self {
+    pub fn differs(self, other: impl SecondNumber<'c>) -> Self {
         self.compare([1, 6], other)
     }
 
-    pub fn below(self, other: impl Operand<'c>) -> Self {
+    pub fn below(self, other: impl SecondNumber<'c>) -> Self {
         self.compare([2, 4], other)
     }
 
-    pub fn above(self, other: impl Operand<'c>) -> Self {
+    pub fn above(self, other: impl SecondNumber<'c>) -> Self {
         self.compare([4, 2], other)
     }
 
-    pub fn at_least(self, other: impl Operand<'c>) -> Self {
+    pub fn at_least(self, other: impl SecondNumber<'c>) -> Self {
         self.compare([5, 3], other)
     }
 
@@ -222,16 +222,16 @@ impl<'c> Number<'c> {
     }
 
     /// The greater; NaN if either is.
-    pub fn max(self, other: impl Operand<'c>) -> Self {
+    pub fn max(self, other: impl SecondNumber<'c>) -> Self {
         self.binary(if self.is_float() { "arith.maximumf" } else { "arith.maxsi" }, other)
     }
 
-    pub fn min(self, other: impl Operand<'c>) -> Self {
+    pub fn min(self, other: impl SecondNumber<'c>) -> Self {
         self.binary(if self.is_float() { "arith.minimumf" } else { "arith.minsi" }, other)
     }
 
     /// `then` where this condition holds, else `otherwise`.
-    pub fn select(self, then: impl Operand<'c>, otherwise: Self) -> Self {
+    pub fn select(self, then: impl SecondNumber<'c>, otherwise: Self) -> Self {
         let operands = [self.value, then.like(otherwise).value, otherwise.value];
         self.with(self.b.op("arith.select", &operands).value(otherwise.ty()))
     }
@@ -299,7 +299,7 @@ impl<'c> Number<'c> {
 
 macro_rules! operators {
     ($($trait:ident $method:ident: $of_integers:literal $(, $of_floats:literal)?;)*) => {$(
-        impl<'c, T: Operand<'c>> ops::$trait<T> for Number<'c> {
+        impl<'c, T: SecondNumber<'c>> ops::$trait<T> for Number<'c> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {

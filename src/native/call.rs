@@ -13,7 +13,7 @@ use core::{fmt, iter::successors, mem::MaybeUninit, ptr, slice};
 /// An argument or a result. A scalar has rank 0.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Operand {
+pub struct RawOperand {
     /// The element whose indices are all 0. For a result: where to put it, or null to get a [`Block`]'s data.
     pub data: *mut u8,
     /// For a result without `data`, the call fills it in.
@@ -25,7 +25,7 @@ pub struct Operand {
 }
 
 /// Calls `setjmp` on the buffer, unpacks the arguments, and hands each result to [`deliver`].
-pub type Entry = unsafe extern "C" fn(arguments: *const Operand, escape: *mut JumpBuffer);
+pub type Entry = unsafe extern "C" fn(arguments: *const RawOperand, escape: *mut JumpBuffer);
 
 /// The number of the fault that every module has first.
 pub const OUT_OF_MEMORY: usize = 0;
@@ -53,7 +53,7 @@ impl Failure {
 
 struct Call {
     escape: MaybeUninit<JumpBuffer>,
-    results: *mut Operand,
+    results: *mut RawOperand,
     /// The newest of the blocks that the call owns.
     blocks: *mut Block,
     failure: Failure,
@@ -78,8 +78,8 @@ extern "C" fn start_runtime() {
 #[allow(clippy::result_large_err, reason = "`core` has no `Box`")]
 pub unsafe fn run(
     entry: Entry,
-    arguments: &[Operand],
-    results: &mut [Operand],
+    arguments: &[RawOperand],
+    results: &mut [RawOperand],
     find_stack_end: fn() -> usize,
 ) -> Result<(), Failure> {
     static STARTED: sys::Once = sys::Once::new();
@@ -164,7 +164,7 @@ pub unsafe extern "C" fn allocate(bytes: usize, result: isize) -> *mut u8 {
     unsafe {
         let call = Call::current();
         if result >= 0 {
-            let Operand { data, shape, rank, element_bytes, .. } = *call.results.offset(result);
+            let RawOperand { data, shape, rank, element_bytes, .. } = *call.results.offset(result);
             let room = || (0..rank).map(|dim| *shape.add(dim) as usize).product::<usize>() * element_bytes;
             if !data.is_null() && bytes <= room() {
                 return data;
@@ -247,7 +247,7 @@ impl Strided<'_> {
 pub unsafe extern "C" fn deliver(index: usize, descriptor: *const Descriptor) {
     unsafe {
         let result = Call::current().results.add(index);
-        let Operand { data: wanted, shape, rank, element_bytes, .. } = *result;
+        let RawOperand { data: wanted, shape, rank, element_bytes, .. } = *result;
         let value = Strided::new(descriptor, rank, element_bytes);
         value.sizes.iter().enumerate().for_each(|(dim, &size)| shape.add(dim).write(size));
         let is_free_block = |block| Block::data(block) == value.data && !(*block).is_result;

@@ -14,7 +14,7 @@ use core::{
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 use native::{
-    call::{self, Entry, Operand},
+    call::{self, Entry, RawOperand},
     memory::Owned,
     sys, threads,
 };
@@ -58,7 +58,7 @@ enum Status {
 }
 
 #[repr(C)]
-struct Function {
+struct Export {
     entry: Entry,
     name: *const c_char,
     cpu_level: u32,
@@ -109,8 +109,8 @@ extern "C" fn last_error() -> *const c_char {
 /// # Safety
 /// The generated wrapper describes the function truly, and its caller's arrays are as large as it says.
 unsafe extern "C" fn call_from_c(
-    function: &Function,
-    operands: *mut Operand,
+    function: &Export,
+    operands: *mut RawOperand,
     destinations: *const *mut u8,
 ) -> Status {
     start();
@@ -150,14 +150,14 @@ unsafe extern "C" fn call_from_c(
 /// Checks the pointers and the sizes. Then it lets each result be computed in its destination, unless that
 /// overlaps an argument.
 unsafe fn place_results(
-    arguments: &[Operand],
-    results: &mut [Operand],
+    arguments: &[RawOperand],
+    results: &mut [RawOperand],
     destinations: &[*mut u8],
 ) -> Result<(), (&'static str, usize, &'static str)> {
     // SAFETY: the promise of `call_from_c`.
     unsafe {
         let is_missing =
-            |operand: &Operand| operand.data.is_null() && shape(operand).iter().all(|&size| size > 0);
+            |operand: &RawOperand| operand.data.is_null() && shape(operand).iter().all(|&size| size > 0);
         for (index, argument) in arguments.iter().enumerate() {
             if shape(argument).iter().any(|&size| size < 0) {
                 return Err(("argument", index, "has a negative size"));
@@ -191,13 +191,13 @@ unsafe fn text<'a>(string: *const c_char) -> &'a str {
     unsafe { CStr::from_ptr(string) }.to_str().unwrap_or_default()
 }
 
-unsafe fn shape(operand: &Operand) -> &[i64] {
+unsafe fn shape(operand: &RawOperand) -> &[i64] {
     // SAFETY: the wrapper gives even a scalar a list.
     unsafe { slice::from_raw_parts(operand.shape, operand.rank) }
 }
 
 /// The addresses from the lowest element to the end of the highest.
-unsafe fn extent(operand: &Operand) -> Range<usize> {
+unsafe fn extent(operand: &RawOperand) -> Range<usize> {
     let (mut range, mut dense) = (operand.data as usize..operand.data as usize + operand.element_bytes, 1);
     // SAFETY: the strides are null, or as many as the sizes.
     for (axis, &size) in unsafe { shape(operand) }.iter().enumerate().rev() {

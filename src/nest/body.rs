@@ -3,9 +3,8 @@
 use super::{
     access::Access,
     op::{Opcode, float_bits},
-    poly::Poly,
 };
-use crate::scalar::ElementType;
+use crate::{affine::Poly, scalar::ElementType};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use std::{

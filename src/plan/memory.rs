@@ -1,7 +1,10 @@
 //! Places all the temporaries of a graph in one allocation.
 
-use super::{Group, Launch, Planner, target::LINE_BYTES};
-use crate::nest::{Graph, Poly, Storage};
+use super::{Group, Launch, Planner};
+use crate::{
+    nest::{Graph, Poly, Storage},
+    target::LINE_BYTES,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Home {

@@ -5,18 +5,19 @@ mod explain;
 mod graph;
 mod memory;
 mod schedule;
-pub mod target;
 
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tile, Tiled, folded_term, runs};
 
-use crate::nest::{Atom, BufferId, Graph, Guard, Poly, Stage};
+use crate::{
+    nest::{Atom, BufferId, Graph, Guard, Poly, Stage},
+    target::Target,
+};
 use graph::band::Group;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use schedule::Request;
 use std::hash::Hash;
-use target::Target;
 
 /// Each call's work is rounded down to one of so many parts of what a thread needs.
 const PARTS_PER_THREAD: i64 = 16;

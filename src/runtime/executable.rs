@@ -10,7 +10,7 @@ use crate::{
     array::{Array, Dims, View, describe},
     diagnostic::{Diagnostic, Error, Result},
     native::{
-        call::{self, Entry, Failure, Operand},
+        call::{self, Entry, Failure, RawOperand},
         memory::Owned,
     },
     pages::Pages,
@@ -21,10 +21,10 @@ use std::{path::PathBuf, ptr, sync::Arc};
 
 /// A compiled module.
 pub struct Executable {
-    functions: Vec<Function>,
+    functions: Vec<CompiledFunction>,
 }
 
-pub struct Function {
+pub struct CompiledFunction {
     signature: Signature,
     entry: Entry,
     code: Arc<Code>,
@@ -79,14 +79,14 @@ impl Unlinked {
         let mut foreign = imports.iter().filter(|import| !import.name.starts_with("rlinalg_"));
         let prints = foreign.any(|import| import.name.contains("print") || import.name.contains("put"));
         let code = Arc::new(Code { _engine: engine, _kernels: kernels, storage, faults, prints });
-        let function = |((signature, _), entry)| Function { signature, entry, code: code.clone() };
+        let function = |((signature, _), entry)| CompiledFunction { signature, entry, code: code.clone() };
         Ok(Executable { functions: exports.into_iter().zip(entries).map(function).collect() })
     }
 }
 
 impl Executable {
     /// The functions that can be called, in the order of the source.
-    pub fn functions(&self) -> &[Function] {
+    pub fn functions(&self) -> &[CompiledFunction] {
         &self.functions
     }
 
@@ -95,12 +95,12 @@ impl Executable {
         self.functions.first().map_or(Vec::new(), |function| function.code.storage.passing())
     }
 
-    pub fn function(&self, name: &str) -> Option<&Function> {
+    pub fn function(&self, name: &str) -> Option<&CompiledFunction> {
         self.functions.iter().find(|function| function.signature.name == name)
     }
 }
 
-impl Function {
+impl CompiledFunction {
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
@@ -111,25 +111,30 @@ impl Function {
         let types = &self.signature.results;
         let mut shapes: SmallVec<[Dims<usize>; 2]> =
             types.iter().map(|ty| Dims::from_elem(0, ty.shape.len())).collect();
-        let mut results = SmallVec::<[Operand; 2]>::new();
+        let mut results = SmallVec::<[RawOperand; 2]>::new();
         for (ty, shape) in types.iter().zip(&mut shapes) {
             let (rank, element_bytes) = (shape.len(), ty.element.bytes());
             let shape = shape.as_mut_ptr().cast();
-            results.push(Operand { data: ptr::null_mut(), shape, strides: ptr::null(), rank, element_bytes });
+            results.push(RawOperand {
+                data: ptr::null_mut(),
+                shape,
+                strides: ptr::null(),
+                rank,
+                element_bytes,
+            });
         }
-        let arguments: SmallVec<[Operand; 6]> = arguments.iter().map(operand).collect();
+        let arguments: SmallVec<[RawOperand; 6]> = arguments.iter().map(operand).collect();
         // SAFETY: the arguments have just been checked against the signature.
-        let outcome = self
-            .code
-            .storage
-            .during(|| unsafe { call::run(self.entry, &arguments, &mut results, stack_end) });
+        let outcome = self.code.storage.during(|| {
+            unsafe { call::run(self.entry, &arguments, &mut results, stack_end) }.map_err(Box::new)
+        });
         if self.code.prints {
             // SAFETY: null stands for every stream. What was printed must come before what Rust prints next.
             unsafe { libc::fflush(ptr::null_mut()) };
         }
-        outcome.map_err(|failure| self.failure(failure))?;
+        outcome.map_err(|failure| self.failure(*failure))?;
         // SAFETY: the call gave us one row-major block for each result, and filled in its shape.
-        let adopt = |(ty, result, shape): (&super::ValueType, Operand, &Dims<usize>)| unsafe {
+        let adopt = |(ty, result, shape): (&super::ValueType, RawOperand, &Dims<usize>)| unsafe {
             Array::from_raw(ty.dtype(), result.data, shape, Owned::from_data(result.data))
         };
         Ok(itertools::izip!(types, results, &shapes).map(adopt).collect())
@@ -181,8 +186,8 @@ fn stack_end() -> usize {
     room.map_or(0, |room| (&raw const room).addr() - room)
 }
 
-fn operand(view: &View<'_>) -> Operand {
-    Operand {
+fn operand(view: &View<'_>) -> RawOperand {
+    RawOperand {
         data: view.data(),
         shape: view.shape().as_ptr().cast_mut().cast(),
         strides: view.strides().as_ptr().cast(),

@@ -2,11 +2,10 @@
 
 use super::llvm::{Machine, host_cpu_name};
 pub use crate::native::threads::MAX_THREADS;
-
 use crate::{
     diagnostic::{Diagnostic, Result},
     native,
-    plan::target::{Isa, Target, cores},
+    target::{Isa, Target, cores},
 };
 use std::{fs, sync::LazyLock};
 

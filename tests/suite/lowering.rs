@@ -4,24 +4,24 @@ use crate::support::{BINARY, Scratch, llvm_tool, repository};
 use ndarray::{Array2, ArrayView2, s};
 use rlinalg::{
     View,
-    driver::{self, Geometry, Options, Stage},
+    driver::{self, CompileOptions, Geometry, Stage},
     generalize,
     library::Library,
     mlir,
-    plan::target::{Isa, Target},
     runtime::{Executable, host::Cpu},
     scalar::ElementType,
+    target::{Isa, Target},
 };
 
-fn compile(text: &str, options: &Options) -> Executable {
+fn compile(text: &str, options: &CompileOptions) -> Executable {
     let context = mlir::context();
-    let reading = generalize::Options { for_execution: true, ..Default::default() };
+    let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
     let module = generalize::read(&context, "test.mlir", text.as_bytes(), &Library::standard(), reading);
     driver::compile(&context, module.unwrap(), options).unwrap()
 }
 
-fn two_threads() -> Options {
-    Options { threads: 2, ..Options::default() }
+fn two_threads() -> CompileOptions {
+    CompileOptions { threads: 2, ..CompileOptions::default() }
 }
 
 fn numbers(rows: usize, columns: usize) -> Array2<i32> {
@@ -44,7 +44,7 @@ fn specialized_tensors_pass_with_any_strides_and_are_never_written() {
         |view: &ArrayView2<i32>| Geometry { shape: view.shape().into(), strides: view.strides().into() };
     for plain_loops in [false, true] {
         let specialize = views.iter().map(geometry).map(Some).collect();
-        let options = Options { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
+        let options = CompileOptions { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
         let results = compile(ACCUMULATE, &options).functions()[0].call(&mut views.map(View::from)).unwrap();
         assert_eq!(results[0].as_ndarray::<i32>().unwrap(), (views[0].dot(&views[1]) + views[2]).into_dyn());
         assert_eq!(c, numbers(1, 45));
@@ -212,7 +212,8 @@ fn an_empty_operand_is_never_read() {
           return
         }";
     let target = Target { l1_bytes: 512, l2_bytes: 2048, ..Target::generic(Isa::Avx2) };
-    let executable = compile(SUM, &Options { target: Some(target), threads: 1, ..Options::default() });
+    let executable =
+        compile(SUM, &CompileOptions { target: Some(target), threads: 1, ..CompileOptions::default() });
     // SAFETY: a view without elements needs no memory.
     let empty = |address, strides: &[isize]| unsafe {
         View::from_raw(
@@ -270,7 +271,7 @@ fn plain_loops_share_no_decision_with_tuned_code() {
             Default::default(),
         );
         let specialize = vec![Some(Geometry { shape: vec![77], strides: vec![1] })];
-        let options = Options { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
+        let options = CompileOptions { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
         let lowered = driver::lower(&context, module.unwrap(), &options, Cpu::host(), Stage::Vector).unwrap();
         (
             lowered.contains("memref<77xi32>"),

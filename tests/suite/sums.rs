@@ -5,17 +5,17 @@ use itertools::{Itertools, iproduct};
 use ndarray::{ArrayView, IxDyn};
 use rlinalg::{
     Array, View,
-    driver::{self, Options},
+    driver::{self, CompileOptions},
     generalize,
     library::Library,
     mlir,
-    plan::target::{Isa, Target},
     runtime::Executable,
+    target::{Isa, Target},
 };
 
-fn compile(text: &str, options: &Options) -> Executable {
+fn compile(text: &str, options: &CompileOptions) -> Executable {
     let context = mlir::context();
-    let reading = generalize::Options { for_execution: true, ..Default::default() };
+    let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
     let module = generalize::read(&context, "test.mlir", text.as_bytes(), &Library::standard(), reading);
     driver::compile(&context, module.unwrap_or_else(|error| panic!("{error}\n{text}")), options).unwrap()
 }
@@ -89,7 +89,7 @@ impl Nest {
     }
 
     /// Adds up the first operand, or the products of the first two.
-    fn sum_of_f32(&self, is_dynamic: bool, options: &Options) -> Executable {
+    fn sum_of_f32(&self, is_dynamic: bool, options: &CompileOptions) -> Executable {
         let body = match self.indices().len() {
             2 => "%s = arith.addf %x1, %x0 : !e; linalg.yield %s : !e",
             _ => "%p = arith.mulf %x0, %x1 : !e; %s = arith.addf %x2, %p : !e; linalg.yield %s : !e",
@@ -135,8 +135,8 @@ const fn nest(maps: &'static str, extents: &'static [usize]) -> Nest {
     Nest { maps, extents }
 }
 
-fn with_threads(threads: usize) -> Options {
-    Options { threads, ..Options::default() }
+fn with_threads(threads: usize) -> CompileOptions {
+    CompileOptions { threads, ..CompileOptions::default() }
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn long_sums_of_f32_are_within_1e_5_on_any_number_of_threads() {
 #[test]
 fn long_sums_keep_their_accuracy_in_plain_loops_and_in_overlapping_windows() {
     let (tenths, ones, zeros) = (vec![0.1f32; 1 << 21], vec![1.0f32; 1 << 16], vec![0.0f32; 1 << 16]);
-    let plain_loops = Options { plain_loops: true, ..Options::default() };
+    let plain_loops = CompileOptions { plain_loops: true, ..CompileOptions::default() };
     for (nest, options, most_terms) in [
         (nest("i, j; j; i", &[2, 60_000]), &plain_loops, 60_000),
         (nest("i; j; i + j", &[20_000, 15_000]), &with_threads(2), 15_000),
@@ -207,7 +207,7 @@ fn runs_take_each_term_once() {
     for nest in nests {
         let exact = nest.exact_sum(&data);
         for (isa, is_dynamic) in iproduct!([Isa::Sse, Isa::Avx2, Isa::Avx512], [false, true]) {
-            let options = Options { target: Some(Target::generic(isa)), ..with_threads(2) };
+            let options = CompileOptions { target: Some(Target::generic(isa)), ..with_threads(2) };
             let sums = nest.call(&nest.sum_of_f32(is_dynamic, &options), &data).remove(0);
             assert!(sums.as_slice::<f32>().unwrap() == exact, "{nest:?} for {isa:?}, dynamic {is_dynamic}");
         }
@@ -252,15 +252,17 @@ fn sums_of_halves<T: rlinalg::Element + Into<f32>>(element: &str, round: fn(f32)
             (nest("i, j; j; i; j", &[2, 3000]), 2, &with_maximum),
             (nest("i; j; i + j", &[3000, 3000]), 1, &alone),
         ] {
-            let executable = compile(&nest.module(element, outputs, body, false), &Options::default());
+            let executable = compile(&nest.module(element, outputs, body, false), &CompileOptions::default());
             assert_eq!(greatest(&nest.call(&executable, &data)[0]), wanted, "{element}, {nest:?}: {step}");
         }
     }
 
     let (nest, step) =
         (nest("i, j; j; i", &[2, 3000]), "%s = arith.addf %x2, %x0 : !e; linalg.yield %s : !e");
-    let strict =
-        compile(&nest.module(element, 1, step, false), &Options { strict_fp: true, ..Options::default() });
+    let strict = compile(
+        &nest.module(element, 1, step, false),
+        &CompileOptions { strict_fp: true, ..CompileOptions::default() },
+    );
     let op_by_op = (0..3000).fold(0.0, |sum: f32, _| round(sum + 3.0).into());
     assert_eq!(greatest(&nest.call(&strict, &data)[0]), op_by_op);
 }
@@ -289,7 +291,7 @@ fn a_product_cancels_against_its_rounded_self() {
     let logits = (1..=100).map(|n| n as f32 / 7.0).collect_vec();
     let [products, negatives] = [1.3e12, -1.3e12].map(|scale| logits.iter().map(|x| x * scale).collect_vec());
     let data = [&logits[..], &products, &negatives, &[0.0; 100]];
-    let options = Options { target: Some(Target::generic(Isa::Avx2)), ..Options::default() };
+    let options = CompileOptions { target: Some(Target::generic(Isa::Avx2)), ..CompileOptions::default() };
     for difference in differences {
         let power = format!(
             "%c = arith.constant 1.3e12 : !e; %p = arith.mulf %x0, %c : !e; {difference}; %e = math.exp %d : !e"

@@ -8,7 +8,7 @@ use super::{
     Argument, ErrorKind, Kernel, Options, Result,
     argument::{Arguments, Layouts},
     cache,
-    graph::{Graph, Operand, Passing, Step},
+    graph::{Graph, Passing, Step, StepOperand},
     program::{Program, Selection},
 };
 use crate::{
@@ -223,8 +223,8 @@ impl Chain<'_> {
         let op = contraction::define(terms, &labels, dtype)?;
         let shape = labels.iter().map(|&label| self.subscripts.sizes[label]).collect();
         let start = (op.loops.len() > labels.len()).then_some(Number::Int(0));
-        let inputs = terms.iter().map(|term| Operand::Value(term.value));
-        let operands = inputs.chain([Operand::New(ArrayType { dtype, shape }, start)]).collect();
+        let inputs = terms.iter().map(|term| StepOperand::Value(term.value));
+        let operands = inputs.chain([StepOperand::New(ArrayType { dtype, shape }, start)]).collect();
         let value = self.subscripts.operands.len() + self.steps.len();
         self.steps.push(Step { op, attributes: Vec::new(), operands });
         Ok(Term { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })

@@ -8,7 +8,7 @@ use super::{
     Argument, Error, ErrorKind, Kernel, Options, Result,
     argument::{Arguments, Layouts, with_copies},
     cache,
-    graph::{Graph, Operand, Passing, Step},
+    graph::{Graph, Passing, Step, StepOperand},
     program::{Program, Selection},
 };
 use crate::{
@@ -256,14 +256,14 @@ impl Op {
         let (mut parameters, mut operands) = (Vec::new(), Vec::new());
         for (position, (operand, array)) in op.operands.iter().zip(&inferred.operands).enumerate() {
             if let Some(argument) = given[position] {
-                operands.push(Operand::Value(parameters.len()));
+                operands.push(StepOperand::Value(parameters.len()));
                 parameters.push((outputs.passing(operand.kind, argument), array.clone()));
             } else {
                 let start = match self.settings.starts.get(&operand.name) {
                     Some(number) => number.to_scalar(array.dtype)?.numbers().next(),
                     None => inferred.starts[position - op.inputs().len()].clone()?,
                 };
-                operands.push(Operand::New(array.clone(), start));
+                operands.push(StepOperand::New(array.clone(), start));
             }
         }
         let returned =

@@ -13,8 +13,8 @@ use crate::{
     },
     cli::{crash, io, ops::Ops},
     diagnostic::Result,
-    plan::target::Isa,
     progress::{self, Counts},
+    target::Isa,
 };
 use itertools::Itertools;
 use std::{

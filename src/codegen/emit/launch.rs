@@ -8,8 +8,9 @@ use super::{
 use crate::{
     mlir::{builder::Value, ir},
     nest::{BufferId, Nest, Opcode, Poly, float_bits, predicate},
-    plan::{Home, Memory, Plan, Planner, target::LINE_BYTES},
+    plan::{Home, Memory, Plan, Planner},
     scalar::ElementType,
+    target::LINE_BYTES,
 };
 use indexmap::IndexSet;
 use itertools::Itertools;

@@ -9,8 +9,9 @@ use super::{
 use crate::{
     mlir::builder::Value,
     nest::{Opcode, Poly, float_bits},
-    plan::{Kernel, Runs, target::LINE_BYTES},
+    plan::{Kernel, Runs},
     scalar::ElementType,
+    target::LINE_BYTES,
 };
 
 const F32: ElementType = ElementType::F32;

@@ -5,8 +5,8 @@ use super::{Scope, parameters::Parameters, task::Slot};
 use crate::{
     mlir::builder::{Builder, Value},
     nest::{Poly, predicate},
-    plan::target::LINE_BYTES,
     scalar::ElementType,
+    target::LINE_BYTES,
 };
 use itertools::Itertools;
 use melior::ir::attribute::FlatSymbolRefAttribute;

@@ -10,7 +10,7 @@ use crate::{
     spec::OpSpec,
 };
 use askama::Template;
-use op::Op;
+use op::OdsOp;
 use std::{
     ops::Deref,
     path::{Path, PathBuf},
@@ -31,7 +31,7 @@ struct Unit {
     defines_dialect: bool,
     /// The name of the files, without an extension.
     stem: String,
-    ops: Vec<Op>,
+    ops: Vec<OdsOp>,
 }
 
 impl Unit {
@@ -79,7 +79,7 @@ pub fn generate(specs: &[&OpSpec], target: &Target) -> Result<Generated> {
         stem: format!("{}NamedOps", text::title(target.name)),
         dialect,
         defines_dialect: target.file.is_none(),
-        ops: specs.iter().map(|spec| Op::new(spec)).collect(),
+        ops: specs.iter().map(|spec| OdsOp::new(spec)).collect(),
     };
     generated.add(format!("{}.td", unit.stem), Ods(&unit));
     generated.add(format!("{}.h", unit.stem), Header(&unit));

@@ -12,7 +12,7 @@ use crate::{
 };
 use itertools::Itertools;
 
-pub struct Op {
+pub struct OdsOp {
     pub name: String,
     pub class: String,
     pub summary: String,
@@ -21,7 +21,7 @@ pub struct Op {
     pub is_casting_fill: bool,
     pub has_canonicalizer: bool,
     pub has_dynamic_maps: bool,
-    pub operands: Vec<Operand>,
+    pub operands: Vec<OdsOperand>,
     pub attributes: Vec<Attribute>,
     pub loops: Vec<LoopKind>,
     /// For each operand, over a `Subscripts s`. `None` for a rank-polymorphic op.
@@ -31,7 +31,7 @@ pub struct Op {
     pub stored: String,
 }
 
-pub struct Operand {
+pub struct OdsOperand {
     pub name: String,
     pub kind: String,
     pub rank: usize,
@@ -54,7 +54,7 @@ pub struct Attribute {
     pub default_function: String,
 }
 
-impl Op {
+impl OdsOp {
     pub fn new(spec: &OpSpec) -> Self {
         let doc = text::doc_lines(spec.doc.as_deref().unwrap_or_default());
         let (summary, description) = doc.split_at(doc.iter().position(String::is_empty).unwrap_or(doc.len()));
@@ -77,7 +77,7 @@ impl Op {
             is_casting_fill,
             has_canonicalizer: spec.has_canonicalizer,
             has_dynamic_maps: spec.has_dynamic_maps(),
-            operands: (0..spec.operands.len()).map(|position| Operand::new(spec, position)).collect(),
+            operands: (0..spec.operands.len()).map(|position| OdsOperand::new(spec, position)).collect(),
             attributes: (0..spec.attributes.len()).map(|position| Attribute::new(spec, position)).collect(),
             loops: spec.loops.iter().map(|each| each.kind).collect(),
             subscripts: (!spec.is_rank_polymorphic()).then(|| spec.accesses.iter().map(map).collect()),
@@ -87,7 +87,7 @@ impl Op {
     }
 }
 
-impl Operand {
+impl OdsOperand {
     fn new(spec: &OpSpec, position: usize) -> Self {
         let operand = &spec.operands[position];
         let (fixed, variable) = match &operand.element {

@@ -18,7 +18,7 @@ use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 /// Evaluates one op.
 pub struct Evaluator<'a> {
     pub scopes: &'a Scopes<'a>,
-    pub function: scopes::Function<'a>,
+    pub function: scopes::PythonFunction<'a>,
     pub draft: Draft,
     pub pending: Pending,
     /// The local variables of each call so far.
@@ -49,7 +49,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(source: &Arc<Source>, scopes: &'a Scopes<'a>, function: scopes::Function<'a>) -> Self {
+    pub fn new(source: &Arc<Source>, scopes: &'a Scopes<'a>, function: scopes::PythonFunction<'a>) -> Self {
         let name = &function.definition.name;
         Self {
             scopes,

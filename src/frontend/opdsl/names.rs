@@ -50,7 +50,7 @@ impl<'a> Evaluator<'a> {
                     this.look_up(name, span(target))
                 })
             }
-            Binding::Function(scopes::Function { definition, point }) => self
+            Binding::Function(scopes::PythonFunction { definition, point }) => self
                 .inside(Environment { frame: None, point }, |this| {
                     this.helper(Some(&definition.parameters), HelperBody::Block(&definition.body))
                 }),

@@ -27,7 +27,7 @@ pub struct Environment {
 }
 
 #[derive(Clone, Copy)]
-pub struct Function<'a> {
+pub struct PythonFunction<'a> {
     pub definition: &'a StmtFunctionDef,
     pub point: Point,
 }
@@ -40,7 +40,7 @@ pub enum Binding<'a> {
         value: &'a Expr,
         point: Point,
     },
-    Function(Function<'a>),
+    Function(PythonFunction<'a>),
     /// `import module`, or `from module import member`.
     Imported {
         module: &'a str,
@@ -53,13 +53,13 @@ pub enum Binding<'a> {
 #[derive(Default)]
 pub struct Scopes<'a> {
     /// The functions that may be ops, in the order of the file.
-    pub decorated: Vec<Function<'a>>,
+    pub decorated: Vec<PythonFunction<'a>>,
     bindings: Vec<(&'a str, Binding<'a>)>,
     /// The times at which each name of each scope was bound, in order.
     times: FxHashMap<(ScopeId, &'a str), Vec<usize>>,
     parents: Vec<Option<ScopeId>>,
     /// The functions whose bodies have yet to be walked, which see all that their scope binds.
-    deferred: Vec<Function<'a>>,
+    deferred: Vec<PythonFunction<'a>>,
     current: ScopeId,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Scopes<'a> {
     pub fn of(module: &'a [Stmt]) -> Self {
         let mut scopes = Self { parents: vec![None], ..Self::default() };
         module.iter().for_each(|statement| scopes.visit_stmt(statement));
-        while let Some(Function { definition, point }) = scopes.deferred.pop() {
+        while let Some(PythonFunction { definition, point }) = scopes.deferred.pop() {
             scopes.current = scopes.parents.len();
             scopes.parents.push(Some(point.scope));
             for parameter in &definition.parameters {
@@ -115,7 +115,7 @@ impl<'a> Scopes<'a> {
     }
 
     fn function(&mut self, definition: &'a StmtFunctionDef) {
-        let function = Function { definition, point: self.point() };
+        let function = PythonFunction { definition, point: self.point() };
         self.deferred.push(function);
         if definition.decorator_list.is_empty() {
             self.bind(&definition.name, Binding::Function(function));

@@ -23,7 +23,7 @@ pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
     Ok(())
 }
 
-fn lower(source: &Arc<Source>, op: &parse::Op) -> Result<OpSpec> {
+fn lower(source: &Arc<Source>, op: &parse::ParsedOp) -> Result<OpSpec> {
     let mut lowering =
         Lowering { op, draft: Draft::new(source, op.name.text, op.name.span), listed: Vec::new() };
     lowering.header()?;
@@ -33,7 +33,7 @@ fn lower(source: &Arc<Source>, op: &parse::Op) -> Result<OpSpec> {
 }
 
 struct Lowering<'a> {
-    op: &'a parse::Op<'a>,
+    op: &'a parse::ParsedOp<'a>,
     draft: Draft,
     /// The dimensions in `<...>`.
     listed: Vec<usize>,
@@ -69,7 +69,7 @@ impl Lowering<'_> {
     }
 
     fn comprehension(&mut self) -> Result<()> {
-        let parse::Op { targets, values, name, .. } = self.op;
+        let parse::ParsedOp { targets, values, name, .. } = self.op;
         if targets.len() != values.len() {
             let message =
                 format!("the left side has {} tensors, and the right {} values", targets.len(), values.len());

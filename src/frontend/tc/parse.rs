@@ -9,7 +9,7 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
-pub struct Op<'a> {
+pub struct ParsedOp<'a> {
     pub class_name: Word<'a>,
     pub interfaces: Vec<Word<'a>>,
     pub name: Word<'a>,
@@ -86,7 +86,7 @@ const FUNCTIONS: &[StdFunction] = {
     ]
 };
 
-pub fn op<'a>(cursor: &mut Cursor<'a>) -> Result<Op<'a>> {
+pub fn op<'a>(cursor: &mut Cursor<'a>) -> Result<ParsedOp<'a>> {
     cursor.expect("ods_def")?;
     cursor.expect("<")?;
     let class_name = cursor.name()?;
@@ -107,7 +107,7 @@ pub fn op<'a>(cursor: &mut Cursor<'a>) -> Result<Op<'a>> {
     let targets = cursor.list("=", |cursor| cursor.name().and_then(|name| tensor_use(cursor, name)))?;
     let values = cursor.list(";", |cursor| value(cursor, &tensors))?;
     cursor.expect("}")?;
-    Ok(Op { class_name, interfaces, name, inputs, outputs, attributes, doc, targets, values })
+    Ok(ParsedOp { class_name, interfaces, name, inputs, outputs, attributes, doc, targets, values })
 }
 
 fn optional_list<'a, T>(

@@ -14,7 +14,7 @@ mod weights;
 pub use weights::Weights;
 
 use super::{
-    Options,
+    ReadOptions,
     names::{self, Names},
 };
 use crate::{
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         Error::check(unknown.map(refuse).collect())
     }
 
-    pub fn parse<'c>(&self, context: &'c Context, options: Options) -> Result<Module<'c>> {
+    pub fn parse<'c>(&self, context: &'c Context, options: ReadOptions) -> Result<Module<'c>> {
         let locations = if options.ignore_locations { Locations::InDraft } else { Locations::InSource };
         let stubs = Stubs::new(&self.source.text, self.gaps, &self.survey);
         match self.draft(&stubs, StatedMaps::Shown)?.parse(context, locations) {

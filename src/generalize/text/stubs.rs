@@ -7,7 +7,7 @@ use super::{
     weights::{ALIGNMENT_DIGITS, Gap},
 };
 use crate::{
-    generalize::Options,
+    generalize::ReadOptions,
     mlir::{
         builder::Op,
         elements::{self, Encoding},
@@ -113,7 +113,7 @@ impl<'t> Stubs<'t> {
     /// Gives the ops their weights. `None` if a stub is out of reach, or a literal does not fit its type.
     ///
     /// For execution, a literal may become a resource, which needs no copy.
-    pub fn replace(&self, root: Op, options: Options) -> Option<()> {
+    pub fn replace(&self, root: Op, options: ReadOptions) -> Option<()> {
         if self.uses == 0 {
             return Some(());
         }

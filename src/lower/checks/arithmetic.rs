@@ -56,7 +56,7 @@ fn guard<'c>(lowering: &mut Lowering<'c>, op: Op<'c>) {
         refuse(left.equals(0) & right.below(0), DIVISION_BY_ZERO);
     }
     for trap in traps(op) {
-        let mut lanes = right.equals(trap.divisor);
+        let mut lanes = right.equals(i128::from(trap.divisor));
         if trap.needs_minimum {
             // Only the minimum is negative both as it is and negated.
             lanes = (left & -left).below(0) & lanes;

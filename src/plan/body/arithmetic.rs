@@ -2,7 +2,7 @@
 
 use crate::{
     nest::{Body, Nest, Node, NodeId, Opcode},
-    plan::target::Target,
+    target::Target,
 };
 use itertools::Itertools;
 

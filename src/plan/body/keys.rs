@@ -3,8 +3,9 @@
 
 use crate::{
     nest::{Body, Nest, Node, NodeId, Opcode, Reduction, Store, predicate},
-    plan::{folded_term, target::Target},
+    plan::folded_term,
     scalar::ElementType as Type,
+    target::Target,
 };
 
 /// The nest on keys, if its step is an extremum of an extremum of two loads. Such a step ignores NaN only if

@@ -2,8 +2,8 @@
 
 use crate::{
     nest::{Body, Nest, Node, NodeId, Opcode, Poly},
-    plan::target::Target,
     scalar::ElementType as Type,
+    target::Target,
 };
 
 /// The loop whose steps can be taken in pairs, if it is even.

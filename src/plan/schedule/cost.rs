@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     nest::{Node, NodeId, Opcode},
-    plan::target::{LINE_BYTES, Prices},
+    target::{LINE_BYTES, Prices},
 };
 use itertools::Itertools;
 

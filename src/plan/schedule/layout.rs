@@ -3,10 +3,8 @@
 use super::{Request, ports::latency};
 use crate::{
     nest::{Access, LoopSet, Nest, Node, NodeId, Opcode, Poly},
-    plan::{
-        PlanOptions,
-        target::{LINE_BYTES, Speeds, Target},
-    },
+    plan::PlanOptions,
+    target::{LINE_BYTES, Speeds, Target},
 };
 use itertools::Itertools;
 use num_integer::gcd;

@@ -3,8 +3,8 @@
 use super::{Pattern, Tile};
 use crate::{
     nest::{Math, Opcode},
-    plan::target::{Prices, Speeds, Target},
     scalar::ElementType,
+    target::{Prices, Speeds, Target},
 };
 
 /// The instructions that advance a loop.

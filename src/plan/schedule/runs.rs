@@ -4,8 +4,8 @@
 use super::{Block, Tiled};
 use crate::{
     nest::{Nest, Opcode, Poly},
-    plan::target::LINE_BYTES,
     scalar::ElementType,
+    target::LINE_BYTES,
 };
 
 /// A sum of more terms than this is long. The products of everyday networks have fewer.

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     nest::{NodeId, Opcode},
-    plan::target::{Isa, LINE_BYTES},
+    target::{Isa, LINE_BYTES},
 };
 use itertools::Itertools;
 use std::cmp::Reverse;

@@ -5,7 +5,7 @@ use super::{
     cost::Model,
     layout::{Stream, distinct},
 };
-use crate::plan::target::{FAR_BYTES, LINE_BYTES};
+use crate::target::{FAR_BYTES, LINE_BYTES};
 
 /// A loop of up to so many steps is over before a prefetcher has taken it up.
 const FEW_STEPS: i64 = 16;

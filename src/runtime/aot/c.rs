@@ -17,16 +17,16 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     short signed sizeof static static_assert std struct switch template this throw true try typedef typeid \
     typename typeof union unix unsigned using virtual void volatile while xor xor_eq";
 
-pub struct Function {
+pub struct Prototype {
     name: String,
     /// Its type in MLIR.
     summary: String,
-    arguments: Vec<Operand>,
-    results: Vec<Operand>,
+    arguments: Vec<COperand>,
+    results: Vec<COperand>,
 }
 
 /// The fields but `name` and `parameters` are those of the runtime's operand, as C expressions.
-struct Operand {
+struct COperand {
     name: String,
     /// What it adds to the prototype.
     parameters: Vec<String>,
@@ -39,7 +39,7 @@ struct Operand {
 }
 
 /// A function keeps its name if C allows that. If not, and there is no `prefix`, it gets `stem` as one.
-pub fn functions(program: &Program<'_>, stem: &str, prefix: Option<&str>) -> Result<Vec<Function>> {
+pub fn functions(program: &Program<'_>, stem: &str, prefix: Option<&str>) -> Result<Vec<Prototype>> {
     if program.exports.is_empty() {
         return Err(Diagnostic::error("the module has no public function to compile").into());
     }
@@ -58,7 +58,7 @@ pub fn functions(program: &Program<'_>, stem: &str, prefix: Option<&str>) -> Res
             return Err(clash(format!("as would '@{other}'")).into());
         }
         let unsupported = |element| fault(format!("'@{}' uses {element}, which C99 lacks", signature.name));
-        Ok(Function::new(name, signature).map_err(unsupported)?)
+        Ok(Prototype::new(name, signature).map_err(unsupported)?)
     };
     program.exports.iter().map(convert).collect()
 }
@@ -74,15 +74,15 @@ fn is_free(name: &str) -> bool {
         && !engine::is_defined_by_the_system(name)
 }
 
-impl Function {
+impl Prototype {
     fn new(name: String, signature: &Signature) -> Result<Self, ElementType> {
         let Signature { parameters, results, .. } = signature;
         let inputs = parameters.iter().map(|parameter| &parameter.ty).join(", ");
         Ok(Self {
             name,
             summary: format!("({inputs}) -> ({})", results.iter().join(", ")),
-            arguments: parameters.iter().enumerate().map(Operand::argument).try_collect()?,
-            results: results.iter().enumerate().map(Operand::result).try_collect()?,
+            arguments: parameters.iter().enumerate().map(COperand::argument).try_collect()?,
+            results: results.iter().enumerate().map(COperand::result).try_collect()?,
         })
     }
 
@@ -99,7 +99,7 @@ impl Function {
     }
 }
 
-impl Operand {
+impl COperand {
     fn argument((index, parameter): (usize, &Parameter)) -> Result<Self, ElementType> {
         let (Parameter { ty, written }, name) = (parameter, format!("arg{index}"));
         let number = number_type(ty)?;
@@ -175,11 +175,11 @@ fn string_literal(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(escape).join(""))
 }
 
-pub fn header(functions: &[Function], cpu: &Cpu) -> String {
+pub fn header(functions: &[Prototype], cpu: &Cpu) -> String {
     #[derive(Template)]
     #[template(path = "c/header.h", escape = "none")]
     struct Header<'a> {
-        functions: &'a [Function],
+        functions: &'a [Prototype],
         cpu: String,
         guard: String,
     }
@@ -188,11 +188,11 @@ pub fn header(functions: &[Function], cpu: &Cpu) -> String {
     Header { functions, cpu: cpu.baseline(), guard }.to_string()
 }
 
-pub fn wrappers(functions: &[Function], faults: &[Fault], cpu: &Cpu) -> String {
+pub fn wrappers(functions: &[Prototype], faults: &[Fault], cpu: &Cpu) -> String {
     #[derive(Template)]
     #[template(path = "c/wrappers.c", escape = "none")]
     struct Wrappers<'a> {
-        functions: &'a [Function],
+        functions: &'a [Prototype],
         faults: Vec<(String, String)>,
         cpu_level: u32,
     }

@@ -4,7 +4,7 @@ use super::read;
 use crate::support::repository;
 use rlinalg::{
     diagnostic::Source,
-    emit,
+    dump,
     library::{Language, define_at},
 };
 
@@ -14,7 +14,7 @@ fn line_ends_byte_order_marks_and_blank_lines_change_nothing() {
         let path = repository("test/lit/languages/Inputs").join(name);
         let (text, language) = (std::fs::read_to_string(&path).unwrap(), Language::of(&path).unwrap());
         let meaning =
-            |text: &str| read(text, language).unwrap().user_ops().map(emit::describe).collect::<Vec<_>>();
+            |text: &str| read(text, language).unwrap().user_ops().map(dump::describe).collect::<Vec<_>>();
         let crlf = text.replace('\n', "\r\n");
         let mut variants =
             vec![format!("\u{feff}{crlf}"), crlf, format!("\n\n{text}\n\n"), text.trim_end().into()];
@@ -42,7 +42,7 @@ def main():
 ";
     let source = Source::new("script.py", script);
     for line in 8..=10 {
-        assert!(emit::describe(&define_at(&source, line).unwrap()).contains("O[i] = I[i] * 3"));
+        assert!(dump::describe(&define_at(&source, line).unwrap()).contains("O[i] = I[i] * 3"));
     }
     let error = |line| define_at(&source, line).unwrap_err().to_string();
     assert!(error(1).starts_with("script.py:3:14: error: name 'missing' is not defined"));

@@ -1,7 +1,7 @@
 //! Input that would exhaust the stack, the memory or the time is refused at its place, or handled.
 
 use super::{dump, read};
-use rlinalg::{emit::Format, library::Language};
+use rlinalg::{dump::Format, library::Language};
 
 const DEEP: usize = 100_000;
 

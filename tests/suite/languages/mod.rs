@@ -10,7 +10,7 @@ mod standard;
 
 use rlinalg::{
     diagnostic::{Result, Source},
-    emit::{self, Format},
+    dump::{self, Format},
     library::{Language, Library},
 };
 
@@ -20,5 +20,5 @@ fn read(text: impl AsRef<[u8]>, language: Language) -> Result<Library> {
 }
 
 fn dump(text: impl AsRef<[u8]>, language: Language, format: Format) -> Result<String> {
-    emit::dump(&read(text, language)?.user_ops().collect::<Vec<_>>(), format)
+    dump::library(&read(text, language)?.user_ops().collect::<Vec<_>>(), format)
 }

@@ -2,7 +2,7 @@
 
 use super::{dump, read};
 use proptest::{prelude::*, sample::select};
-use rlinalg::{emit::Format, library::Language, spec::OpSpec};
+use rlinalg::{dump::Format, library::Language, spec::OpSpec};
 
 fn indices() -> impl Strategy<Value = String> {
     let leaf = select(&["D.i", "D.j", "D.k", "D.k * S.SW", "S.DW", "(D.j + 3)"][..]).prop_map(String::from);

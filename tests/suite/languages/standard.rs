@@ -1,7 +1,7 @@
 //! The standard library is complete and sound, and what `ops NAME` shows for an op works.
 
 use crate::support::{Scratch, llvm_tool, repository};
-use rlinalg::{emit, library::Library};
+use rlinalg::{dump, library::Library};
 
 #[test]
 fn every_op_that_mlir_defines_from_yaml_is_standard() {
@@ -20,9 +20,9 @@ fn an_op_read_on_demand_is_the_op_of_its_whole_file() {
     assert_eq!(whole.user_ops().count(), standard.names().count());
     for op in whole.user_ops() {
         let embedded = standard.get(&op.name).unwrap();
-        assert_eq!(emit::describe(embedded), emit::describe(op));
+        assert_eq!(dump::describe(embedded), dump::describe(op));
         assert_eq!(embedded.source.position(embedded.span.start), op.source.position(op.span.start));
-        assert_ne!(emit::summary(op), "", "{} has no doc string", op.name);
+        assert_ne!(dump::summary(op), "", "{} has no doc string", op.name);
     }
 }
 
@@ -32,7 +32,7 @@ fn the_example_of_each_op_verifies() {
     let argmax = repository("examples/ops/argmax.py");
     let library = Library::load([&tc, &argmax]).unwrap();
     let example = |op| {
-        let description = emit::describe(op);
+        let description = dump::describe(op);
         let (_, rest) = description.split_once("In a module:").unwrap_or_else(|| panic!("{description}"));
         rest.split("On arrays:").next().unwrap().to_string()
     };

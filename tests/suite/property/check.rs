@@ -10,7 +10,7 @@ use super::{
 use rlinalg::{
     array::View,
     diagnostic::{self, Source},
-    driver::{self, Geometry, Options},
+    driver::{self, CompileOptions, Geometry},
     generalize,
     library::{Language, Library},
     runtime::Executable,
@@ -30,7 +30,7 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let program = &case.program;
     let data = memory::data(case);
     let options = options(case);
-    let run = |options: &Options| {
+    let run = |options: &CompileOptions| {
         let executable = compile(&mlir::module(program), library, options)
             .map_err(|error| format!("it does not compile: {error}"))?;
         // Most stray accesses are past the end.
@@ -50,11 +50,11 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let written = expected.buffers.iter().enumerate().filter(|&(buffer, _)| program.writes_buffer(buffer));
     let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
     // A second run uses the runtime's own memory.
-    let options = Options { allocator: None, ..options };
+    let options = CompileOptions { allocator: None, ..options };
     if case.strict_fp {
-        agree("plain loops", &run(&Options { plain_loops: true, ..options })?, Value::is_identical)?;
+        agree("plain loops", &run(&CompileOptions { plain_loops: true, ..options })?, Value::is_identical)?;
     } else if case.threads > 1 && outputs.iter().any(|value| value.has_slack()) {
-        agree("one thread", &run(&Options { threads: 1, ..options })?, Value::is_identical)?;
+        agree("one thread", &run(&CompileOptions { threads: 1, ..options })?, Value::is_identical)?;
     }
     Ok((1 + outputs.iter().filter(|value| value.is_sharp()).count()) as f64 / (1 + outputs.len()) as f64)
 }
@@ -66,27 +66,27 @@ pub fn load(text: &str, language: Language) -> Result<Library, String> {
     loaded.map(|()| library).map_err(|error| format!("its ops do not load: {error}"))
 }
 
-fn options(case: &Case) -> Options {
+fn options(case: &Case) -> CompileOptions {
     let program = &case.program;
     // A tensor's type cannot say where its elements lie.
     let specialize = program.arguments.iter().map(|(id, placement)| {
         let (shape, strides) = (program.arrays[*id].shape.clone(), placement.strides.clone());
         (!program.on_memrefs && strides != row_major(&shape)).then_some(Geometry { shape, strides })
     });
-    Options {
+    CompileOptions {
         threads: case.threads,
         strict_fp: case.strict_fp,
         target: case.target.clone(),
         entry: Some("main".into()),
         specialize: specialize.collect(),
         allocator: Some(memory::GUARDING_ALLOCATOR),
-        ..Options::default()
+        ..CompileOptions::default()
     }
 }
 
-pub fn compile(text: &str, library: &Library, options: &Options) -> diagnostic::Result<Executable> {
+pub fn compile(text: &str, library: &Library, options: &CompileOptions) -> diagnostic::Result<Executable> {
     let context = rlinalg::mlir::context();
-    let reading = generalize::Options { for_execution: true, ..Default::default() };
+    let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
     driver::compile(
         &context,
         generalize::read(&context, "main.mlir", text.as_bytes(), library, reading)?,

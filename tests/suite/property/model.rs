@@ -1,6 +1,6 @@
 //! A test case as plain data. It shares only the names of types and functions with the compiler.
 
-use rlinalg::{plan::target::Target, scalar::ElementType, spec::Function};
+use rlinalg::{scalar::ElementType, spec::Function, target::Target};
 
 pub struct Case {
     pub program: Program,

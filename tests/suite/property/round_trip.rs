@@ -10,13 +10,13 @@ use super::{
 };
 use itertools::Itertools;
 use rlinalg::{
-    emit::{self, Format},
+    dump::{self, Format},
     generalize,
     library::{Language, Library},
 };
 
 fn dump(library: &Library, format: Format) -> Result<String, String> {
-    emit::dump(&library.user_ops().collect_vec(), format).map_err(|error| error.to_string())
+    dump::library(&library.user_ops().collect_vec(), format).map_err(|error| error.to_string())
 }
 
 fn generalized(case: &Case, library: &Library) -> Result<String, String> {

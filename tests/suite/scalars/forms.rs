@@ -8,7 +8,7 @@ use itertools::Itertools;
 use ndarray::Array1;
 use rlinalg::{
     View,
-    driver::{self, Options},
+    driver::{self, CompileOptions},
     generalize,
     library::Library,
     mlir,
@@ -45,9 +45,9 @@ pub fn check<'a>(cases: impl IntoIterator<Item = &'a Case>, form: Form) {
     let text = batches.iter().enumerate().map(|(index, batch)| batch.function(index)).join("\n");
     let is_strict = form != Form::Kernel { is_strict: false };
     let (context, options) =
-        (mlir::context(), Options { threads: 1, strict_fp: is_strict, ..Options::default() });
+        (mlir::context(), CompileOptions { threads: 1, strict_fp: is_strict, ..CompileOptions::default() });
     let read = || {
-        let reading = generalize::Options { for_execution: true, ..Default::default() };
+        let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
         let module = generalize::read(&context, "ops.mlir", text.as_bytes(), &Library::standard(), reading);
         module.unwrap_or_else(|error| panic!("{error}"))
     };

@@ -8,8 +8,8 @@ mod value;
 
 use crate::{
     nest::{Body, Math, Nest, Node, NodeId, Opcode},
-    plan::target::Target,
     scalar::ElementType,
+    target::Target,
 };
 use std::cell::RefCell;
 use value::Value;

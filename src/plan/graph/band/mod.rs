@@ -8,7 +8,7 @@ pub use draft::Group;
 
 use crate::{
     nest::{Access, BufferId, Graph, Nest, Poly, Stage},
-    plan::target::Target,
+    target::Target,
 };
 use draft::{Draft, Reach};
 use itertools::Itertools;

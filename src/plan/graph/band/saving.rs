@@ -3,7 +3,7 @@
 use super::draft::{Draft, Reach};
 use crate::{
     nest::{Graph, Nest, Opcode, Poly},
-    plan::target::{Limits, Target},
+    target::{Limits, Target},
 };
 use itertools::Itertools;
 

@@ -1,8 +1,8 @@
 //! Blocks that keep what is reused in cache.
 
 use super::Cuts;
-use crate::plan::{
-    schedule::{
+use crate::{
+    plan::schedule::{
         layout::{Stream, distinct},
         pack::Sketch,
     },

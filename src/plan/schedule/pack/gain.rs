@@ -2,13 +2,11 @@
 
 use crate::{
     nest::{Node, NodeId, Opcode},
-    plan::{
-        schedule::{
-            Pattern, Tile,
-            layout::{Layout, Stream},
-        },
-        target::{FAR_BYTES, LINE_BYTES},
+    plan::schedule::{
+        Pattern, Tile,
+        layout::{Layout, Stream},
     },
+    target::{FAR_BYTES, LINE_BYTES},
 };
 
 /// How many tiles read each element of an operand.

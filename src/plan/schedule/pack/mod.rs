@@ -11,7 +11,7 @@ pub use sketch::Sketch;
 use super::{Block, Tiled, layout::Layout, tile::Choice};
 use crate::{
     nest::{Access, BufferId, Loop, Nest, Node, Poly, Store},
-    plan::target::LINE_BYTES,
+    target::LINE_BYTES,
 };
 use itertools::Itertools;
 

@@ -4,10 +4,8 @@
 use super::Sketch;
 use crate::{
     nest::Access,
-    plan::{
-        schedule::layout::{Layout, Stream},
-        target::LINE_BYTES,
-    },
+    plan::schedule::layout::{Layout, Stream},
+    target::LINE_BYTES,
 };
 use itertools::Itertools;
 use num_integer::div_ceil;

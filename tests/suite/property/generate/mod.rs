@@ -12,9 +12,9 @@ use super::{
 };
 use nest::Kind;
 use rlinalg::{
-    plan::target::{Isa, Target},
     runtime::host::Cpu,
     scalar::ElementType as Type,
+    target::{Isa, Target},
 };
 
 const TYPES: [(u32, Type); 9] = [

@@ -13,9 +13,9 @@ use crate::property::{
 use itertools::{Itertools, izip};
 use rlinalg::{
     array::{self, DType, Element as _, View},
-    driver::{Geometry, Options},
+    driver::{CompileOptions, Geometry},
     library::Library,
-    runtime::Function,
+    runtime::CompiledFunction,
 };
 
 pub fn check(case: &Case) -> Result<(), String> {
@@ -23,13 +23,13 @@ pub fn check(case: &Case) -> Result<(), String> {
     let (text, options) = (mlir::module(&case.program), options(case));
     check_path(case, &text, &options, &expected)?;
     if case.settings.also_plain_loops {
-        check_path(case, &text, &Options { plain_loops: true, ..options }, &expected)
+        check_path(case, &text, &CompileOptions { plain_loops: true, ..options }, &expected)
             .map_err(|message| format!("with plain loops, {message}"))?;
     }
     Ok(())
 }
 
-fn check_path(case: &Case, text: &str, options: &Options, expected: &Outcome) -> Result<(), String> {
+fn check_path(case: &Case, text: &str, options: &CompileOptions, expected: &Outcome) -> Result<(), String> {
     let executable = compile(text, &Library::standard(), options)
         .map_err(|error| failure("it does not compile", error))?;
     let checked_call = || {
@@ -64,20 +64,20 @@ fn strides(case: &Case, ty: &Type, shape: &[usize]) -> Vec<isize> {
     row_major(shape)
 }
 
-fn options(case: &Case) -> Options {
+fn options(case: &Case) -> CompileOptions {
     let Case { program, settings } = case;
     let geometry = |(ty, Array { shape, .. }): (&Type, &Array)| {
         let geometry = Geometry { shape: shape.clone(), strides: strides(case, ty, shape) };
         (settings.arguments != Arguments::General).then_some(geometry)
     };
-    Options {
+    CompileOptions {
         threads: settings.threads,
         strict_fp: settings.strict_fp,
         target: settings.target.clone(),
         entry: Some("main".into()),
         specialize: parameters(program).map(geometry).collect(),
         allocator: (settings.memory != Memory::Runtime).then_some(memory::GUARDING_ALLOCATOR),
-        ..Options::default()
+        ..CompileOptions::default()
     }
 }
 
@@ -122,7 +122,7 @@ fn decode(bytes: &[u8], element: Element, shape: &[usize]) -> Array {
     Array { shape: shape.to_vec(), elements: bytes.chunks(element.bytes()).map(number).collect() }
 }
 
-fn call(case: &Case, function: &Function, expected: &Outcome) -> Result<(), String> {
+fn call(case: &Case, function: &CompiledFunction, expected: &Outcome) -> Result<(), String> {
     let (mut memories, mut views) = (Vec::new(), Vec::new());
     for (ty, input) in parameters(&case.program) {
         let (strides, is_writable) = (strides(case, ty, &input.shape), ty.container == Container::Memref);

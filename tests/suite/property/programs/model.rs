@@ -1,6 +1,6 @@
 //! A whole program as plain data. Its ops are MLIR's, with their operands in MLIR's order.
 
-use rlinalg::plan::target::Target;
+use rlinalg::target::Target;
 
 #[derive(Clone)]
 pub struct Case {

@@ -24,7 +24,7 @@ pub enum Format {
 }
 
 /// One file that holds all of `ops`. Fails with each op that the format cannot express.
-pub fn dump(ops: &[&Definition], format: Format) -> Result<String> {
+pub fn library(ops: &[&Definition], format: Format) -> Result<String> {
     match format {
         Format::Yaml => concatenate(String::new(), ops, yaml::document),
         Format::OpDsl => concatenate(opdsl::header(ops), ops, opdsl::definition),

@@ -1,4 +1,4 @@
-//! The table of each kind of core. `scripts/fit_costs.py` derives one for the machine that it runs on.
+//! The table of each kind of core. `scripts/fit_costs` derives one for the machine that it runs on.
 
 use super::quantities::{Core, Limits, Prices, Sharing, Speeds};
 
