@@ -1,4 +1,4 @@
-//! Prices and times plans for `scripts/fit_costs.py`. It answers each line of JSON on its input with one on
+//! Prices and times plans for `scripts/fit_costs`. It answers each line of JSON on its input with one on
 //! its output. Its arguments are the CPU or the instruction set to plan for, and a file of ops.
 
 use itertools::Itertools;
