@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import chart, machine, report, survey
+from . import chart, loading, machine, report, survey
 from .measure import Session
 from .peers import PEERS
 from .results import DYNAMIC, OURS, Results
@@ -56,6 +56,9 @@ def parse() -> argparse.Namespace:
     command.add_argument("--growth", nargs="*", type=int, default=[40, 160, 400], help="ops in one function")
     command.add_argument("--seconds", type=float, default=0.01, help="to spend on each timing")
     command.set_defaults(action=run_survey, group=GROUPS, threads=[1])
+    command = commands.add_parser("load", parents=[common], help="load exported models beside OpenVINO")
+    command.add_argument("models", nargs="+", type=absolute, metavar="FOLDER", help="one for each model")
+    command.set_defaults(action=run_loads, group=GROUPS, threads=[1])
 
     args = parser.parse_args()
     if args.publish and (args.only or args.group != GROUPS or 1 not in args.threads):
@@ -126,6 +129,16 @@ def run_survey(args: argparse.Namespace) -> bool:
     if args.publish:
         publish("survey", text)
     return all(finding.ratio for finding in findings)
+
+
+def run_loads(args: argparse.Namespace) -> bool:
+    binary, threads = Compiler(args.binary).binary, len(machine.cores()[:2])
+    models = [model for model in args.models if re.search(args.only, model.name)]
+    text = loading.section([loading.measure(binary, model, threads) for model in models])
+    print(text, end="")
+    if args.publish:
+        publish("load", text)
+    return True
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ class Probe:
     def __init__(self, binary: Path, target: str, timings: Path) -> None:
         if not binary.exists():
             raise SystemExit(f"error: there is no {binary}; run `cargo build --release --example cost_probe`")
-        command = [*pinned(1), binary, target, ROOT / "benches" / "ops.py"]
+        command: list[str | Path] = [*pinned(1), binary, target, ROOT / "benches" / "ops.py"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.path = timings
         self.timings: dict[str, float] = {}
