@@ -1,6 +1,7 @@
 """Configures lit for the example. The `check` target runs it."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ config.test_exec_root = str(Path(parameters["build"]) / "test")
 config.substitutions += [
     ("%probe-opt", f"dsp-opt '--load-dialect-plugin={parameters['probe']}'"),
     ("%rlinalg-opt", f"'{parameters['rlinalg_opt']}'"),
+    ("%python", f"'{sys.executable}'"),
     ("%{specs}", " ".join(f"--ops '{spec}'" for spec in specs)),
     ("%{build}", parameters["build"]),
     ("%{llvm}", str(tools.parent)),

@@ -85,3 +85,13 @@ def old_pool(
 @linalg_structured_op
 def sum_of_three(x=TensorDef(T, S.N, 3), out=TensorDef(T, S.N, output=True)):
     out[D.i] += x[D.i, D.k]
+
+
+@linalg_structured_op
+def wrapped(
+    x=TensorDef(T, S.L),
+    w=TensorDef(T, S.K),
+    out=TensorDef(T, S.N, output=True),
+    steps=IndexAttrDef(S.A, S.B, S.PERIOD, S.Q, S.R, default=[1, 1, 4, 2, 2]),
+):
+    out[D.i] += x[(D.i * S.A + D.k * S.B) % S.PERIOD + D.i // S.Q - D.k % S.R] * w[D.k]
