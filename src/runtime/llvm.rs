@@ -13,6 +13,7 @@ use llvm_sys::{
     error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},
     linker::LLVMLinkModules2,
     prelude::*,
+    support::LLVMParseCommandLineOptions,
     target::*,
     target_machine::*,
     transforms::pass_builder::*,
@@ -29,10 +30,15 @@ use std::{
     sync::{LazyLock, Once},
 };
 
-/// LLVM's target registry has no lock, so it is filled before any thread reads it.
+/// Where LLVM 22's loop vectorizer turns a branch into masks, it may run an op that all lanes share only if
+/// lane 0 is active. So it is given only loops without branches. Our kernels are vectors already.
+const SETTINGS: [&CStr; 2] = [c"rlinalg", c"-enable-if-conversion=false"];
+
+/// LLVM's settings and its target registry have no lock, so they are filled before any thread reads them.
 pub fn initialize() {
     static DONE: Once = Once::new();
     DONE.call_once(|| unsafe {
+        LLVMParseCommandLineOptions(SETTINGS.len() as i32, SETTINGS.map(CStr::as_ptr).as_ptr(), c"".as_ptr());
         #[cfg(target_arch = "x86_64")]
         {
             LLVMInitializeX86TargetInfo();
