@@ -9,64 +9,93 @@ use super::{
 use crate::{
     mlir::{
         builder::{Builder, Op, Predicate, Value},
-        ir,
+        edit, ir,
     },
     runtime::{Kind, Layout, RawOperand, Signature, ValueType},
     scalar::ElementType,
 };
+use itertools::Itertools;
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{Region, Type},
+    ir::{BlockLike, Region, Type, ValueLike},
 };
-
 use std::mem::offset_of;
 
 /// Returns the symbol of each export's entry. Those are the only symbols that the module then exports.
 pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
-    let functions = module::functions_by_name(&lowering.module);
+    let (functions, called) = (module::functions_by_name(&lowering.module), lowering.referenced());
+    let symbols = (0..exports.len()).map(|index| format!("rlinalg_entry_{index}")).collect_vec();
+    let mut bodies = Vec::new();
+    for (export, symbol) in exports.iter().zip(&symbols) {
+        let mut function = functions[&export.name];
+        if called.contains(&export.name) {
+            function = add_forwarder(lowering, function, &format!("{symbol}_forward"));
+        }
+        pass_through_memory(lowering, function, export);
+        bodies.push(function);
+    }
     let private = lowering.builder().parse_attribute("#llvm.linkage<private>");
     lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));
-    let add_entry = |(index, export): (usize, Signature)| {
-        let symbol = format!("rlinalg_entry_{index}");
-        add_entry(lowering, functions[&export.name], &export, &symbol);
-        (Signature { name: symbols::users_name(&export.name).into(), ..export }, symbol)
-    };
-    exports.into_iter().enumerate().map(add_entry).collect()
+    bodies.into_iter().zip(&symbols).for_each(|(body, symbol)| add_entry(lowering, body, symbol));
+    let as_users = |export: Signature| Signature { name: symbols::users_name(&export.name).into(), ..export };
+    exports.into_iter().map(as_users).zip(symbols).collect()
 }
 
-fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signature, symbol: &str) {
+/// A function of the same type that only calls `function`.
+fn add_forwarder<'c>(lowering: &Lowering<'c>, function: Op<'c>, symbol: &str) -> Op<'c> {
+    let (inputs, outputs) = module::function_type(function);
+    let (body, b, arguments) = Builder::before(lowering.context, function).region(&inputs);
+    b.op("func.return", &b.call(&module::symbol(function), &arguments, &outputs)).build(&[]);
+    lowering.add_function(symbol, &inputs, &outputs, body)
+}
+
+/// Makes `function` take one pointer to its operands, and hand back its results itself. LLVM's time for a call
+/// grows with the square of its arguments and results, and a model may have thousands.
+fn pass_through_memory<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signature) {
+    let block = module::body(function);
+    let top = Builder::before(lowering.context, ir::ops(block).next().expect("a block has a terminator"));
+    let arguments = ir::arguments(block);
+    let operands = BlockLike::add_argument(&block, top.pointer_type(), top.location);
+    for (index, (parameter, argument)) in export.parameters.iter().zip(arguments).enumerate().rev() {
+        let operand = advance(&top, operands, (index * size_of::<RawOperand>()) as i64);
+        let unpacked = reinterpret(&top, unpack(&top, operand, &parameter.ty), argument.r#type());
+        edit::replace_argument(block, index, unpacked);
+    }
+    let slot = |bytes: fn(&ValueType) -> usize| {
+        top.stack(export.results.iter().map(bytes).max().unwrap_or(0) as i64, 16)
+    };
+    let (scalar, fields) =
+        (slot(|ty| ty.element.bytes()), slot(|ty| footprint::descriptor_bytes(ty.shape.len())));
+    let ends = ir::blocks(function).map(edit::terminator).filter(|&op| ir::name(op) == "func.return");
+    for end in ends.collect_vec() {
+        let b = Builder::before(lowering.context, end);
+        for (index, (ty, value)) in export.results.iter().zip(ir::operands(end)).enumerate() {
+            b.store(described(&b, value, ty, scalar), fields);
+            lowering.call(&b, "rlinalg_return", &[b.int(index as i64, b.word_type()), fields], &[]);
+        }
+        edit::set_operands(end, &[]);
+    }
+    module::set_function_type(lowering.context, function, &[top.pointer_type()], &[]);
+    ["arg_attrs", "res_attrs"].into_iter().for_each(|name| ir::remove_attribute(function, name));
+}
+
+/// The descriptor of a result. A scalar is first stored in `slot`.
+fn described<'c>(b: &Builder<'c>, result: Value<'c>, ty: &ValueType, slot: Value<'c>) -> Value<'c> {
+    if ty.kind != Kind::Scalar {
+        return reinterpret(b, result, descriptor::struct_type(b, ty.shape.len()));
+    }
+    b.store(reinterpret(b, result, stored_type(b, ty.element)), slot);
+    descriptor::build(b, [slot; 2], b.int(0, b.word_type()), &[], &[])
+}
+
+/// Calls `function` once. A failed check jumps back to here.
+fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, symbol: &str) {
     let outside = Builder::before(lowering.context, function);
     let parameters = [outside.pointer_type(); 2];
     let (body, top, pointers) = outside.region(&parameters);
     let (operands, escape) = (pointers[0], pointers[1]);
     let (then, b, _) = top.region(&[]);
-    let (inputs, outputs) = module::function_type(function);
-    let mut arguments = Vec::new();
-    for (index, (parameter, ty)) in export.parameters.iter().zip(inputs).enumerate() {
-        let operand = advance(&b, operands, (index * size_of::<RawOperand>()) as i64);
-        arguments.push(reinterpret(&b, unpack(&b, operand, &parameter.ty), ty));
-    }
-    let spill = |value, bytes: usize| {
-        let slot = top.stack(bytes as i64, 16);
-        b.store(value, slot);
-        slot
-    };
-    let returned = b.call(&export.name, &arguments, &outputs);
-    for (index, (ty, value)) in export.results.iter().zip(returned).enumerate() {
-        let fields = match ty.kind {
-            Kind::Scalar => {
-                let scalar = spill(reinterpret(&b, value, stored_type(&b, ty.element)), ty.element.bytes());
-                descriptor::build(&b, [scalar; 2], b.int(0, b.word_type()), &[], &[])
-            }
-            _ => reinterpret(&b, value, descriptor::struct_type(&b, ty.shape.len())),
-        };
-        lowering.call(
-            &b,
-            "rlinalg_return",
-            &[b.int(index as i64, b.word_type()), spill(fields, footprint::descriptor_bytes(ty.shape.len()))],
-            &[],
-        );
-    }
+    b.call(&module::symbol(function), &[operands], &[]);
     b.op("scf.yield", &[]).build(&[]);
 
     let int = top.element_type(ElementType::I32);

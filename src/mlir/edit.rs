@@ -12,6 +12,7 @@ use melior::ir::{
     attribute::DenseI32ArrayAttribute,
     operation::{OperationLike, OperationMutLike, OperationRefMut},
 };
+use mlir_sys as sys;
 
 pub fn set_operands<'c>(op: Op<'c>, operands: &[Value<'c>]) {
     unsafe { OperationRefMut::from_raw(op.to_raw()) }.set_operands(operands);
@@ -65,6 +66,12 @@ pub fn block_key(block: Block) -> usize {
 
 pub fn add_argument<'c>(block: Block<'c>, like: Value<'c>) -> Value<'c> {
     BlockLike::add_argument(&block, like.r#type(), like.location())
+}
+
+/// Removes an argument of the block, and gives its users `value` in its place.
+pub fn replace_argument<'c>(block: Block<'c>, index: usize, value: Value<'c>) {
+    ir::replace_all_uses(BlockLike::argument(&block, index).expect("the block has it").into(), value);
+    unsafe { sys::mlirBlockEraseArgument(BlockLike::to_raw(&block), index as u32) }
 }
 
 /// The blocks that a terminator may branch to.
