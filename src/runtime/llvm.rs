@@ -30,9 +30,14 @@ use std::{
     sync::{LazyLock, Once},
 };
 
-/// Where LLVM 22's loop vectorizer turns a branch into masks, it may run an op that all lanes share only if
-/// lane 0 is active. So it is given only loops without branches. Our kernels are vectors already.
-const SETTINGS: [&CStr; 2] = [c"rlinalg", c"-enable-if-conversion=false"];
+const SETTINGS: [&CStr; 3] = [
+    c"rlinalg",
+    // Where LLVM 22's loop vectorizer turns a branch into masks, it may run an op that all lanes share only if
+    // lane 0 is active. So it is given only loops without branches. Our kernels are vectors already.
+    c"-enable-if-conversion=false",
+    // Ordering instructions a second time, once they have registers, makes no kernel faster.
+    c"-disable-post-ra",
+];
 
 /// LLVM's settings and its target registry have no lock, so they are filled before any thread reads them.
 pub fn initialize() {
