@@ -426,4 +426,24 @@ mod tests {
         assert_eq!(window.bounds(&[4.into(), 3.into()]), Some((-1, 4)));
         assert_eq!(window.bounds(&[Poly::param(0), 3.into()]), None);
     }
+
+    #[test]
+    fn bounds_over_a_parameter_hold_at_each_of_its_values() {
+        let [extent, scale, band] = [0, 1, 2].map(Poly::param);
+        let length = (&extent - &band * 12).least(&12.into());
+        let clipped = ((&band * 12 + 13).least(&extent) - (&band * 12 - 1).greatest(&0.into())).round_up(4);
+        let counts = [(2, extent.ceil_div(12))];
+        assert_eq!(length.bounds_over(&counts).map(|end| end.estimate(&[29])), [5, 12]);
+        for poly in [&length * &scale, &length * &clipped - &band, clipped * scale] {
+            let [min, max] = poly.bounds_over(&counts);
+            assert!(!min.params().contains(&2) && !max.params().contains(&2));
+            for (extent, scale) in itertools::iproduct!(1..50, -2..3) {
+                for values in (0..=(extent - 1) / 12).map(|band| [extent, scale, band]) {
+                    assert!(
+                        (min.estimate(&values)..=max.estimate(&values)).contains(&poly.estimate(&values))
+                    );
+                }
+            }
+        }
+    }
 }

@@ -6,6 +6,7 @@
 
 use super::{Atom, BinaryOp, Expr, Fault, Poly};
 use indexmap::IndexSet;
+use itertools::{Itertools, iproduct};
 use num_integer::gcd;
 use std::collections::{BTreeSet, BinaryHeap};
 
@@ -70,6 +71,28 @@ impl Poly {
             _ => None,
         };
         self.interval(&of_loop).ok().map(Into::into)
+    }
+
+    /// Bounds that hold while each of some parameters runs from 0 to below its count. They are formulas in the
+    /// other parameters.
+    pub fn bounds_over(&self, counts: &[(usize, Self)]) -> Interval<Self> {
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Param(param) if let Some((_, count)) = counts.iter().find(|pair| pair.0 == *param) => {
+                [0.into(), count - 1]
+            }
+            Atom::FloorDiv(dividend, divisor) => {
+                dividend.bounds_over(counts).map(|end| end.floor_div(*divisor))
+            }
+            Atom::Min(a, b) => {
+                let ([a_min, a_max], [b_min, b_max]) = (a.bounds_over(counts), b.bounds_over(counts));
+                [a_min.least(&b_min), a_max.least(&b_max)]
+            }
+            _ => [atom.clone().into(), atom.clone().into()],
+        };
+        let terms = self.terms().iter().map(|(factors, coefficient)| {
+            factors.iter().map(of_atom).fold([*coefficient; 2].map(Self::from), product)
+        });
+        terms.fold(Interval::default(), |[min, max], [low, high]| [min + low, max + high])
     }
 
     /// `given` has the intervals of loops and parameters.
@@ -137,6 +160,13 @@ fn remainder<B: Bound>(dividend: &Poly, ends: Interval<B>, divisor: i64) -> Resu
         B::if_equal(quotients.clone(), low, least.into()),
         B::if_equal(quotients, high, (divisor - step + least).into()),
     ])
+}
+
+/// The signs of formulas are not known, so any pair of ends may give an end of the product.
+fn product(left: Interval<Poly>, right: Interval<Poly>) -> Interval<Poly> {
+    let corners = iproduct!(&left, &right).map(|(a, b)| a * b).unique();
+    [Poly::least, Poly::greatest]
+        .map(|pick| corners.clone().reduce(|a, b| pick(&a, &b)).expect("there are corners"))
 }
 
 fn at_both_ends<B: Bound>([low, high]: Interval<B>, op: BinaryOp, constant: i64) -> Result<[B; 2], Fault> {

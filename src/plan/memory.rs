@@ -76,7 +76,11 @@ impl Memory {
                 memory.homes[id] = Some(home);
             }
             let scratch = launch.calls.iter().map(|call| call.outside(&planner.kernel(call.kernel).scratch));
-            let packs = scratch.fold(Poly::default(), |most, bytes| most.greatest(&bytes));
+            // Bands may differ in length, and a thread's memory serves them all.
+            let packs = scratch.fold(Poly::default(), |most, bytes| {
+                let [_, in_any_band] = bytes.bounds_over(&launch.bands);
+                most.greatest(&in_any_band)
+            });
             memory.private_bytes = memory.private_bytes.greatest(&(&private + packs));
             memory.packs.push(private);
             let kept =

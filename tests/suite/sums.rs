@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 use itertools::{Itertools, iproduct};
-use ndarray::{ArrayView, IxDyn};
+use ndarray::{Array3, ArrayView, IxDyn};
 use rlinalg::{
     Array, View,
     driver::{self, CompileOptions},
@@ -10,7 +10,7 @@ use rlinalg::{
     library::Library,
     mlir,
     runtime::Executable,
-    target::{Isa, Target},
+    target::{Isa, Target, cores},
 };
 
 fn compile(text: &str, options: &CompileOptions) -> Executable {
@@ -211,6 +211,31 @@ fn runs_take_each_term_once() {
             let sums = nest.call(&nest.sum_of_f32(is_dynamic, &options), &data).remove(0);
             assert!(sums.as_slice::<f32>().unwrap() == exact, "{nest:?} for {isa:?}, dynamic {is_dynamic}");
         }
+    }
+}
+
+#[test]
+fn bands_of_unequal_length_have_room_for_their_totals() {
+    let text = "
+        !x = tensor<?x?x?xf32>
+        !w = tensor<?x?x64xf32>
+        func.func @main(%x: !x, %w: !w, %init: !w) -> !w {
+          %p = linalg.softmax dimension(2) ins(%x : !x) outs(%x : !x) -> !x
+          %r = linalg.batch_matmul ins(%p, %w : !x, !w) outs(%init : !w) -> !w
+          return %r : !w
+        }";
+    let target = Target { core: cores::ZEN_3, l2_bytes: 512 << 10, ..Target::generic(Isa::Avx2) };
+    let executable = compile(text, &CompileOptions { target: Some(target), ..with_threads(2) });
+    // Equal logits make each weight a power of two, so that nothing is rounded.
+    for (rows, terms) in [(1, 16_384), (301, 16_384), (301, 64)] {
+        let logits = Array3::<f32>::zeros((2, rows, terms));
+        let values =
+            Array3::from_shape_fn((2, terms, 64), |(_, term, column)| (term % 2 * 2 + column) as f32);
+        let init = Array3::<f32>::zeros((2, rows, 64));
+        let mut operands = [&logits, &values, &init].map(|array| View::from(array.view().into_dyn()));
+        let means = executable.functions()[0].call(&mut operands).unwrap().remove(0);
+        let expected = (0..2 * rows * 64).map(|place| (1 + place % 64) as f32).collect_vec();
+        assert!(means.as_slice::<f32>().unwrap() == expected, "{rows} rows of {terms} terms");
     }
 }
 
