@@ -340,7 +340,7 @@ impl Model<'_> {
 
     fn interleave(&self) -> f64 {
         let (target, limits) = (self.layout.target, &self.layout.target.core.limits);
-        let most = (target.vector_registers() as f64 / limits.instance_registers).floor();
+        let most = (target.vector_registers() as f64 / limits.instance_registers).floor().max(1.0);
         if self.layout.depth > limits.long_body_cycles { most } else { 1.0 }
     }
 }

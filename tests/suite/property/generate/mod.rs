@@ -14,7 +14,7 @@ use nest::Kind;
 use rlinalg::{
     runtime::host::Cpu,
     scalar::ElementType as Type,
-    target::{Isa, Target},
+    target::{Core, Isa, Target},
 };
 
 const TYPES: [(u32, Type); 9] = [
@@ -83,7 +83,18 @@ pub fn target(c: &mut Choices) -> Option<Target> {
     let l1_bytes = c.pick(&[512, 1024, 4096]);
     let (l2_bytes, cycles_per_thread) = (l1_bytes * c.pick(&[4, 16]), c.pick(&[1, 100]));
     let target = target.unwrap_or_else(|| Cpu::host().target.clone());
-    Some(Target { l1_bytes, l2_bytes, cycles_per_thread, ..target })
+    let core = if c.percent(50) { with_other_costs(c, target.core) } else { target.core };
+    Some(Target { l1_bytes, l2_bytes, cycles_per_thread, core, ..target })
+}
+
+/// Costs choose among plans that are all right, and other costs reach plans that are otherwise rare.
+fn with_other_costs(c: &mut Choices, core: Core) -> Core {
+    let mut table = serde_json::to_value(core).unwrap();
+    let groups = table.as_object_mut().unwrap().values_mut().filter_map(|group| group.as_object_mut());
+    for quantity in groups.flat_map(|group| group.values_mut()) {
+        *quantity = (quantity.as_f64().unwrap() * c.pick(&[1.0, 0.5, 2.0, 0.25, 4.0])).into();
+    }
+    Core { name: "OTHER_COSTS", ..serde_json::from_value(table).unwrap() }
 }
 
 impl Generator<'_> {
