@@ -59,7 +59,7 @@ def fit(probe: Probe, start: Core, args: argparse.Namespace) -> None:
     (args.folder / "core.json").write_text(json.dumps(core))
     for group in ("speeds", "prices", "limits"):
         fields = [f"{name}: {value!r}" for name, value in core[group].items() if value != start[group][name]]
-        print(f"{group}: {group.title()} {{ {', '.join(fields)}, ..START.{group} }},")
+        print(f"{group}: {group.title()} {{ {', '.join([*fields, f'..START.{group}'])} }},")
 
 
 def fitted(args: argparse.Namespace) -> Core:

@@ -109,7 +109,7 @@ def fit(contests: Field, core: Core, factors: list[float]) -> Core:
 
     def loss(core: Core) -> float:
         moved = sum(
-            abs(math.log(value / start[name])) for name, value in core["prices"].items() if start[name]
+            abs(math.log(value / start[name])) for name, value in core["prices"].items()
         )
         return math.log(mean(contests.regrets(core, BLUR))) + STIFFNESS * moved
 
@@ -119,7 +119,7 @@ def fit(contests: Field, core: Core, factors: list[float]) -> Core:
             for step in (factor, 1 / factor):
                 before = core
                 while True:
-                    value = float(f"{(core['prices'][name] or 1) * step:.2g}")
+                    value = float(f"{core['prices'][name] * step:.2g}")
                     trial = changed(core, "prices", {name: value})
                     if (name.endswith("_share") and value > 1) or (
                         found := loss(trial)

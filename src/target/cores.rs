@@ -38,8 +38,6 @@ pub const ZEN_3: Core = Core {
         run_join_ops: 1.5,
         short_run_join_ops: 2.0,
         scattered_ops: 1.5,
-        partial_vector_ops: 0.25,
-        split_line_ops: 0.0,
         scheduler_instructions: 80.0,
         in_flight_per_interleaved: 1.5,
         chain_slowdown: 0.2,
@@ -69,13 +67,11 @@ pub const ZEN_3: Core = Core {
         unhidden_streaming_share: 0.3,
         followed_rows: 8.0,
         unfollowed_row_slowdown: 0.03,
-        reading_row_slowdown: 0.05,
         jump_slowdown: 0.3,
         aliased_jump_slowdown: 3.0,
         short_jump_slowdown: 0.7,
         leap_slowdown: 0.5,
         short_row_slowdown: 0.05,
-        tiny_row_slowdown: 0.15,
         ragged_row_slowdown: 0.03,
         copy_cycles: 2.0,
         strided_copy_cycles: 3.0,
@@ -120,7 +116,7 @@ pub const ZEN_3: Core = Core {
     },
 };
 
-// The cores below were never timed. They take Zen 3's values where nothing else is known.
+// No table below was fitted. They take Zen 3's values where nothing else is known.
 
 pub const ZEN_4: Core = Core { name: "ZEN_4", has_quick_masked_stores: true, ..ZEN_3 };
 

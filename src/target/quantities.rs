@@ -85,10 +85,6 @@ pub struct Prices {
     pub short_run_join_ops: f64,
     /// The moves, and also the shuffles, for each lane that is moved by itself.
     pub scattered_ops: f64,
-    /// The moves that a partial vector adds if it is one piece. Each further piece is one more.
-    pub partial_vector_ops: f64,
-    /// The moves that a vector adds if it lies in two cache lines.
-    pub split_line_ops: f64,
 
     // Waiting for results.
     /// How many waiting instructions the core looks past.
@@ -157,8 +153,6 @@ pub struct Prices {
     pub followed_rows: f64,
     /// For each row more.
     pub unfollowed_row_slowdown: f64,
-    /// For each row more or fewer than half of those, where nothing is written.
-    pub reading_row_slowdown: f64,
     /// If the next tile is too far away for a prefetcher.
     pub jump_slowdown: f64,
     /// In its place, if the jumps also land in the same sets of the cache.
@@ -169,8 +163,6 @@ pub struct Prices {
     pub leap_slowdown: f64,
     /// If a row of the tile is less than a line.
     pub short_row_slowdown: f64,
-    /// In addition, if it is less than half a line of an element-wise nest.
-    pub tiny_row_slowdown: f64,
     /// If it is no whole number of lines.
     pub ragged_row_slowdown: f64,
 

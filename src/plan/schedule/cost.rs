@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     nest::{Node, NodeId, Opcode},
-    target::{LINE_BYTES, Prices},
+    target::Prices,
 };
 use itertools::Itertools;
 
@@ -249,20 +249,10 @@ impl Model<'_> {
             // A partial vector moves in pieces.
             let partial = count / self.copies(sizes, vector) as f64;
             let pieces = (sizes[vector] % self.tile.lanes).count_ones() as f64;
-            ports.add_moves(partial * (pieces - 1.0 + self.prices().partial_vector_ops), stream.is_load);
-        }
-        if pattern == Pattern::Contiguous {
-            ports.add_moves(count * self.split_share(stream) * self.prices().split_line_ops, stream.is_load);
+            ports.add_moves(partial * (pieces - 1.0), stream.is_load);
         }
         ports.transfers += self.transfer(stream, sizes);
         count
-    }
-
-    /// The share of a stream's vectors that lie in two cache lines.
-    fn split_share(&self, stream: &Stream) -> f64 {
-        let bytes = stream.bytes * self.tile.lanes;
-        let shifts = |axis: usize| self.tile.vector != Some(axis) && stream.distances[axis] % bytes != 0;
-        if (0..self.order.len()).any(shifts) { bytes as f64 / LINE_BYTES as f64 } else { 0.0 }
     }
 
     /// The most frequent operand streams through one register; the others stay for the whole step.

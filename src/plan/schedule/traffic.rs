@@ -20,11 +20,7 @@ impl Model<'_> {
             layout.streams.iter().filter(|stream| layout.is_far(stream) && !layout.feeds(stream, self.packed))
         };
         let rows: f64 = far().map(|stream| self.rows(stream)).sum();
-        // Reading alone, a few rows at once keep more requests in flight than either one or many.
-        let only_reads = far().all(|stream| stream.is_load);
-        let reading = if only_reads { (rows - prices.followed_rows / 2.0).abs() } else { 0.0 };
-        let crowding = prices.unfollowed_row_slowdown * (rows - prices.followed_rows).max(0.0)
-            + prices.reading_row_slowdown * reading;
+        let crowding = prices.unfollowed_row_slowdown * (rows - prices.followed_rows).max(0.0);
         let disorder = |stream: &Stream| layout.streaming_cycles(stream) * (crowding + self.disorder(stream));
         layout.streams.iter().map(|stream| layout.streaming_cycles(stream)).chain(far().map(disorder)).sum()
     }
@@ -87,7 +83,6 @@ impl Model<'_> {
             (jumps && run < LINE_BYTES, prices.short_jump_slowdown),
             (!jumps && (0..sizes.len()).any(leaps), prices.leap_slowdown),
             (run < LINE_BYTES, prices.short_row_slowdown),
-            (run < LINE_BYTES / 2 && layout.nest.reductions.is_empty(), prices.tiny_row_slowdown),
             (run % LINE_BYTES != 0, prices.ragged_row_slowdown),
         ];
         faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1).sum()
