@@ -174,7 +174,7 @@ impl<'a> Generator<'a> {
             (4, Self::pad),
             (7, Self::reshape),
             (2, Self::recast),
-            (3, Self::through_memory),
+            (10, Self::through_memory),
             (on_memref, Self::use_memref),
             (12 * nesting, Self::for_loop),
             (6 * nesting, Self::while_loop),
