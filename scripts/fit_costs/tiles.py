@@ -108,9 +108,7 @@ def fit(contests: Field, core: Core, factors: list[float]) -> Core:
     start = contests.anchor["prices"]
 
     def loss(core: Core) -> float:
-        moved = sum(
-            abs(math.log(value / start[name])) for name, value in core["prices"].items()
-        )
+        moved = sum(abs(math.log(value / start[name])) for name, value in core["prices"].items())
         return math.log(mean(contests.regrets(core, BLUR))) + STIFFNESS * moved
 
     least = loss(core)
