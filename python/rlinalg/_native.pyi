@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
 from typing import Any, Literal, final
 
@@ -83,5 +83,5 @@ def compile(
     strict_fp: bool,
     shared_libs: Sequence[_Path],
 ) -> list[Kernel]: ...
-def define(name: str, text: str, line: int) -> Op: ...
+def define(name: str, text: str, line: int, look_up: Callable[[str, bool], object]) -> Op: ...
 def main(arguments: Sequence[str]) -> int: ...

@@ -9,7 +9,7 @@ import warnings as _warnings
 from collections.abc import Callable
 from typing import Any, overload
 
-from . import _native
+from . import _live, _native
 
 
 class _Placeholder:
@@ -30,11 +30,27 @@ class _Placeholder:
     __iter__ = None
 
 
+class _Function(str):
+    """A function's name, so that a call can say `fun=BinaryFn.mul`."""
+
+    __name__: str
+
+    def __call__(self, *arguments: object) -> Any:
+        return _any
+
+    __getitem__ = __call__
+
+
 class _Functions(_Placeholder):
-    """Its members are their names, so that a call can say `fun=BinaryFn.mul`."""
+    def __init__(self, table: str) -> None:
+        self._table = table
 
     def __getattr__(self, name: str) -> Any:
-        return super().__getattr__(name) if name.startswith("__") else name
+        if name.startswith("_"):
+            raise AttributeError(name)
+        function = _Function(name)
+        function.__name__ = f"{self._table}.{name}"
+        return function
 
 
 @overload
@@ -55,7 +71,9 @@ def linalg_structured_op(function: Callable[..., object] | None = None, /, **nam
             f"{code.co_filename}: error: Python has kept no source text for '{code.co_name}'\n"
             "hint: define the op in a file or a notebook cell"
         )
-    op = _native.define(code.co_filename, text, code.co_firstlineno)
+    op = _native.define(
+        code.co_filename, text, code.co_firstlineno, _live.Names(function, _Placeholder).look_up
+    )
     for warning in op._warnings():
         _warnings.warn(warning, stacklevel=2)
     return op
@@ -63,8 +81,10 @@ def linalg_structured_op(function: Callable[..., object] | None = None, /, **nam
 
 _any: Any = _Placeholder()
 
-UnaryFn = BinaryFn = TernaryFn = TypeFn = PrimFn = ArithFn = _Functions()
-D = S = TV = ReduceFn = DimDef = SymbolDef = TypeVar = _any
+UnaryFn, BinaryFn, TernaryFn, TypeFn, ReduceFn, PrimFn, ArithFn = map(
+    _Functions, ["UnaryFn", "BinaryFn", "TernaryFn", "TypeFn", "ReduceFn", "PrimFn", "ArithFn"]
+)
+D = S = TV = DimDef = SymbolDef = TypeVar = _any
 T = U = V = I8 = I16 = I32 = I64 = F16 = BF16 = F32 = F64 = _any
 TensorDef = ScalarDef = IndexAttrDef = AttributeDef = _any
 UnaryFnAttrDef = BinaryFnAttrDef = TernaryFnAttrDef = TypeFnAttrDef = _any

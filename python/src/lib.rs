@@ -4,6 +4,7 @@ mod arrays;
 mod dlpack;
 mod dtype;
 mod einsum;
+mod live;
 mod op;
 mod signals;
 mod torch;
@@ -112,8 +113,8 @@ fn compile(
 }
 
 #[pyfunction]
-fn define(name: &str, text: &str, line: usize) -> PyResult<op::PyOp> {
-    rlinalg::Op::defined_at(name, text, line).map(op::PyOp).map_err(raise)
+fn define(name: &str, text: &str, line: usize, look_up: &Bound<'_, PyAny>) -> PyResult<op::PyOp> {
+    live::define(name, text, line, look_up).map(op::PyOp)
 }
 
 #[pyfunction]

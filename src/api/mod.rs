@@ -19,7 +19,7 @@ pub use crate::{
     array::{Array, ArrayError, Casting, DType, Element, Number, View},
     diagnostic::{Diagnostic, Place, Severity},
     infer::{ArgumentType, ArrayType},
-    library::Language,
+    library::{Language, Live, LiveName, LiveValue},
     scalar::{ElementType, FloatType},
 };
 pub use argument::Argument;

@@ -6,7 +6,7 @@ mod syntax;
 mod tc;
 mod yaml;
 
-pub use opdsl::{is_predefined, is_python_name, read_at};
+pub use opdsl::{Live, LiveName, LiveValue, is_predefined, is_python_name, read_at};
 
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result, Source},

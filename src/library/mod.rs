@@ -2,7 +2,7 @@
 
 mod standard;
 
-pub use crate::frontend::Language;
+pub use crate::frontend::{Language, Live, LiveName, LiveValue};
 pub use crate::verify::Definition;
 
 use crate::{
@@ -104,5 +104,10 @@ impl Library {
 
 /// Reads the OpDSL op whose definition covers `line` (from 1) of a Python script or notebook cell.
 pub fn define_at(source: &Arc<Source>, line: usize) -> Result<Definition> {
-    Definition::check(frontend::read_at(source, line)?)
+    Definition::check(frontend::read_at(source, line, None)?)
+}
+
+/// As [`define_at`], in a running process. `live` gives the names that the op uses but does not define.
+pub fn define_live(source: &Arc<Source>, line: usize, live: Live) -> Result<Definition> {
+    Definition::check(frontend::read_at(source, line, Some(live))?)
 }

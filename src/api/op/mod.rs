@@ -15,7 +15,7 @@ use crate::{
     array::{Array, DType, Dims, Number, View},
     diagnostic::{self, Diagnostic, Source},
     infer::{self, ArgumentType, ArrayType, Inferred, unknown_name},
-    library::{self, Definition},
+    library::{self, Definition, Live},
     spec::OperandKind,
     verify::AttributeValue,
 };
@@ -83,8 +83,14 @@ impl Op {
 
     /// The OpDSL op whose definition covers `line` (from 1) of the Python script `text`.
     pub fn defined_at(name: &str, text: &str, line: usize) -> Result<Self> {
-        let op =
-            Source::from_bytes(name, text.as_bytes()).and_then(|source| library::define_at(&source, line));
+        Self::defined_live(name, text, line, &|_| None)
+    }
+
+    /// As [`Op::defined_at`], for a script that is running. `live` gives the present values of the names that
+    /// the op uses but does not define.
+    pub fn defined_live(name: &str, text: &str, line: usize, live: Live) -> Result<Self> {
+        let op = Source::from_bytes(name, text.as_bytes())
+            .and_then(|source| library::define_live(&source, line, live));
         op.map(Self::new).map_err(|error| ErrorKind::Library.with(error))
     }
 

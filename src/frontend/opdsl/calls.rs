@@ -2,9 +2,10 @@
 
 use super::{
     evaluate::Evaluator,
+    lists::ListKind,
     scopes::Environment,
     span,
-    value::{Builtin, Declaration, Helper, HelperBody, Located, Table, Value},
+    value::{Builtin, Declaration, Helper, HelperBody, ListMethod, Located, Table, Value},
 };
 use crate::{
     diagnostic::{Result, Span},
@@ -21,7 +22,7 @@ pub struct Arguments<'a> {
     keywords: Vec<(&'a ast::Identifier, Located<'a>)>,
     /// The keywords that have been asked for, to suggest.
     asked: Vec<&'a str>,
-    span: Span,
+    pub span: Span,
 }
 
 impl<'a> Arguments<'a> {
@@ -36,11 +37,15 @@ impl<'a> Arguments<'a> {
         self.keyword(name).filter(|given| !matches!(given.value, Value::None))
     }
 
-    fn next(&mut self, name: &'a str) -> Option<Located<'a>> {
-        self.positional.pop_front().or_else(|| self.keyword(name))
+    pub fn positional(&mut self) -> Option<Located<'a>> {
+        self.positional.pop_front()
     }
 
-    fn rest(&mut self) -> Vec<Located<'a>> {
+    pub fn next(&mut self, name: &'a str) -> Option<Located<'a>> {
+        self.positional().or_else(|| self.keyword(name))
+    }
+
+    pub fn rest(&mut self) -> Vec<Located<'a>> {
         self.positional.drain(..).collect()
     }
 }
@@ -51,6 +56,15 @@ impl<'a> Evaluator<'a> {
         let (mut arguments, at) = (self.arguments(call)?, span(call));
         let value = match &callee.value {
             Value::Builtin(builtin) => self.call_builtin(*builtin, &mut arguments)?,
+            Value::Python(builtin) => self.call_python(*builtin, &mut arguments)?,
+            Value::Method(list, method) => {
+                let given = self.required(&mut arguments, "object")?;
+                let items = match method {
+                    ListMethod::Append => vec![given],
+                    ListMethod::Extend => self.items(&given)?,
+                };
+                self.extend(*list, items, at).map(|()| Value::None)?
+            }
             Value::Function(function) => self.call_function(*function, arguments.rest(), at)?,
             Value::Reducer(function, None) => self.reducer(*function, &arguments.rest())?,
             Value::Reducer(function, Some(dims)) => {
@@ -76,7 +90,7 @@ impl<'a> Evaluator<'a> {
         Ok(Arguments { positional, keywords, asked: Vec::new(), span: span(call) })
     }
 
-    fn required(&self, arguments: &mut Arguments<'a>, name: &'a str) -> Result<Located<'a>> {
+    pub fn required(&self, arguments: &mut Arguments<'a>, name: &'a str) -> Result<Located<'a>> {
         let missing = arguments.span;
         arguments
             .next(name)
@@ -150,8 +164,10 @@ impl<'a> Evaluator<'a> {
             self.inside(environment, |this| this.set(name, given.value));
         }
         match &parameters.vararg {
-            Some(rest) => self
-                .inside(environment, |this| this.set(rest.name(), Value::List(extra.into_iter().collect()))),
+            Some(rest) => {
+                let extra = self.new_list(ListKind::Tuple, extra);
+                self.inside(environment, |this| this.set(rest.name(), extra));
+            }
             None => arguments.positional = extra,
         }
         Ok(())
@@ -262,16 +278,15 @@ impl<'a> Evaluator<'a> {
 
     /// Python's `float`, which is how infinity is written.
     fn float(&self, argument: &Located) -> Result<Value<'a>> {
-        let value = match argument.value {
-            Value::Number(number) => Some(number.to_f64()),
+        let value = match &argument.value {
             Value::Text(text) if text.len() <= limits::NAME_BYTES => text.trim().parse().ok(),
-            _ => None,
+            other => other.as_number().map(Literal::to_f64),
         };
         Ok(Value::Number(Literal::Float(value.ok_or_else(|| self.expected("a number", argument))?)))
     }
 
-    pub fn text(&self, text: &Located<'a>) -> Result<&'a str> {
-        if let Value::Text(text) = text.value {
+    pub fn text<'t>(&self, text: &'t Located<'a>) -> Result<&'t str> {
+        if let Value::Text(text) = &text.value {
             Ok(text)
         } else {
             Err(self.expected("a string", text).into())

@@ -2,6 +2,7 @@
 
 use super::{
     evaluate::Evaluator,
+    lists::ListKind,
     scopes::Binding,
     span,
     value::{Builtin, Declaration, Located, Value},
@@ -119,7 +120,7 @@ impl<'a> Evaluator<'a> {
                 self.pending.symbols.extend(symbols);
                 let elements =
                     symbols.iter().map(|&symbol| Located { value: Value::index(Expr::Symbol(symbol)), span });
-                Ok(Value::List(elements.collect()))
+                Ok(self.new_list(ListKind::Tuple, elements))
             }
             Declaration::FunctionAttribute(default) => {
                 let kind = AttributeKind::Function { kind: default.kind(), default: *default };

@@ -1,8 +1,11 @@
 //! The evaluator's state, and Python's expressions.
 
 use super::{
+    lists::{List, ListKind},
+    live::{Live, LiveName},
     scopes::{self, Environment, Scopes},
     span,
+    statements::Update,
     value::{Helper, HelperBody, Located, Value},
 };
 use crate::{
@@ -26,6 +29,10 @@ pub struct Evaluator<'a> {
     pub environment: Environment,
     /// The value of each binding outside the op that has been followed.
     pub followed: FxHashMap<usize, Value<'a>>,
+    pub lists: Vec<List<'a>>,
+    /// The process that defines the op, if one does, and its answers so far.
+    pub live: Option<Live<'a>>,
+    pub present_values: FxHashMap<LiveName, Option<Value<'a>>>,
     pub steps: usize,
     depth: usize,
 }
@@ -41,6 +48,8 @@ pub struct Pending {
     pub index_dims: Vec<(usize, Vec<usize>)>,
     /// The symbols, as the parameters mention them.
     pub symbols: Vec<usize>,
+    /// The `+=` and its kin so far, by the access that they write.
+    pub updates: FxHashMap<usize, Update>,
 }
 
 pub struct Frame<'a> {
@@ -49,7 +58,12 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(source: &Arc<Source>, scopes: &'a Scopes<'a>, function: scopes::PythonFunction<'a>) -> Self {
+    pub fn new(
+        source: &Arc<Source>,
+        scopes: &'a Scopes<'a>,
+        function: scopes::PythonFunction<'a>,
+        live: Option<Live<'a>>,
+    ) -> Self {
         let name = &function.definition.name;
         Self {
             scopes,
@@ -59,6 +73,9 @@ impl<'a> Evaluator<'a> {
             frames: Vec::new(),
             environment: Environment { frame: None, point: function.point },
             followed: FxHashMap::default(),
+            lists: Vec::new(),
+            live,
+            present_values: FxHashMap::default(),
             steps: 0,
             depth: 0,
         }
@@ -73,13 +90,24 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn unsupported(&self, span: Span, what: &str) -> Diagnostic {
-        self.error(span, format!("the op depends on this {what}, which is not evaluated"))
-            .hint("a definition may use variables, numbers, lists and helper functions; no Python is run")
+        self.error(span, format!("the op depends on this {what}, which is not evaluated")).hint(
+            "a definition may use variables, numbers, lists, loops and helper functions; no Python is run",
+        )
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Result<()> {
-        self.steps += steps;
+        self.steps = self.steps.saturating_add(steps).min(limits::EVALUATION_STEPS + 1);
         self.draft.within(self.steps, limits::EVALUATION_STEPS, "evaluation steps for an op", span)
+    }
+
+    /// Pays for copying or searching a string.
+    pub fn spend_on_text(&mut self, text: &str, span: Span) -> Result<()> {
+        const BYTES_PER_STEP: usize = 1024;
+        self.spend(text.len() / BYTES_PER_STEP, span)
+    }
+
+    pub fn string(&mut self, text: &str, span: Span) -> Result<Value<'a>> {
+        self.spend_on_text(text, span).map(|()| Value::Text(text.into()))
     }
 
     /// Takes one step, one level further down.
@@ -114,11 +142,17 @@ impl<'a> Evaluator<'a> {
         match expr {
             ast::Expr::NoneLiteral(_) => Ok(Value::None),
             ast::Expr::BooleanLiteral(literal) => Ok(Value::Bool(literal.value)),
-            ast::Expr::StringLiteral(literal) => Ok(Value::Text(literal.value.to_str())),
+            ast::Expr::StringLiteral(literal) => self.string(literal.value.to_str(), span(literal)),
             ast::Expr::NumberLiteral(literal) => self.number(literal),
-            ast::Expr::List(ast::ExprList { elts, .. }) | ast::Expr::Tuple(ast::ExprTuple { elts, .. }) => {
-                Ok(Value::List(self.evaluate_all(elts)?.into()))
+            ast::Expr::List(list) => {
+                self.evaluate_all(&list.elts).map(|items| self.new_list(ListKind::List, items))
             }
+            ast::Expr::Tuple(tuple) => {
+                self.evaluate_all(&tuple.elts).map(|items| self.new_list(ListKind::Tuple, items))
+            }
+            ast::Expr::ListComp(list) => self.comprehension(ListKind::List, &list.elt, &list.generators),
+            ast::Expr::Generator(each) => self.comprehension(ListKind::Tuple, &each.elt, &each.generators),
+            ast::Expr::BoolOp(junction) => self.junction(junction),
             ast::Expr::Name(name) => self.look_up(&name.id, span(name)),
             ast::Expr::Attribute(attribute) => self.member(attribute),
             ast::Expr::Subscript(subscript) => self.subscript(subscript),
@@ -132,9 +166,9 @@ impl<'a> Evaluator<'a> {
             ast::Expr::Lambda(lambda) => {
                 self.helper(lambda.parameters.as_deref(), HelperBody::Lambda(&lambda.body))
             }
-            ast::Expr::If(_) => {
-                let error = self.unsupported(span(expr), "conditional expression");
-                Err(error.hint("choose between two values with TernaryFn.select(condition, a, b)").into())
+            ast::Expr::If(choice) => {
+                let chosen = if self.holds(&choice.test)? { &choice.body } else { &choice.orelse };
+                Ok(self.evaluate(chosen)?.value)
             }
             _ => Err(self.unsupported(span(expr), "kind of expression").into()),
         }
@@ -147,18 +181,12 @@ impl<'a> Evaluator<'a> {
             match item {
                 ast::Expr::Starred(starred) => {
                     let list = self.evaluate(&starred.value)?;
-                    values.extend_from_slice(&self.items(&list)?);
+                    values.extend(self.items(&list)?);
                 }
                 _ => values.push(self.evaluate(item)?),
             }
         }
         Ok(values)
-    }
-
-    pub fn items(&mut self, list: &Located<'a>) -> Result<Rc<[Located<'a>]>> {
-        let Value::List(items) = &list.value else { return Err(self.expected("a list", list).into()) };
-        self.spend(items.len(), list.span)?;
-        Ok(items.clone())
     }
 
     fn number(&self, literal: &ast::ExprNumberLiteral) -> Result<Value<'a>> {

@@ -3,16 +3,23 @@
 //! `scopes` records what each name in the file is bound to, without evaluating anything. Each op is then
 //! evaluated alone, and follows only the names that it uses, so the Python around it does not matter.
 
+mod builtins;
 mod calls;
+mod conditions;
 mod definition;
 mod evaluate;
+mod lists;
+mod live;
 mod names;
 mod nesting;
 mod operators;
 mod scopes;
 mod statements;
 mod subscripts;
+mod unroll;
 mod value;
+
+pub use live::{Live, LiveName, LiveValue};
 
 use super::{Accept, STACK_BYTES};
 use crate::{
@@ -32,7 +39,7 @@ pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
     // Many ops may share one costly helper, so the file has a budget as well as each op.
     let mut budget = 5 * limits::EVALUATION_STEPS + limits::EVALUATION_STEPS_PER_BYTE * source.text.len();
     for &function in &scopes.decorated {
-        let mut evaluator = Evaluator::new(source, &scopes, function);
+        let mut evaluator = Evaluator::new(source, &scopes, function, None);
         let spec = evaluator.op();
         budget = budget.checked_sub(evaluator.steps).ok_or_else(|| {
             Diagnostic::error(
@@ -48,7 +55,7 @@ pub fn read(source: &Arc<Source>, accept: Accept) -> Result<()> {
 }
 
 /// Reads the op whose definition, with its decorators, covers `line`.
-pub fn read_at(source: &Arc<Source>, line: usize) -> Result<OpSpec> {
+pub fn read_at(source: &Arc<Source>, line: usize, live: Option<Live>) -> Result<OpSpec> {
     let place = Span::from(source.line(line).unwrap_or(source.text.len()..source.text.len()));
     stacker::grow(STACK_BYTES, || {
         let module = parse(source)?;
@@ -58,7 +65,8 @@ pub fn read_at(source: &Arc<Source>, line: usize) -> Result<OpSpec> {
             whole.start <= place.end && place.start < whole.end
         });
         let innermost = covering.max_by_key(|function| function.definition.start());
-        let spec = innermost.map(|&function| Evaluator::new(source, &scopes, function).op()).transpose()?;
+        let spec =
+            innermost.map(|&function| Evaluator::new(source, &scopes, function, live).op()).transpose()?;
         spec.flatten().ok_or_else(|| {
             let error = Diagnostic::error("no op is defined here").at(source, place);
             error.hint("write '@linalg_structured_op' above a 'def'").into()

@@ -21,18 +21,28 @@ impl<'a> Evaluator<'a> {
             .map(|frame| &self.frames[frame])
     }
 
+    /// A variable of the op or of the helper that is running.
+    pub fn local(&self, name: &str) -> Option<&Value<'a>> {
+        self.visible_frames().find_map(|frame| frame.variables.get(name))
+    }
+
     pub fn look_up(&mut self, name: &'a str, at: Span) -> Result<Value<'a>> {
         self.draft.check_length(name, at)?;
-        if let Some(value) = self.visible_frames().find_map(|frame| frame.variables.get(name)) {
+        if let Some(value) = self.local(name) {
             return Ok(value.clone());
         }
+        if let Some(value) = self.present(name, &[], at)? {
+            return Ok(value);
+        }
         let Some((time, binding)) = self.scopes.find(name, self.environment.point) else {
-            return value::predefined(name).ok_or_else(|| self.undefined(name, at).into());
+            let value = value::predefined(name).or_else(|| value::python_function("builtins", name));
+            return value.ok_or_else(|| self.undefined(name, at).into());
         };
         if let Some(value) = self.followed.get(&time) {
             return Ok(value.clone());
         }
-        let value = self.follow(name, binding).map_err(|error| self.with_use(error, name, at))?;
+        let value =
+            self.frozen(|this| this.follow(name, binding)).map_err(|error| self.with_use(error, name, at))?;
         self.followed.insert(time, value.clone());
         Ok(value)
     }
@@ -86,7 +96,15 @@ impl<'a> Evaluator<'a> {
 
     pub fn member(&mut self, attribute: &'a ast::ExprAttribute) -> Result<Value<'a>> {
         let (name, at) = (attribute.attr.as_str(), span(attribute));
+        self.draft.check_length(name, at)?;
+        if let Some(value) = self.present_member(attribute, at)? {
+            return Ok(value);
+        }
         match self.evaluate(&attribute.value)?.value {
+            Value::List(list) => {
+                let method = name.parse().map_err(|_| self.unsupported(at, "attribute of a list"))?;
+                Ok(Value::Method(list, method))
+            }
             Value::Import(module) => Ok(value::imported(module, name)),
             Value::Table(table) => self.table_member(table, name, at),
             _ => Err(self.unsupported(at, "attribute").into()),

@@ -9,21 +9,26 @@ use crate::{
     affine::{BinaryOp, Expr},
     diagnostic::{Result, Span},
     limits,
+    scalar::ElementType,
     spec::{Callee, Function, FunctionKind, Literal, NodeId, NodeKind, Type},
 };
 use itertools::Itertools;
-use ruff_python_ast::{self as ast, CmpOp, Operator, UnaryOp};
+use ruff_python_ast::{self as ast, Operator, UnaryOp};
 use std::rc::Rc;
 
 impl<'a> Evaluator<'a> {
     pub fn unary(&mut self, unary: &'a ast::ExprUnaryOp) -> Result<Value<'a>> {
         let (operand, at) = (self.evaluate(&unary.operand)?, span(unary));
         match (unary.op, &operand.value) {
+            (UnaryOp::Not, _) => Ok(Value::Bool(!self.truth(&operand)?)),
+            (UnaryOp::Invert, Value::Number(Literal::Int(value))) => Ok(Value::integer(!value)),
+            // As on a value of `i1`.
+            (UnaryOp::Invert, Value::Bool(value)) => Ok(Value::Bool(!value)),
             (UnaryOp::UAdd, _) => Ok(operand.value),
             (UnaryOp::USub, Value::Number(Literal::Float(value))) => {
                 Ok(Value::Number(Literal::Float(-value)))
             }
-            (UnaryOp::USub, Value::Number(_) | Value::Index(_)) => {
+            (UnaryOp::USub, Value::Bool(_) | Value::Number(_) | Value::Index(_)) => {
                 self.binary(Operator::Mult, [operand, Value::Number(Literal::Int(-1)).at(unary)], at)
             }
             (UnaryOp::USub, _) => self.apply(Callee::Fixed(Function::Neg), vec![operand], at),
@@ -31,43 +36,26 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn compare(&mut self, comparison: &'a ast::ExprCompare) -> Result<Value<'a>> {
-        let at = span(comparison);
-        let function = match *comparison.ops {
-            [CmpOp::Eq] => Function::Eq,
-            [CmpOp::NotEq] => Function::Ne,
-            [CmpOp::Lt] => Function::Lt,
-            [CmpOp::LtE] => Function::Le,
-            [CmpOp::Gt] => Function::Gt,
-            [CmpOp::GtE] => Function::Ge,
-            _ => {
-                let error = self.unsupported(at, "kind of comparison");
-                return Err(error
-                    .hint("compare two values at a time; '*' joins two comparisons as 'and' does")
-                    .into());
-            }
-        };
-        let operands = vec![self.evaluate(&comparison.left)?, self.evaluate(&comparison.comparators[0])?];
-        self.apply(Callee::Fixed(function), operands, at)
-    }
-
     pub fn binary(&mut self, op: Operator, operands: [Located<'a>; 2], at: Span) -> Result<Value<'a>> {
         let [lhs, rhs] = &operands;
+        if let (&Value::Bool(a), &Value::Bool(b)) = (&lhs.value, &rhs.value) {
+            // Two bools combine as two values of `i1` do.
+            match op {
+                Operator::Mult | Operator::BitAnd => return Ok(Value::Bool(a & b)),
+                Operator::Add | Operator::BitOr => return Ok(Value::Bool(a | b)),
+                Operator::BitXor => return Ok(Value::Bool(a ^ b)),
+                _ => {}
+            }
+        }
+        if let (Some(lhs), Some(rhs)) = (lhs.value.as_number(), rhs.value.as_number()) {
+            return self.arithmetic(op, lhs, rhs, at).map(Value::Number);
+        }
         match (&lhs.value, &rhs.value) {
-            (Value::Number(lhs), Value::Number(rhs)) => {
-                self.arithmetic(op, *lhs, *rhs, at).map(Value::Number)
-            }
-            (Value::Index(_) | Value::Number(_), Value::Index(_) | Value::Number(_)) => {
-                self.index_arithmetic(op, &operands, at)
-            }
-            (Value::List(_), Value::List(_)) if op == Operator::Add => {
-                Ok(Value::List([self.items(lhs)?, self.items(rhs)?].concat().into()))
-            }
-            (Value::List(items), &Value::Number(Literal::Int(count))) if op == Operator::Mult => {
-                let length = items.len() * count.clamp(0, limits::EVALUATION_STEPS as i64) as usize;
-                self.spend(length, at)?;
-                Ok(Value::List(items.iter().cycle().take(length).cloned().collect()))
-            }
+            (
+                Value::Index(_) | Value::Number(_) | Value::Bool(_),
+                Value::Index(_) | Value::Number(_) | Value::Bool(_),
+            ) => self.index_arithmetic(op, &operands, at),
+            (Value::List(_), _) | (_, Value::List(_)) => self.list_arithmetic(op, &operands, at),
             _ => self.apply(self.operator_function(op, at)?, operands.into(), at),
         }
     }
@@ -127,6 +115,10 @@ impl<'a> Evaluator<'a> {
             Operator::Mod => Some(a - b * floor_quotient()),
             Operator::Pow if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
             Operator::LShift if b >= 0 => Some(a << b.min(64)),
+            Operator::RShift if b >= 0 => Some(a >> b.min(64)),
+            Operator::BitAnd => Some(a & b),
+            Operator::BitOr => Some(a | b),
+            Operator::BitXor => Some(a ^ b),
             _ => return self.float_arithmetic(op, x, y, at),
         };
         Ok(Literal::Int(whole.and_then(|whole| whole.try_into().ok()).ok_or_else(|| self.overflow(at))?))
@@ -153,6 +145,8 @@ impl<'a> Evaluator<'a> {
             Value::Scalar(node) => Some(self.draft.type_of(node).clone()),
             _ => None,
         });
+        let has_bool = alike.iter().any(|argument| matches!(argument.value, Value::Bool(_)));
+        let ty = ty.or(has_bool.then_some(Type::Fixed(ElementType::I1)));
         let all_bare =
             alike.iter().all(|argument| matches!(argument.value, Value::Number(_) | Value::Untyped(_)));
         if all_bare && kind != FunctionKind::Comparison {
@@ -187,6 +181,7 @@ impl<'a> Evaluator<'a> {
                 let ty = ty.cloned().unwrap_or(Type::Fixed(number.natural_type()));
                 return self.draft.node(NodeKind::Const(*number), ty, value.span);
             }
+            Value::Bool(truth) => return self.bool_node(*truth, ty, value.span),
             Value::Untyped(call) => {
                 return self.nested(value.span, |this| {
                     this.typed_call(call.callee, &call.arguments, ty, value.span)
@@ -203,5 +198,15 @@ impl<'a> Evaluator<'a> {
             _ => "a value is a tensor's element, a scalar, a number, or a function of those".into(),
         };
         Err(self.expected("a value", value).hint(hint).into())
+    }
+
+    /// A bool is 0 or 1 of the type beside it. As an `i1` it is a comparison, which every format can write.
+    fn bool_node(&mut self, truth: bool, ty: Option<&Type>, at: Span) -> Result<NodeId> {
+        if let Some(ty) = ty.filter(|&ty| *ty != Type::Fixed(ElementType::I1)) {
+            return self.draft.node(NodeKind::Const(Literal::Int(truth.into())), ty.clone(), at);
+        }
+        let zero = self.draft.node(NodeKind::Const(Literal::Int(0)), Type::Fixed(ElementType::I64), at)?;
+        let comparison = if truth { Function::Eq } else { Function::Ne };
+        self.draft.call(Callee::Fixed(comparison), None, vec![zero, zero], at)
     }
 }

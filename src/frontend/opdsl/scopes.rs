@@ -89,6 +89,12 @@ impl<'a> Scopes<'a> {
         Some((*time, self.bindings[*time].1))
     }
 
+    /// Whether no function or class around `point` binds `name`.
+    pub fn is_global(&self, name: &'a str, point: Point) -> bool {
+        std::iter::successors(Some(point.scope), |&scope| self.parents[scope])
+            .all(|scope| scope == 0 || !self.times.contains_key(&(scope, name)))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.bindings.iter().map(|(name, _)| *name)
     }

@@ -12,12 +12,14 @@ use crate::{
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
-use std::rc::Rc;
 
 impl<'a> Evaluator<'a> {
     pub fn subscript(&mut self, subscript: &'a ast::ExprSubscript) -> Result<Value<'a>> {
-        let (base, key, at) =
-            (self.evaluate(&subscript.value)?, self.evaluate(&subscript.slice)?, span(subscript));
+        let (base, at) = (self.evaluate(&subscript.value)?, span(subscript));
+        if let (Value::List(list), ast::Expr::Slice(slice)) = (&base.value, &*subscript.slice) {
+            return self.slice(*list, slice);
+        }
+        let key = self.evaluate(&subscript.slice)?;
         match (&base.value, &key.value) {
             (Value::Tensor(operand), _) => {
                 let access = self.access(*operand, &key, at)?;
@@ -29,11 +31,7 @@ impl<'a> Evaluator<'a> {
                 let dims = self.subscripts(&key)?;
                 self.reducer(*callee, &dims)
             }
-            (Value::List(items), &Value::Number(Literal::Int(position))) => {
-                let position = if position < 0 { position + items.len() as i64 } else { position };
-                let item = usize::try_from(position).ok().and_then(|position| items.get(position));
-                Ok(item.ok_or_else(|| self.error(at, "this list index is out of range"))?.value.clone())
-            }
+            (Value::List(list), _) => self.item(*list, &key),
             (Value::Scalar(_), _) => {
                 Err(self.expected("a tensor", &base).hint("a scalar is used without a subscript").into())
             }
@@ -46,11 +44,11 @@ impl<'a> Evaluator<'a> {
         self.draft.access(operand, &indices, at)
     }
 
-    fn subscripts(&mut self, key: &Located<'a>) -> Result<Rc<[Located<'a>]>> {
+    fn subscripts(&mut self, key: &Located<'a>) -> Result<Vec<Located<'a>>> {
         match key.value {
-            Value::None => Ok(Rc::new([])),
+            Value::None => Ok(Vec::new()),
             Value::List(_) => self.items(key),
-            _ => Ok(Rc::new([key.clone()])),
+            _ => Ok(vec![key.clone()]),
         }
     }
 
@@ -66,6 +64,7 @@ impl<'a> Evaluator<'a> {
                 Ok(Expr::clone(expr))
             }
             Value::Number(Literal::Int(value)) => Ok(Expr::Const(*value)),
+            Value::Bool(value) => Ok(Expr::Const((*value).into())),
             Value::Scalar(_) => Err(self
                 .error(index.span, "this index is not affine: it depends on data")
                 .hint("an index is made of dimensions, integers and the symbols of attributes")

@@ -1,6 +1,6 @@
 //! What an OpDSL expression evaluates to, and the names that OpDSL predefines.
 
-use super::{scopes::Environment, span};
+use super::{lists::ListId, scopes::Environment, span};
 use crate::{
     affine::Expr,
     diagnostic::Span,
@@ -16,14 +16,17 @@ pub enum Value<'a> {
     None,
     Bool(bool),
     Number(Literal),
-    Text(&'a str),
+    Text(Rc<str>),
     /// A list or a tuple.
-    List(Rc<[Located<'a>]>),
+    List(ListId),
+    /// `append` or `extend` of this list.
+    Method(ListId, ListMethod),
     /// Something imported, by its own name.
     Import(&'a str),
     Helper(Rc<Helper<'a>>),
     Table(Table),
     Builtin(Builtin),
+    Python(PythonBuiltin),
     Type(Type),
     Interface(Interface),
     Canonicalizer,
@@ -119,6 +122,30 @@ pub enum Builtin {
     Float,
 }
 
+/// A function of Python's own.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum PythonBuiltin {
+    Bool,
+    Int,
+    Len,
+    List,
+    Tuple,
+    Range,
+    Reversed,
+    Enumerate,
+    Zip,
+    #[strum(to_string = "itertools.product")]
+    Product,
+}
+
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum ListMethod {
+    Append,
+    Extend,
+}
+
 impl Table {
     /// Whether `function` is one of its members.
     pub fn holds(self, function: Function) -> bool {
@@ -164,9 +191,20 @@ pub fn imported<'a>(module: &str, name: &'a str) -> Value<'a> {
         ("math" | "numpy", "e") => consts::E,
         ("math" | "numpy", "inf") => f64::INFINITY,
         ("math" | "numpy", "nan") => f64::NAN,
-        _ => return predefined(name).unwrap_or(Value::Import(name)),
+        _ => {
+            return python_function(module, name).or_else(|| predefined(name)).unwrap_or(Value::Import(name));
+        }
     };
     Value::Number(Literal::Float(constant))
+}
+
+/// The function `name` of one of Python's own modules, if an op can call it.
+pub fn python_function<'a>(module: &str, name: &str) -> Option<Value<'a>> {
+    match module {
+        "builtins" => name.parse().ok().map(Value::Python),
+        "itertools" if name == "product" => Some(Value::Python(PythonBuiltin::Product)),
+        _ => None,
+    }
 }
 
 impl<'a> Value<'a> {
@@ -176,6 +214,28 @@ impl<'a> Value<'a> {
 
     pub fn index(expr: Expr) -> Self {
         Self::Index(Rc::new(expr))
+    }
+
+    pub fn integer(value: i64) -> Self {
+        Self::Number(Literal::Int(value))
+    }
+
+    /// The number that it is in Python's arithmetic, where a bool is 0 or 1.
+    pub fn as_number(&self) -> Option<Literal> {
+        match *self {
+            Self::Bool(value) => Some(Literal::Int(value.into())),
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn as_integer(&self) -> Option<i64> {
+        if let Literal::Int(value) = self.as_number()? { Some(value) } else { None }
+    }
+
+    /// Whether it is plain Python data, which is known when the op is read.
+    pub fn is_known(&self) -> bool {
+        matches!(self, Self::None | Self::Bool(_) | Self::Number(_) | Self::Text(_) | Self::List(_))
     }
 
     /// What this is, for "expected x, found y".
@@ -190,7 +250,8 @@ impl<'a> Value<'a> {
             Self::Import(name) => {
                 return format!("'{name}', which is imported from Python that is not evaluated");
             }
-            Self::Helper(_) => "a Python function",
+            Self::Python(builtin) => return format!("'{builtin}'"),
+            Self::Helper(_) | Self::Method(..) => "a Python function",
             Self::Table(table) => return format!("'{table}'"),
             Self::Builtin(builtin) => return format!("'{builtin}'"),
             Self::Type(_) => "a type",

@@ -7,6 +7,7 @@ mod guide;
 mod limits;
 mod round_trip;
 mod standard;
+mod unrolling;
 
 use rlinalg::{
     diagnostic::{Result, Source},

@@ -212,10 +212,10 @@ def claims(A=MATRIX, B=TensorDef(T, S.K), O=OUT):
     O[D.i] += A[D.i, D.k] + B[D.k]
 
 @linalg_structured_op
-def loops_in_python(I=VECTOR, O=OUT):
+def imports_inside(I=VECTOR, O=OUT):
     # CHECK: [[@LINE+1]]:5: error: the op depends on this kind of statement, which is not evaluated
-    for _ in range(2):
-        O[D.i] = I[D.i]
+    import os
+    O[D.i] = I[D.i]
 
 @linalg_structured_op
 def calls_python(I=VECTOR, O=OUT):
