@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import chart, loading, machine, report, survey
@@ -10,7 +11,8 @@ from .measure import Session
 from .peers import PEERS
 from .results import DYNAMIC, OURS, Results
 from .runners import BENCHES, Compiler
-from .workloads.base import GROUPS, Workload
+from .workloads.base import GROUPS, JOBS, Task, Workload
+from .workloads.jobs.suites import JOB_SUITES, job_suite
 from .workloads.suites import suite
 
 ROOT = BENCHES.parent
@@ -28,9 +30,9 @@ def parse() -> argparse.Namespace:
 
     suites = argparse.ArgumentParser(add_help=False, parents=[common])
     add = suites.add_argument
-    add("--suite", nargs="+", choices=["table", "wide", "random"], default=["table"])
-    add("--seed", type=int, default=0, help="of the random suite")
-    add("--group", nargs="+", choices=GROUPS, default=GROUPS)
+    add("--suite", nargs="+", choices=["table", "wide", "random", *JOB_SUITES], default=["table", "jobs"])
+    add("--seed", type=int, default=0, help="of the random suites")
+    add("--group", nargs="+", choices=[*GROUPS, JOBS], default=[*GROUPS, JOBS])
     counts = range(1, len(machine.cores()) + 1)
     add("--threads", nargs="+", type=int, choices=counts, default=list(counts[:2]))
 
@@ -61,7 +63,8 @@ def parse() -> argparse.Namespace:
     command.set_defaults(action=run_loads, group=GROUPS, threads=[1])
 
     args = parser.parse_args()
-    if args.publish and (args.only or args.group != GROUPS or 1 not in args.threads):
+    is_whole = set(args.group) - {JOBS} in (set(GROUPS), set())
+    if args.publish and (args.only or not is_whole or 1 not in args.threads):
         parser.error("--publish takes whole suites, timed on one thread too")
     return args
 
@@ -70,9 +73,12 @@ def absolute(path: str) -> Path:
     return Path(path).resolve()
 
 
-def chosen(args: argparse.Namespace) -> dict[str, list[Workload]]:
+def chosen(args: argparse.Namespace) -> dict[str, list[Task]]:
+    def members(name: str) -> Sequence[Task]:
+        return job_suite(name, args.seed) if name in JOB_SUITES else suite(name, args.seed)
+
     suites = {
-        name: [w for w in suite(name, args.seed) if w.group in args.group and re.search(args.only, w.name)]
+        name: [w for w in members(name) if w.group in args.group and re.search(args.only, w.name)]
         for name in args.suite
     }
     if not any(suites.values()):
@@ -86,17 +92,17 @@ def publish(block: str, text: str) -> None:
 
 def write(args: argparse.Namespace) -> bool:
     for workloads in chosen(args).values():
-        for workload in workloads:
+        for workload in (w for w in workloads if isinstance(w, Workload)):
             (args.folder / f"{workload.name}.mlir").write_text(workload.mlir())
             (args.folder / f"{workload.name}.dynamic.mlir").write_text(workload.mlir(dynamic=True))
     return True
 
 
 def run(args: argparse.Namespace) -> bool:
-    workloads = [workload for members in chosen(args).values() for workload in members]
-    session = Session(Compiler(args.binary), args.folder, args.seconds, Results.load(args.folder))
-    for threads in args.threads:
-        session.measure(workloads, args.runners, threads)
+    session = Session(args.binary, args.folder, args.seconds, Results.load(args.folder))
+    for tasks in chosen(args).values():
+        for threads in args.threads:
+            session.measure(tasks, args.runners, threads)
     return show(args)
 
 
@@ -105,15 +111,17 @@ def show(args: argparse.Namespace) -> bool:
     results, is_right = Results.load(args.folder), True
     for name, workloads in chosen(args).items():
         grid = [[report.Row(w, threads, results) for w in workloads] for threads in args.threads]
-        text = f"Drawn with `--seed {args.seed}`.\n\n" * (name == "random") + report.section(grid)
+        text = f"Drawn with `--seed {args.seed}`.\n\n" * name.startswith("random") + report.section(grid)
         print(f"\n## {name}\n\n{text}", end="")
         (args.folder / f"{name}.md").write_text(text)
         chart.draw(grid, args.folder / f"{name}.svg")
         is_right &= not report.failures(grid, [OURS, DYNAMIC])
-        if args.publish and name != "wide":
-            publish(name, text)
+        if not args.publish or name == "wide" or not any(row.ratio for row in grid[0]):
+            continue
+        publish(name, text)
+        if name not in JOB_SUITES:
             publish("setting", report.setting(results))
-        if args.publish and name == "table":
+        if name == "table":
             chart.draw(grid, PAGE.with_suffix(".svg"))
     return is_right
 

@@ -6,61 +6,85 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tqdm import tqdm
 
 from . import machine
-from .peers import PEERS
+from .peers import JOB_PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results, Timing
-from .runners import Compiler, CompilerError, Peer
+from .runners import Compiler, CompilerError, Peer, python_package
 from .store import Case
-from .worker import Job
-from .workloads.base import Workload
+from .worker import Request
+from .workloads.base import JOBS, Task
 
 
 @dataclass(frozen=True)
 class Session:
-    compiler: Compiler
+    binary: Path
     folder: Path
     budget: float
     results: Results
 
-    def measure(self, workloads: Sequence[Workload], runners: Sequence[str], threads: int) -> None:
-        names = [name for name in PEERS if name in runners]
-        if names or f"{threads}/flops" not in self.results.limits:
+    @cached_property
+    def compiler(self) -> Compiler:
+        return Compiler(self.binary)
+
+    @cached_property
+    def package(self) -> Path:
+        return python_package(self.folder)
+
+    def measure(self, tasks: Sequence[Task], runners: Sequence[str], threads: int) -> None:
+        """The tasks are all workloads, or all jobs."""
+        are_jobs = tasks[0].group == JOBS
+        names = [name for name in ([*JOB_PEERS, OURS] if are_jobs else WORKLOAD_PEERS) if name in runners]
+        commands = [name for name in (OURS, DYNAMIC) if name in runners and not are_jobs]
+        if not are_jobs and (names or f"{threads}/flops" not in self.results.limits):
             self.results.limits |= machine.measure_limits(threads, self.folder)
         with ExitStack() as stack:
-            peers = {name: stack.enter_context(closing(self.start(name, threads))) for name in names}
-            for workload in (bar := tqdm(workloads, f"{threads} thread(s)", leave=False, disable=None)):
-                bar.set_postfix_str(workload.name)
-                timings = self.time(Case.prepared(workload, self.folder / "cases"), runners, peers, threads)
+            peers = {
+                name: stack.enter_context(closing(self.start(name, are_jobs, threads))) for name in names
+            }
+            for task in (bar := tqdm(tasks, f"{threads} thread(s)", leave=False, disable=None)):
+                bar.set_postfix_str(task.name)
+                timings = self.time(Case.prepared(task, self.folder / "cases"), peers, commands, threads)
                 for runner, timing in timings.items():
-                    self.results.put(workload.name, threads, runner, timing)
+                    self.results.put(task.name, threads, runner, timing)
                 self.results.save(self.folder)
-                tqdm.write(f"{workload.name}, {threads} thread(s): {progress(timings)}", sys.stderr)
+                tqdm.write(f"{task.name}, {threads} thread(s): {progress(timings)}", sys.stderr)
 
-    def start(self, name: str, threads: int) -> Peer:
+    def start(self, name: str, for_jobs: bool, threads: int) -> Peer:
         python = os.environ.get("BENCH_TORCH_PYTHON") if name == "torch" else None
-        peer = Peer(name, python or sys.executable, threads)
+        # Numba's cache does not tell a parallel kernel from a serial one.
+        caches = {
+            "NUMBA_CACHE_DIR": f"numba{threads}",
+            "TORCHINDUCTOR_CACHE_DIR": "torch",
+            "KEOPS_CACHE_FOLDER": "keops",
+        }
+        variables = {variable: str(self.folder / "caches" / cache) for variable, cache in caches.items()}
+        if name == OURS:
+            variables |= {"PYTHONPATH": str(self.package), "RLINALG_CACHE_DIR": ""}
+        peer = Peer(name + "_jobs" * for_jobs, python or sys.executable, threads, variables)
         self.results.versions[name] = peer.version
         return peer
 
     def time(
-        self, case: Case, runners: Sequence[str], peers: dict[str, Peer], threads: int
+        self, case: Case, peers: dict[str, Peer], commands: Sequence[str], threads: int
     ) -> dict[str, Timing]:
         timings: dict[str, Timing] = {}
         for name, peer in peers.items():
-            to_beat = min((t.seconds for t in timings.values() if t.seconds), default=math.inf)
+            to_beat = min(
+                (t.seconds for t in timings.values() if t.seconds and name != OURS), default=math.inf
+            )
             try:
                 if name == "iree":
                     self.compiler.write_stock_mlir(case)
-                timings[name] = peer.time(Job(case, threads, self.budget, to_beat))
+                timings[name] = peer.time(Request(case, threads, self.budget, to_beat))
             except CompilerError as error:
                 timings[name] = Timing(error=str(error))
-        for name in (OURS, DYNAMIC):
-            if name in runners:
-                timings[name] = self.compiler.time(case, name == DYNAMIC, threads, self.budget)
+        for name in commands:
+            timings[name] = self.compiler.time(case, name == DYNAMIC, threads, self.budget)
         return timings
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from . import machine
-from .peers import PEERS
+from .peers import JOB_PEERS, PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results
-from .workloads.base import GROUPS, Workload
+from .workloads.base import GROUPS, JOBS, Task, Workload
 
 
 def quotient(a: float | None, b: float | None) -> float | None:
@@ -18,7 +18,7 @@ def quotient(a: float | None, b: float | None) -> float | None:
 class Row:
     """One workload on one number of threads."""
 
-    workload: Workload
+    workload: Task
     threads: int
     results: Results
 
@@ -48,12 +48,10 @@ class Row:
 
     def share(self) -> str:
         seconds, w = self.seconds(OURS), self.workload
+        if not seconds or not isinstance(w, Workload):
+            return "-"
         flops = w.flops * (2 if w.signature()[1].element == "f64" else 1)
-        return (
-            machine.share_of_limit(self.results.limits, self.threads, flops, w.footprint, seconds)
-            if seconds
-            else "-"
-        )
+        return machine.share_of_limit(self.results.limits, self.threads, flops, w.footprint, seconds)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -84,6 +82,10 @@ def thread_label(threads: int) -> str:
     return f"{threads} thread{'s' * (threads > 1)}"
 
 
+def are_jobs(grid: Sequence[Sequence[Row]]) -> bool:
+    return grid[0][0].workload.group == JOBS
+
+
 def summary(grid: Sequence[Sequence[Row]]) -> str:
     """`grid` has a list of rows for each number of threads."""
     lines = [
@@ -91,12 +93,13 @@ def summary(grid: Sequence[Sequence[Row]]) -> str:
             f"{group}, over the best peer",
             *(mean_and_least(r.ratio for r in rows if r.workload.group == group) for rows in grid),
         ]
-        for group in GROUPS
+        for group in (*GROUPS, JOBS)
         if any(row.workload.group == group for row in grid[0])
     ]
-    lines.append(
-        ["dynamic shapes, over static", *(mean_and_least(r.dynamic_ratio for r in rows) for rows in grid)]
-    )
+    if not are_jobs(grid):
+        lines.append(
+            ["dynamic shapes, over static", *(mean_and_least(r.dynamic_ratio for r in rows) for rows in grid)]
+        )
     text = table(["Speed, geometric mean", *(thread_label(rows[0].threads) for rows in grid)], lines)
     pairs = [
         (a, b) for row in grid[0] if (a := row.compile_seconds(OURS)) and (b := row.compile_seconds("iree"))
@@ -119,6 +122,17 @@ def details(rows: Sequence[Row]) -> str:
     return table([*header, "Compile / IREE, ms"], map(cells, rows))
 
 
+def job_details(rows: Sequence[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        each = [micros(row.seconds(runner)) for runner in (OURS, *JOB_PEERS)]
+        return [row.workload.name, *each, row.best_peer()[1] or "-", times(row.ratio)]
+
+    peers = [PEERS[peer] for peer in JOB_PEERS]
+    return table(
+        [f"{thread_label(rows[0].threads)}, µs", "Ours", *peers, "Best peer", "Speed"], map(cells, rows)
+    )
+
+
 def failures(grid: Sequence[Sequence[Row]], runners: Iterable[str]) -> list[str]:
     return [
         f"{PEERS.get(runner, runner)} failed on {row.workload.name}, {thread_label(row.threads)}"
@@ -131,17 +145,28 @@ def failures(grid: Sequence[Sequence[Row]], runners: Iterable[str]) -> list[str]
 
 def section(grid: Sequence[Sequence[Row]]) -> str:
     failed = "".join(f"- {line}.\n" for line in failures(grid, [OURS, DYNAMIC, *PEERS]))
-    return "\n".join(filter(None, [summary(grid), *map(details, grid), failed]))
+    if are_jobs(grid):
+        # Jobs are published apart from the other groups, so they say where they were measured.
+        where = f"Measured on {machine.description()}.\n{versions(grid[0][0].results, JOB_PEERS)}"
+        parts = [where, summary(grid), *map(job_details, grid)]
+    else:
+        parts = [summary(grid), *map(details, grid)]
+    return "\n".join(filter(None, [*parts, failed]))
+
+
+def versions(results: Results, peers: Sequence[str]) -> str:
+    known = [f"{PEERS[peer]} {results.versions[peer]}" for peer in peers if peer in results.versions]
+    return f"Peers: {', '.join(known) or 'none'}.\n"
 
 
 def setting(results: Results) -> str:
     limits = results.limits
     bandwidths = " and ".join(f"{limits[f'1/{n}'] / 1e9:.0f}" for n in (22, machine.LAST))
-    peers = ", ".join(f"{PEERS[peer]} {version}" for peer, version in results.versions.items())
     return (
         f"Measured on {machine.description()}.\n"
         f"One core peaks at {limits['1/flops'] / 1e9:.0f} f32 GFLOP/s, "
-        f"and reads 4 MiB and {2 ** (machine.LAST - 20)} MiB at {bandwidths} GB/s.\nPeers: {peers}.\n"
+        f"and reads 4 MiB and {2 ** (machine.LAST - 20)} MiB at {bandwidths} GB/s.\n"
+        + versions(results, WORKLOAD_PEERS)
     )
 
 

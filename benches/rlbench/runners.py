@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from .machine import pinned
 from .results import Timing
 from .store import Case
-from .worker import Job
+from .worker import Request
 from .workloads.base import mismatch
 
 BENCHES = Path(__file__).resolve().parent.parent
@@ -61,15 +62,33 @@ class Compiler:
         (case.folder / "stock.mlir").write_text(text)
 
 
+def python_package(folder: Path) -> Path:
+    """A directory that holds the package `rlinalg`: the one that is named, or else a release build's."""
+    if named := os.environ.get("BENCH_RLINALG"):
+        if not Path(named, "rlinalg", "__init__.py").exists():
+            raise SystemExit(f"error: BENCH_RLINALG names {named}, which holds no package `rlinalg`")
+        return Path(named).resolve()
+    root, package = BENCHES.parent, folder / "python" / "rlinalg"
+    build = ["cargo", "build", "--release", "--locked", "--package", "rlinalg-python"]
+    settings = os.environ | {"PYO3_NO_PYTHON": "1", "PYO3_BUILD_EXTENSION_MODULE": "1"}
+    if subprocess.run(build, cwd=root, env=settings, check=False).returncode:
+        raise SystemExit("error: could not build the Python extension")
+    shutil.rmtree(package, ignore_errors=True)
+    shutil.copytree(root / "python" / "rlinalg", package, ignore=shutil.ignore_patterns("*.so"))
+    target = root / os.environ.get("CARGO_TARGET_DIR", "target")
+    shutil.copy(target / "release" / "lib_native.so", package / "_native.abi3.so")
+    return package.parent
+
+
 def libraries(case: Case) -> list[str]:
     return [f"--ops={BENCHES / 'ops.py'}"] if case.workload.group == "custom" else []
 
 
 class Peer:
-    """It is stopped between jobs, so that its threads cannot spin while another process is timed."""
+    """It is stopped between requests, so that its threads cannot spin while another process is timed."""
 
-    def __init__(self, name: str, python: str, threads: int) -> None:
-        self.command = [*pinned(threads), python, "-m", f"{__package__}.worker", name]
+    def __init__(self, module: str, python: str, threads: int, variables: dict[str, str]) -> None:
+        self.command = [*pinned(threads), python, "-m", f"{__package__}.worker", module]
         counts = [
             "OMP_NUM_THREADS",
             "OPENBLAS_NUM_THREADS",
@@ -77,7 +96,7 @@ class Peer:
             "NUMBA_NUM_THREADS",
             "HL_NUM_THREADS",
         ]
-        self.environment = os.environ | dict.fromkeys(counts, str(threads))
+        self.environment = os.environ | variables | dict.fromkeys(counts, str(threads))
         # Freed memory stays in the process, so that no call pays for page faults.
         self.environment |= {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
         self.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
@@ -99,10 +118,10 @@ class Peer:
         self.process.send_signal(signal.SIGSTOP)
         return answer
 
-    def time(self, job: Job) -> Timing:
+    def time(self, request: Request) -> Timing:
         assert self.process.stdin
         self.process.send_signal(signal.SIGCONT)
-        self.process.stdin.write(pickle.dumps(job))
+        self.process.stdin.write(pickle.dumps(request))
         self.process.stdin.flush()
         try:
             timing: Timing = self.answer()

@@ -6,25 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from .workloads.base import Array, Workload, aligned
+from .workloads.base import Array, Task, Workload, aligned
 
 
 @dataclass(frozen=True)
 class Case:
-    workload: Workload
+    workload: Task
     folder: Path
 
     @staticmethod
-    def prepared(workload: Workload, root: Path) -> "Case":
-        digest = hashlib.sha256(workload.mlir().encode()).hexdigest()[:8]
+    def prepared(workload: Task, root: Path) -> "Case":
+        digest = hashlib.sha256(workload.definition().encode()).hexdigest()[:8]
         case = Case(workload, root / f"{workload.name}-{digest}")
         case.folder.mkdir(parents=True, exist_ok=True)
-        for dynamic in (False, True):
-            case.program(dynamic).write_text(workload.mlir(dynamic))
+        if isinstance(workload, Workload):
+            for dynamic in (False, True):
+                case.program(dynamic).write_text(workload.mlir(dynamic))
         if not (case.folder / "expected.npy").exists():
             inputs = workload.inputs()
-            for path, array in zip(case.input_paths(), inputs):
-                np.save(path, array)
+            for n, array in enumerate(inputs):
+                np.save(case.folder / f"input{n}.npy", array)
             np.save(case.folder / "partial.npy", workload.reference(inputs))
             (case.folder / "partial.npy").rename(case.folder / "expected.npy")
         return case
@@ -33,7 +34,7 @@ class Case:
         return self.folder / ("dynamic.mlir" if dynamic else "static.mlir")
 
     def input_paths(self) -> list[Path]:
-        return [self.folder / f"input{n}.npy" for n in range(len(self.workload.signature()[0]))]
+        return sorted(self.folder.glob("input?.npy"))
 
     def inputs(self) -> list[Array]:
         return [aligned(np.load(path)) for path in self.input_paths()]
@@ -41,3 +42,6 @@ class Case:
     def expected(self) -> Array:
         array: Array = np.load(self.folder / "expected.npy")
         return array
+
+    def new_output(self) -> Array:
+        return aligned(np.zeros_like(self.expected()))

@@ -1,4 +1,4 @@
-"""The process of one peer: reads pickled jobs, and answers each with a pickled timing."""
+"""The process of one peer: reads pickled requests, and answers each with a pickled timing."""
 
 import importlib
 import math
@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from .peers import Idiom, Setting
 from .results import Timing
 from .store import Case
-from .workloads.base import Array, Value, mismatch
+from .workloads.base import Array, Task, Value
+
+Idioms = Callable[[Task, list[Array], Setting], Iterable[Idiom]]
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     case: Case
     threads: int
     budget: float
@@ -38,14 +40,16 @@ def median_seconds(call: Callable[[], Value], budget: float, to_beat: float) -> 
     return statistics.median(times)
 
 
-def fastest(idioms: Iterable[Idiom], expected: Array, job: Job) -> Timing:
+def fastest(idioms: Idioms, request: Request) -> Timing:
     """A wrong idiom is passed over, unless no idiom is right."""
     best, compile_seconds = Timing(), []
-    for idiom in idioms:
-        if fault := mismatch(idiom.as_array(idiom.call()), expected):
+    task, inputs, expected = request.case.workload, request.case.inputs(), request.case.expected()
+    for idiom in idioms(task, inputs, Setting(request.threads, request.case.folder, request.case.new_output)):
+        if fault := task.fault(idiom.as_array(idiom.call()), expected, inputs):
+            print(f"{task.name}: {idioms.__module__} passes over `{idiom.label}`: {fault}", file=sys.stderr)
             best.error = None if best.seconds else f"{idiom.label}: {fault}"
             continue
-        seconds = median_seconds(idiom.call, job.budget, min(job.to_beat, best.seconds or math.inf))
+        seconds = median_seconds(idiom.call, request.budget, min(request.to_beat, best.seconds or math.inf))
         if seconds < (best.seconds or math.inf):
             best = Timing(seconds, idiom.label)
         compile_seconds.append(idiom.compile_seconds)
@@ -60,14 +64,11 @@ def serve(peer: str) -> None:
     module = importlib.import_module(f"{__package__}.peers.{peer}")
     pickle.dump(str(module.VERSION), answers)
     while True:
-        job: Job = pickle.load(sys.stdin.buffer)
+        request: Request = pickle.load(sys.stdin.buffer)
         try:
-            idioms = module.idioms(
-                job.case.workload, job.case.inputs(), Setting(job.threads, job.case.folder)
-            )
-            timing = fastest(idioms, job.case.expected(), job)
+            timing = fastest(module.idioms, request)
         except Exception as error:  # noqa: BLE001 - A peer that fails one workload still does the rest.
-            timing = Timing(error=repr(error)[:200])
+            timing = Timing(error=repr(error)[:400])
         pickle.dump(timing, answers)
 
 

@@ -1,6 +1,7 @@
 """One module for each peer. Its `idioms(workload, inputs, setting)` yields the ways to do a workload.
 
-The fastest idiom counts. Every operand is an argument of the call, and is already in the peer's memory.
+Its sibling `PEER_jobs` does the same for a job. The fastest idiom counts.
+Every operand is an argument of the call, and is already in the peer's memory.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,10 @@ PEERS = {
     "halide": "Halide",
     "onnxruntime": "ONNX Runtime",
     "numba": "Numba",
+    "keops": "KeOps",
 }
+WORKLOAD_PEERS = [peer for peer in PEERS if peer != "keops"]
+JOB_PEERS = [peer for peer in PEERS if peer not in ("iree", "onnxruntime")]
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Setting:
     threads: int
     folder: Path
     """Holds the workload's files, and whatever a peer compiled for it before."""
+    new_output: Callable[[], Array]
+    """Gives zeros of the result's shape and type."""
 
 
 @dataclass(frozen=True)

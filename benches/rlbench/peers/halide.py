@@ -143,7 +143,7 @@ def fix_layout(image: Value, shape: Sequence[int]) -> None:
 
 
 def idioms(workload: Workload, inputs: list[Array], setting: Setting) -> Iterator[Idiom]:
-    out, target = workload.new_output(), hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
+    out, target = setting.new_output(), hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
     images = [hl.ImageParam(TYPES[x.dtype.name], x.ndim, f"input{n}") for n, x in enumerate(inputs)]
     for image, x in zip(images, inputs):
         fix_layout(image, x.shape)

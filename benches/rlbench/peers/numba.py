@@ -21,7 +21,7 @@ Kernel = Callable[..., None]
 
 
 def idioms(workload: Workload, inputs: list[Array], setting: Setting) -> Iterator[Idiom]:
-    out = workload.new_output()
+    out = setting.new_output()
     if isinstance(workload, Pool):
         inputs = [*inputs, np.empty((0, 0, 0), np.float32)]
     if kernel := loops(workload):

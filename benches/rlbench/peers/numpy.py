@@ -11,8 +11,8 @@ from . import Idiom, Setting
 VERSION = np.__version__
 
 
-def idioms(workload: Workload, inputs: list[Array], _: Setting) -> Iterator[Idiom]:
-    out = workload.new_output()
+def idioms(workload: Workload, inputs: list[Array], setting: Setting) -> Iterator[Idiom]:
+    out = setting.new_output()
 
     def dense_layer() -> Array:
         np.add(np.matmul(inputs[0], inputs[1], out=out), inputs[2], out=out)

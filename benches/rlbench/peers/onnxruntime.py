@@ -76,7 +76,7 @@ def program_graphs(w: Workload) -> dict[str, list[Value]]:
 
 
 def idioms(workload: Workload, inputs: list[Array], setting: Setting) -> Iterator[Idiom]:
-    out = result = workload.new_output()
+    out = result = setting.new_output()
     if isinstance(workload, Separable) or (isinstance(workload, Window) and not workload.nchw):
         image, *banks = inputs
         banks = [(w[:, :, None] if w.ndim == 3 else w).transpose(3, 2, 0, 1) for w in banks]

@@ -21,7 +21,7 @@ def idioms(workload: Workload, inputs: list[Array], setting: Setting) -> Iterato
     torch.set_num_threads(setting.threads)
     torch.set_grad_enabled(False)
     tensors = [torch.from_numpy(x) for x in inputs]
-    out = torch.from_numpy(workload.new_output())
+    out = torch.from_numpy(setting.new_output())
     if isinstance(workload, Separable) or (isinstance(workload, Window) and not workload.nchw):
         tensors[0] = tensors[0].permute(0, 3, 1, 2)
         axes = [0, 2, 3, 1]

@@ -21,6 +21,10 @@ Namespace: TypeAlias = Any
 """`numpy`, or a stand-in with its function names."""
 
 GROUPS = ("dense", "structured", "custom", "program")
+"""Of the workloads that are written in MLIR."""
+JOBS = "jobs"
+"""The group of those that we run from Python."""
+TOLERANCES = {"float32": 1e-4, "complex64": 1e-4, "float64": 1e-12}
 DTYPES = {"f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32"}
 HUGE_PAGE = 2 << 20
 # Arrays start on different cache lines of their pages, so that they do not compete for the same sets.
@@ -46,7 +50,9 @@ MAX = Reducer("max", "maximum", -math.inf, "arith.maximumf")
 MIN = Reducer("min", "minimum", math.inf, "arith.minimumf")
 
 
-class Workload(ABC):
+class Task(ABC):
+    """What is timed: a `Workload` or a `Job`."""
+
     @property
     @abstractmethod
     def name(self) -> str:
@@ -55,6 +61,28 @@ class Workload(ABC):
     @property
     @abstractmethod
     def group(self) -> str: ...
+
+    @abstractmethod
+    def definition(self) -> str:
+        """Text that changes whenever the inputs or the result do."""
+
+    @abstractmethod
+    def inputs(self) -> list[Array]: ...
+
+    @abstractmethod
+    def compute(self, xp: Namespace, *inputs: Value) -> Value:
+        """The task in array notation. On 64-bit NumPy arrays this is the reference."""
+
+    @abstractmethod
+    def reference(self, inputs: list[Array]) -> Array: ...
+
+    def fault(self, actual: Array, expected: Array, inputs: list[Array]) -> str | None:
+        """Why a result is wrong."""
+        return mismatch(actual, expected)
+
+
+class Workload(Task):
+    """A task that we run as an `.mlir` program."""
 
     @property
     @abstractmethod
@@ -65,9 +93,8 @@ class Workload(ABC):
     def build(self, f: Function) -> Tensor:
         """Writes the program, the fill of its output included."""
 
-    @abstractmethod
-    def compute(self, xp: Namespace, *inputs: Value) -> Value:
-        """The same in array notation. On 64-bit NumPy arrays this is the reference."""
+    def definition(self) -> str:
+        return self.mlir()
 
     def mlir(self, dynamic: bool = False) -> str:
         f = Function(dynamic)
@@ -95,10 +122,6 @@ class Workload(ABC):
         exact = self.compute(np, *(x.astype(np.float64) for x in inputs))
         return np.array(exact, dtype=DTYPES[self.signature()[1].element], order="C")
 
-    def new_output(self) -> Array:
-        result = self.signature()[1]
-        return aligned(np.zeros(result.shape, DTYPES[result.element]))
-
 
 def aligned(array: Array) -> Array:
     """A copy on huge pages, as our own arrays are."""
@@ -116,6 +139,6 @@ def mismatch(actual: Array, expected: Array) -> str | None:
     """Why a result is wrong. Floats may differ by the rounding of a reordered sum."""
     if actual.shape != expected.shape or actual.dtype != expected.dtype:
         return f"wrong result: {actual.dtype}{actual.shape} for {expected.dtype}{expected.shape}"
-    tolerance = {"float32": 1e-4, "float64": 1e-12}.get(expected.dtype.name, 0)
-    error = float(np.max(np.abs(actual.astype(np.float64) - expected)))
+    tolerance = TOLERANCES.get(expected.dtype.name, 0)
+    error = float(np.max(np.abs(actual.astype(np.result_type(actual, np.float64)) - expected)))
     return None if error <= tolerance * np.max(np.abs(expected)) else f"wrong result: off by {error:.3g}"
