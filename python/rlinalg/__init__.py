@@ -7,7 +7,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from . import _native
 from ._native import Error, Kernel, Op, einsum
@@ -44,6 +44,9 @@ class Library:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._native.names())
+
+    def __reduce__(self) -> tuple[Callable[..., "Library"], tuple[Op, ...]]:
+        return load, tuple(self._native.user_ops())
 
     def __dir__(self) -> list[str]:
         return list(self)

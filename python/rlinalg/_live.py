@@ -1,7 +1,7 @@
 """The present values of the names that a definition uses but does not define."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from types import FunctionType
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 class Names:
     """The variables around a function that is being decorated."""
 
-    def __init__(self, function: Callable[..., object], opaque: type) -> None:
+    def __init__(self, function: FunctionType, opaque: type) -> None:
         """Instances of `opaque` have no attributes worth reading."""
         self._globals = function.__globals__
         self._opaque = opaque
@@ -41,14 +41,14 @@ class Names:
         return value
 
 
-def _closure(function: Callable[..., object]) -> Iterator[tuple[str, Any]]:
+def _closure(function: FunctionType) -> Iterator[tuple[str, Any]]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         # A variable that has not been set yet has an empty cell.
         with suppress(ValueError):
             yield name, cell.cell_contents
 
 
-def _defining_locals(function: Callable[..., object]) -> dict[str, Any]:
+def _defining_locals(function: FunctionType) -> dict[str, Any]:
     frame = inspect.currentframe()
     while frame and not any(constant is function.__code__ for constant in frame.f_code.co_consts):
         frame = frame.f_back

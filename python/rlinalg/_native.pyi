@@ -1,3 +1,4 @@
+import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
@@ -21,8 +22,13 @@ class Op:
     def name(self) -> str: ...
     @property
     def doc(self) -> str | None: ...
+    @property
+    def __name__(self) -> str: ...
+    @property
+    def __signature__(self) -> inspect.Signature: ...
     def __call__(
         self,
+        /,
         *inputs: ArrayLike,
         out: ArrayLike | tuple[ArrayLike, ...] | None = None,
         dtype: DTypeLike | Mapping[str, DTypeLike] | None = None,
@@ -30,15 +36,17 @@ class Op:
         init: complex | Mapping[str, complex] | None = None,
         threads: int | None = None,
         strict_fp: bool = False,
-        **attributes: ArrayLike | str,
+        dynamic: bool = False,
+        **named: ArrayLike | str,
     ) -> Any:
         """Gives the output, or a tuple of several.
 
         A reduction starts from its identity or `init`, or accumulates into `out`. `dtype`, `shape` and
-        `init` are for the first output, or are dictionaries by operand name.
+        `init` are for the first output, or are dictionaries by operand name. With `dynamic`, one kernel
+        serves all sizes. The other keywords are inputs and attributes, by name.
         """
     def explain(self, *inputs: ArrayLike, **keywords: Any) -> str:
-        """The plan for a call with these arguments."""
+        """The plan for a call with these arguments. It writes nothing."""
     def _warnings(self) -> list[str]: ...
 
 @final
@@ -49,8 +57,8 @@ class Kernel:
     def name(self) -> str: ...
     def __call__(self, *arguments: ArrayLike) -> Any:
         """Gives `None`, the result, or a tuple of several. Memref arguments are written in place."""
-    def explain(self) -> str:
-        """The plan of each structured op."""
+    def explain(self, *arguments: ArrayLike) -> str:
+        """The plan of each structured op: as declared, or for a call with these arguments."""
 
 @final
 class Library:
@@ -70,6 +78,7 @@ def einsum(
     optimize: bool | str | Sequence[object] | None = None,
     threads: int | None = None,
     strict_fp: bool = False,
+    dynamic: bool = False,
 ) -> Any:
     """Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
 
@@ -83,5 +92,7 @@ def compile(
     strict_fp: bool,
     shared_libs: Sequence[_Path],
 ) -> list[Kernel]: ...
-def define(name: str, text: str, line: int, look_up: Callable[[str, bool], object]) -> Op: ...
+def define(file: str, text: str, line: int, look_up: Callable[[str, bool], object]) -> Op: ...
+def define_again(file: str, text: str, line: int, values: Sequence[object]) -> Op: ...
+def read_op(file: str, text: str, name: str) -> Op: ...
 def main(arguments: Sequence[str]) -> int: ...

@@ -2,12 +2,13 @@
 
 The decorator hands the function's source text to the reader that also loads op libraries. Python never
 runs the body, so the other names here are placeholders that let it evaluate the parameters' defaults.
+`dsl.pyi` tells a type checker what they stand for.
 """
 
 import linecache as _linecache
 import warnings as _warnings
-from collections.abc import Callable
-from typing import Any, overload
+from types import FunctionType as _FunctionType
+from typing import Any
 
 from . import _live, _native
 
@@ -23,9 +24,14 @@ class _Placeholder:
             raise AttributeError(name)
         return self
 
-    __call__ = __getitem__ = __neg__ = _absorb
-    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = _absorb
-    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _absorb
+    __call__ = __getitem__ = __neg__ = __pos__ = __invert__ = __abs__ = _absorb
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _absorb
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = _absorb
+    __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = _absorb
+    __rand__ = __ror__ = __rxor__ = __rlshift__ = __rrshift__ = _absorb
+    __lt__ = __le__ = __gt__ = __ge__ = _absorb
+    # NumPy's numbers then leave an operator to this side.
+    __array_ufunc__ = None
     # Without this, Python would iterate through `__getitem__` for ever.
     __iter__ = None
 
@@ -53,13 +59,7 @@ class _Functions(_Placeholder):
         return function
 
 
-@overload
-def linalg_structured_op(function: Callable[..., object], /) -> _native.Op: ...
-@overload
-def linalg_structured_op(
-    *, op_name: str | None = None, op_class_name: str | None = None
-) -> Callable[[Callable[..., object]], _native.Op]: ...
-def linalg_structured_op(function: Callable[..., object] | None = None, /, **names: str | None) -> Any:
+def linalg_structured_op(function: _FunctionType | None = None, /, **names: str | None) -> Any:
     """Turns a definition into an op that can be called. The keywords are read from the source too."""
     if function is None:
         return linalg_structured_op

@@ -34,6 +34,11 @@ impl<'py> Held<'py> {
         Ok(all)
     }
 
+    /// The arrays of `out=`: a tuple of them, or one alone.
+    pub fn each_of(out: &Bound<'py, PyAny>) -> PyResult<SmallVec<[Self; 3]>> {
+        out.cast::<PyTuple>().map_or_else(|_| Ok(SmallVec::from_iter([Self::new(out.clone())?])), Self::all)
+    }
+
     pub fn new(value: Bound<'py, PyAny>) -> PyResult<Self> {
         let py = value.py();
         if let Ok(array) = value.cast::<PyUntypedArray>() {
@@ -70,6 +75,10 @@ impl<'py> Held<'py> {
                 "out= takes arrays that are aligned, in the machine's byte order, and not lazy views",
             )),
         }
+    }
+
+    pub fn outputs(all: &[Self]) -> PyResult<SmallVec<[View<'_>; 2]>> {
+        all.iter().map(Self::output).collect()
     }
 
     pub fn argument(&self) -> Argument<'_> {

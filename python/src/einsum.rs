@@ -14,7 +14,7 @@ use rlinalg::Einsum;
 #[pyfunction]
 #[pyo3(signature = (
     first, /, *rest, out = None, dtype = None, order = None, casting = None, optimize = None, threads = None,
-    strict_fp = false
+    strict_fp = false, dynamic = false
 ))]
 #[expect(clippy::too_many_arguments, reason = "each is a keyword in Python")]
 pub fn einsum<'py>(
@@ -27,6 +27,7 @@ pub fn einsum<'py>(
     optimize: Option<&Bound<'py, PyAny>>,
     threads: Option<i64>,
     strict_fp: bool,
+    dynamic: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     // The order of contraction is always searched for, and the result's type does not depend on it.
     _ = optimize;
@@ -39,7 +40,7 @@ pub fn einsum<'py>(
             (&*spelled.0, Held::all(&spelled.1)?)
         }
     };
-    let mut einsum = Einsum::new(subscripts, &options);
+    let mut einsum = Einsum::new(subscripts, &options).dynamic(dynamic);
     if let Some(value) = dtype {
         let wrong = |_| fault(format_args!("dtype= takes a numeric type, not {value:?}"));
         einsum = einsum.dtype(dtype::named(value).map_err(wrong)?);

@@ -1,15 +1,18 @@
 //! `rlinalg._native`: the Rust API for Python. `rlinalg/_native.pyi` documents it.
 
 mod arrays;
+mod call;
 mod dlpack;
 mod dtype;
 mod einsum;
+mod library;
 mod live;
 mod op;
 mod signals;
 mod torch;
 
 use arrays::Held;
+use library::Library;
 use pyo3::{exceptions::PyException, prelude::*, types::PyTuple};
 use rlinalg::{Diagnostic, Options};
 use std::{ffi::OsString, fmt::Display, path::PathBuf};
@@ -36,31 +39,6 @@ fn options(threads: Option<i64>, strict_fp: bool) -> PyResult<Options> {
     Ok(Options::default().threads(count.into()).strict_fp(strict_fp))
 }
 
-#[pyclass(frozen, module = "rlinalg._native")]
-struct Library(rlinalg::Library);
-
-#[pymethods]
-impl Library {
-    #[new]
-    fn new(py: Python<'_>, paths: Vec<PathBuf>, ops: Vec<Bound<'_, op::PyOp>>) -> PyResult<Self> {
-        let mut library = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
-        ops.iter().try_for_each(|op| library.add(&op.get().0)).map_err(raise)?;
-        Ok(Self(library))
-    }
-
-    fn op(&self, name: &str) -> PyResult<op::PyOp> {
-        self.0.op(name).map(op::PyOp).map_err(raise)
-    }
-
-    fn names(&self) -> Vec<&str> {
-        self.0.names().collect()
-    }
-
-    fn user_ops(&self) -> Vec<op::PyOp> {
-        self.0.user_ops().map(op::PyOp).collect()
-    }
-}
-
 #[pyclass(frozen, module = "rlinalg")]
 struct Kernel(rlinalg::Kernel);
 
@@ -80,8 +58,12 @@ impl Kernel {
         self.0.name()
     }
 
-    fn explain(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.0.explain()).map_err(raise)
+    #[pyo3(signature = (*arguments))]
+    fn explain(&self, arguments: &Bound<'_, PyTuple>) -> PyResult<String> {
+        let (py, held) = (arguments.py(), Held::all(arguments)?);
+        let arguments = Held::arguments(&held);
+        py.detach(|| if arguments.is_empty() { self.0.explain() } else { self.0.explain_call(arguments) })
+            .map_err(raise)
     }
 
     fn __repr__(&self) -> String {
@@ -104,17 +86,12 @@ fn compile(
     shared_libs: Vec<PathBuf>,
 ) -> PyResult<Vec<Kernel>> {
     let options = shared_libs.into_iter().fold(options(threads, strict_fp)?, Options::shared_lib);
-    let ops = &library.get().0;
+    let ops = &library.get().ops;
     let module = library.py().detach(|| match &source {
         Source::Bytes(bytes) => rlinalg::Module::compile(&bytes[..], ops, &options),
         Source::Path(path) => rlinalg::Module::load(path, ops, &options),
     });
     Ok(module.map_err(raise)?.kernels().map(Kernel).collect())
-}
-
-#[pyfunction]
-fn define(name: &str, text: &str, line: usize, look_up: &Bound<'_, PyAny>) -> PyResult<op::PyOp> {
-    live::define(name, text, line, look_up).map(op::PyOp)
 }
 
 #[pyfunction]
@@ -126,7 +103,13 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Error, Kernel, Library, command, compile, define, einsum::einsum, op::PyOp};
+    use super::{
+        Error, Kernel, Library, command, compile,
+        einsum::einsum,
+        library::read_op,
+        live::{define, define_again},
+        op::PyOp,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

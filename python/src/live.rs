@@ -1,7 +1,11 @@
 //! Defining an op with the present values of the process's variables.
 
-use crate::raise;
+use crate::{
+    op::{Origin, PyOp},
+    raise,
+};
 use pyo3::{
+    IntoPyObjectExt,
     exceptions::{PyAttributeError, PyLookupError},
     prelude::*,
     types::{PyBool, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple},
@@ -10,16 +14,81 @@ use rlinalg::{LiveName, LiveValue, limits};
 use std::cell::RefCell;
 
 /// `look_up` is that of `_live.Names`.
-pub fn define(name: &str, text: &str, line: usize, look_up: &Bound<'_, PyAny>) -> PyResult<rlinalg::Op> {
-    let failure = RefCell::new(None);
+#[pyfunction]
+pub fn define(file: &str, text: &str, line: usize, look_up: &Bound<'_, PyAny>) -> PyResult<PyOp> {
+    define_with(look_up.py(), file, text, line, |name| present(look_up, name))
+}
+
+/// `values` are those of [`Origin::Script`].
+#[pyfunction]
+pub fn define_again(
+    py: Python<'_>,
+    file: &str,
+    text: &str,
+    line: usize,
+    values: Vec<(String, bool, Bound<'_, PyAny>)>,
+) -> PyResult<PyOp> {
+    define_with(py, file, text, line, |name| {
+        let found =
+            values.iter().find(|(path, is_global, _)| (path, is_global) == (&name.path, &name.is_global));
+        found.map(|(.., value)| decode(value)).transpose()
+    })
+}
+
+fn define_with(
+    py: Python<'_>,
+    file: &str,
+    text: &str,
+    line: usize,
+    value_of: impl Fn(&LiveName) -> PyResult<Option<LiveValue>>,
+) -> PyResult<PyOp> {
+    let answers = RefCell::new(Vec::new());
     let live = |name: &LiveName| {
-        present(look_up, name).unwrap_or_else(|error| {
-            failure.borrow_mut().get_or_insert(error);
-            None
-        })
+        let answer = value_of(name).transpose()?;
+        let value = answer.as_ref().ok().cloned();
+        let record = answer.and_then(|value| Ok((name.path.clone(), name.is_global, encode(py, &value)?)));
+        answers.borrow_mut().push(record);
+        value
     };
-    let op = rlinalg::Op::defined_live(name, text, line, &live);
-    failure.into_inner().map_or_else(|| op.map_err(raise), Err)
+    let op = rlinalg::Op::defined_live(file, text, line, &live);
+    let values = PyTuple::new(py, answers.into_inner().into_iter().collect::<PyResult<Vec<_>>>()?)?.unbind();
+    Ok(PyOp { op: op.map_err(raise)?, origin: Origin::Script { line, values } })
+}
+
+/// A kind and its contents. Only values that mean the same give equal tuples, which 1 and 1.0 do not.
+fn encode<'py>(py: Python<'py>, value: &LiveValue) -> PyResult<Bound<'py, PyAny>> {
+    let all = |items: &[LiveValue]| {
+        PyTuple::new(py, items.iter().map(|item| encode(py, item)).collect::<PyResult<Vec<_>>>()?)
+    };
+    match value {
+        LiveValue::None => ("none", py.None()).into_bound_py_any(py),
+        LiveValue::Bool(value) => ("bool", value).into_bound_py_any(py),
+        LiveValue::Int(value) => ("int", value).into_bound_py_any(py),
+        LiveValue::Float(value) => ("float", value.to_bits()).into_bound_py_any(py),
+        LiveValue::Text(text) => ("text", text).into_bound_py_any(py),
+        LiveValue::List(items) => ("list", all(items)?).into_bound_py_any(py),
+        LiveValue::Tuple(items) => ("tuple", all(items)?).into_bound_py_any(py),
+        LiveValue::Array(items) => ("array", all(items)?).into_bound_py_any(py),
+        LiveValue::TooLarge => ("too large", py.None()).into_bound_py_any(py),
+        LiveValue::Function(module, name) => ("function", (module, name)).into_bound_py_any(py),
+    }
+}
+
+fn decode(encoded: &Bound<'_, PyAny>) -> PyResult<LiveValue> {
+    let (kind, contents): (String, Bound<'_, PyAny>) = encoded.extract()?;
+    let items = || contents.try_iter()?.map(|item| decode(&item?)).collect::<PyResult<Vec<_>>>();
+    Ok(match &*kind {
+        "none" => LiveValue::None,
+        "bool" => LiveValue::Bool(contents.extract()?),
+        "int" => LiveValue::Int(contents.extract()?),
+        "float" => LiveValue::Float(f64::from_bits(contents.extract()?)),
+        "text" => LiveValue::Text(contents.extract()?),
+        "list" => LiveValue::List(items()?),
+        "tuple" => LiveValue::Tuple(items()?),
+        "array" => LiveValue::Array(items()?),
+        "function" => contents.extract().map(|(module, name)| LiveValue::Function(module, name))?,
+        _ => return Err(crate::fault(format_args!("an op cannot use a pickled value of the kind '{kind}'"))),
+    })
 }
 
 fn present(look_up: &Bound<'_, PyAny>, name: &LiveName) -> PyResult<Option<LiveValue>> {

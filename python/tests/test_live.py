@@ -32,12 +32,14 @@ def test_known_values_mean_what_they_do_in_python():
         "[k for a, b, c in itertools.product((-3, 4), (-4, 4, 9), (-2, 3)) for k in range(a, b, c)]",
         "[a * 10 + b for a, b in enumerate(reversed((4, 5, 6)), start=-1)]",
         "[len(t) + t[-1] for t in itertools.product(range(2), (5, 7), repeat=2)]",
-        "[len(list(itertools.product())), len(list(itertools.product([], [1]))), len(list(zip())), len('né')]",
+        "[len(list(itertools.product())), len(list(itertools.product([], [1]))), len(list(zip()))]",
         "[0 or 3, 2 and 0, [] or 4, not [], not 'a', 1 if None else 2, int(-2.7), int(' 12 '), bool(0.5)]",
         "[1 < 2 < 2, 1 <= 1.0 != 2, (1, 2) < (1, 3), [1] == (1,), 'a' < 'b', None == 0, (1,) < (1, 0)]",
-        "[2 in (1, 2.0), 'bc' in 'abc', (1, 2) not in [(1, 2)], int(0) is None, None is None, int(1) is not True]",
+        "[2 in (1, 2.0), 'bc' in 'abc', (1, 2) not in [(1, 2)]]",
+        "[int(0) is None, None is None, int(1) is not True, len('né')]",
         "[float('nan') == float('nan'), float('nan') != 1, -True, True * 3, True - False, True ^ True]",
-        "[-7 >> 1, -7 >> 99, -7 & 12, -7 | 2, -7 ^ 5, ~5, 3 << 4] + 2 * [1] + [a for a in (1, 2) if a if a > 1]",
+        "[-7 >> 1, -7 >> 99, -7 & 12, -7 | 2, -7 ^ 5, ~5, 3 << 4]",
+        "2 * [1] + [a for a in (1, 2) if a if a > 1]",
     ]
     for text in lists:
         expected = [float(value) for value in eval(text)]

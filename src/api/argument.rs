@@ -58,7 +58,7 @@ impl<'a> Argument<'a> {
         others.any(|other| self.view().zip(other.view()).is_some_and(|(a, b)| a.may_overlap(b)))
     }
 
-    fn reborrow(&mut self) -> Argument<'_> {
+    pub(super) fn reborrow(&mut self) -> Argument<'_> {
         match self {
             Self::Array(view) => Argument::Array(view.reborrow()),
             Self::Number(number) => Argument::Number(*number),
@@ -72,6 +72,9 @@ pub(super) fn with_copies<T>(
     positions: &[usize],
     work: impl FnOnce(&mut [Argument]) -> Result<T>,
 ) -> Result<T> {
+    if positions.is_empty() {
+        return work(arguments);
+    }
     let copy = |(i, argument): (usize, &Argument)| {
         argument.view().filter(|_| positions.contains(&i)).map(View::to_array).transpose()
     };

@@ -1,6 +1,6 @@
 //! The kernels that were specialized last, shared by the whole process.
 
-use super::{Kernel, Result};
+use super::{Kernel, Result, recipe::Sizing};
 use crate::{digest::HashedBytes, spec::OpSpec};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
@@ -8,15 +8,25 @@ use std::{
     cell::Cell,
     hash::Hash,
     num::NonZero,
-    sync::{LazyLock, Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockWriteGuard},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockWriteGuard},
 };
 
 const CAPACITY: NonZero<usize> = NonZero::new(256).unwrap();
 
-type Kernels = LruCache<Box<[u8]>, Kernel, FxBuildHasher>;
+type Table<T> = LruCache<Box<[u8]>, T, FxBuildHasher>;
 
-static KERNELS: LazyLock<Mutex<Kernels>> =
-    LazyLock::new(|| Mutex::new(LruCache::with_hasher(CAPACITY, FxBuildHasher)));
+struct Tables {
+    kernels: Table<Kernel>,
+    /// Apart from the kernels, so that calls of many sizes push none of those out.
+    sizings: Table<Arc<Sizing>>,
+}
+
+static TABLES: LazyLock<Mutex<Tables>> = LazyLock::new(|| {
+    Mutex::new(Tables {
+        kernels: LruCache::with_hasher(CAPACITY, FxBuildHasher),
+        sizings: LruCache::with_hasher(CAPACITY, FxBuildHasher),
+    })
+});
 
 /// Held for reading inside MLIR and LLVM, whose own locks a forked child would find held for ever.
 static COMPILER: RwLock<()> = RwLock::new(());
@@ -28,20 +38,35 @@ pub(super) enum Family {
     Function(*const ()),
     Op(*const OpSpec),
     Einsum,
+    /// An op or an einsum for all sizes.
+    Dynamic,
 }
 
 /// The kernel for `key`, which `compile` makes if it is not among the last few hundred.
 pub(super) fn kernel(key: impl Hash, compile: impl FnOnce() -> Result<Kernel>) -> Result<Kernel> {
+    remembered(|tables| &mut tables.kernels, key, compile)
+}
+
+/// As [`kernel`], for what a dynamic call works out from its sizes.
+pub(super) fn sizing(key: impl Hash, infer: impl FnOnce() -> Result<Sizing>) -> Result<Arc<Sizing>> {
+    remembered(|tables| &mut tables.sizings, key, || infer().map(Arc::new))
+}
+
+fn remembered<T: Clone>(
+    table: impl Fn(&mut Tables) -> &mut Table<T>,
+    key: impl Hash,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     // A look-up needs no owned copy of its key.
     let mut bytes = HashedBytes::default();
     key.hash(&mut bytes);
-    if let Some(kernel) = kernels().get(&bytes.0[..]) {
-        return Ok(kernel.clone());
+    if let Some(known) = table(&mut tables()).get(&bytes.0[..]) {
+        return Ok(known.clone());
     }
-    let kernel = compile()?;
-    let evicted = kernels().push(bytes.0[..].into(), kernel.clone());
+    let made = make()?;
+    let evicted = table(&mut tables()).push(bytes.0[..].into(), made.clone());
     without_fork(|| drop(evicted));
-    Ok(kernel)
+    Ok(made)
 }
 
 /// Makes `fork` in another thread wait until `work` is done. Calls must not nest.
@@ -51,16 +76,16 @@ pub(super) fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-fn kernels() -> MutexGuard<'static, Kernels> {
+fn tables() -> MutexGuard<'static, Tables> {
     watch_forks();
-    KERNELS.lock().unwrap_or_else(PoisonError::into_inner)
+    TABLES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn watch_forks() {
-    type Guards = (RwLockWriteGuard<'static, ()>, MutexGuard<'static, Kernels>);
+    type Guards = (RwLockWriteGuard<'static, ()>, MutexGuard<'static, Tables>);
     thread_local!(static HELD: Cell<Option<Guards>> = const { Cell::new(None) });
     extern "C" fn before() {
-        HELD.set(Some((COMPILER.write().unwrap_or_else(PoisonError::into_inner), kernels())));
+        HELD.set(Some((COMPILER.write().unwrap_or_else(PoisonError::into_inner), tables())));
     }
     extern "C" fn after() {
         HELD.set(None);

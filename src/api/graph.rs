@@ -2,7 +2,7 @@
 
 use crate::{
     affine::Expr,
-    array::{Array, DType, Number},
+    array::{Array, DType, Dims, Number},
     diagnostic::Result,
     generalize,
     infer::ArrayType,
@@ -13,36 +13,46 @@ use crate::{
         generic::{self, Loops},
         types,
     },
+    runtime::Layout,
     scalar::ElementType,
+    spec::Axis,
     verify::{self, AttributeValue},
 };
 use melior::{
     Context,
     ir::{
         Location, Module, Type, ValueLike,
-        attribute::{StridedLayoutAttribute, StringAttribute, TypeAttribute},
+        attribute::{StringAttribute, TypeAttribute},
         r#type::{FunctionType, MemRefType, RankedTensorType},
     },
 };
+use std::hash::Hash;
 
-/// Values are numbered in order: the parameters, then the results of each step.
+/// Values are numbered in order: the parameters, then the results of each step. After the parameters, the
+/// function takes each dynamic size of its new tensors.
 pub(crate) struct Graph {
     pub name: String,
-    pub parameters: Vec<(Passing, ArrayType)>,
+    pub parameters: Vec<(Passing, Shaped)>,
     pub steps: Vec<Step>,
     /// The types of the last step's results, which the function returns.
     pub results: Vec<DType>,
     /// The user's op, whose address is in the cache's key.
-    pub _origin: Option<Definition>,
+    pub origin: Option<Definition>,
 }
 
+#[derive(Hash)]
 pub(crate) enum Passing {
     Scalar,
     Tensor,
-    /// Row-major, if it has no strides.
-    MemRef {
-        strides: Option<Vec<isize>>,
-    },
+    MemRef(Layout),
+}
+
+/// The type of an array.
+#[derive(Hash)]
+pub(crate) struct Shaped {
+    pub dtype: DType,
+    /// `None` is a dynamic size.
+    sizes: Vec<Option<i64>>,
 }
 
 pub(crate) struct Step {
@@ -51,10 +61,11 @@ pub(crate) struct Step {
     pub operands: Vec<StepOperand>,
 }
 
+#[derive(Hash)]
 pub(crate) enum StepOperand {
     Value(usize),
     /// A new tensor, filled with the number if there is one.
-    New(ArrayType, Option<Number>),
+    New(Shaped, Option<Number>),
 }
 
 impl Graph {
@@ -73,12 +84,52 @@ impl Graph {
         unsigned.for_each(|(result, _)| result.mark_unsigned());
     }
 
+    /// Makes each size dynamic, unless an op declares it as a number. Gives those that the new tensors had.
+    pub fn make_dynamic(&mut self) -> Dims<usize> {
+        let mut new_sizes = Dims::new();
+        for Step { op, operands, .. } in &mut self.steps {
+            for (position, operand) in operands.iter_mut().enumerate() {
+                let (shaped, is_new) = match operand {
+                    StepOperand::New(shaped, _) => (shaped, true),
+                    StepOperand::Value(value) if *value < self.parameters.len() => {
+                        (&mut self.parameters[*value].1, false)
+                    }
+                    StepOperand::Value(_) => continue,
+                };
+                for (dimension, size) in shaped.sizes.iter_mut().enumerate() {
+                    if op.is_rank_polymorphic()
+                        || op.literal_size(Axis { operand: position, dimension }).is_none()
+                    {
+                        new_sizes.extend(size.take().filter(|_| is_new).map(|size| size as usize));
+                    }
+                }
+            }
+        }
+        new_sizes
+    }
+
+    /// Its types, and which value goes where.
+    pub fn outline(&self) -> impl Hash {
+        (&self.parameters, self.steps.iter().map(|step| &step.operands).collect::<Vec<_>>())
+    }
+
     fn function(&self, b: &Builder) -> Result<()> {
+        let declared = self.parameters.iter().map(|(passing, shaped)| shaped.ty(b, passing));
+        let size_count = self.steps.iter().flat_map(|step| &step.operands).map(StepOperand::size_count).sum();
         let parameters: Vec<_> =
-            self.parameters.iter().map(|(passing, shaped)| shaped.ty(b, passing)).collect();
+            declared.chain(vec![b.element_type(ElementType::Index); size_count]).collect();
         let (body, inside, mut values) = b.region(&parameters);
+        let mut sizes = values.split_off(self.parameters.len()).into_iter();
         for step in &self.steps {
-            values.extend(step.build(&inside, &values)?);
+            let operand = |operand: &StepOperand| match operand {
+                StepOperand::Value(index) => values[*index],
+                StepOperand::New(shaped, fill) => {
+                    let sizes: Vec<_> = sizes.by_ref().take(operand.size_count()).collect();
+                    shaped.new_tensor(&inside, &sizes, *fill)
+                }
+            };
+            let operands: Vec<_> = step.operands.iter().map(operand).collect();
+            values.extend(step.build(&inside, &operands)?);
         }
         let returned = &values[values.len() - self.results.len()..];
         inside.op("func.return", returned).build(&[]);
@@ -95,52 +146,61 @@ impl Graph {
     }
 }
 
-impl ArrayType {
+impl From<&ArrayType> for Shaped {
+    fn from(ArrayType { dtype, shape }: &ArrayType) -> Self {
+        Self { dtype: *dtype, sizes: shape.iter().map(|&size| Some(size as i64)).collect() }
+    }
+}
+
+impl Shaped {
     fn ty<'c>(&self, b: &Builder<'c>, passing: &Passing) -> Type<'c> {
-        let element = b.element_type(self.dtype.element);
+        let (element, sizes) = (b.element_type(self.dtype.element), types::with_dynamic_marks(&self.sizes));
+        let row_major = || MemRefType::new(element, &sizes, None, None).into();
         match passing {
             Passing::Scalar => element,
-            Passing::Tensor => RankedTensorType::new(bytemuck::cast_slice(&self.shape), element, None).into(),
-            Passing::MemRef { strides } => {
-                let strided = |strides: &Vec<_>| {
-                    StridedLayoutAttribute::new(b.context, 0, bytemuck::cast_slice(strides)).into()
-                };
-                MemRefType::new(
-                    element,
-                    bytemuck::cast_slice(&self.shape),
-                    strides.as_ref().map(strided),
-                    None,
-                )
-                .into()
-            }
+            Passing::Tensor => RankedTensorType::new(bytemuck::cast_slice(&sizes), element, None).into(),
+            Passing::MemRef(Layout::Contiguous) => row_major(),
+            Passing::MemRef(Layout::Strided { strides, offset }) => types::strided(
+                row_major(),
+                &self.sizes,
+                types::Layout { strides: strides.clone(), offset: *offset },
+            ),
         }
     }
 
-    fn new_tensor<'c>(&self, b: &Builder<'c>, fill: Option<Number>) -> Value<'c> {
-        let empty = b.op("tensor.empty", &[]).value(self.ty(b, &Passing::Tensor));
+    fn new_tensor<'c>(
+        &self,
+        b: &Builder<'c>,
+        dynamic_sizes: &[Value<'c>],
+        fill: Option<Number>,
+    ) -> Value<'c> {
+        let empty = b.op("tensor.empty", dynamic_sizes).value(self.ty(b, &Passing::Tensor));
         let Some(number) = fill else { return empty };
         let (body, inside, _) = b.region(&[self.ty(b, &Passing::Scalar)]);
         inside.op("linalg.yield", &[constant(&inside, number, self.dtype.element)]).build(&[]);
-        let rank = self.shape.len();
+        let rank = self.sizes.len();
         let loops = Loops::new(b.context, &[(0..rank).map(Expr::Dim).collect()], &vec![false; rank]);
         results(generic::build(b, &[], &[empty], loops, body))[0]
     }
 }
 
+impl StepOperand {
+    /// How many sizes the function takes for it.
+    fn size_count(&self) -> usize {
+        let Self::New(shaped, _) = self else { return 0 };
+        shaped.sizes.iter().filter(|size| size.is_none()).count()
+    }
+}
+
 impl Step {
-    fn build<'c>(&self, b: &Builder<'c>, values: &[Value<'c>]) -> Result<Vec<Value<'c>>> {
-        let operand = |operand: &StepOperand| match operand {
-            StepOperand::Value(index) => values[*index],
-            StepOperand::New(shaped, fill) => shaped.new_tensor(b, *fill),
-        };
-        let operands: Vec<_> = self.operands.iter().map(operand).collect();
+    fn build<'c>(&self, b: &Builder<'c>, operands: &[Value<'c>]) -> Result<Vec<Value<'c>>> {
         let operand_type = |value: &Value| verify::OperandType {
             element: types::element_type(value.r#type()).expect("it was built from an element type"),
             sizes: types::shape(value.r#type()),
         };
         let operand_types: Vec<_> = operands.iter().map(operand_type).collect();
         let binding = verify::bind(&self.op, &operand_types, &self.attributes)?;
-        Ok(generalize::build(b, &binding, &operands, true))
+        Ok(generalize::build(b, &binding, operands, true))
     }
 }
 

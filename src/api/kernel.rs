@@ -5,6 +5,7 @@ use super::{
     argument::{Arguments, Layouts, with_copies},
     booleans, cache,
     program::{Program, Selection},
+    recipe::Sizing,
 };
 use crate::{
     array::{Array, DType, Dims, Element, Number, View},
@@ -16,7 +17,9 @@ use crate::{
 use itertools::Itertools;
 use smallvec::SmallVec;
 use std::{
+    borrow::Cow,
     fmt,
+    panic::RefUnwindSafe,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -93,7 +96,11 @@ impl Module {
 
     /// The functions that can be called, in the order of the source.
     pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
-        (0..self.0.executable.functions().len()).map(|index| Kernel { module: self.0.clone(), index })
+        (0..self.0.executable.functions().len()).map(|index| Kernel {
+            module: self.0.clone(),
+            index,
+            sizer: None,
+        })
     }
 }
 
@@ -102,13 +109,21 @@ impl Module {
 pub struct Kernel {
     module: Arc<Compiled>,
     index: usize,
+    sizer: Option<Sizer>,
 }
+
+/// Works out the sizes that the function of a dynamic op takes after its inputs.
+type Sizer = Arc<dyn Fn(&[Argument]) -> Result<Arc<Sizing>> + Send + Sync + RefUnwindSafe>;
 
 impl Kernel {
     /// Compiles the one function that `selection` names.
     pub(crate) fn compile(program: Arc<Program>, selection: Selection, options: &Options) -> Result<Self> {
         let entry = selection.entry.clone().unwrap_or_default();
         Module::new(program, selection, options)?.kernel(&entry)
+    }
+
+    pub(super) fn with_sizer(self, sizer: Sizer) -> Self {
+        Self { sizer: Some(sizer), ..self }
     }
 
     /// The function's name, without its `@`.
@@ -121,6 +136,16 @@ impl Kernel {
         self.module.program.explain(&self.selection(), &self.module.options)
     }
 
+    /// The plan that [`Kernel::call`] would follow for these arguments, which depends on their strides. It
+    /// runs nothing.
+    pub fn explain_call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<String> {
+        let arguments = &mut self.with_sizes(arguments)?;
+        if !self.suits(arguments) {
+            return Err(self.run(arguments).expect_err("the runtime refuses what does not suit"));
+        }
+        self.with_tensors_apart(arguments, |arguments| self.version_for(arguments)?.explain())
+    }
+
     /// Runs the function and gives its results; a scalar comes back as an array of rank 0.
     ///
     /// Arrays may have any strides. The first call with strides that the function does not declare
@@ -130,7 +155,11 @@ impl Kernel {
     ///
     /// This runs the parts of the module that are [trusted](Module#trust).
     pub fn call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
-        self.dispatch(&mut arguments.into_iter().collect::<Arguments>())
+        let arguments = &mut self.with_sizes(arguments)?;
+        if !self.suits(arguments) {
+            return self.run(arguments);
+        }
+        self.with_tensors_apart(arguments, |arguments| self.version_for(arguments)?.run_anywhere(arguments))
     }
 
     /// Whether a call may write to the argument at `position`.
@@ -149,7 +178,8 @@ impl Kernel {
 
     /// The same function under other options. The caller has held its weights since before its first call.
     pub(crate) fn recompile(&self, options: &Options) -> Result<Self> {
-        Self::compile(self.module.program.clone(), self.selection(), options)
+        let kernel = Self::compile(self.module.program.clone(), self.selection(), options)?;
+        Ok(Self { sizer: self.sizer.clone(), ..kernel })
     }
 
     fn function(&self) -> &CompiledFunction {
@@ -160,24 +190,34 @@ impl Kernel {
         Selection { entry: Some(self.name().into()), ..self.module.selection.clone() }
     }
 
-    /// Chooses the machine code that can take these arguments.
-    fn dispatch(&self, arguments: &mut [Argument]) -> Result<Vec<Array>> {
-        let parameters = &self.signature().parameters;
-        if !self.suits(arguments) {
-            return self.run(arguments);
+    fn with_sizes<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Arguments<'a>> {
+        let mut arguments: Arguments = arguments.into_iter().collect();
+        if let Some(sizer) = &self.sizer {
+            let sizing = sizer(&arguments)?;
+            arguments.extend(sizing.arguments());
         }
-        // A tensor is a value, so a write to a memref must not show in it.
+        Ok(arguments)
+    }
+
+    /// A tensor is a value, so a write to a memref must not show in it. One that would is copied for `work`.
+    fn with_tensors_apart<T>(
+        &self,
+        arguments: &mut [Argument],
+        work: impl FnOnce(&mut [Argument]) -> Result<T>,
+    ) -> Result<T> {
+        let parameters = &self.signature().parameters;
         let written = || parameters.iter().zip(&*arguments).filter(|(p, _)| p.written).map(|(_, a)| a);
         let is_aliased = |i: usize| parameters[i].ty.kind == Kind::Tensor && arguments[i].overlaps(written());
         let aliased: Dims<_> = (0..arguments.len()).filter(|&i| is_aliased(i)).collect();
-        if !aliased.is_empty() {
-            return with_copies(arguments, &aliased, |arguments| self.dispatch(arguments));
-        }
+        with_copies(arguments, &aliased, work)
+    }
+
+    /// The machine code for the strides of these arguments.
+    fn version_for(&self, arguments: &[Argument]) -> Result<Cow<'_, Self>> {
         if self.module.variables.is_some() || self.misplaced(arguments).is_empty() {
-            self.run_anywhere(arguments)
-        } else {
-            self.specialized(arguments)?.run_anywhere(arguments)
+            return Ok(Cow::Borrowed(self));
         }
+        self.specialized(arguments).map(Cow::Owned)
     }
 
     /// The positions of the arrays whose strides this code cannot take.

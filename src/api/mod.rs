@@ -11,9 +11,10 @@ mod generalize;
 mod graph;
 mod kernel;
 mod library;
-pub(crate) mod op;
+mod op;
 mod options;
 pub(crate) mod program;
+mod recipe;
 
 pub use crate::{
     array::{Array, ArrayError, Casting, DType, Element, Number, View},

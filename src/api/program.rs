@@ -28,6 +28,10 @@ pub(crate) enum Program {
 pub(crate) struct Selection {
     pub entry: Option<String>,
     pub geometry: Vec<Option<Geometry>>,
+    /// Whether `geometry` also stands for like arrays of other sizes.
+    pub is_dynamic: bool,
+    /// Whether no memref that is written shares memory with another argument or with itself, in any call.
+    pub outputs_are_apart: bool,
 }
 
 impl Program {
@@ -103,13 +107,19 @@ impl Selection {
             let view = argument.view().filter(|view| !view.shape().is_empty())?;
             Some(Geometry { shape: view.shape().to_vec(), strides: view.strides().to_vec() })
         };
-        Self { entry: Some(entry.into()), geometry: arguments.iter().map(geometry).collect() }
+        Self {
+            entry: Some(entry.into()),
+            geometry: arguments.iter().map(geometry).collect(),
+            ..Self::default()
+        }
     }
 
     fn for_driver(&self, options: &Options) -> driver::CompileOptions {
         driver::CompileOptions {
             entry: self.entry.clone(),
             specialize: self.geometry.clone(),
+            keeps_dynamic_sizes: self.is_dynamic,
+            outputs_are_apart: self.outputs_are_apart,
             ..options.for_driver()
         }
     }

@@ -81,8 +81,8 @@ impl Kernels {
     }
 
     /// On memrefs: replaces placeholders and generics by calls to kernels, which it only declares. Generics that
-    /// it cannot plan stay.
-    pub fn generate<'c>(&mut self, context: &'c Context, module: &Module<'c>) {
+    /// it cannot plan stay. `apart` are arguments that share no memory with another argument or with themselves.
+    pub fn generate<'c>(&mut self, context: &'c Context, module: &Module<'c>, apart: &[Value<'c>]) {
         let root = ir::root(module);
         let body = ir::blocks(root).next().expect("a module has a body");
         let mut functions =
@@ -103,7 +103,8 @@ impl Kernels {
             let filled = generics.peek().and_then(|next| {
                 Some((
                     next.op,
-                    import::memref_op(next, Some(import::initial_value(&generic, next)?), strict_fp).ok()?,
+                    import::memref_op(next, Some(import::initial_value(&generic, next)?), apart, strict_fp)
+                        .ok()?,
                 ))
             });
             if let Some((next, mut both)) = filled {
@@ -112,7 +113,7 @@ impl Kernels {
                 generics.next();
                 continue;
             }
-            match import::memref_op(&generic, None, strict_fp) {
+            match import::memref_op(&generic, None, apart, strict_fp) {
                 Ok(alone) => self.replace(context, &mut functions, &[generic.op], alone),
                 Err(reason) => {
                     self.explanation +=

@@ -41,6 +41,10 @@ pub struct CompileOptions {
     pub entry: Option<String>,
     /// For each parameter of `entry`, the only shape and strides that it will be called with, if known.
     pub specialize: Vec<Option<Geometry>>,
+    /// Whether `specialize` gives only each parameter's class of layout, and leaves its sizes as they are declared.
+    pub keeps_dynamic_sizes: bool,
+    /// A promise that no memref which `entry` writes shares memory with another argument or with itself.
+    pub outputs_are_apart: bool,
     /// Provides all the memory that kernels use, none of which then lies on the stack. Tests put guards around it.
     pub allocator: Option<Allocator>,
     /// What the module's resources lie in. The code shares these, and copies any other constant.
@@ -58,6 +62,8 @@ impl Default for CompileOptions {
             shared_libs: Vec::new(),
             entry: None,
             specialize: Vec::new(),
+            keeps_dynamic_sizes: false,
+            outputs_are_apart: false,
             allocator: None,
             weights: Vec::new(),
         }
@@ -137,13 +143,12 @@ fn plan<'c>(
     };
     let mut kernels = Kernels::new(planning, Digest::of((build_id(), machine)));
     let planner = (!options.plain_loops).then_some(&mut kernels);
-    let planned = lower::plan(
-        context,
-        module,
-        options.entry.as_deref(),
-        &options.specialize,
-        planner,
-        options.strict_fp,
-    )?;
+    let calls = lower::Calls {
+        entry: options.entry.as_deref(),
+        geometries: &options.specialize,
+        have_any_size: options.keeps_dynamic_sizes,
+        outputs_are_apart: options.outputs_are_apart,
+    };
+    let planned = lower::plan(context, module, &calls, planner, options.strict_fp)?;
     Ok((planned, kernels))
 }

@@ -1,7 +1,7 @@
 //! Chooses the functions that can be called, and specializes their arguments.
 
 use super::{
-    Mode, aliases, arrays, flow,
+    Calls, Mode, aliases, arrays, flow,
     module::{self, Lowering, symbol},
 };
 use crate::{
@@ -106,7 +106,7 @@ fn value_type(ty: Type) -> Option<ValueType> {
 pub fn select(
     lowering: &mut Lowering,
     entry: Option<&str>,
-    geometries: &[Option<Geometry>],
+    calls: &Calls,
     mode: Mode,
 ) -> Result<Vec<Signature>> {
     let mut exports = signatures(&lowering.module, entry)?;
@@ -124,7 +124,8 @@ pub fn select(
             lowering.string(if export.is_some() { "public" } else { "private" }),
         );
         if let Some(export) = export {
-            prepare(lowering.context, function, export, if may_specialize { geometries } else { &[] }, mode);
+            let any = Calls::default();
+            prepare(lowering.context, function, export, if may_specialize { calls } else { &any }, mode);
         }
     }
     for op in ir::ops(module::body(lowering.root())).filter(|&op| !module::has_body(op)) {
@@ -140,18 +141,16 @@ pub fn select(
     Ok(exports)
 }
 
-fn prepare<'c>(
-    context: &'c Context,
-    function: Op<'c>,
-    export: &mut Signature,
-    geometries: &[Option<Geometry>],
-    mode: Mode,
-) {
+fn prepare<'c>(context: &'c Context, function: Op<'c>, export: &mut Signature, calls: &Calls, mode: Mode) {
     let arguments = ir::arguments(module::body(function));
     let first = ir::ops(module::body(function)).next().expect("a block ends in a terminator");
     let b = Builder::before(context, first);
-    for ((&argument, parameter), geometry) in arguments.iter().zip(&mut export.parameters).zip(geometries) {
-        if let Some(fitted) = geometry.as_ref().and_then(|geometry| fitted(&parameter.ty, geometry, mode)) {
+    for ((&argument, parameter), geometry) in
+        arguments.iter().zip(&mut export.parameters).zip(calls.geometries)
+    {
+        if let Some(fitted) =
+            geometry.as_ref().and_then(|geometry| fitted(&parameter.ty, geometry, calls, mode))
+        {
             specialize(&b, argument, &mut parameter.ty, fitted);
         }
     }
@@ -177,6 +176,18 @@ pub fn parameters<'a, 'c>(
     exports.iter().flat_map(of).collect()
 }
 
+/// The memref arguments that are written, and that share no memory with another argument or with themselves.
+pub fn apart_outputs<'c>(lowering: &Lowering<'c>, exports: &[Signature], calls: &Calls) -> Vec<Value<'c>> {
+    match exports {
+        // What the host promises says nothing about a call from inside the module.
+        [export] if calls.outputs_are_apart && !lowering.referenced().contains(&export.name) => {
+            let all = parameters(lowering, exports).into_iter().zip(&export.parameters);
+            all.filter(|(_, parameter)| parameter.written).map(|((argument, _), _)| argument).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// Gives the memrefs that tensor arguments have become the strides that they were specialized for.
 pub fn state_layouts(lowering: &Lowering, exports: &[Signature]) {
     for (argument, ty) in parameters(lowering, exports).into_iter().filter(|it| it.1.kind == Kind::Tensor) {
@@ -189,21 +200,24 @@ pub fn state_layouts(lowering: &Lowering, exports: &[Signature]) {
 
 /// The type under which to take an array, unless it is the declared one. Plain loops learn nothing from the
 /// array: they take any strides, if it needs that.
-fn fitted(declared: &ValueType, Geometry { shape, strides }: &Geometry, mode: Mode) -> Option<ValueType> {
+fn fitted(
+    declared: &ValueType,
+    Geometry { shape, strides }: &Geometry,
+    calls: &Calls,
+    mode: Mode,
+) -> Option<ValueType> {
     if declared.kind == Kind::Scalar || !declared.fits_shape(shape) {
         return None;
     }
     if mode == Mode::PlainLoops {
         let layout = Layout::Strided { strides: vec![None; shape.len()], offset: Some(0) };
-        return (!declared.fits_layout(shape, strides)).then(|| ValueType { layout, ..declared.clone() });
+        return (!declared.layout.fits(shape, strides)).then(|| ValueType { layout, ..declared.clone() });
+    }
+    if calls.have_any_size {
+        return Some(ValueType { layout: Layout::class_of(shape, strides), ..declared.clone() });
     }
     let sizes = shape.iter().map(|&size| Some(size as i64)).collect();
-    let mut exact = ValueType { shape: sizes, layout: Layout::Contiguous, ..declared.clone() };
-    if !exact.fits_layout(shape, strides) {
-        let strides = strides.iter().map(|&stride| Some(stride as i64)).collect();
-        exact.layout = Layout::Strided { strides, offset: Some(0) };
-    }
-    Some(exact)
+    Some(ValueType { shape: sizes, layout: Layout::of(shape, strides), ..declared.clone() })
 }
 
 /// Leaves the argument as it is if its users cannot take `exact`. A call then says why.

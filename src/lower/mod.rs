@@ -51,6 +51,19 @@ enum Mode {
     PlainLoops,
 }
 
+/// What is known of the calls that the host will make.
+#[derive(Default)]
+pub struct Calls<'a> {
+    /// The one function to keep.
+    pub entry: Option<&'a str>,
+    /// The arguments to specialize it for.
+    pub geometries: &'a [Option<Geometry>],
+    /// Whether each of `geometries` also stands for arrays of its class of layout with other sizes.
+    pub have_any_size: bool,
+    /// Whether no memref that it writes shares memory with another argument or with itself.
+    pub outputs_are_apart: bool,
+}
+
 /// A module on memrefs, in which kernels have replaced the generics that could be planned.
 pub struct Planned<'c> {
     lowering: Lowering<'c>,
@@ -60,21 +73,18 @@ pub struct Planned<'c> {
 }
 
 /// Checks, fuses and bufferizes the module, and generates its kernels. Without `kernels`, all generics stay.
-///
-/// `entry` is the one function to keep, and `geometries` are the arguments to specialize it for.
 pub fn plan<'c>(
     context: &'c Context,
     module: Module<'c>,
-    entry: Option<&str>,
-    geometries: &[Option<Geometry>],
+    calls: &Calls,
     mut kernels: Option<&mut Kernels>,
     strict_fp: bool,
 ) -> Result<Planned<'c>> {
     let mut lowering = Lowering::new(context, module);
     let mode = if kernels.is_some() { Mode::Tuned } else { Mode::PlainLoops };
     normalize::drop_scripts(&lowering);
-    let entry = symbols::rename_reserved(&lowering, entry)?;
-    let exports = exports::select(&mut lowering, entry.as_deref(), geometries, mode)?;
+    let entry = symbols::rename_reserved(&lowering, calls.entry)?;
+    let exports = exports::select(&mut lowering, entry.as_deref(), calls, mode)?;
     normalize::run(&mut lowering, &exports)?;
     scalars::expand_early(&lowering)?;
     check_and_simplify(&mut lowering, mode, strict_fp)?;
@@ -87,7 +97,7 @@ pub fn plan<'c>(
     progress::go_on()?;
     let drivers = lowering.functions().map(module::symbol).collect();
     if let Some(kernels) = kernels {
-        kernels.generate(context, &lowering.module);
+        kernels.generate(context, &lowering.module, &exports::apart_outputs(&lowering, &exports, calls));
     }
     if !strict_fp {
         sums::widen(&lowering);

@@ -50,6 +50,39 @@ pub enum Layout {
     Strided { strides: Vec<Option<i64>>, offset: Option<i64> },
 }
 
+impl Layout {
+    /// That of an array.
+    pub fn of(shape: &[usize], strides: &[isize]) -> Self {
+        Self::keeping(shape, strides, |_| true)
+    }
+
+    /// That which an array shares with like ones of other sizes: it keeps only the strides 1, 0 and -1.
+    pub fn class_of(shape: &[usize], strides: &[isize]) -> Self {
+        Self::keeping(shape, strides, |axis| shape[axis] > 1 && strides[axis].unsigned_abs() <= 1)
+    }
+
+    fn keeping(shape: &[usize], strides: &[isize], is_kept: impl Fn(usize) -> bool) -> Self {
+        if Self::Contiguous.fits(shape, strides) {
+            return Self::Contiguous;
+        }
+        let strides = (0..shape.len()).map(|axis| is_kept(axis).then_some(strides[axis] as i64)).collect();
+        Self::Strided { strides, offset: Some(0) }
+    }
+
+    pub fn fits(&self, shape: &[usize], strides: &[isize]) -> bool {
+        // A stride matters only if some index multiplies it.
+        let agrees = |axis: usize, wanted: i64| shape[axis] == 1 || strides[axis] as i64 == wanted;
+        let mut axes = (0..shape.len()).rev();
+        shape.contains(&0)
+            || match self {
+                Self::Strided { strides, .. } => axes.all(|i| strides[i].is_none_or(|s| agrees(i, s))),
+                Self::Contiguous => axes
+                    .try_fold(1i64, |step, i| agrees(i, step).then(|| step.saturating_mul(shape[i] as i64)))
+                    .is_some(),
+            }
+    }
+}
+
 impl ValueType {
     pub fn dtype(&self) -> DType {
         DType { element: self.element, unsigned: self.unsigned == Some(true) }
@@ -70,20 +103,7 @@ impl ValueType {
 
     /// Whether an array of this type's rank can be passed as it lies in memory.
     pub fn fits_strides(&self, view: &View<'_>) -> bool {
-        self.fits_layout(view.shape(), view.strides())
-    }
-
-    pub fn fits_layout(&self, shape: &[usize], strides: &[isize]) -> bool {
-        // A stride matters only if some index multiplies it.
-        let agrees = |axis: usize, wanted: i64| shape[axis] == 1 || strides[axis] as i64 == wanted;
-        let mut axes = (0..shape.len()).rev();
-        shape.contains(&0)
-            || match &self.layout {
-                Layout::Strided { strides, .. } => axes.all(|i| strides[i].is_none_or(|s| agrees(i, s))),
-                Layout::Contiguous => axes
-                    .try_fold(1i64, |step, i| agrees(i, step).then(|| step.saturating_mul(shape[i] as i64)))
-                    .is_some(),
-            }
+        self.layout.fits(view.shape(), view.strides())
     }
 }
 

@@ -302,3 +302,60 @@ fn results_are_inferred_without_arrays() {
     let error = infer(&[5, 3]).unwrap_err().to_string();
     assert!(error.contains("has size 1048576 but dimension 0 of 'B' has size 5"), "{error}");
 }
+
+#[test]
+fn a_dynamic_op_has_one_kernel_for_all_sizes() {
+    let matmul = op("matmul").dynamic(true);
+    let kernel = matmul.compile([matrix(2, 3).view().into(), matrix(3, 4).view().into()]).unwrap();
+    assert!(format!("{kernel:?}").starts_with("matmul(tensor<?x?xf32>, tensor<?x?xf32>"));
+    for (m, k, n) in [(5, 7, 3), (40, 1, 33), (0, 2, 2)] {
+        let (a, b, turned) = (matrix(m, k), matrix(k, n), matrix(n, k));
+        for b in [b.view(), turned.t()] {
+            let inputs = || [a.view().into(), b.into()];
+            for results in [kernel.call(inputs()), matmul.call(inputs())] {
+                assert_eq!(results.unwrap()[0].as_ndarray::<f32>().unwrap(), a.dot(&b).into_dyn());
+            }
+        }
+    }
+    let a = matrix(2, 3);
+    assert_fails(kernel.call([a.view().into(), a.view().into()]), ErrorKind::Argument, "sizes disagree");
+}
+
+#[test]
+fn explaining_a_call_in_place_writes_nothing() {
+    let mut whole = matrix(8, 64);
+    let (even, odd) = whole.multi_slice_mut((s![.., ..;2], s![.., 1..;2]));
+    let plan = op("copy").explain_into([even.view().into()], [odd.into()]).unwrap();
+    assert!(plan.contains("copy") && !plan.contains("plain loops"), "{plan}");
+    assert_eq!(whole, matrix(8, 64));
+}
+
+#[test]
+fn overlap_agrees_with_a_list_of_every_byte() {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+    let (mut random, memory) = (SmallRng::seed_from_u64(0), [0u64; 512]);
+    let mut draw = || {
+        let dtype = [u8::DTYPE, f32::DTYPE, f64::DTYPE][random.random_range(0..3)];
+        let (rank, size) = (random.random_range(0..4), dtype.bytes() as isize);
+        let shape: Vec<usize> = (0..rank).map(|_| random.random_range(0..6)).collect();
+        let strides: Vec<_> = (0..rank).map(|_| random.random_range(-12..13i32) as isize).collect();
+        let first = 2048 + size * random.random_range(0..12i32) as isize;
+        let bytes = shape.iter().zip(&strides).fold(
+            Vec::from_iter(first..first + size),
+            |bytes, (&count, stride)| {
+                (0..count as isize)
+                    .flat_map(|i| bytes.iter().map(move |byte| byte + i * stride * size))
+                    .collect()
+            },
+        );
+        let data = memory.as_ptr().cast::<u8>().wrapping_offset(first).cast_mut();
+        // SAFETY: three axes reach at most 1,152 bytes either way from the middle, and nothing is written.
+        (unsafe { View::from_raw(dtype, data, &shape, &strides, false) }, bytes)
+    };
+    for _ in 0..5000 {
+        let ((a, bytes), (b, others)) = (draw(), draw());
+        let distinct = std::collections::BTreeSet::from_iter(&bytes);
+        assert_eq!(a.may_overlap(&b), others.iter().any(|byte| distinct.contains(byte)), "{a:?} {b:?}");
+        assert!(a.may_overlap_itself() || distinct.len() == bytes.len(), "{a:?}");
+    }
+}

@@ -5,11 +5,11 @@ mod order;
 mod subscripts;
 
 use super::{
-    Argument, ErrorKind, Kernel, Options, Result,
-    argument::{Arguments, Layouts},
+    Argument, ErrorKind, Options, Result,
+    argument::Arguments,
     cache,
     graph::{Graph, Passing, Step, StepOperand},
-    program::{Program, Selection},
+    recipe::{self, Recipe},
 };
 use crate::{
     array::{Array, Casting, DType, Element, Number, View},
@@ -18,7 +18,7 @@ use crate::{
     scalar::ElementType,
 };
 use itertools::Itertools;
-use std::{fmt::Display, sync::Arc};
+use std::{fmt::Display, hash::Hash};
 use subscripts::{Label, Labels, Subscripts};
 
 /// Multiplies the operands and sums over the labels that the result lacks, as `numpy.einsum` does.
@@ -60,15 +60,41 @@ pub struct Einsum<'a> {
     options: &'a Options,
     dtype: Option<DType>,
     casting: Casting,
+    is_dynamic: bool,
 }
 
 /// The type and the shape of the array that is to take the result.
 type Destination<'a> = Option<(DType, &'a [usize])>;
 
+#[derive(Hash)]
+struct Call<'a> {
+    family: cache::Family,
+    einsum: &'a Einsum<'a>,
+    out: Destination<'a>,
+}
+
+impl Recipe for Call<'_> {
+    fn for_any_size(&self) -> impl Hash {
+        (&self.family, self.einsum, self.out.map(|(dtype, _)| dtype))
+    }
+
+    fn graph(&self, operands: &[Argument]) -> diagnostic::Result<Graph> {
+        self.einsum.graph(operands, self.out)
+    }
+
+    fn options(&self) -> &Options {
+        self.einsum.options
+    }
+
+    fn is_dynamic(&self) -> bool {
+        self.einsum.is_dynamic
+    }
+}
+
 impl<'s> Einsum<'s> {
     /// Subscripts such as `"ij,jk->ik"`. A label is a letter, or any character outside ASCII.
     pub fn new(subscripts: &'s str, options: &'s Options) -> Self {
-        Self { subscripts, options, dtype: None, casting: Casting::default() }
+        Self { subscripts, options, dtype: None, casting: Casting::default(), is_dynamic: false }
     }
 
     /// Sets the type to compute in, to which each operand is converted.
@@ -81,6 +107,13 @@ impl<'s> Einsum<'s> {
     #[must_use]
     pub fn casting(self, casting: Casting) -> Self {
         Self { casting, ..self }
+    }
+
+    /// Sets whether one kernel serves all sizes, as [`Op::dynamic`](super::Op::dynamic) does. Sizes that call for
+    /// another order of contraction, or that broadcast, still get a kernel of their own.
+    #[must_use]
+    pub fn dynamic(self, is_dynamic: bool) -> Self {
+        Self { is_dynamic, ..self }
     }
 
     /// Gives the result as a new array.
@@ -103,12 +136,8 @@ impl<'s> Einsum<'s> {
     }
 
     fn run(&self, operands: &mut [Argument], out: Destination) -> Result<Array> {
-        let kernel = cache::kernel((cache::Family::Einsum, self, out, Layouts(operands)), || {
-            let graph = self.graph(operands, out).map_err(|error| ErrorKind::Argument.with(error))?;
-            let selection = Selection::specialized(&graph.name, operands);
-            Kernel::compile(Arc::new(Program::Graph(graph)), selection, self.options)
-        })?;
-        Ok(kernel.run(operands)?.pop().expect("the function has one result"))
+        let call = Call { family: cache::Family::Einsum, einsum: self, out };
+        Ok(recipe::run(&call, operands)?.pop().expect("the function has one result"))
     }
 
     fn graph(&self, operands: &[Argument], out: Destination) -> diagnostic::Result<Graph> {
@@ -133,7 +162,8 @@ impl<'s> Einsum<'s> {
         };
         let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
         let shaped = |operand: &Argument| ArrayType { dtype: operand.dtype(), shape: operand.shape().into() };
-        let parameters = operands.iter().map(|operand| (Passing::Tensor, shaped(operand))).collect();
+        let parameters =
+            operands.iter().map(|operand| (Passing::Tensor, (&shaped(operand)).into())).collect();
 
         let mut chain = Chain { subscripts: &subscripts, steps: Vec::new() };
         let product = chain.contract_all(terms, working)?;
@@ -145,7 +175,7 @@ impl<'s> Einsum<'s> {
             parameters,
             steps: chain.steps,
             results: vec![returned],
-            _origin: None,
+            origin: None,
         })
     }
 
@@ -224,7 +254,8 @@ impl Chain<'_> {
         let shape = labels.iter().map(|&label| self.subscripts.sizes[label]).collect();
         let start = (op.loops.len() > labels.len()).then_some(Number::Int(0));
         let inputs = terms.iter().map(|term| StepOperand::Value(term.value));
-        let operands = inputs.chain([StepOperand::New(ArrayType { dtype, shape }, start)]).collect();
+        let operands =
+            inputs.chain([StepOperand::New((&ArrayType { dtype, shape }).into(), start)]).collect();
         let value = self.subscripts.operands.len() + self.steps.len();
         self.steps.push(Step { op, attributes: Vec::new(), operands });
         Ok(Term { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })

@@ -1,24 +1,23 @@
 //! One op, called on arrays with no MLIR.
 
 mod attributes;
+mod call;
 
 pub use attributes::Attribute;
 
 use super::{
     Argument, Error, ErrorKind, Kernel, Options, Result,
-    argument::{Arguments, Layouts, with_copies},
-    cache,
-    graph::{Graph, Passing, Step, StepOperand},
-    program::{Program, Selection},
+    argument::{Arguments, with_copies},
+    recipe::{self, Sizing},
 };
 use crate::{
     array::{Array, DType, Dims, Number, View},
     diagnostic::{self, Diagnostic, Source},
     infer::{self, ArgumentType, ArrayType, Inferred, unknown_name},
     library::{self, Definition, Live},
-    spec::OperandKind,
     verify::AttributeValue,
 };
+use call::{Call, Outputs};
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -27,8 +26,8 @@ use std::{collections::BTreeMap, sync::Arc};
 /// A call means what it would in NumPy: types promote, unsigned arrays keep their values, true is 1, and a
 /// number that does not fit the type that it meets is an error.
 ///
-/// The first call with new types, shapes, strides or settings compiles a kernel for just those. The
-/// process keeps the 256 kernels that it used last.
+/// The first call with new types, shapes, strides or settings compiles a kernel for just those, unless
+/// the op is [dynamic](Op::dynamic). The process keeps the 256 kernels that it used last.
 ///
 /// ```
 /// use ndarray::{Array, array};
@@ -47,33 +46,14 @@ pub struct Op {
     settings: Settings,
 }
 
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default)]
 struct Settings {
     attributes: BTreeMap<String, Attribute>,
     types: BTreeMap<String, DType>,
     shapes: BTreeMap<String, Vec<usize>>,
     starts: BTreeMap<String, Number>,
     options: Options,
-}
-
-/// Where the values of the outputs start.
-#[derive(Clone, Copy, Hash)]
-pub(crate) enum Outputs<'a> {
-    /// In the caller's arrays, which follow the inputs and are updated.
-    InPlace,
-    /// At the identity of their reduction, but for these, whose first values follow the inputs in order.
-    New { initialized: &'a [usize] },
-}
-
-impl Outputs<'_> {
-    fn passing(self, kind: OperandKind, argument: &Argument) -> Passing {
-        let strided = argument.view().filter(|view| !view.is_row_major());
-        match (kind, self) {
-            (OperandKind::Scalar, _) => Passing::Scalar,
-            (_, Self::InPlace) => Passing::MemRef { strides: strided.map(|view| view.strides().into()) },
-            (_, Self::New { .. }) => Passing::Tensor,
-        }
-    }
+    is_dynamic: bool,
 }
 
 impl Op {
@@ -102,6 +82,11 @@ impl Op {
     /// Its doc string.
     pub fn doc(&self) -> Option<&str> {
         self.definition.doc.as_deref()
+    }
+
+    /// The name and the text of the file that defines it.
+    pub fn source(&self) -> (&str, &str) {
+        (&self.definition.source.name, &self.definition.source.text)
     }
 
     /// What its definition should be told, such as a declared shape that its subscripts contradict.
@@ -160,10 +145,17 @@ impl Op {
         self
     }
 
+    /// Sets whether one kernel serves all sizes. Another is then compiled only for new types, ranks or
+    /// settings, or when other axes have the stride 1, 0 or -1. Sizes that the op declares as numbers stay fixed.
+    #[must_use]
+    pub fn dynamic(mut self, is_dynamic: bool) -> Self {
+        self.settings.is_dynamic = is_dynamic;
+        self
+    }
+
     /// Runs the op and gives its outputs. A reduction starts from its identity.
     pub fn call<'a>(&self, inputs: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
-        let mut inputs: Arguments = inputs.into_iter().collect();
-        self.kernel(&inputs, Outputs::New { initialized: &[] })?.run(&mut inputs)
+        recipe::run(&self.with_new_outputs(&[]), &mut inputs.into_iter().collect::<Arguments>())
     }
 
     /// Runs the op on `outputs`, so that a reduction adds to what they hold. An input that overlaps an
@@ -173,27 +165,33 @@ impl Op {
         inputs: impl IntoIterator<Item = Argument<'a>>,
         outputs: impl IntoIterator<Item = View<'a>>,
     ) -> Result<()> {
-        let mut arguments: Arguments = inputs.into_iter().collect();
-        let count = arguments.len();
-        arguments.extend(outputs.into_iter().map(Argument::Array));
-        let (inputs, outputs) = arguments.split_at(count);
-        self.check_outputs(outputs)?;
-        let aliased: Dims<_> = inputs.iter().positions(|input| input.overlaps(outputs.iter())).collect();
-        let run =
-            |arguments: &mut [Argument]| self.kernel(arguments, Outputs::InPlace)?.run(arguments).map(drop);
-        if aliased.is_empty() { run(&mut arguments) } else { with_copies(&mut arguments, &aliased, run) }
+        self.in_place(inputs, outputs, |call, arguments| recipe::run(call, arguments).map(drop))
     }
 
-    /// The kernel that [`Op::call`] would run on these inputs. It takes arrays of their types and shapes,
-    /// and stays compiled for as long as it is held.
+    /// The plan that [`Op::call`] would follow, as `rlinalg-opt explain` prints it.
+    pub fn explain<'a>(&self, inputs: impl IntoIterator<Item = Argument<'a>>) -> Result<String> {
+        recipe::explain(&self.with_new_outputs(&[]), &inputs.into_iter().collect::<Arguments>())
+    }
+
+    /// The plan that [`Op::call_into`] would follow. It writes nothing.
+    pub fn explain_into<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = Argument<'a>>,
+        outputs: impl IntoIterator<Item = View<'a>>,
+    ) -> Result<String> {
+        self.in_place(inputs, outputs, |call, arguments| recipe::explain(call, arguments))
+    }
+
+    /// The kernel that [`Op::call`] would run on these inputs. It takes arrays of their types and shapes, or of
+    /// any sizes if the op is [dynamic](Op::dynamic), and stays compiled for as long as it is held.
     pub fn compile<'a>(&self, inputs: impl IntoIterator<Item = Argument<'a>>) -> Result<Kernel> {
-        self.kernel(&inputs.into_iter().collect::<Arguments>(), Outputs::New { initialized: &[] })
+        self.kernel(&inputs.into_iter().collect::<Arguments>(), &[])
     }
 
     /// The types and shapes of what [`Op::call`] would give for inputs of these types. It compiles nothing,
     /// and fails if they do not suit the op.
     pub fn infer(&self, inputs: &[ArgumentType]) -> Result<Vec<ArrayType>> {
-        let given = self.given_operands(inputs, Outputs::New { initialized: &[] });
+        let given = self.with_new_outputs(&[]).given_operands(inputs);
         let given = given.map_err(|error| ErrorKind::Argument.with(error))?;
         let given = given.into_iter().map(Option::<&_>::cloned).collect_vec();
         let mut inferred = self.inferred(&given).map_err(|error| ErrorKind::Argument.with(error))?;
@@ -205,13 +203,40 @@ impl Op {
         infer::declared(&self.definition, &self.settings.types, position)
     }
 
-    pub(crate) fn kernel(&self, arguments: &[Argument], outputs: Outputs) -> Result<Kernel> {
-        let key = (cache::Family::Op(&*self.definition), &self.settings, outputs, Layouts(arguments));
-        cache::kernel(key, || {
-            let graph = self.graph(arguments, outputs).map_err(|error| ErrorKind::Argument.with(error))?;
-            let selection = Selection::specialized(self.name(), arguments);
-            Kernel::compile(Arc::new(Program::Graph(graph)), selection, &self.settings.options)
-        })
+    /// As [`Op::compile`], with the first values of the outputs `initialized` after the inputs.
+    pub(crate) fn kernel(&self, arguments: &[Argument], initialized: &[usize]) -> Result<Kernel> {
+        let (kernel, sizing) = recipe::kernel(&self.with_new_outputs(initialized), arguments)?;
+        if sizing.is_none() {
+            return Ok(kernel);
+        }
+        let (op, initialized) = (self.clone(), initialized.to_vec());
+        Ok(kernel
+            .with_sizer(Arc::new(move |arguments| Sizing::of(&op.with_new_outputs(&initialized), arguments))))
+    }
+
+    fn with_new_outputs<'a>(&'a self, initialized: &'a [usize]) -> Call<'a> {
+        Call { op: self, outputs: Outputs::New { initialized } }
+    }
+
+    /// Gives `work` the call on `outputs`, with a copy in place of each input that overlaps one.
+    fn in_place<'a, T>(
+        &self,
+        inputs: impl IntoIterator<Item = Argument<'a>>,
+        outputs: impl IntoIterator<Item = View<'a>>,
+        work: impl FnOnce(&Call, &mut [Argument]) -> Result<T>,
+    ) -> Result<T> {
+        let mut arguments: Arguments = inputs.into_iter().collect();
+        let count = arguments.len();
+        arguments.extend(outputs.into_iter().map(Argument::Array));
+        let (inputs, outputs) = arguments.split_at(count);
+        self.check_outputs(outputs)?;
+        let aliased: Dims<_> = inputs.iter().positions(|input| input.overlaps(outputs.iter())).collect();
+        let are_apart = outputs.iter().enumerate().all(|(position, output)| {
+            !output.view().is_some_and(View::may_overlap_itself)
+                && !output.overlaps(outputs[..position].iter())
+        });
+        let call = Call { op: self, outputs: Outputs::InPlace { are_apart } };
+        with_copies(&mut arguments, &aliased, |arguments| work(&call, arguments))
     }
 
     pub(crate) fn check_output_names<'a>(
@@ -251,59 +276,6 @@ impl Op {
         self.check_output_names(shapes.keys().chain(starts.keys()))?;
         infer::Call { op: &self.definition, given, attributes: &self.given_attributes(), types, shapes }
             .infer()
-    }
-
-    fn graph(&self, arguments: &[Argument], outputs: Outputs) -> diagnostic::Result<Graph> {
-        let op = &self.definition;
-        let given = self.given_operands(arguments, outputs)?;
-        let inferred =
-            self.inferred(&given.iter().map(|argument| argument.map(Argument::ty)).collect_vec())?;
-
-        let (mut parameters, mut operands) = (Vec::new(), Vec::new());
-        for (position, (operand, array)) in op.operands.iter().zip(&inferred.operands).enumerate() {
-            if let Some(argument) = given[position] {
-                operands.push(StepOperand::Value(parameters.len()));
-                parameters.push((outputs.passing(operand.kind, argument), array.clone()));
-            } else {
-                let start = match self.settings.starts.get(&operand.name) {
-                    Some(number) => number.to_scalar(array.dtype)?.numbers().next(),
-                    None => inferred.starts[position - op.inputs().len()].clone()?,
-                };
-                operands.push(StepOperand::New(array.clone(), start));
-            }
-        }
-        let returned =
-            inferred.operands[op.inputs().len()..].iter().filter(|_| matches!(outputs, Outputs::New { .. }));
-        let results = returned.map(|output| output.dtype).collect();
-        let steps = vec![Step { op: inferred.definition, attributes: self.given_attributes(), operands }];
-        Ok(Graph { name: op.name.clone(), parameters, steps, results, _origin: Some(op.clone()) })
-    }
-
-    /// For each operand, its argument.
-    fn given_operands<'a, T>(
-        &self,
-        arguments: &'a [T],
-        outputs: Outputs,
-    ) -> Result<Vec<Option<&'a T>>, Diagnostic> {
-        let is_given = |output: &usize| match outputs {
-            Outputs::InPlace => true,
-            Outputs::New { initialized } => initialized.contains(output),
-        };
-        let all_outputs = 0..self.definition.outputs().len();
-        let (inputs, rest) =
-            arguments.split_at(arguments.len() - all_outputs.clone().filter(is_given).count());
-        if inputs.len() != self.definition.inputs().len() {
-            return Err(Diagnostic::error(count_message(
-                self.name(),
-                "takes",
-                "input",
-                self.inputs(),
-                inputs.len(),
-            )));
-        }
-        let mut rest = rest.iter();
-        let outputs = all_outputs.map(|output| is_given(&output).then(|| rest.next()).flatten());
-        Ok(inputs.iter().map(Some).chain(outputs).collect())
     }
 }
 

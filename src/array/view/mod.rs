@@ -1,6 +1,7 @@
 //! Borrowed, strided arrays.
 
 mod booleans;
+mod overlap;
 
 pub(crate) use booleans::Twin;
 
@@ -124,12 +125,6 @@ impl<'a> View<'a> {
             if stride < 0 { low -= reach } else { high += reach }
         }
         low..high
-    }
-
-    /// Whether the two may share an element.
-    pub fn may_overlap(&self, other: &View<'_>) -> bool {
-        let (a, b) = (self.extent(), other.extent());
-        a.start < b.end && b.start < a.end
     }
 
     /// The same elements, to read.

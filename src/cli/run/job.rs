@@ -8,7 +8,6 @@ use super::{
 use crate::{
     api::{
         Argument, Array, DType, Element, Kernel, Library, Op, Options,
-        op::Outputs,
         program::{Program, Selection},
     },
     cli::{crash, io, ops::Ops},
@@ -39,7 +38,7 @@ pub struct Subject {
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     input: Vec<Input>,
     /// Compile one kernel for all dynamic sizes, not just for those of the inputs
-    #[arg(long, conflicts_with = "op")]
+    #[arg(long)]
     dynamic: bool,
     /// The most threads to use [default: the cores available]
     #[arg(long, value_name = "N")]
@@ -106,7 +105,9 @@ impl Subject {
     pub fn compile(&self) -> Result<Job> {
         let (library, options) = (Library(self.ops.load()?), self.options());
         let (job, kernels) = progress::shown(|| {
-            let Some(path) = &self.file else { return self.one_op.compile(&library, options, &self.input) };
+            let Some(path) = &self.file else {
+                return self.one_op.compile(&library, options, self.dynamic, &self.input);
+            };
             let program = read(path, &library)?;
             let (selection, inputs) = self.bind(&program)?;
             Job::new(inputs, options.clone(), |_| Kernel::compile(Arc::new(program), selection, &options))
@@ -144,8 +145,14 @@ impl Subject {
 }
 
 impl OneOp {
-    fn compile(&self, library: &Library, options: Options, inputs: &[Input]) -> Result<Job> {
-        let op = self.configured(library)?.options(options.clone());
+    fn compile(
+        &self,
+        library: &Library,
+        options: Options,
+        is_dynamic: bool,
+        inputs: &[Input],
+    ) -> Result<Job> {
+        let op = self.configured(library)?.options(options.clone()).dynamic(is_dynamic);
         let initial = self.initial_arrays(&op)?;
         let first_output = op.inputs().count();
         let outputs = initial.iter().map(|&(output, input)| (first_output + output, input));
@@ -155,7 +162,7 @@ impl OneOp {
         let loaded: Vec<_> = inputs.iter().enumerate().chain(outputs).map(load).try_collect()?;
 
         let initialized = &initial.iter().map(|&(output, _)| output).collect_vec();
-        Job::new(loaded, options, |arguments| op.kernel(arguments, Outputs::New { initialized }))
+        Job::new(loaded, options, |arguments| op.kernel(arguments, initialized))
     }
 
     fn configured(&self, library: &Library) -> Result<Op> {

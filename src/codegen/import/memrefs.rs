@@ -42,10 +42,12 @@ pub fn initial_value<'c>(fill: &Generic<'c>, next: &Generic<'c>) -> Option<Value
         .then_some(value)
 }
 
-/// With `initial`, the output counts as filled with that value.
+/// With `initial`, the output counts as filled with that value. `apart` are arguments of the function that share
+/// no memory with another argument or with themselves.
 pub fn import<'c>(
     generic: &Generic<'c>,
     initial: Option<Value<'c>>,
+    apart: &[Value<'c>],
     strict_fp: bool,
 ) -> Result<Standalone<'c>, Refusal> {
     let maps = body::supported_maps(generic)?;
@@ -90,7 +92,7 @@ pub fn import<'c>(
     imported.graph.equate(equal);
     imported.bind_strides(&operands);
     let passes = passes::separate(&mut imported, operands.len(), strict_fp);
-    let condition = independence(&mut imported, &operands, ir::attribute(generic.op, APART).is_some());
+    let condition = independence(&mut imported, &operands, apart, ir::attribute(generic.op, APART).is_some());
     match condition.known() {
         Some(false) => Err("its iterations write to the same elements, so their order counts".into()),
         _ => Ok(Standalone { imported, operands, condition, passes }),
@@ -98,14 +100,21 @@ pub fn import<'c>(
 }
 
 /// That no element is written by two points, or through two operands.
-fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) -> IndexCondition {
+fn independence<'c>(
+    imported: &mut Imported,
+    operands: &[Value<'c>],
+    apart: &[Value<'c>],
+    are_apart: bool,
+) -> IndexCondition {
     let nest = imported.graph.stages[0].nest.clone();
     let mut conditions = Vec::new();
     for store in &nest.stores {
         let written = imported.graph.buffers[store.access.buffer].clone();
         let dense =
             Buffer::dense(written.element, written.shape.clone(), written.storage).strides == written.strides;
-        if !(dense && store.access.indices().iter().all(|index| index.as_loop().is_some())) {
+        let is_distinct =
+            dense || matches!(written.storage, Storage::Operand(it) if apart.contains(&operands[it]));
+        if !(is_distinct && store.access.indices().iter().all(|index| index.as_loop().is_some())) {
             conditions.extend(one_to_one(
                 &nest,
                 &nest.parallel_loops().collect_vec(),
@@ -113,7 +122,7 @@ fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) ->
             ));
         }
         // Later stages keep a total for each index of the output.
-        if !dense && imported.graph.stages.len() > 1 {
+        if !is_distinct && imported.graph.stages.len() > 1 {
             let whole = Nest { loops: written.shape.iter().map(Loop::parallel).collect(), ..Nest::default() };
             let address = written.address(&whole.positions());
             conditions.extend(one_to_one(&whole, &whole.parallel_loops().collect_vec(), &address));
@@ -125,7 +134,7 @@ fn independence(imported: &mut Imported, operands: &[Value], are_apart: bool) ->
             let [Storage::Operand(a), Storage::Operand(b)] = [written.storage, other.storage] else {
                 continue;
             };
-            if !are_apart && may_overlap(operands[a], operands[b]) {
+            if !are_apart && may_overlap(operands[a], operands[b], apart) {
                 let [(first, end), (other_first, other_end)] =
                     [(a, &written), (b, &other)].map(|(position, buffer)| span(imported, position, buffer));
                 conditions.push(other_first.is_at_least(end).or(&first.is_at_least(other_end)));
@@ -143,7 +152,7 @@ fn span(imported: &mut Imported, position: usize, buffer: &Buffer) -> (Poly, Pol
     (&start + &below, start + reaches.sum::<Poly>() - below + bytes)
 }
 
-fn may_overlap<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+fn may_overlap<'c>(a: Value<'c>, b: Value<'c>, apart: &[Value<'c>]) -> bool {
     let [a, b] = [a, b].map(underlying);
     let is_local = |value| {
         ["memref.alloc", "memref.alloca"].iter().any(|name| inspect::defined_by(value, name).is_some())
@@ -153,8 +162,9 @@ fn may_overlap<'c>(a: Value<'c>, b: Value<'c>) -> bool {
             || inspect::is_function_argument(value)
             || inspect::defined_by(value, "memref.get_global").is_some()
     };
-    let apart = a != b && (is_local(a) && is_known(b) || is_local(b) && is_known(a));
-    a.r#type().is_shaped() && b.r#type().is_shaped() && !apart
+    let is_promised = apart.contains(&a) && inspect::is_function_argument(b);
+    let differ = a != b && (is_promised || is_local(a) && is_known(b) || is_local(b) && is_known(a));
+    a.r#type().is_shaped() && b.r#type().is_shaped() && !differ
 }
 
 fn underlying<'c>(memref: Value<'c>) -> Value<'c> {
