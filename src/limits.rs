@@ -42,6 +42,8 @@ pub const INDEX_NODES: usize = 256;
 pub const ACCESSES: usize = 1_024;
 /// Different scalar operations in an op.
 pub const BODY_NODES: usize = 16_384;
+/// Reductions that an op uses as values.
+pub const REDUCTIONS: usize = 256;
 /// Levels of mappings and sequences in YAML. Each level of an expression takes three.
 pub const YAML_DEPTH: usize = 250;
 /// Parser events that the aliases of a YAML file may add, beyond one for each byte of the file.

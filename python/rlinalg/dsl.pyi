@@ -8,7 +8,10 @@ from ._native import Op
 _Value: TypeAlias = Any
 
 @final
-class _Type: ...
+class _Type:
+    real: _Type
+    complex: _Type
+    wide: _Type
 
 @final
 class _Interface: ...
@@ -81,6 +84,11 @@ class UnaryFn:
     real: ClassVar[_Unary]
     imag: ClassVar[_Unary]
     conj: ClassVar[_Unary]
+    asinh: ClassVar[_Unary]
+    acosh: ClassVar[_Unary]
+    atanh: ClassVar[_Unary]
+    log10: ClassVar[_Unary]
+    invert: ClassVar[_Unary]
 
 class BinaryFn:
     add: ClassVar[_Binary]
@@ -96,6 +104,17 @@ class BinaryFn:
     min_unsigned: ClassVar[_Binary]
     powf: ClassVar[_Binary]
     atan2: ClassVar[_Binary]
+    logaddexp: ClassVar[_Binary]
+    pow: ClassVar[_Binary]
+    floor_div: ClassVar[_Binary]
+    mod: ClassVar[_Binary]
+    mod_unsigned: ClassVar[_Binary]
+    bitwise_and: ClassVar[_Binary]
+    bitwise_or: ClassVar[_Binary]
+    bitwise_xor: ClassVar[_Binary]
+    left_shift: ClassVar[_Binary]
+    right_shift: ClassVar[_Binary]
+    right_shift_unsigned: ClassVar[_Binary]
 
 class TernaryFn:
     select: ClassVar[_Ternary]
@@ -116,7 +135,15 @@ class ReduceFn:
     min_unsigned: ClassVar[_Reduction]
     argmax: ClassVar[_Reduction]
     argmin: ClassVar[_Reduction]
+    argmax_unsigned: ClassVar[_Reduction]
+    argmin_unsigned: ClassVar[_Reduction]
     logsumexp: ClassVar[_Reduction]
+    bitwise_and: ClassVar[_Reduction]
+    bitwise_or: ClassVar[_Reduction]
+    bitwise_xor: ClassVar[_Reduction]
+    and_: ClassVar[_Reduction]
+    or_: ClassVar[_Reduction]
+    xor: ClassVar[_Reduction]
 
 class PrimFn(UnaryFn, BinaryFn): ...
 class ArithFn(UnaryFn, BinaryFn): ...
@@ -153,7 +180,7 @@ class TensorDef:
         *shape: _Value,
         index_dims: Sequence[_Value] | None = None,
         output: bool = False,
-        pad: Literal["edge", "wrap", "reflect", "symmetric"] | complex | None = None,
+        pad: Literal["edge", "wrap", "reflect", "symmetric", "constant"] | complex | None = None,
     ) -> None: ...
     def __getitem__(self, subscripts: _Value, /) -> _Value: ...
     def __setitem__(self, subscripts: _Value, value: _Value, /) -> None: ...

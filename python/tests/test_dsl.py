@@ -80,7 +80,7 @@ def test_a_notebook_cell_can_be_run_again():
 
 
 def test_a_fault_points_at_its_line():
-    with pytest.raises(rlinalg.Error, match=r"^<cell 3>:3:\d+: error: .*affine"):
+    with pytest.raises(rlinalg.Error, match=r"^<cell 3>:3:\d+: error: no operand gives the size"):
         run_cell("<cell 3>", CELL.format("i * D.i"))
 
 

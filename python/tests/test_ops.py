@@ -144,7 +144,7 @@ A = whole(2, 3)
         (lambda: ops.add(A, "text"), "arrays of dtype <U4 are not supported"),
         (lambda: ops.add(A.astype("i1"), 200), "200 is not a value of type i8"),
         (lambda: ops.max(A.astype("u1"), -1), "-1 is not a value of type u8"),
-        (lambda: ops.exp(A.astype("c8")), "cannot apply 'exp' to complex<f32>"),
+        (lambda: ops.erf(A.astype("c8")), "cannot apply 'erf' to complex<f32>"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], stride=2), "did you mean 'strides'"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], strides=[1, 2]), "incorrect shape .* 'strides'"),
         (lambda: ops.pooling_nwc_max(A[None], A[0], strides=1.5), "incorrect element type .* 'strides'"),

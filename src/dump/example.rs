@@ -62,6 +62,7 @@ fn operand_types(spec: &OpSpec, element: ElementType, settings: &[Setting]) -> O
         NodeKind::Call(callee, arguments) if spec.function(*callee) == Function::Select => Some(arguments[0]),
         _ => None,
     });
+    let whole = whole_types(spec);
     let conditions = selects.map(|condition| &spec.body[condition].ty).unique().collect_vec();
     let value = |symbol: usize| {
         let AttributeElement { attribute, element } = spec.symbols[symbol].attribute?;
@@ -73,16 +74,19 @@ fn operand_types(spec: &OpSpec, element: ElementType, settings: &[Setting]) -> O
         if let Some(size) = spec.literal_size(Axis { operand, dimension }) {
             return Some(size);
         }
-        let ranges = spec
-            .accesses_of(operand)
-            .iter()
-            .map(|access| access.indices[dimension].bind_symbols(value)?.range(&trips));
+        let axis = Axis { operand, dimension };
+        if spec.has_border(axis) || spec.subscripts(axis).contains(&Subscript::Computed) {
+            return Some(TRIPS);
+        }
+        let indices = spec.subscripts(axis).filter_map(Subscript::affine);
+        let ranges = indices.map(|index| index.bind_symbols(value)?.range(&trips));
         ranges.process_results(|ranges| ranges.map(|range| range.max).max()).ok()??.checked_add(1)
     };
     let operand_type = |(position, operand): (usize, &Operand)| {
         let element = match operand.element {
             Type::Fixed(fixed) => fixed,
             _ if conditions.contains(&&operand.element) => ElementType::I1,
+            _ if whole.contains(&&operand.element) => ElementType::I64,
             _ => element,
         };
         let sizes: Vec<_> =
@@ -94,6 +98,20 @@ fn operand_types(spec: &OpSpec, element: ElementType, settings: &[Setting]) -> O
         })
     };
     spec.operands.iter().enumerate().map(operand_type).collect()
+}
+
+/// The types of the values that are subscripts, and of the outputs that hold positions.
+fn whole_types(spec: &OpSpec) -> Vec<&Type> {
+    let gathered =
+        spec.body.iter().filter(|node| node.kind.access().is_some()).flat_map(|node| node.kind.arguments());
+    let subscripts = gathered.chain(spec.assignments.iter().flat_map(|assignment| &assignment.computed));
+    let outputs = spec.outputs().iter().zip(&spec.assignments);
+    let positions =
+        outputs.filter(|(_, it)| spec.body[it.value].kind.callee().is_some_and(Callee::is_search));
+    subscripts
+        .map(|&node| spec.body[node].ty.base())
+        .chain(positions.map(|(output, _)| &output.element))
+        .collect()
 }
 
 fn function(spec: &OpSpec, operands: &[OperandType], settings: &[Setting]) -> String {
@@ -153,15 +171,16 @@ fn command(spec: &OpSpec, operands: &[OperandType], settings: &[Setting]) -> Str
     });
     // With only scalars to go by, nothing tells the outputs' shapes.
     let has_arrays = spec.inputs().iter().any(|input| input.kind == OperandKind::Input);
-    let outputs =
-        spec.outputs().iter().zip(&operands[spec.inputs().len()..]).map(|(Operand { name, .. }, ty)| {
+    let outputs = spec.outputs().iter().zip(&operands[spec.inputs().len()..]).zip(&spec.assignments).map(
+        |((Operand { name, .. }, ty), assignment)| {
             let shape = ty.shape().iter().flatten().join("x");
-            let shape = if has_arrays || shape.is_empty() {
+            let shape = if has_arrays && assignment.computed.is_empty() || shape.is_empty() {
                 String::new()
             } else {
                 format!(" --shape {name}={shape}")
             };
             format!("{shape} --output {name}.npy")
-        });
+        },
+    );
     format!("rlinalg-opt run --op {}{}", spec.name, attributes.chain(inputs).chain(outputs).join(""))
 }

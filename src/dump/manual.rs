@@ -2,9 +2,9 @@
 
 use super::{
     example::{Example, example},
-    opdsl::{Spelling, body},
+    opdsl::{self, Spelling, body},
 };
-use crate::{spec::*, verify::Definition};
+use crate::{affine::LoopSet, spec::*, verify::Definition};
 use askama::Template;
 use itertools::Itertools;
 
@@ -74,7 +74,7 @@ impl<'a> Page<'a> {
 
 impl<'a> Parameter<'a> {
     fn operand(spec: &'a OpSpec, position: usize) -> Self {
-        let Operand { name, kind, element, shape, .. } = &spec.operands[position];
+        let Operand { name, kind, element, shape, border, .. } = &spec.operands[position];
         let is_read = spec.reads(spec.accesses.partition_point(|access| access.operand < position));
         let role = match kind {
             OperandKind::Scalar => "scalar",
@@ -87,7 +87,8 @@ impl<'a> Parameter<'a> {
             _ if spec.is_rank_polymorphic() => format!("{element}[...]"),
             _ => format!("{element}[{}]", shape.iter().map(|size| Plain(spec).index(size)).join(", ")),
         };
-        Self { name, role, declaration }
+        let border = border.map(|it| format!(", pad={}", opdsl::border(it))).unwrap_or_default();
+        Self { name, role, declaration: declaration + &border }
     }
 
     fn attribute(spec: &'a OpSpec, position: usize) -> Self {
@@ -113,10 +114,10 @@ impl<'a> Parameter<'a> {
 
 fn formula(spec: &OpSpec) -> String {
     let plain = Plain(spec);
-    let loops = match spec.loops.len() {
-        0 => "each element".into(),
-        count => plain.dims(&(0..count).collect_vec()),
-    };
+    let dependences = spec.dependences();
+    let own = LoopSet::union(spec.assignments.iter().map(|it| spec.own_loops(it, &dependences)));
+    let outer = (0..spec.loops.len()).filter(|&dim| spec.is_plain() || own.contains(dim)).collect_vec();
+    let loops = if outer.is_empty() { "each element".into() } else { plain.dims(&outer) };
     let statements =
         body(spec, &plain).statements.into_iter().map(|statement| statement.replace("[None]", "[]"));
     format!("for {loops}:\n    {}", statements.format("\n    "))
@@ -142,8 +143,8 @@ impl Spelling for Plain<'_> {
         word.into()
     }
 
-    fn function(&self, _table: &str, function: Function) -> String {
-        function.to_string()
+    fn function(&self, table: &str, function: Function) -> String {
+        if table == "ReduceFn" { function.reduction_name() } else { function.to_string() }
     }
 }
 

@@ -29,6 +29,9 @@ pub fn document(spec: &OpSpec) -> Result<String> {
 }
 
 fn check_expressible(spec: &OpSpec) -> Result<()> {
+    if let Some((span, what)) = spec.beyond_named_ops() {
+        return Err(cannot_express(LANGUAGE, spec, span, what));
+    }
     if let Some((_, second)) = spec.accesses.iter().tuple_windows().find(|(a, b)| a.operand == b.operand) {
         let what = format!("it reads '{}' at several subscripts", spec.operands[second.operand].name);
         return Err(cannot_express(LANGUAGE, spec, second.span, what));
@@ -41,7 +44,11 @@ fn check_expressible(spec: &OpSpec) -> Result<()> {
                 return Err(cannot_express(LANGUAGE, spec, node.span, "it has a comparison"));
             }
             NodeKind::Call(Callee::Fixed(Function::Neg), _) => (3, 2),
-            NodeKind::Const(_) if matches!(node.ty, Type::Variable(_)) => (2, 1),
+            NodeKind::Call(Callee::Fixed(function), _) if !in_yaml(function, &node.ty).is_mlirs() => {
+                let what = format!("it calls '{function}', which is not one of MLIR's functions");
+                return Err(cannot_express(LANGUAGE, spec, node.span, what));
+            }
+            NodeKind::Const(_) if !matches!(node.ty, Type::Fixed(_)) => (2, 1),
             _ => (1, 0),
         };
         let arguments = node.kind.arguments().iter().map(|&argument| trees[argument]);
@@ -54,6 +61,12 @@ fn check_expressible(spec: &OpSpec) -> Result<()> {
         trees.push((size, depth));
     }
     Ok(())
+}
+
+/// `**` is written as `powf`, unless it is known not to be on floats.
+fn in_yaml(function: Function, ty: &Type) -> Function {
+    let may_be_float = !matches!(ty, Type::Fixed(fixed) if !fixed.is_float());
+    if function == Function::Pow && may_be_float { Function::Powf } else { function }
 }
 
 struct Writer<'a> {
@@ -152,10 +165,11 @@ impl Writer<'_> {
     fn loop_nest(&mut self) {
         let spec = self.spec;
         self.line(1, "indexing_maps: !LinalgIndexingMapsConfig");
-        let maps =
-            spec.accesses.iter().map(|access| self.map(spec.loops.len(), &access.indices)).collect_vec();
+        let map =
+            |access: &Access| self.map(spec.loops.len(), &access.affine_indices().cloned().collect_vec());
+        let maps = spec.accesses.iter().map(map).collect_vec();
         self.list(2, "static_indexing_maps", maps.iter());
-        self.list(1, "iterator_types", spec.loops.iter().map(|it| it.kind));
+        self.list(1, "iterator_types", (0..spec.loops.len()).map(|dim| spec.loop_kind(dim)));
     }
 
     fn assignments(&mut self) {
@@ -172,7 +186,7 @@ impl Writer<'_> {
         let spec = self.spec;
         let Node { kind, ty, .. } = &spec.body[node];
         match kind {
-            NodeKind::Read(access) => {
+            NodeKind::Read(access, _) => {
                 self.entry(level, "scalar_arg", word(&spec.operands[spec.accesses[*access].operand].name))
             }
             NodeKind::Index(dim) => self.entry(level, "scalar_index", dim),
@@ -182,8 +196,11 @@ impl Writer<'_> {
                 self.operand(level, |writer, level| writer.expression(level, arguments[0]));
                 self.operand(level, |writer, level| writer.constant(level, Literal::Int(-1), ty));
             }
+            NodeKind::Symbol(_) | NodeKind::Reduce(..) => unreachable!("an op that has these was refused"),
             NodeKind::Call(callee, arguments) => {
-                self.call(level, *callee, ty);
+                let callee =
+                    if let Callee::Fixed(it) = *callee { Callee::Fixed(in_yaml(it, ty)) } else { *callee };
+                self.call(level, callee, ty);
                 for &argument in arguments {
                     self.operand(level, |writer, level| writer.expression(level, argument));
                 }
@@ -199,7 +216,7 @@ impl Writer<'_> {
         self.entry(level + 1, "kind", kind);
         self.entry(level + 1, key, word(&self.spec.callee_name(callee)));
         if kind == FunctionKind::Type {
-            self.entry(level + 1, "type_var", word(&ty.name()));
+            self.entry(level + 1, "type_var", word(&ty.base().name()));
         }
         self.line(level + 1, "operands:");
     }
@@ -222,7 +239,7 @@ impl Writer<'_> {
             Some(Literal::Float(value)) => {
                 self.entry(level, "scalar_const", format_args!("'{} : f64'", float(value)))
             }
-            None => {
+            _ => {
                 self.call(level, Callee::Fixed(Function::CastSigned), ty);
                 self.operand(level, |writer, level| {
                     writer.constant(level, literal, &Type::Fixed(literal.natural_type()))

@@ -6,7 +6,7 @@ use crate::{
     limits,
     mlir::{
         self, attributes,
-        builder::{Op, Value},
+        builder::{Op, Value, results},
         generic::Generic,
         inspect, ir, types,
     },
@@ -15,7 +15,7 @@ use crate::{
 use melior::{
     Context,
     ir::{
-        ValueLike,
+        Attribute, ValueLike,
         attribute::{ArrayAttribute, DenseI32ArrayAttribute, DenseI64ArrayAttribute, StringAttribute},
         operation::OperationLike,
     },
@@ -27,6 +27,8 @@ const NAMES: &str = "rlinalg.names";
 const TIES: &str = "rlinalg.ties";
 /// The operand, the dimension and the size of each axis that is declared with a number.
 const LITERALS: &str = "rlinalg.literals";
+/// Marks a generic that runs no iteration, and is there for the conditions on its operands' sizes.
+const SIZES_ONLY: &str = "rlinalg.sizes_only";
 
 /// What must hold of the sizes of `op`'s operands and is not known yet. Fails if something is known not to hold.
 pub fn run_time_conditions(op: Op) -> Result<Vec<Condition>> {
@@ -68,11 +70,25 @@ pub fn placed(mut error: Error, op: Op) -> Error {
     error
 }
 
+/// Leaves names on an op for its messages: the user's op, then its operands, then its loops.
+pub fn set_names<'c, 'n>(context: &'c Context, op: Op<'c>, names: impl IntoIterator<Item = &'n String>) {
+    let names: Vec<_> = names.into_iter().map(|name| StringAttribute::new(context, name).into()).collect();
+    ir::set_attribute(op, NAMES, ArrayAttribute::new(context, &names));
+}
+
+pub fn mark_sizes_only<'c>(context: &'c Context, generic: Op<'c>) {
+    ir::set_attribute(generic, SIZES_ONLY, Attribute::unit(context));
+}
+
+/// Whether `op` has done its job once its [conditions](run_time_conditions) are checked.
+pub fn only_carries_sizes(op: Op) -> bool {
+    ir::attribute(op, SIZES_ONLY).is_some() && op.result_count() == 1 && ir::is_unused(results(op)[0])
+}
+
 /// Leaves on `generic` what its maps do not say about `space`.
 pub fn annotate<'c>(context: &'c Context, generic: Op<'c>, space: &Space) {
     let names = [&space.op].into_iter().chain(space.operands.iter().map(|it| &it.name)).chain(&space.loops);
-    let names: Vec<_> = names.map(|name| StringAttribute::new(context, name).into()).collect();
-    ir::set_attribute(generic, NAMES, ArrayAttribute::new(context, &names));
+    set_names(context, generic, names);
     if !space.ties.is_empty() {
         let axes = space.ties.iter().flatten().flat_map(|axis| [axis.operand as i32, axis.dim as i32]);
         ir::set_attribute(generic, TIES, DenseI32ArrayAttribute::new(context, &axes.collect::<Vec<_>>()));

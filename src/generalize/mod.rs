@@ -3,16 +3,20 @@
 mod body;
 mod build;
 mod conditions;
+mod cut;
 mod input;
 mod named;
 mod names;
 mod operands;
 mod plan;
+mod scalars;
+mod sizes;
+mod stages;
 mod structured;
 mod text;
 
 pub use build::build;
-pub use conditions::run_time_conditions;
+pub use conditions::{only_carries_sizes, run_time_conditions};
 pub use input::Input;
 pub use text::Text;
 

@@ -15,7 +15,7 @@ use melior::{
 /// All that follows from the name, the types and the attributes of a use.
 pub struct Checked<'c, 'd> {
     pub binding: Binding<'d>,
-    pub loops: Loops<'c>,
+    pub loops: Option<Loops<'c>>,
     /// The attributes that the op does not declare.
     pub extra: Vec<(String, Attribute<'c>)>,
 }
@@ -60,10 +60,12 @@ pub fn check<'c, 'd>(
     Error::check(faults)?;
     let binding = bound?;
     let loops = build::loops(context, &binding);
-    if ir::attribute(op, "indexing_maps").is_some_and(|maps| maps != loops.indexing_maps) {
+    if ir::attribute(op, "indexing_maps").is_some_and(|maps| loops.is_none_or(|it| maps != it.indexing_maps))
+    {
         return Err(fault("cannot take other indexing maps than those of its definition".into()).into());
     }
-    let mut cut = binding.accesses.iter().filter(|access| access.cuts.iter().any(Option::is_some));
+    let mut cut =
+        binding.accesses.iter().filter(|access| loops.is_some() && access.cuts.iter().any(Option::is_some));
     let is_unstrided = |ty: Type| ty.is_mem_ref() && types::layout(ty).is_none();
     if let Some(access) = cut.find(|access| is_unstrided(ir::operands(op)[access.operand].r#type())) {
         return Err(fault(format!(

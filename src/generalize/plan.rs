@@ -14,6 +14,7 @@ use crate::{
     },
     verify::op_error,
 };
+use itertools::iproduct;
 use melior::{Context, ir::operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -98,18 +99,21 @@ impl<'c, 'd> Plan<'c, 'd> {
                 Step::Structured(checked) => checked.replace(self.context, op, self.options),
                 Step::Named(checked) => {
                     let builder = Builder::before(self.context, op);
-                    let (generic, results) =
-                        build::build_with(&builder, &checked.binding, checked.loops, &ir::operands(op));
-                    if let Some(generic) = generic {
-                        checked
-                            .extra
-                            .iter()
-                            .for_each(|(name, value)| ir::set_attribute(generic, name, *value));
-                        if self.options.for_execution {
-                            conditions::annotate(self.context, generic, &checked.binding.space);
+                    let (operands, for_execution) = (ir::operands(op), self.options.for_execution);
+                    let built = build::build_with(
+                        &builder,
+                        &checked.binding,
+                        checked.loops,
+                        &operands,
+                        for_execution,
+                    );
+                    for (&writer, (name, value)) in iproduct!(&built.writers, &checked.extra) {
+                        // Our own names come first.
+                        if ir::attribute(writer, name).is_none() {
+                            ir::set_attribute(writer, name, *value);
                         }
                     }
-                    ir::replace(op, &results);
+                    ir::replace(op, &built.results);
                 }
             }
         }

@@ -29,6 +29,10 @@ impl Body {
         self.push(NodeKind::Call(Callee::Fixed(function), arguments.to_vec()), dtype)
     }
 
+    pub fn read(&mut self, access: usize, dtype: DType) -> NodeId {
+        self.push(NodeKind::Read(access, Vec::new()), dtype)
+    }
+
     /// The value as NumPy's `astype` converts it.
     pub fn convert(&mut self, value: NodeId, to: DType) -> NodeId {
         let from = self.dtype(value);

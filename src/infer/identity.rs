@@ -2,7 +2,6 @@
 
 use super::meaning::Meaning;
 use crate::{
-    affine::Expr,
     array::{DType, Number},
     diagnostic::Diagnostic,
     spec::{Callee, Function, Identity, NodeId, NodeKind, OpSpec},
@@ -13,9 +12,7 @@ use itertools::Itertools;
 pub fn start(meaning: &Meaning, operand: usize) -> Result<Option<Number>, Diagnostic> {
     let (op, dtype) = (meaning.op, meaning.types.operand(operand));
     let assignment = &op.assignments[operand - op.inputs().len()];
-    let indices = &op.accesses[assignment.access].indices;
-    let dims: Option<Vec<_>> = indices.iter().map(Expr::as_dim).collect();
-    let once_each = dims.is_some_and(|dims| dims.len() == op.loops.len() && dims.iter().all_unique());
+    let once_each = op.stores_once(assignment);
     if !op.reads(assignment.access) {
         return Ok((!once_each).then_some(Number::Int(0)));
     }

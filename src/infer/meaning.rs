@@ -5,10 +5,12 @@
 use super::{Body, types::Types};
 use crate::{
     array::{DType, Element, Kind, Number},
-    diagnostic::{Diagnostic, Result},
+    diagnostic::{Diagnostic, Result, Span},
     scalar::ElementType,
-    spec::{Callee, Function, FunctionKind, Literal, Node, NodeId, NodeKind, Type},
-    verify::{AttributeValue, Attributes, Definition, op_error},
+    spec::{
+        Assignment, Border, Callee, Function, FunctionKind, Literal, Node, NodeId, NodeKind, Type, meaning,
+    },
+    verify::{self, AttributeValue, Attributes, Definition, op_error},
 };
 use itertools::Itertools;
 
@@ -30,17 +32,40 @@ impl Meaning<'_> {
             body.span = node.span;
             let arguments = node.kind.arguments().iter().map(|&argument| moved[argument]).collect_vec();
             let value =
-                self.node(&mut body, node, &arguments).map_err(|message| self.fault(message, node))?;
+                self.node(&mut body, node, &arguments).map_err(|message| self.fault(message, node.span))?;
             moved.push(value);
         }
-        let stored = op.assignments.iter().map(|assignment| {
-            let (output, value) = (op.accesses[assignment.access].operand, moved[assignment.value]);
-            let is_as_declared = self.types.operand(output) == self.types.of(&op.operands[output].element);
-            if is_as_declared { value } else { body.convert(value, self.types.operand(output)) }
+        self.check_borders()?;
+        let assignments = op.assignments.iter().map(|assignment| {
+            body.span = assignment.span;
+            let computed =
+                assignment.computed.iter().map(|&node| subscript(&mut body, moved[node])).collect();
+            let value =
+                self.stored(&mut body, moved[assignment.value], op.accesses[assignment.access].operand);
+            Assignment { computed, value, ..*assignment }
         });
-        let stored = stored.collect_vec();
+        let assignments = assignments.collect_vec();
         let elements = (0..op.operands.len()).map(|operand| self.types.operand(operand).element);
-        Ok(op.instance(elements, body.nodes, stored))
+        Ok(op.instance(elements, body.nodes, assignments))
+    }
+
+    fn stored(&self, body: &mut Body, value: NodeId, output: usize) -> NodeId {
+        let dtype = self.types.operand(output);
+        let is_a_position = body.dtype(value).element == ElementType::Index && dtype.kind() == Kind::Integer;
+        if is_a_position || dtype != self.types.element(output) { body.convert(value, dtype) } else { value }
+    }
+
+    fn check_borders(&self) -> Result<(), Diagnostic> {
+        for (position, operand) in self.op.operands.iter().enumerate() {
+            let dtype = self.types.operand(position);
+            if let Some(Border::Constant(literal)) = operand.border
+                && matches!(operand.element, Type::Variable(_))
+                && !fits(literal, dtype)
+            {
+                return Err(self.fault(format!("cannot represent {literal} in {dtype}"), operand.span));
+            }
+        }
+        Ok(())
     }
 
     /// The function that `callee` stands for on values of type `dtype`.
@@ -52,7 +77,14 @@ impl Meaning<'_> {
             MinSigned | MinUnsigned if dtype.kind() == Kind::Bool => Mul,
             MaxSigned if takes_unsigned_form => MaxUnsigned,
             MinSigned if takes_unsigned_form => MinUnsigned,
-            Div if takes_unsigned_form => DivUnsigned,
+            Div | FloorDiv if takes_unsigned_form => DivUnsigned,
+            Mod if takes_unsigned_form => ModUnsigned,
+            RightShift if takes_unsigned_form => RightShiftUnsigned,
+            Argmin if takes_unsigned_form => ArgminUnsigned,
+            Argmax if takes_unsigned_form => ArgmaxUnsigned,
+            // To MLIR, true is -1.
+            Argmin if dtype.kind() == Kind::Bool => Argmax,
+            Argmax if dtype.kind() == Kind::Bool => Argmin,
             function => function,
         }
     }
@@ -69,37 +101,57 @@ impl Meaning<'_> {
     fn node(&self, body: &mut Body, node: &Node, arguments: &[NodeId]) -> Result<NodeId, String> {
         let dtype = self.types.of(&node.ty);
         match node.kind {
-            NodeKind::Read(access) => {
-                let read = body.push(node.kind.clone(), self.types.operand(self.op.accesses[access].operand));
-                Ok(body.convert(read, dtype))
+            NodeKind::Read(access, _) => {
+                let operand = self.op.accesses[access].operand;
+                let computed = arguments.iter().map(|&argument| subscript(body, argument)).collect();
+                let read = body.push(NodeKind::Read(access, computed), self.types.operand(operand));
+                Ok(body.convert(read, self.types.element(operand)))
             }
-            NodeKind::Const(literal) if matches!(node.ty, Type::Variable(_)) && !fits(literal, dtype) => {
+            NodeKind::Const(literal) if !matches!(node.ty, Type::Fixed(_)) && !fits(literal, dtype) => {
                 Err(format!("cannot represent {literal} in {dtype}"))
             }
-            NodeKind::Const(_) | NodeKind::Index(_) => Ok(body.push(node.kind.clone(), dtype)),
-            NodeKind::Call(callee, _) => self.call(body, callee, arguments, dtype),
+            NodeKind::Const(_) | NodeKind::Index(_) | NodeKind::Symbol(_) => {
+                Ok(body.push(node.kind.clone(), dtype))
+            }
+            NodeKind::Call(callee, _) if self.attributes.function(callee).kind() == FunctionKind::Type => {
+                Ok(self.cast(body, callee, arguments[0], dtype))
+            }
+            NodeKind::Call(callee, _) => self.call(body, callee, arguments),
+            NodeKind::Reduce(callee, ref loops, _) => {
+                let from = body.dtype(arguments[0]);
+                let function = self.function(callee, from);
+                let kind = NodeKind::Reduce(Callee::Fixed(function), loops.clone(), arguments[0]);
+                Ok(body.push(kind, result_type(function, from)))
+            }
         }
     }
 
-    fn call(
-        &self,
-        body: &mut Body,
-        callee: Callee,
-        arguments: &[NodeId],
-        to: DType,
-    ) -> Result<NodeId, String> {
+    fn cast(&self, body: &mut Body, callee: Callee, value: NodeId, to: DType) -> NodeId {
+        match self.attributes.function(callee) {
+            // The sign of the cast says which sizes fit.
+            _ if to.unsigned && matches!(body.nodes[value].kind, NodeKind::Symbol(_)) => {
+                body.cast(Function::CastUnsigned, value, to)
+            }
+            Function::CastSigned if !self.has_chosen_sign(callee) => body.convert(value, to),
+            cast => body.cast(cast, value, to),
+        }
+    }
+
+    fn call(&self, body: &mut Body, callee: Callee, arguments: &[NodeId]) -> Result<NodeId, String> {
         use Function::*;
-        let (x, last) = (arguments[0], arguments[arguments.len() - 1]);
+        let mut arguments = arguments.to_vec();
+        let alike = &mut arguments[usize::from(self.attributes.function(callee) == Select)..];
+        meet(body, alike);
+        let (x, last) = (alike[0], alike[alike.len() - 1]);
         let (from, other) = (body.dtype(x), body.dtype(last));
         let function = self.function(callee, from);
+        let to = result_type(function, from);
         let is_whole = from.kind() <= Kind::Integer;
         let signs_differ = from.element == other.element && from.unsigned != other.unsigned;
         Ok(match function {
-            CastSigned if !self.has_chosen_sign(callee) => body.convert(x, to),
-            CastSigned | CastUnsigned => body.cast(function, x, to),
             Select => {
-                let condition = body.convert(x, bool::DTYPE);
-                body.call(Select, &[condition, arguments[1], last], to)
+                let condition = body.convert(arguments[0], bool::DTYPE);
+                body.call(Select, &[condition, x, last], to)
             }
             // Order has no unsigned form, so the two sides are compared in a wider type.
             _ if signs_differ && function.kind() == FunctionKind::Comparison
@@ -114,7 +166,7 @@ impl Meaning<'_> {
                 return Err(format!("cannot apply '{name}' to {from} and {other}; they must have one type"));
             }
             // MLIR has these for floats alone.
-            Ceil | Floor | Round if is_whole => x,
+            Ceil | Floor | Round | Trunc if is_whole => x,
             Abs if from.unsigned || from.kind() == Kind::Bool => x,
             Abs if is_whole => {
                 let negated = body.call(Neg, &[x], to);
@@ -122,12 +174,55 @@ impl Meaning<'_> {
             }
             Negf if matches!(from.kind(), Kind::Integer | Kind::Complex) => body.call(Neg, &[x], to),
             Square => body.call(Mul, &[x, x], to),
-            _ => body.call(function, arguments, to),
+            Sign if from.unsigned => {
+                let one = body.push(NodeKind::Const(Literal::Int(1)), from);
+                body.call(MinUnsigned, &[x, one], to)
+            }
+            Pow if from.kind() != Kind::Real
+                && body.nodes[last].kind == NodeKind::Const(Literal::Int(2))
+                && from == other =>
+            {
+                body.call(Mul, &[x, x], to)
+            }
+            // An exponent whose top bit is set would count as negative.
+            Pow if other.unsigned
+                && from == other
+                && !matches!(body.nodes[last].kind, NodeKind::Const(Literal::Int(..128))) =>
+            {
+                let wide = ElementType::Int(2 * from.element.bits()).into();
+                let sides = [x, last].map(|side| body.convert(side, wide));
+                let power = body.call(Pow, &sides, wide);
+                body.convert(power, to)
+            }
+            _ => body.call(function, &arguments, to),
         })
     }
 
-    fn fault(&self, message: String, node: &Node) -> Diagnostic {
-        op_error(&self.op.name, message).note("in this part of its definition", self.op.place(node.span))
+    fn fault(&self, message: String, span: Span) -> Diagnostic {
+        op_error(&self.op.name, message).note("in this part of its definition", self.op.place(span))
+    }
+}
+
+/// Converts two values to the type in which they meet, if they have one.
+fn meet(body: &mut Body, values: &mut [NodeId]) {
+    if let [first, second] = *values
+        && let [first, second] = [first, second].map(|value| body.dtype(value).element)
+        && let Some(common) = meaning::common_type(first, second).filter(|_| first != second)
+    {
+        values.iter_mut().for_each(|value| *value = body.convert(*value, common.into()));
+    }
+}
+
+fn result_type(function: Function, from: DType) -> DType {
+    let keeps_sign = !matches!(function.kind(), FunctionKind::Comparison | FunctionKind::Search);
+    DType { element: meaning::result_type(function, from.element), unsigned: from.unsigned && keeps_sign }
+}
+
+/// An integer as an `index`. Anything else is left for the verifier to refuse.
+fn subscript(body: &mut Body, value: NodeId) -> NodeId {
+    match verify::check_subscript(body.dtype(value).element) {
+        Ok(()) => body.convert(value, ElementType::Index.into()),
+        Err(_) => value,
     }
 }
 

@@ -26,7 +26,7 @@ pub fn infer(
     if known.iter().all(Option::is_some) {
         return Ok(known.into_iter().flatten().map(<[_]>::to_vec).collect());
     }
-    let inference = Inference { op, known: &known, subscripts: subscripts(op, attributes)? };
+    let inference = Inference { op, known: &known, attributes, subscripts: subscripts(op, attributes)? };
     let loops = inference.loop_sizes();
     let shape = |(operand, shape): (usize, &Option<&[usize]>)| {
         shape.map(<[_]>::to_vec).or_else(|| inference.shape(operand, &loops)).ok_or_else(|| {
@@ -65,13 +65,14 @@ fn known_shapes<'a>(
     Ok(known)
 }
 
-/// Each subscript with its axis, and with the attributes' values in it.
+/// Each affine subscript with its axis, and with the attributes' values in it.
 fn subscripts(op: &OpSpec, attributes: &Attributes) -> Result<Vec<(Axis, Expr)>, Diagnostic> {
     let all = op
         .accesses
         .iter()
-        .flat_map(|access| access.indices.iter().enumerate().map(move |index| (access, index)));
-    all.map(|(access, (dimension, index))| {
+        .flat_map(|access| access.indices.iter().enumerate().map(move |index| (access, index)))
+        .filter_map(|(access, (dimension, index))| Some((access, dimension, index.affine()?)));
+    all.map(|(access, dimension, index)| {
         let bound = index.bind_symbols(|symbol| attributes.symbol(op, symbol)).map_err(|fault| {
             Diagnostic::error(format!(
                 "with these attributes, {} in '{}' {fault}",
@@ -87,6 +88,7 @@ fn subscripts(op: &OpSpec, attributes: &Attributes) -> Result<Vec<(Axis, Expr)>,
 struct Inference<'a> {
     op: &'a OpSpec,
     known: &'a [Option<&'a [usize]>],
+    attributes: &'a Attributes,
     subscripts: Vec<(Axis, Expr)>,
 }
 
@@ -100,23 +102,42 @@ impl Inference<'_> {
             .or(self.op.literal_size(axis))
     }
 
-    /// A loop is as long as an axis that it runs over, or else as long as its windows stay in bounds.
+    /// As [`Self::size`]. Where subscripts need not stay in bounds, an output may also be declared with a
+    /// formula, such as `S.N // 2`.
+    fn declared_size(&self, axis: Axis) -> Option<i64> {
+        let op = self.op;
+        let value =
+            |symbol| self.attributes.symbol(op, symbol).or_else(|| self.size(op.symbol_axis(symbol)?));
+        self.size(axis).or_else(|| {
+            let formula =
+                op.declared_size(axis).filter(|_| axis.operand >= op.inputs().len() && !op.is_plain())?;
+            Some(formula.bind_symbols(value).ok()?.as_const()?.max(0))
+        })
+    }
+
+    /// A loop is as long as an axis that it runs over, or else as long as its windows stay in bounds, or else
+    /// as long as an axis with a border that it steps along.
     fn loop_sizes(&self) -> Vec<Option<i64>> {
-        let direct = |axes: Vec<Axis>| axes.into_iter().find_map(|axis| self.size(axis));
+        let direct = |axes: Vec<Axis>| {
+            let size = |size: fn(&Self, Axis) -> Option<i64>| axes.iter().find_map(|&axis| size(self, axis));
+            size(Self::size).or_else(|| size(Self::declared_size))
+        };
         let mut sizes = self.op.loop_axes().into_iter().map(direct).collect_vec();
         while let Some((dim, size)) =
             sizes.iter().positions(Option::is_none).find_map(|dim| Some((dim, self.longest(dim, &sizes)?)))
         {
             sizes[dim] = Some(size);
         }
-        sizes
+        let borrowed = |dim| self.size(self.op.bordered_axis(dim)?);
+        sizes.into_iter().enumerate().map(|(dim, size)| size.or_else(|| borrowed(dim))).collect()
     }
 
     /// The most steps of `dim` for the subscripts in which it is the only loop of unknown size. Where not
     /// even one step fits, it is 1, so that the verifier tells why.
     fn longest(&self, dim: usize, sizes: &[Option<i64>]) -> Option<i64> {
         let alone = |index: &Expr| index.dims().into_iter().filter(|&d| sizes[d].is_none()).eq([dim]);
-        let bounds = self.subscripts.iter().filter(|(_, index)| alone(index));
+        let bounds =
+            self.subscripts.iter().filter(|(axis, index)| alone(index) && !self.op.has_border(*axis));
         let bounds = bounds.filter_map(|(axis, index)| Some((self.size(*axis)?, index))).collect_vec();
         if bounds.iter().any(|&(size, _)| size == 0) {
             return Some(0);
@@ -152,7 +173,12 @@ impl Inference<'_> {
             let steps: Vec<_> = index.dims().into_iter().map(|dim| loops[dim]).collect::<Option<_>>()?;
             if steps.contains(&0) { Some(0) } else { index.range(&sizes).ok()?.max.checked_add(1) }
         };
-        let axes = self.subscripts.iter().filter(|(axis, _)| axis.operand == operand);
-        axes.map(|(axis, index)| Some(self.size(*axis).or_else(|| reach(index))?.max(0) as usize)).collect()
+        let size = |dimension| {
+            let axis = Axis { operand, dimension };
+            let index = self.subscripts.iter().find(|(own, _)| *own == axis).map(|(_, index)| index);
+            let reached = || index.and_then(reach);
+            Some(self.size(axis).or_else(reached).or_else(|| self.declared_size(axis))?.max(0) as usize)
+        };
+        (0..self.op.rank(operand)).map(size).collect()
     }
 }

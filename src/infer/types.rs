@@ -2,10 +2,12 @@
 
 use super::{ArgumentType, unknown_name};
 use crate::{
-    array::{Casting, DType, Element, Kind},
+    array::{Casting, DType, Kind},
     diagnostic::Diagnostic,
     scalar::{ElementType, FloatType},
-    spec::{Callee, Function, FunctionKind, Node, NodeKind, OpSpec, OperandKind, Type},
+    spec::{
+        Assignment, Callee, Derivation, Function, FunctionKind, Node, NodeKind, OpSpec, OperandKind, Type,
+    },
     verify::Attributes,
 };
 use itertools::Itertools;
@@ -19,6 +21,8 @@ pub struct Types<'a> {
     settings: &'a BTreeMap<String, DType>,
     attributes: &'a Attributes,
     variables: BTreeMap<&'a str, Typed>,
+    /// The outputs that are real although their variable is complex, or the reverse.
+    derived: BTreeMap<usize, Derivation>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +55,8 @@ impl<'a> Types<'a> {
             return Err(Diagnostic::error(format!("'{}' cannot compute in the type {dtype:?}", op.name)));
         }
         check_settings(op, settings)?;
-        let mut types = Self { op, given, settings, attributes, variables: BTreeMap::new() };
+        let mut types =
+            Self { op, given, settings, attributes, variables: BTreeMap::new(), derived: BTreeMap::new() };
         for name in op.operands.iter().filter_map(|operand| variable(&operand.element)).unique() {
             let set = types.setting(name).map(|dtype| Typed { dtype, origin: Origin::Array });
             types.variables.extend(set.or_else(|| types.of_arguments(name)).map(|typed| (name, typed)));
@@ -64,18 +69,25 @@ impl<'a> Types<'a> {
         }
         types.make_floats();
         types.settle_numbers();
+        types.derive_outputs();
         (0..op.operands.len()).try_for_each(|operand| types.check_array(operand))?;
         Ok(types)
     }
 
     /// The type that the body computes in.
     pub fn of(&self, ty: &Type) -> DType {
-        self.get(ty).map_or(f32::DTYPE, |typed| typed.dtype)
+        self.get(ty).map_or(ty.resolve(ElementType::F32).into(), |typed| typed.dtype)
+    }
+
+    /// The type that the body reads and writes an operand in.
+    pub fn element(&self, position: usize) -> DType {
+        let declared = &self.op.operands[position].element;
+        self.derived.get(&position).map_or_else(|| self.of(declared), |&it| self.of(&declared.derive(it)))
     }
 
     /// The type of an operand in memory. The body converts an array whose variable stands for another.
     pub fn operand(&self, position: usize) -> DType {
-        let declared = self.of(&self.op.operands[position].element);
+        let declared = self.element(position);
         self.array(position).filter(|own| own.stored() != declared.stored()).unwrap_or(declared)
     }
 
@@ -87,6 +99,10 @@ impl<'a> Types<'a> {
         match ty {
             Type::Fixed(element) => Some(Typed { dtype: (*element).into(), origin: Origin::Definition }),
             Type::Variable(name) => self.variables.get(name.as_str()).copied(),
+            Type::Derived(derivation, inner) => self.get(inner).map(|typed| {
+                let element = derivation.apply(typed.dtype.element);
+                if element == typed.dtype.element { typed } else { Typed { dtype: element.into(), ..typed } }
+            }),
         }
     }
 
@@ -115,17 +131,54 @@ impl<'a> Types<'a> {
         all.sorted_by_key(|typed| Reverse((typed.origin, typed.dtype.kind()))).reduce(Typed::promote)
     }
 
-    /// As in NumPy, a function such as `exp` takes integers as the narrowest float that holds them.
+    /// As in NumPy, a function such as `exp` takes integers as the narrowest float that holds them, and
+    /// `1j` takes them as `f64`.
     fn make_floats(&mut self) {
-        use Function::*;
         for node in &self.op.body {
-            if matches!(self.function(node), Some(Exp | Log | Sqrt | Rsqrt | Tanh | Erf))
-                && let Some(name) = variable(&node.ty).filter(|name| self.setting(name).is_none())
-                && let Some(typed) = self.variables.get_mut(name).filter(|it| it.dtype.kind() < Kind::Real)
+            let is_complex = matches!(node.ty, Type::Derived(Derivation::Complex, _));
+            if (is_complex || self.function(node).is_some_and(Function::is_transcendental))
+                && let Some(name) = variable(node.ty.base()).filter(|name| self.setting(name).is_none())
+                && let Some(typed) = self.variables.get_mut(name)
             {
-                typed.dtype = typed.dtype.promote(ElementType::F16.into());
+                let least = match (typed.dtype.kind(), is_complex) {
+                    (Kind::Bool | Kind::Integer, false) => ElementType::F16,
+                    (Kind::Bool | Kind::Integer, true) => ElementType::F64,
+                    (Kind::Real, true) => ElementType::F32,
+                    _ => continue,
+                };
+                typed.dtype = typed.dtype.promote(least.into());
             }
         }
+    }
+
+    /// An output whose type is left open is complex if its value is, whatever the inputs of its variable are.
+    fn derive_outputs(&mut self) {
+        let op = self.op;
+        let is_complex = |ty| self.of(ty).kind() == Kind::Complex;
+        // A value that only the outputs flow into has no answer.
+        let mut answers: Vec<Option<bool>> = Vec::with_capacity(op.body.len());
+        for node in &op.body {
+            let is_output = |access: usize| op.accesses[access].operand >= op.inputs().len();
+            answers.push(match self.function(node).map(|function| (function, function.kind())) {
+                _ if node.kind.access().is_some_and(is_output) => None,
+                None | Some((_, FunctionKind::Type | FunctionKind::Comparison | FunctionKind::Search)) => {
+                    Some(is_complex(&node.ty))
+                }
+                Some((function, _)) if function.gives_real() => Some(false),
+                Some((_, kind)) => {
+                    let alike = node.kind.arguments().iter().skip((kind == FunctionKind::Ternary).into());
+                    alike.filter_map(|&argument| answers[argument]).max()
+                }
+            });
+        }
+        let derive = |(position, assignment): (usize, &Assignment)| {
+            let ty = &op.operands[position].element;
+            let is_open =
+                declared(op, self.settings, position).is_none() && self.array(position) != Some(self.of(ty));
+            let answer = answers[assignment.value].filter(|&answer| is_open && answer != is_complex(ty))?;
+            Some((position, if answer { Derivation::Complex } else { Derivation::Real }))
+        };
+        self.derived = (op.inputs().len()..).zip(&op.assignments).filter_map(derive).collect();
     }
 
     /// A number that is only cast takes the narrowest type that it is cast to, so that each call checks that it fits.
@@ -159,8 +212,7 @@ impl<'a> Types<'a> {
     }
 
     fn function(&self, node: &Node) -> Option<Function> {
-        let NodeKind::Call(callee, _) = node.kind else { return None };
-        Some(self.attributes.function(callee))
+        node.kind.callee().map(|callee| self.attributes.function(callee))
     }
 
     /// For each node, its type if that is bound, or else the promoted type of what flows into it.
@@ -169,14 +221,18 @@ impl<'a> Types<'a> {
         for node in &self.op.body {
             let is_select = matches!(node.kind, NodeKind::Call(Callee::Fixed(Function::Select), _));
             let sources = node.kind.arguments().iter().skip(is_select.into()).filter_map(|&id| natural[id]);
-            let inherited = sources.reduce(Typed::promote);
+            let inherited = sources.reduce(Typed::promote).filter(|_| node.kind.access().is_none());
+            let is_search =
+                self.function(node).is_some_and(|function| function.kind() == FunctionKind::Search);
             let is_cast = self.function(node).is_some_and(|function| function.kind() == FunctionKind::Type);
             let origin = |bound: Typed| match node.kind {
-                NodeKind::Const(_) | NodeKind::Index(_) => Origin::Number,
-                NodeKind::Read(access) if self.array(self.op.accesses[access].operand).is_some() => {
+                NodeKind::Const(_) | NodeKind::Index(_) | NodeKind::Symbol(_) => Origin::Number,
+                NodeKind::Read(access, _) if self.array(self.op.accesses[access].operand).is_some() => {
                     Origin::Array
                 }
-                NodeKind::Call(..) if !is_cast => inherited.map_or(bound.origin, |typed| typed.origin),
+                NodeKind::Call(..) | NodeKind::Reduce(..) if !is_cast && !is_search => {
+                    inherited.map_or(bound.origin, |typed| typed.origin)
+                }
                 _ => bound.origin,
             };
             natural
@@ -188,7 +244,7 @@ impl<'a> Types<'a> {
     /// An array may have another type than its variable, if NumPy would convert between the two.
     fn check_array(&self, position: usize) -> Result<(), Diagnostic> {
         let operand = &self.op.operands[position];
-        let (name, own, wanted) = (&operand.name, self.operand(position), self.of(&operand.element));
+        let (name, own, wanted) = (&operand.name, self.operand(position), self.element(position));
         let is_fine = match (variable(&operand.element), operand.kind, self.is_read(position)) {
             _ if own == wanted => true,
             (None, ..) | (_, OperandKind::Output, true) => false,
@@ -230,7 +286,7 @@ pub fn declared(op: &OpSpec, settings: &BTreeMap<String, DType>, position: usize
     let operand = op.operands.get(position)?;
     match &operand.element {
         Type::Fixed(element) => Some((*element).into()),
-        Type::Variable(name) => settings.get(name).or(settings.get(&operand.name)).copied(),
+        other => settings.get(variable(other)?).or(settings.get(&operand.name)).copied(),
     }
 }
 

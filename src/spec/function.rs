@@ -3,7 +3,10 @@
 use strum::IntoEnumIterator;
 
 /// Displayed and parsed under its name in OpDSL, YAML and MLIR's function attributes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
+/// Those up to `CastUnsigned` are MLIR's.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, strum::Display, strum::EnumString, strum::EnumIter,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Function {
     Exp,
@@ -40,6 +43,51 @@ pub enum Function {
     Le,
     Gt,
     Ge,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Log1p,
+    Expm1,
+    Log2,
+    Log10,
+    Exp2,
+    Erfc,
+    Sigmoid,
+    Sign,
+    Trunc,
+    Popcount,
+    Real,
+    Imag,
+    Conj,
+    /// `~x`
+    Invert,
+    Atan2,
+    /// `log(exp(x) + exp(y))`. A reduction by it is `logsumexp`.
+    Logaddexp,
+    /// `x ** y`, which unlike `powf` also takes integers and complex numbers.
+    Pow,
+    FloorDiv,
+    /// Has the sign of the divisor, as in Python.
+    Mod,
+    ModUnsigned,
+    BitwiseAnd,
+    BitwiseOr,
+    BitwiseXor,
+    LeftShift,
+    RightShift,
+    RightShiftUnsigned,
+    Argmin,
+    Argmax,
+    ArgminUnsigned,
+    ArgmaxUnsigned,
 }
 
 /// The first four are MLIR's, and can be chosen by an attribute: `#linalg.unary_fn<exp>`.
@@ -55,33 +103,85 @@ pub enum FunctionKind {
     Negation,
     /// Gives an `i1`.
     Comparison,
+    /// A reduction that gives the position of one of its terms, as an `i64`. It cannot be called.
+    Search,
 }
 
 impl Function {
     /// The function of this name among MLIR's, in the spelling of any year.
     pub fn named(name: &str) -> Option<Self> {
-        let function = match name {
+        Self::spelled(name).filter(|function| function.is_mlirs())
+    }
+
+    /// The function of this name, in any of its spellings.
+    pub fn spelled(name: &str) -> Option<Self> {
+        Some(match name {
             "max" => Self::MaxSigned,
             "min" => Self::MinSigned,
             "cast" => Self::CastSigned,
+            "logsumexp" => Self::Logaddexp,
+            "and_" => Self::BitwiseAnd,
+            "or_" => Self::BitwiseOr,
+            "xor" => Self::BitwiseXor,
             _ => name.parse().ok()?,
-        };
-        (!matches!(function.kind(), FunctionKind::Negation | FunctionKind::Comparison)).then_some(function)
+        })
     }
 
-    /// Whether it is a member of OpDSL's `ReduceFn`.
+    /// Whether it is a member of one of Linalg's enums, so that an attribute or YAML can name it.
+    pub fn is_mlirs(self) -> bool {
+        self <= Self::CastUnsigned
+    }
+
+    /// Whether it has an identity, and the order of the terms that it folds does not matter.
     pub fn is_reduction(self) -> bool {
         use Function::*;
         matches!(self, Add | Mul | MaxSigned | MinSigned | MaxUnsigned | MinUnsigned)
+            || matches!(self, Logaddexp | BitwiseAnd | BitwiseOr | BitwiseXor)
+    }
+
+    /// Its name as a member of OpDSL's `ReduceFn`.
+    pub fn reduction_name(self) -> String {
+        if self == Self::Logaddexp { "logsumexp".into() } else { self.to_string() }
+    }
+
+    /// For a search, the function whose result it finds the position of.
+    pub fn extremum(self) -> Option<Self> {
+        match self {
+            Self::Argmin => Some(Self::MinSigned),
+            Self::Argmax => Some(Self::MaxSigned),
+            Self::ArgminUnsigned => Some(Self::MinUnsigned),
+            Self::ArgmaxUnsigned => Some(Self::MaxUnsigned),
+            _ => None,
+        }
+    }
+
+    pub fn divides(self) -> bool {
+        matches!(self, Self::Div | Self::DivUnsigned | Self::FloorDiv | Self::Mod | Self::ModUnsigned)
+    }
+
+    /// Whether it gives a real number for a complex one.
+    pub fn gives_real(self) -> bool {
+        matches!(self, Self::Abs | Self::Real | Self::Imag)
+    }
+
+    /// Whether its result is seldom a whole number, even for whole arguments.
+    pub fn is_transcendental(self) -> bool {
+        use Function::*;
+        matches!(self, Exp | Log | Sqrt | Rsqrt | Tanh | Erf | Atan2 | Logaddexp)
+            || (Sin..=Sigmoid).contains(&self)
     }
 
     pub fn kind(self) -> FunctionKind {
         use Function::*;
         match self {
             Exp | Log | Abs | Ceil | Floor | Negf | Reciprocal | Round | Sqrt | Rsqrt | Square | Tanh
-            | Erf => FunctionKind::Unary,
+            | Erf | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh | Log1p
+            | Expm1 | Log2 | Log10 | Exp2 | Erfc | Sigmoid | Sign | Trunc | Popcount | Real | Imag | Conj
+            | Invert => FunctionKind::Unary,
             Add | Sub | Mul | Div | DivUnsigned | MaxSigned | MinSigned | MaxUnsigned | MinUnsigned
-            | Powf => FunctionKind::Binary,
+            | Powf | Atan2 | Logaddexp | Pow | FloorDiv | Mod | ModUnsigned | BitwiseAnd | BitwiseOr
+            | BitwiseXor | LeftShift | RightShift | RightShiftUnsigned => FunctionKind::Binary,
+            Argmin | Argmax | ArgminUnsigned | ArgmaxUnsigned => FunctionKind::Search,
             Select => FunctionKind::Ternary,
             CastSigned | CastUnsigned => FunctionKind::Type,
             Neg => FunctionKind::Negation,
@@ -93,13 +193,14 @@ impl Function {
 impl FunctionKind {
     pub fn arity(self) -> usize {
         match self {
-            Self::Unary | Self::Type | Self::Negation => 1,
+            Self::Unary | Self::Type | Self::Negation | Self::Search => 1,
             Self::Binary | Self::Comparison => 2,
             Self::Ternary => 3,
         }
     }
 
+    /// The functions that an attribute of this kind can choose.
     pub fn members(self) -> impl Iterator<Item = Function> {
-        Function::iter().filter(move |function| function.kind() == self)
+        Function::iter().filter(move |function| function.kind() == self && function.is_mlirs())
     }
 }

@@ -18,13 +18,15 @@ impl Function {
         Some(match (self, is_integer) {
             (Self::Add, false) => Identity::Float(-0.0),
             (Self::Mul, false) => Identity::Float(1.0),
-            (Self::MaxSigned | Self::MaxUnsigned, false) => Identity::Float(f64::NEG_INFINITY),
+            (Self::MaxSigned | Self::MaxUnsigned | Self::Logaddexp, false) => {
+                Identity::Float(f64::NEG_INFINITY)
+            }
             (Self::MinSigned | Self::MinUnsigned, false) => Identity::Float(f64::INFINITY),
-            (Self::Add | Self::MaxUnsigned, true) => Identity::Int(0),
+            (Self::Add | Self::MaxUnsigned | Self::BitwiseOr | Self::BitwiseXor, true) => Identity::Int(0),
             (Self::Mul, true) => Identity::Int(if ty == ElementType::I1 { -1 } else { 1 }),
             (Self::MaxSigned, true) => Identity::Int(-half),
             (Self::MinSigned, true) => Identity::Int(half - 1),
-            (Self::MinUnsigned, true) => Identity::Int(-1),
+            (Self::MinUnsigned | Self::BitwiseAnd, true) => Identity::Int(-1),
             _ => return None,
         })
     }

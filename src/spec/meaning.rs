@@ -2,7 +2,7 @@
 //!
 //! The `linalg.generic` builder and the generated C++ both follow these tables.
 
-use super::Function;
+use super::{Function, FunctionKind, formula, formula::Formula};
 use crate::scalar::ElementType;
 use std::cmp::Ordering;
 
@@ -29,6 +29,14 @@ impl From<ElementType> for TypeClass {
     }
 }
 
+/// What a function is, on one class of type.
+#[derive(Clone, Copy, Debug)]
+pub enum Meaning {
+    Instruction(Instruction),
+    /// For a function that MLIR has no op for.
+    Formula(fn() -> Formula),
+}
+
 /// One MLIR op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -48,9 +56,9 @@ pub enum Operands {
     AfterConstant(i64),
 }
 
-/// The instruction for `function` on arguments of one class (for `select`, the class of its branches).
-/// `None` if it does not take them, and for casts, which follow [`CAST_RULES`].
-pub fn instruction(function: Function, class: TypeClass) -> Option<Instruction> {
+/// The meaning of `function` on arguments of one class (for `select`, the class of its branches). `None`
+/// if it does not take them, and for searches and casts, which follow [`CAST_RULES`].
+pub fn of(function: Function, class: TypeClass) -> Option<Meaning> {
     let [integer, boolean, float, complex] = row(function);
     match class {
         TypeClass::Integer | TypeClass::Index => integer,
@@ -60,16 +68,41 @@ pub fn instruction(function: Function, class: TypeClass) -> Option<Instruction> 
     }
 }
 
+/// The type in which values of two types meet. A real number becomes complex, and an integer an `index`.
+pub fn common_type(first: ElementType, second: ElementType) -> Option<ElementType> {
+    let widens = |from, to| match (from, to) {
+        (ElementType::Float(real), ElementType::Complex(part)) => real == part,
+        (ElementType::Int(bits), ElementType::Index) => bits <= 64,
+        _ => from == to,
+    };
+    widens(second, first).then_some(first).or(widens(first, second).then_some(second))
+}
+
+/// The type of a call that is no cast, whose arguments meet in `common`.
+pub fn result_type(function: Function, common: ElementType) -> ElementType {
+    match (function.kind(), common) {
+        (FunctionKind::Comparison, _) => ElementType::I1,
+        (FunctionKind::Search, _) => ElementType::I64,
+        (_, ElementType::Complex(part)) if function.gives_real() => ElementType::Float(part),
+        _ => common,
+    }
+}
+
 /// The columns are integer, `i1`, float and complex.
-fn row(function: Function) -> [Option<Instruction>; 4] {
+fn row(function: Function) -> [Option<Meaning>; 4] {
     use Function::*;
-    let with = |op, operands| Some(Instruction { op, operands, predicate: None });
+    let instruction =
+        |op, operands, predicate| Some(Meaning::Instruction(Instruction { op, operands, predicate }));
+    let with = |op, operands| instruction(op, operands, None);
     let op = |name| with(name, Operands::Arguments);
-    let compare =
-        |op, predicate| Some(Instruction { op, operands: Operands::Arguments, predicate: Some(predicate) });
-    let cmpi = |name, number| compare("arith.cmpi", (name, number));
-    let cmpf = |name, number| compare("arith.cmpf", (name, number));
-    let float = |instruction| [None, None, instruction, None];
+    let cmpi = |name, number| instruction("arith.cmpi", Operands::Arguments, Some((name, number)));
+    let cmpf = |name, number| instruction("arith.cmpf", Operands::Arguments, Some((name, number)));
+    let made = |formula: fn() -> Formula| Some(Meaning::Formula(formula));
+    let integer = |meaning| [meaning, None, None, None];
+    let bits = |meaning| [meaning, meaning, None, None];
+    let float = |meaning| [None, None, meaning, None];
+    let analytic = |real, complex| [None, None, op(real), op(complex)];
+    let (same, zero) = (made(|| Formula::X), made(|| Formula::Number(0.0)));
     match function {
         Add => [op("arith.addi"), op("arith.ori"), op("arith.addf"), op("complex.add")],
         Mul => [op("arith.muli"), op("arith.andi"), op("arith.mulf"), op("complex.mul")],
@@ -81,18 +114,18 @@ fn row(function: Function) -> [Option<Instruction>; 4] {
         MaxSigned => [op("arith.maxsi"), op("arith.maxsi"), op("arith.maximumf"), None],
         MinSigned => [op("arith.minsi"), op("arith.minsi"), op("arith.minimumf"), None],
         Powf => float(op("math.powf")),
-        Exp => float(op("math.exp")),
-        Log => float(op("math.log")),
-        Abs => float(op("math.absf")),
+        Exp => analytic("math.exp", "complex.exp"),
+        Log => analytic("math.log", "complex.log"),
+        Abs => [op("math.absi"), None, op("math.absf"), op("complex.abs")],
         Ceil => float(op("math.ceil")),
         Floor => float(op("math.floor")),
         Negf => float(op("arith.negf")),
         Reciprocal => float(with("arith.divf", Operands::AfterConstant(1))),
         Round => float(op("math.round")),
-        Sqrt => float(op("math.sqrt")),
+        Sqrt => analytic("math.sqrt", "complex.sqrt"),
         Rsqrt => float(op("math.rsqrt")),
         Square => float(with("arith.mulf", Operands::Twice)),
-        Tanh => float(op("math.tanh")),
+        Tanh => analytic("math.tanh", "complex.tanh"),
         Erf => float(op("math.erf")),
         Select => [op("arith.select"); 4],
         Neg => [with("arith.subi", Operands::AfterConstant(0)), None, op("arith.negf"), op("complex.neg")],
@@ -103,7 +136,44 @@ fn row(function: Function) -> [Option<Instruction>; 4] {
         Le => [cmpi("sle", 3), cmpi("ule", 7), cmpf("ole", 5), None],
         Gt => [cmpi("sgt", 4), cmpi("ugt", 8), cmpf("ogt", 2), None],
         Ge => [cmpi("sge", 5), cmpi("uge", 9), cmpf("oge", 3), None],
-        CastSigned | CastUnsigned => [None; 4],
+        Sin => analytic("math.sin", "complex.sin"),
+        Cos => analytic("math.cos", "complex.cos"),
+        Tan => analytic("math.tan", "complex.tan"),
+        Log1p => analytic("math.log1p", "complex.log1p"),
+        Expm1 => analytic("math.expm1", "complex.expm1"),
+        Asin => float(op("math.asin")),
+        Acos => float(op("math.acos")),
+        Atan => float(op("math.atan")),
+        Sinh => float(op("math.sinh")),
+        Cosh => float(op("math.cosh")),
+        Asinh => float(op("math.asinh")),
+        Acosh => float(op("math.acosh")),
+        Atanh => float(op("math.atanh")),
+        Log2 => float(op("math.log2")),
+        Log10 => float(op("math.log10")),
+        Exp2 => float(op("math.exp2")),
+        Erfc => float(op("math.erfc")),
+        Trunc => float(op("math.trunc")),
+        Atan2 => float(op("math.atan2")),
+        Sigmoid => float(made(formula::sigmoid)),
+        Logaddexp => float(made(formula::logaddexp)),
+        Sign => [made(formula::integer_sign), None, made(formula::float_sign), op("complex.sign")],
+        Popcount => [op("math.ctpop"), same, None, None],
+        Real => [same, same, same, op("complex.re")],
+        Imag => [zero, zero, zero, op("complex.im")],
+        Conj => [same, same, same, op("complex.conj")],
+        Pow => [op("math.ipowi"), None, op("math.powf"), op("complex.pow")],
+        FloorDiv => [op("arith.floordivsi"), None, made(formula::float_floor_quotient), None],
+        Mod => [made(formula::integer_remainder), None, made(formula::float_remainder), None],
+        ModUnsigned => integer(op("arith.remui")),
+        Invert => bits(with("arith.xori", Operands::AfterConstant(-1))),
+        BitwiseAnd => bits(op("arith.andi")),
+        BitwiseOr => bits(op("arith.ori")),
+        BitwiseXor => bits(op("arith.xori")),
+        LeftShift => integer(made(|| formula::shift_in_zeros("arith.shli"))),
+        RightShift => integer(made(formula::shift_in_signs)),
+        RightShiftUnsigned => integer(made(|| formula::shift_in_zeros("arith.shrui"))),
+        CastSigned | CastUnsigned | Argmin | Argmax | ArgminUnsigned | ArgmaxUnsigned => [None; 4],
     }
 }
 

@@ -1,29 +1,34 @@
 //! The one model of an op, whichever language it was written in.
 //!
-//! An op is a loop nest around a scalar body. Its parts refer to each other by position: an
+//! An op is a graph of scalar values over loops. Its parts refer to each other by position: an
 //! [`Expr::Dim`] into `loops`, an [`Expr::Symbol`] into `symbols`, and so on.
 
+mod access;
 mod attribute;
 mod body;
+mod extension;
+pub mod formula;
 mod function;
 mod identity;
 mod loops;
 pub mod meaning;
 mod sizes;
+mod types;
 
+pub use access::{Access, Border, Subscript};
 pub use attribute::{Attribute, AttributeElement, AttributeKind, DataAttribute, DataForm, Presence};
 pub use body::{Callee, Literal, Node, NodeId, NodeKind};
 pub use function::{Function, FunctionKind};
 pub use identity::Identity;
 pub use sizes::{Axis, Contradiction, Tie};
+pub use types::{Derivation, Type};
 
 use crate::{
-    affine::{Expr, Syntax},
+    affine::{Expr, LoopSet, Syntax},
     diagnostic::{Place, Source, Span},
-    scalar::ElementType,
 };
 use itertools::Itertools;
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct OpSpec {
@@ -40,8 +45,8 @@ pub struct OpSpec {
     pub symbols: Vec<Symbol>,
     /// Outermost first.
     pub loops: Vec<Loop>,
-    /// The operands of the `linalg.generic`, in the order of `operands`. An input has one access for each
-    /// distinct subscript that it is read at; every other operand has exactly one.
+    /// In the order of `operands`. An input has one access for each distinct
+    /// subscript that it is read at; every other operand has exactly one.
     pub accesses: Vec<Access>,
     /// The scalar computation. A node refers only to nodes before it, and every node is used.
     pub body: Vec<Node>,
@@ -60,6 +65,8 @@ pub struct Operand {
     pub element: Type,
     /// The declared shape, over symbols. Subscripts, not this, decide the rank and the sizes.
     pub shape: Vec<Expr>,
+    /// What a read outside it gives. Without one, that is an error.
+    pub border: Option<Border>,
     pub span: Span,
 }
 
@@ -71,24 +78,16 @@ pub enum OperandKind {
     Output,
 }
 
-/// An element type. A variable binds one type in each use.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    Variable(String),
-    Fixed(ElementType),
-}
-
 #[derive(Clone, Debug)]
 pub struct Symbol {
     pub name: String,
-    /// Where a use gives its value. A symbol without one names a size, and is in no subscript.
+    /// Where a use gives its value. A symbol without one names a size, and is in no affine subscript.
     pub attribute: Option<AttributeElement>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Loop {
     pub name: String,
-    pub kind: LoopKind,
     pub span: Span,
 }
 
@@ -99,20 +98,15 @@ pub enum LoopKind {
     Reduction,
 }
 
-/// An operand with its subscripts: one indexing map.
-#[derive(Clone, Debug)]
-pub struct Access {
-    pub operand: usize,
-    /// Empty for a scalar, a rank-0 tensor, and every operand of a rank-polymorphic op.
-    pub indices: Vec<Expr>,
-    pub span: Span,
-}
-
 #[derive(Clone, Debug)]
 pub struct Assignment {
     /// The output's access.
     pub access: usize,
+    /// The value of each computed subscript of that access. An assignment that has any is a scatter.
+    pub computed: Vec<NodeId>,
     pub value: NodeId,
+    /// The loops that it folds into the output, or that a scatter searches over.
+    pub reduced: LoopSet,
     pub span: Span,
 }
 
@@ -159,7 +153,7 @@ impl OpSpec {
 
     /// Whether the body reads this access. Reading an output gives its value before the iteration.
     pub fn reads(&self, access: usize) -> bool {
-        self.body.iter().any(|node| node.kind == NodeKind::Read(access))
+        self.body.iter().any(|node| node.kind.access() == Some(access))
     }
 
     /// Whether the value that is stored depends on the one that it replaces.
@@ -177,7 +171,7 @@ impl OpSpec {
     }
 
     pub fn depends_on_read(&self, access: usize) -> Vec<bool> {
-        self.depends_on(|node| self.body[node].kind == NodeKind::Read(access))
+        self.depends_on(|node| self.body[node].kind.access() == Some(access))
     }
 
     /// The function that folds values into an output, if it is assigned `f(itself, e)`.
@@ -185,7 +179,7 @@ impl OpSpec {
         let Assignment { access, value, .. } = &self.assignments[output];
         match &self.body[*value].kind {
             NodeKind::Call(callee, arguments) if arguments.len() == 2 => {
-                (self.body[arguments[0]].kind == NodeKind::Read(*access)).then_some(*callee)
+                (self.body[arguments[0]].kind.access() == Some(*access)).then_some(*callee)
             }
             _ => None,
         }
@@ -220,9 +214,10 @@ impl OpSpec {
         })
     }
 
-    /// `I[n, ow * SW + kw]`
+    /// `I[n, ow * SW + kw]`, with `...` for a computed subscript.
     pub fn access_text(&self, access: &Access) -> String {
-        let indices = access.indices.iter().map(|index| self.index_text(index)).join(", ");
+        let text = |index: &Subscript| index.affine().map_or("...".into(), |index| self.index_text(index));
+        let indices = access.indices.iter().map(text).join(", ");
         format!("{}[{indices}]", self.operands[access.operand].name)
     }
 }
@@ -234,35 +229,4 @@ pub fn default_class_name(name: &str) -> String {
         if previous.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { letter.to_ascii_uppercase() }
     });
     titled.filter(|&letter| letter != '_').chain("Op".chars()).collect()
-}
-
-impl Type {
-    /// The fixed types that upstream names in capitals. Any other, such as `I8`, is a variable there.
-    const CAPITALIZED: [(&str, ElementType); 4] = [
-        ("I32", ElementType::I32),
-        ("I64", ElementType::I64),
-        ("F32", ElementType::F32),
-        ("F64", ElementType::F64),
-    ];
-
-    /// The type of this name in OpDSL's `TV` or YAML's `type_var`. MLIR's names, such as `i8`, are fixed.
-    pub fn named(name: &str) -> Self {
-        let capitalized = Self::CAPITALIZED.iter().find(|(known, _)| *known == name).map(|(_, fixed)| *fixed);
-        capitalized.or_else(|| name.parse().ok()).map_or_else(|| Self::Variable(name.into()), Self::Fixed)
-    }
-
-    /// The inverse of [`Type::named`].
-    pub fn name(&self) -> String {
-        let capitalized = Self::CAPITALIZED.iter().find(|(_, fixed)| *self == Self::Fixed(*fixed));
-        capitalized.map_or_else(|| self.to_string(), |(name, _)| name.to_string())
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Variable(name) => f.write_str(name),
-            Self::Fixed(element) => element.fmt(f),
-        }
-    }
 }

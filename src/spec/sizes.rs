@@ -1,11 +1,12 @@
 //! What a definition says about sizes: which axes fix each loop, and which axes are declared equal.
 
-use super::OpSpec;
-use crate::affine::Expr;
+use super::{OpSpec, Subscript};
+use crate::affine::{BinaryOp, Expr};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 /// One dimension of one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
     pub operand: usize,
     pub dimension: usize,
@@ -38,18 +39,52 @@ pub enum Contradiction {
 
 impl OpSpec {
     /// For each loop, the axes whose size is its trip count: those that *every* access of their operand
-    /// subscripts with that loop alone. The `I[i]` of a stencil `I[i] + I[i + 1]` is not one.
+    /// subscripts with that loop alone. The `I[i]` of a stencil `I[i] + I[i + 1]` is not one, nor is an axis
+    /// with a border. A loop that has no such axis borrows some.
     pub fn loop_axes(&self) -> Vec<Vec<Axis>> {
         let mut axes = vec![Vec::new(); self.loops.len()];
-        for axis in self.axes() {
-            let mut dims = self.subscripts(axis).map(Expr::as_dim);
-            if let Some(Some(dim)) = dims.next()
-                && dims.all(|other| other == Some(dim))
-            {
+        for axis in self.axes().filter(|&axis| !self.has_border(axis)) {
+            if let Ok(Some(dim)) = self.subscripts(axis).map(Subscript::as_dim).all_equal_value() {
                 axes[dim].push(axis);
             }
         }
+        for (dim, axes) in axes.iter_mut().enumerate().filter(|(_, axes)| axes.is_empty()) {
+            *axes = self.borrowed_axes(dim);
+        }
         axes
+    }
+
+    /// The axes that are read at `dim` alone and otherwise without it, as in `X[i] - X[j]`. Failing those,
+    /// one with a border.
+    fn borrowed_axes(&self, dim: usize) -> Vec<Axis> {
+        let is_alone = |&axis: &Axis| {
+            let own = self.subscripts(axis).filter(|index| index.loops().contains(dim));
+            !self.has_border(axis) && own.map(Subscript::as_dim).all_equal_value() == Ok(Some(dim))
+        };
+        let alone = self.axes().filter(is_alone).collect_vec();
+        if alone.is_empty() { Vec::from_iter(self.bordered_axis(dim)) } else { alone }
+    }
+
+    /// The first axis with a border that a loop steps along, one element at a time.
+    pub fn bordered_axis(&self, dim: usize) -> Option<Axis> {
+        let is_shifted = |index: &Expr| match index {
+            Expr::Binary(BinaryOp::Add, counter, shift) => counter.as_dim() == Some(dim) && !shift.has_dims(),
+            _ => false,
+        };
+        let first = |steps: &dyn Fn(&Expr) -> bool| {
+            let mut bordered = self.axes().filter(|&axis| self.has_border(axis));
+            bordered.find(|&axis| self.subscripts(axis).filter_map(Subscript::affine).any(steps))
+        };
+        first(&|index| index.as_dim() == Some(dim)).or_else(|| first(&is_shifted))
+    }
+
+    pub fn has_border(&self, axis: Axis) -> bool {
+        self.operands[axis.operand].border.is_some()
+    }
+
+    /// The first axis that is declared with a symbol alone, whose size is then the symbol's value.
+    pub fn symbol_axis(&self, symbol: usize) -> Option<Axis> {
+        self.axes().find(|&axis| self.declared_symbol(axis) == Some(symbol))
     }
 
     /// The ties of two axes or more, without the symbols that a contradiction involves.
@@ -90,7 +125,11 @@ impl OpSpec {
             }
             let overruns = |&axis: &Axis| {
                 self.declared_symbol(axis) == Some(symbol)
-                    && self.subscripts(axis).any(|index| self.goes_past(index, loop_index))
+                    && !self.has_border(axis)
+                    && self
+                        .subscripts(axis)
+                        .filter_map(Subscript::affine)
+                        .any(|index| self.goes_past(index, loop_index))
             };
             found.extend(self.axes().filter(overruns).map(|axis| Contradiction::Window { loop_index, axis }));
         }
@@ -126,7 +165,7 @@ impl OpSpec {
             .flat_map(|operand| (0..self.rank(operand)).map(move |dimension| Axis { operand, dimension }))
     }
 
-    pub fn subscripts(&self, axis: Axis) -> impl Iterator<Item = &Expr> {
+    pub fn subscripts(&self, axis: Axis) -> impl Iterator<Item = &Subscript> {
         self.accesses_of(axis.operand).iter().map(move |access| &access.indices[axis.dimension])
     }
 }

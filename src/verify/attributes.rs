@@ -208,7 +208,7 @@ fn function(kind: FunctionKind, value: &AttributeValue) -> Option<Function> {
         AttributeValue::Text(name) => Function::named(name)?,
         _ => return None,
     };
-    (function.kind() == kind).then_some(function)
+    (function.kind() == kind && function.is_mlirs()).then_some(function)
 }
 
 /// What the attribute should look like, in the notation that the user wrote `value` in.

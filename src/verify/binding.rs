@@ -1,12 +1,13 @@
 //! One checked use of an op: its types, its attribute values and its indexing maps.
 
-use super::{Accessed, AttributeValue, Axis, Definition, Space, attributes::Attributes, op_error, types};
+use super::{
+    AttributeValue, BoundAccess, Definition, Frame, Space, attributes::Attributes, axes, op_error, types,
+};
 use crate::{
-    affine::Expr,
     diagnostic::{Diagnostic, Error, Result},
     limits,
     scalar::ElementType,
-    spec::{self, Callee, Function, LoopKind, NodeId, OpSpec, OperandKind},
+    spec::{self, Callee, Function, FunctionKind, NodeId, NodeKind, OpSpec, OperandKind},
 };
 use itertools::Itertools;
 
@@ -36,25 +37,23 @@ impl OperandType {
 #[derive(Clone, Debug)]
 pub struct Binding<'d> {
     pub spec: &'d OpSpec,
-    /// One for each access of the spec, and so for each operand of the `linalg.generic`.
+    pub operands: Vec<OperandType>,
+    /// One for each access of the spec.
     pub accesses: Vec<BoundAccess>,
-    /// For each loop, whether it is a reduction.
-    pub reductions: Vec<bool>,
-    /// The sizes and indices of `accesses`.
-    pub space: Space,
+    /// For each loop, the axis that gives its size: a static one if there is any.
+    pub trips: Vec<spec::Axis>,
+    pub nests: Nests,
     types: Vec<ElementType>,
     attributes: Attributes,
 }
 
+/// What must hold of the sizes of a use.
 #[derive(Clone, Debug)]
-pub struct BoundAccess {
-    pub operand: usize,
-    pub element: ElementType,
-    /// With attribute values in place of symbols.
-    pub indices: Vec<Expr>,
-    /// For each dimension that may be longer than the loop that subscripts it, as a stencil's `I[i]` is, the
-    /// axis that gives that loop's size. Linalg wants the two equal, so the operand is cut to it.
-    pub cuts: Vec<Option<spec::Axis>>,
+pub enum Nests {
+    /// The op is one `linalg.generic`, with one operand for each access.
+    One(Space),
+    /// Each generic then checks its own subscripts.
+    Several(Frame),
 }
 
 /// Checks a use of an op. `operands` are its inputs, then its outputs.
@@ -81,12 +80,42 @@ impl<'d> Binding<'d> {
         };
         let (attributes, ()) = both(Attributes::bind(spec, op, attributes), counted)?;
         let elements: Vec<_> = operands.iter().map(|operand| operand.element).collect();
-        let (types, (accesses, space)) =
-            both(types::bind(spec, op, &elements, &attributes), bind_sizes(spec, op, operands, &attributes))?;
-        let reduces =
-            |index| spec.loops.get(index).is_some_and(|it: &spec::Loop| it.kind == LoopKind::Reduction);
-        let reductions = (0..space.loops.len()).map(reduces).collect();
-        Ok(Self { spec, accesses, reductions, space, types, attributes })
+        let sized =
+            check_ranks(spec, op, operands).and_then(|()| axes::bind(spec, op, operands, &attributes));
+        let (types, (accesses, trips, nests)) = both(types::bind(spec, op, &elements, &attributes), sized)?;
+        let binding = Self { spec, operands: operands.into(), accesses, trips, nests, types, attributes };
+        binding.check_symbols(op).map(|()| binding)
+    }
+
+    /// Like a literal, a size that is known must fit the integer type that it takes.
+    fn check_symbols(&self, op: &str) -> Result<()> {
+        for (node, &ty) in self.spec.body.iter().zip(&self.types) {
+            if let (NodeKind::Call(callee, arguments), ElementType::Int(bits @ ..64)) = (&node.kind, ty)
+                && let cast = self.function(*callee)
+                && cast.kind() == FunctionKind::Type
+                && let NodeKind::Symbol(symbol) = self.spec.body[arguments[0]].kind
+                && let Some(value) = self.symbol(symbol)
+                && let digits = bits - u32::from(cast == Function::CastSigned)
+                && !matches!(value >> digits, 0 | -1)
+            {
+                let message =
+                    format!("cannot represent {}, which is {value}, in {ty}", self.spec.symbols[symbol].name);
+                return Err(op_error(op, message)
+                    .note("in this part of its definition", self.spec.place(node.span))
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of a symbol, unless it is a dynamic size.
+    pub fn symbol(&self, symbol: usize) -> Option<i64> {
+        self.attributes.symbol(self.spec, symbol).or_else(|| self.size(self.spec.symbol_axis(symbol)?))
+    }
+
+    /// `None` if it is dynamic.
+    pub fn size(&self, axis: spec::Axis) -> Option<i64> {
+        self.operands[axis.operand].shape()[axis.dimension]
     }
 
     /// The error for a use that has `found` in place of the operands that the op takes.
@@ -119,86 +148,9 @@ fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
     }
 }
 
-fn bind_sizes(
-    spec: &OpSpec,
-    op: &str,
-    operands: &[OperandType],
-    attributes: &Attributes,
-) -> Result<(Vec<BoundAccess>, Space)> {
-    let rank = operands[spec.inputs().len()].shape().len();
-    check_ranks(spec, op, operands, rank)?;
-    let (loop_axes, ties) = (spec.loop_axes(), spec.ties());
-    let size = |axis: spec::Axis| operands[axis.operand].shape()[axis.dimension];
-    let cut = |axis: spec::Axis, index: &Expr| {
-        let axes = loop_axes.get(index.as_dim()?)?;
-        let is_tied =
-            |tie: &spec::Tie| tie.axes.contains(&axis) && axes.iter().any(|it| tie.axes.contains(it));
-        let trip = *axes.iter().min_by_key(|&&axis| size(axis).is_none())?;
-        let is_exact = size(axis).is_some() && size(axis) == size(trip);
-        // A declared number that is still in doubt needs one access that shows the whole axis.
-        let is_in_doubt = spec.literal_size(axis).is_some_and(|literal| size(axis) != Some(literal))
-            && spec.subscripts(axis).all(|index| index.as_dim().is_some())
-            && spec.subscripts(axis).next() == Some(index);
-        (!axes.contains(&axis) && !ties.iter().any(is_tied) && !is_exact && !is_in_doubt).then_some(trip)
-    };
-    let mut space = Space { op: op.into(), ..Space::default() };
-    let mut accesses = Vec::new();
-    for access in &spec.accesses {
-        let (operand, shape) = (access.operand, operands[access.operand].shape());
-        let indices = match spec.is_rank_polymorphic() {
-            true => (0..shape.len()).map(Expr::Dim).collect(),
-            false => bind_indices(spec, op, access, attributes)?,
-        };
-        let axes = (0..indices.len()).map(|dimension| spec::Axis { operand, dimension });
-        let cuts: Vec<_> = axes.zip(&indices).map(|(axis, index)| cut(axis, index)).collect();
-        // A cut never lengthens, so an operand that is too short still disagrees with its loop.
-        let sizes =
-            shape.iter().zip(&cuts).map(|(&own, cut)| cut.map_or(own, |trip| Some(own?.min(size(trip)?))));
-        let name = format!("'{}'", spec.operands[operand].name);
-        space.operands.push(Accessed { name, sizes: sizes.collect(), indices: indices.clone() });
-        accesses.push(BoundAccess { operand, element: operands[operand].element, indices, cuts });
-    }
-    space.loops = match spec.is_rank_polymorphic() {
-        true => (0..rank).map(|dim| format!("d{dim}")).collect(),
-        false => spec.loops.iter().map(|it| it.name.clone()).collect(),
-    };
-    space.ties = ties.iter().flat_map(|tie| tied_axes(tie, &accesses)).collect();
-    let literal = |axis| Some((uncut(axis, &accesses)?, spec.literal_size(axis)?));
-    space.literals = spec.axes().filter_map(literal).collect();
-    space.conditions()?;
-    Ok((accesses, space))
-}
-
-/// The pairs of a tie that no loop makes equal already, as axes of uncut accesses.
-fn tied_axes(tie: &spec::Tie, accesses: &[BoundAccess]) -> Vec<[Axis; 2]> {
-    let loop_of = |axis: &Axis| accesses[axis.operand].indices[axis.dim].as_dim().ok_or(*axis);
-    let axes: Vec<_> = tie.axes.iter().filter_map(|&axis| uncut(axis, accesses)).unique_by(loop_of).collect();
-    axes.iter().skip(1).map(|&axis| [axes[0], axis]).collect()
-}
-
-/// An operand's axis in the first access that has all of it.
-fn uncut(axis: spec::Axis, accesses: &[BoundAccess]) -> Option<Axis> {
-    let is_whole = |it: &BoundAccess| it.operand == axis.operand && it.cuts[axis.dimension].is_none();
-    Some(Axis { operand: accesses.iter().position(is_whole)?, dim: axis.dimension })
-}
-
-fn bind_indices(
-    spec: &OpSpec,
-    op: &str,
-    access: &spec::Access,
-    attributes: &Attributes,
-) -> Result<Vec<Expr>> {
-    let bind = |index: &Expr| {
-        index.bind_symbols(|symbol| attributes.symbol(spec, symbol)).map_err(|fault| {
-            let message = format!("index {} {fault} with these attributes", spec.index_text(index));
-            op_error(op, message).note("the index is here", spec.place(access.span)).into()
-        })
-    };
-    access.indices.iter().map(bind).collect()
-}
-
-/// `loops` is the rank that a rank-polymorphic op runs at.
-fn check_ranks(spec: &OpSpec, op: &str, operands: &[OperandType], loops: usize) -> Result<()> {
+fn check_ranks(spec: &OpSpec, op: &str, operands: &[OperandType]) -> Result<()> {
+    // The rank that a rank-polymorphic op runs at.
+    let loops = operands[spec.inputs().len()].shape().len();
     let mut faults = Vec::new();
     for (position, (declared, given)) in spec.operands.iter().zip(operands).enumerate() {
         let (name, rank) = (&declared.name, given.shape().len());

@@ -1,6 +1,7 @@
 //! Proves that a spec is sound and that a use fits it.
 
 mod attributes;
+mod axes;
 mod binding;
 mod condition;
 mod definition;
@@ -8,11 +9,12 @@ mod sizes;
 mod types;
 
 pub use attributes::{AttributeFault, AttributeValue, Attributes, TypedData, elements_used, near_miss};
-pub use binding::{Binding, BoundAccess, OperandType, bind};
+pub use axes::{BoundAccess, Frame};
+pub use binding::{Binding, Nests, OperandType, bind};
 pub use condition::{Axis, Condition, Piece, Term};
 pub use definition::Definition;
 pub use sizes::{Accessed, Space};
-pub use types::{check_call, check_cast};
+pub use types::{can_store, check_call, check_cast, check_reduction, check_subscript};
 
 use crate::diagnostic::Diagnostic;
 

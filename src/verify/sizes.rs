@@ -21,6 +21,8 @@ pub struct Space {
     pub ties: Vec<[Axis; 2]>,
     /// Axes that the op's definition declares with a number.
     pub literals: Vec<(Axis, i64)>,
+    /// What to do about an index that is known to leave its operand.
+    pub advice: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -147,7 +149,7 @@ impl Check<'_> {
     /// The two are different terms.
     fn require_equal(&mut self, left: Term, right: Term, message: Vec<Piece>) {
         if let (Term::Const(_), Term::Const(_)) = (&left, &right) {
-            self.fail(&message);
+            self.faults.push(broken(&message));
         } else {
             let ordered = vec![(left.clone(), right.clone()), (right, left)];
             self.open.push(Condition { unless_empty: Vec::new(), ordered, message });
@@ -172,7 +174,8 @@ impl Check<'_> {
                 (true, true) => "ranges over",
                 (true, false) => "ranges over at least",
             };
-            self.fail(&message(verb, least, greatest));
+            let fault = broken(&message(verb, least, greatest));
+            self.faults.push(space.advice.into_iter().fold(fault, Diagnostic::hint));
         } else if !is_static || space.size(axis).is_none() {
             let positions =
                 self.trips.iter().map(|&axis| [Term::Const(0), space.size_term(axis).minus_one()]);
@@ -190,14 +193,14 @@ impl Check<'_> {
         }
         Ok(())
     }
+}
 
-    /// Records a broken condition. Its sizes are static, but for one that a negative index makes irrelevant.
-    fn fail(&mut self, message: &[Piece]) {
-        let text = message.iter().map(|piece| match piece {
-            Piece::Text(text) => text.clone(),
-            Piece::Value(Term::Const(value)) => value.to_string(),
-            Piece::Value(_) => "?".into(),
-        });
-        self.faults.push(Diagnostic::error(text.collect::<String>()));
-    }
+/// The error for a broken condition. Its sizes are static, but for one that a negative index makes irrelevant.
+fn broken(message: &[Piece]) -> Diagnostic {
+    let text = message.iter().map(|piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Value(Term::Const(value)) => value.to_string(),
+        Piece::Value(_) => "?".into(),
+    });
+    Diagnostic::error(text.collect::<String>())
 }

@@ -4,7 +4,7 @@ use super::{attributes::Attributes, op_error};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     scalar::ElementType,
-    spec::{Function, FunctionKind, Node, NodeKind, OpSpec, Type, meaning},
+    spec::{Border, Derivation, Function, FunctionKind, Node, NodeKind, OpSpec, Type, meaning},
 };
 
 /// The type of each node of the body, given the element type of each operand.
@@ -15,27 +15,39 @@ pub(super) fn bind(
     attributes: &Attributes,
 ) -> Result<Vec<ElementType>> {
     check_operands(spec, op, elements)?;
-    let resolve = |ty: &Type| match ty {
-        Type::Fixed(element) => *element,
-        Type::Variable(_) => elements[binder(spec, ty).expect("a definition binds each of its variables")],
-    };
-    let types: Vec<_> = spec.body.iter().map(|node| resolve(&node.ty)).collect();
     let located =
         |message, span| op_error(op, message).note("in this part of its definition", spec.place(span));
+    let mut types = Vec::with_capacity(spec.body.len());
     // One wrong type spoils everything computed from it, so only the first is reported.
-    for (node, &ty) in spec.body.iter().zip(&types) {
-        check_node(node, ty, &types, attributes).map_err(|message| located(message, node.span))?;
+    for node in &spec.body {
+        let base = binder(spec, node.ty.base()).map_or(ElementType::Index, |operand| elements[operand]);
+        let ty = node_type(node, node.ty.resolve(base), &types, attributes);
+        types.push(ty.map_err(|message| located(message, node.span))?);
+    }
+    for (operand, &element) in spec.operands.iter().zip(elements) {
+        if let Some(Border::Constant(literal)) = operand.border
+            && literal.of_type(element).is_none()
+        {
+            return Err(located(format!("cannot represent {literal} in {element}"), operand.span).into());
+        }
     }
     for assignment in &spec.assignments {
         let output = spec.accesses[assignment.access].operand;
         let (value, element) = (types[assignment.value], elements[output]);
-        if value != element {
+        let subscripts = assignment.computed.iter().try_for_each(|&node| check_subscript(types[node]));
+        subscripts.map_err(|message| located(message, assignment.span))?;
+        if !can_store(value, element) {
             let message =
                 format!("cannot store {value} in '{}', which holds {element}", spec.operands[output].name);
             return Err(located(message, assignment.span).into());
         }
     }
     Ok(types)
+}
+
+/// A real number may be stored as a complex one.
+pub fn can_store(value: ElementType, output: ElementType) -> bool {
+    value == output || Derivation::Complex.apply(value) == output
 }
 
 /// The first operand that is declared with `ty`.
@@ -64,24 +76,46 @@ fn check_operands(spec: &OpSpec, op: &str, elements: &[ElementType]) -> Result<(
     Error::check(faults)
 }
 
-fn check_node(
+/// The type of a node, whose own type is bound to `declared`.
+fn node_type(
     node: &Node,
-    ty: ElementType,
+    declared: ElementType,
     types: &[ElementType],
     attributes: &Attributes,
-) -> Result<(), String> {
+) -> Result<ElementType, String> {
+    let arguments: Vec<_> = node.kind.arguments().iter().map(|&argument| types[argument]).collect();
     match &node.kind {
-        NodeKind::Const(literal) if literal.of_type(ty).is_none() => {
-            Err(format!("cannot represent {literal} in {ty}"))
+        NodeKind::Const(literal) if literal.of_type(declared).is_none() => {
+            Err(format!("cannot represent {literal} in {declared}"))
         }
-        NodeKind::Call(callee, arguments) => {
-            let arguments: Vec<_> = arguments.iter().map(|&argument| types[argument]).collect();
-            match attributes.function(*callee) {
-                function if function.kind() == FunctionKind::Type => check_cast(arguments[0], ty),
-                function => check_call(function, &arguments),
+        NodeKind::Read(..) => arguments.into_iter().try_for_each(check_subscript).map(|()| declared),
+        NodeKind::Call(callee, _) => match attributes.function(*callee) {
+            cast if cast.kind() == FunctionKind::Type => {
+                check_cast(arguments[0], declared).map(|()| declared)
             }
-        }
-        _ => Ok(()),
+            function => check_call(function, &arguments),
+        },
+        NodeKind::Reduce(callee, ..) => check_reduction(attributes.function(*callee), arguments[0]),
+        _ => Ok(declared),
+    }
+}
+
+pub fn check_subscript(ty: ElementType) -> Result<(), String> {
+    match ty {
+        ElementType::Int(..=64) | ElementType::Index => Ok(()),
+        _ => Err(format!("cannot use {ty} as a subscript, which must be an integer of up to 64 bits")),
+    }
+}
+
+/// The type of a reduction, or why it does not take this term.
+pub fn check_reduction(function: Function, term: ElementType) -> Result<ElementType, String> {
+    let fold = function.extremum().unwrap_or(function);
+    if fold.is_reduction() && meaning::of(fold, term.into()).is_some() {
+        Ok(meaning::result_type(function, term))
+    } else if fold.is_reduction() {
+        Err(format!("cannot reduce {term} by '{}'", function.reduction_name()))
+    } else {
+        Err(format!("cannot use a reduction by '{function}' as a value, since it has no identity"))
     }
 }
 
@@ -91,8 +125,8 @@ pub fn check_cast(from: ElementType, to: ElementType) -> Result<(), String> {
     if from == to || method.is_some() { Ok(()) } else { Err(format!("cannot cast {from} to {to}")) }
 }
 
-/// Says why a function that is no cast does not take these arguments.
-pub fn check_call(function: Function, arguments: &[ElementType]) -> Result<(), String> {
+/// The type of a call that is no cast, or why its function does not take these arguments.
+pub fn check_call(function: Function, arguments: &[ElementType]) -> Result<ElementType, String> {
     let values = match arguments {
         [ElementType::I1, branches @ ..] if function == Function::Select => branches,
         [condition, ..] if function == Function::Select => {
@@ -100,13 +134,12 @@ pub fn check_call(function: Function, arguments: &[ElementType]) -> Result<(), S
         }
         _ => arguments,
     };
-    match values {
-        [first, second] if first != second => {
-            Err(format!("cannot apply '{function}' to {first} and {second}; they must have one type"))
-        }
-        [ty, ..] if meaning::instruction(function, (*ty).into()).is_none() => {
-            Err(format!("cannot apply '{function}' to {ty}"))
-        }
-        _ => Ok(()),
+    let (first, second) = (values[0], values[values.len() - 1]);
+    let common = meaning::common_type(first, second).ok_or_else(|| {
+        format!("cannot apply '{function}' to {first} and {second}; they must have one type")
+    })?;
+    match meaning::of(function, common.into()) {
+        Some(_) => Ok(meaning::result_type(function, common)),
+        None => Err(format!("cannot apply '{function}' to {common}")),
     }
 }

@@ -7,10 +7,7 @@ use crate::{
     diagnostic::{Result, Source, Span},
     infer::Body,
     library::Definition,
-    spec::{
-        Access, Assignment, Function, Loop, LoopKind, Node, NodeKind, OpSpec, Operand, OperandKind, Symbol,
-        Type,
-    },
+    spec::{Access, Assignment, Function, Loop, Node, OpSpec, Operand, OperandKind, Subscript, Symbol, Type},
 };
 use itertools::Itertools;
 
@@ -27,18 +24,22 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
         term.axes
             .iter()
             .map(|axis| axis.and_then(position).map_or(Expr::Const(broadcast), labelled))
-            .collect()
+            .collect_vec()
     };
     let operand = |(position, term): (usize, &&Term)| Operand {
         name: format!("X{position}"),
         kind: if position < terms.len() { OperandKind::Input } else { OperandKind::Output },
         element: Type::Fixed(term.dtype.element),
         shape: each_axis(term, Expr::Symbol, 1),
+        border: None,
         span,
     };
-    let access =
-        |(operand, term): (usize, &&Term)| Access { operand, indices: each_axis(term, Expr::Dim, 0), span };
-    let kind = |label| if labels.contains(label) { LoopKind::Parallel } else { LoopKind::Reduction };
+    let access = |(operand, term): (usize, &&Term)| Access {
+        operand,
+        indices: each_axis(term, Expr::Dim, 0).into_iter().map(Subscript::Affine).collect(),
+        span,
+    };
+    let reduced = order.iter().positions(|label| !labels.contains(label)).collect();
     let body = body(terms, dtype, order.len() > labels.len());
     Definition::check(OpSpec {
         name: "einsum".into(),
@@ -49,12 +50,15 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
         operands: all.iter().enumerate().map(operand).collect(),
         attributes: Vec::new(),
         symbols: order.iter().map(|&label| Symbol { name: format!("N{label}"), attribute: None }).collect(),
-        loops: order
-            .iter()
-            .map(|label| Loop { name: format!("d{label}"), kind: kind(label), span })
-            .collect(),
+        loops: order.iter().map(|label| Loop { name: format!("d{label}"), span }).collect(),
         accesses: all.iter().enumerate().map(access).collect(),
-        assignments: vec![Assignment { access: terms.len(), value: body.len() - 1, span }],
+        assignments: vec![Assignment {
+            access: terms.len(),
+            computed: Vec::new(),
+            value: body.len() - 1,
+            reduced,
+            span,
+        }],
         body,
         source: Source::new("<einsum>", ""),
         span,
@@ -66,13 +70,13 @@ fn body(terms: &[Term], dtype: DType, sums: bool) -> Vec<Node> {
     let mut body = Body::default();
     let mut product = None;
     for (access, term) in terms.iter().enumerate() {
-        let read = body.push(NodeKind::Read(access), term.dtype);
+        let read = body.read(access, term.dtype);
         let common = body.convert(read, term.common);
         let factor = body.convert(common, dtype);
         product = Some(product.map_or(factor, |product| body.call(Function::Mul, &[product, factor], dtype)));
     }
     if let Some(product) = product.filter(|_| sums) {
-        let sum = body.push(NodeKind::Read(terms.len()), dtype);
+        let sum = body.read(terms.len(), dtype);
         body.call(Function::Add, &[sum, product], dtype);
     }
     body.nodes

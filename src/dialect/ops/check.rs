@@ -3,9 +3,13 @@
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Span},
     dialect::{cpp_dialect::Dialect, text},
-    spec::OpSpec,
+    spec::{
+        Callee, Node, NodeKind, OpSpec,
+        meaning::{self, Meaning, TypeClass},
+    },
 };
 use std::collections::HashMap;
+use strum::IntoEnumIterator;
 
 /// The `X` of each `getX` that ODS, Linalg's interfaces or our base class give every op.
 const TAKEN_ACCESSORS: &str = "AttributeNames Attributes Block Body BodyRegion CanonicalizationPatterns \
@@ -19,7 +23,7 @@ pub fn all(specs: &[&OpSpec], dialect: &Dialect) -> Result<()> {
     let mut classes = HashMap::from([(dialect.class.as_str(), "the dialect".to_owned())]);
     let mut errors = Vec::new();
     for spec in specs {
-        let mut faults = [class_name(spec), attribute_names(spec), accesses(spec)].concat();
+        let mut faults = [class_name(spec), attribute_names(spec), body(spec)].concat();
         if let Some(other) = classes.insert(&spec.class_name, format!("`{}`", spec.name)) {
             faults.push((spec.span, format!("{other} also has the class name `{}`", spec.class_name)));
         }
@@ -55,6 +59,20 @@ fn attribute_names(spec: &OpSpec) -> Faults {
         taken.extend(accessors);
     }
     faults
+}
+
+fn body(spec: &OpSpec) -> Faults {
+    let is_formula = |function, class| matches!(meaning::of(function, class), Some(Meaning::Formula(_)));
+    let of_node = |node: &Node| match node.kind {
+        NodeKind::Call(Callee::Fixed(function), _)
+            if TypeClass::iter().any(|class| is_formula(function, class)) =>
+        {
+            Some((node.span, format!("it calls `{function}`, which is not one op of MLIR's for every type")))
+        }
+        _ => None,
+    };
+    let beyond = spec.beyond_named_ops().map(|(span, what)| (span, what.replace('\'', "`")));
+    beyond.or_else(|| spec.body.iter().find_map(of_node)).map_or_else(|| accesses(spec), |fault| vec![fault])
 }
 
 fn accesses(spec: &OpSpec) -> Faults {

@@ -67,7 +67,7 @@ impl OdsOp {
         let has_literal_sizes = spec.axes().any(|axis| spec.literal_size(axis).is_some());
         let marks = has_literal_sizes.then(|| "RLinalg_LiteralSizes".to_owned());
         let map =
-            |access: &spec::Access| access.indices.iter().map(|index| subscript(spec, index)).join(", ");
+            |access: &spec::Access| access.affine_indices().map(|index| subscript(spec, index)).join(", ");
         Self {
             name: spec.name.clone(),
             class: spec.class_name.clone(),
@@ -79,7 +79,7 @@ impl OdsOp {
             has_dynamic_maps: spec.has_dynamic_maps(),
             operands: (0..spec.operands.len()).map(|position| OdsOperand::new(spec, position)).collect(),
             attributes: (0..spec.attributes.len()).map(|position| Attribute::new(spec, position)).collect(),
-            loops: spec.loops.iter().map(|each| each.kind).collect(),
+            loops: (0..spec.loops.len()).map(|dim| spec.loop_kind(dim)).collect(),
             subscripts: (!spec.is_rank_polymorphic()).then(|| spec.accesses.iter().map(map).collect()),
             values: spec.body.iter().map(|node| value(spec, node)).collect(),
             stored: spec.assignments.iter().map(|assignment| format!("v{}", assignment.value)).join(", "),
@@ -92,7 +92,7 @@ impl OdsOperand {
         let operand = &spec.operands[position];
         let (fixed, variable) = match &operand.element {
             Type::Fixed(ty) => (Some(*ty), String::new()),
-            Type::Variable(name) => (None, name.clone()),
+            variable => (None, variable.to_string()),
         };
         let literal = |dimension| {
             let size = spec.literal_size(spec::Axis { operand: position, dimension })?;
@@ -190,7 +190,7 @@ fn subscript(spec: &OpSpec, index: &Expr) -> String {
 }
 
 fn value(spec: &OpSpec, node: &Node) -> String {
-    let ty = || match &node.ty {
+    let ty = || match node.ty.base() {
         Type::Fixed(ty) => cpp_type(*ty, "b.types"),
         variable => {
             let operand = spec.operands.iter().position(|operand| operand.element == *variable);
@@ -198,10 +198,13 @@ fn value(spec: &OpSpec, node: &Node) -> String {
         }
     };
     match &node.kind {
-        NodeKind::Read(access) => format!("b.read({})", spec.accesses[*access].operand),
+        NodeKind::Read(access, _) => format!("b.read({})", spec.accesses[*access].operand),
         NodeKind::Index(dim) => format!("b.index({dim})"),
         NodeKind::Const(Literal::Int(number)) => format!("b.integer({}, {})", integer(*number), ty()),
         NodeKind::Const(Literal::Float(number)) => format!("b.real({}, {})", real(*number), ty()),
+        NodeKind::Const(Literal::Complex(..)) | NodeKind::Symbol(_) | NodeKind::Reduce(..) => {
+            unreachable!("an op that has these was refused")
+        }
         NodeKind::Call(callee, arguments) => {
             let arguments = arguments.iter().map(|argument| format!("v{argument}")).join(", ");
             match function(spec, *callee) {

@@ -5,7 +5,7 @@ use crate::{
     scalar::{ElementType, FloatType},
     spec::{
         Function, FunctionKind,
-        meaning::{self, CastMethod, Operands, TypeClass},
+        meaning::{self, CastMethod, Meaning, Operands, TypeClass},
     },
     verify::AttributeFault,
 };
@@ -57,7 +57,11 @@ impl Rules {
 }
 
 fn function_rule((function, class): (Function, TypeClass)) -> Option<FunctionRule> {
-    let instruction = meaning::instruction(function, class)?;
+    // The C++ gives each op's result the type of its operands.
+    let keeps_type = class != TypeClass::Complex || !function.gives_real();
+    let Meaning::Instruction(instruction) = meaning::of(function, class).filter(|_| keeps_type)? else {
+        return None;
+    };
     let (operands, constant) = match instruction.operands {
         Operands::Arguments => ("Arguments", 0),
         Operands::Twice => ("Twice", 0),

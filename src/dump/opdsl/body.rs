@@ -40,11 +40,15 @@ pub struct Body {
 pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
     let mut writer = Writer { spec, spelling, texts: Vec::new(), statements: Vec::new() };
     let arguments = spec.body.iter().flat_map(|node| node.kind.arguments().iter().copied());
-    let uses = arguments.chain(spec.assignments.iter().map(|assignment| assignment.value)).counts();
+    let uses = arguments
+        .chain(spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])))
+        .counts();
     for (id, node) in spec.body.iter().enumerate() {
         let mut text = writer.node(node);
         let is_stored = spec.assignments.iter().any(|assignment| assignment.value == id);
-        if matches!(node.kind, NodeKind::Call(..)) && (uses[&id] > 1 || (text.0.len() > WIDTH && !is_stored))
+        if !node.kind.arguments().is_empty()
+            && !writer.is_bare(id)
+            && (uses[&id] > 1 || (text.0.len() > WIDTH && !is_stored))
         {
             let variable = writer.variable();
             writer.statements.push(format!("{variable} = {}", text.0));
@@ -61,9 +65,14 @@ pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Precedence {
     Comparison,
+    Or,
+    Xor,
+    And,
+    Shift,
     Sum,
     Product,
     Negation,
+    Power,
     Atom,
 }
 
@@ -84,7 +93,11 @@ impl Writer<'_> {
 
     fn node(&self, Node { kind, ty, .. }: &Node) -> Text {
         let atom = match kind {
-            NodeKind::Read(access) => self.access(*access),
+            NodeKind::Read(access, computed) => self.access(*access, computed),
+            NodeKind::Symbol(symbol) => {
+                format!("{}({})", self.spelling.word("index"), self.spelling.symbol(*symbol))
+            }
+            NodeKind::Reduce(callee, loops, term) => self.reduction(*callee, loops, &self.texts[*term].0),
             NodeKind::Index(dim) => format!("{}({})", self.spelling.word("index"), self.spelling.dim(*dim)),
             NodeKind::Const(literal) => {
                 let constant = format!("{}({})", self.spelling.word("const"), number(*literal));
@@ -108,9 +121,10 @@ impl Writer<'_> {
     /// The arguments of a call, with a literal bare where a neighbour gives it its type.
     fn arguments(&self, callee: Callee, arguments: &[NodeId]) -> impl Iterator<Item = Text> {
         let first = usize::from(self.spec.function(callee).kind() == FunctionKind::Ternary);
-        let nodes = arguments[first..].iter().map(|&argument| &self.spec.body[argument]);
-        let neighbour =
-            nodes.filter(|node| !matches!(node.kind, NodeKind::Const(_))).map(|node| &node.ty).next();
+        let neighbour = arguments[first..]
+            .iter()
+            .find(|&&node| !self.is_bare(node))
+            .map(|&node| &self.spec.body[node].ty);
         arguments
             .iter()
             .enumerate()
@@ -118,18 +132,71 @@ impl Writer<'_> {
     }
 
     fn beside(&self, node: NodeId, neighbour: Option<&Type>) -> Text {
+        let takes = |ty: &Type, derivation| neighbour.is_some_and(|it| it.derive(derivation) == *ty);
         match &self.spec.body[node] {
+            Node { kind: NodeKind::Const(literal @ Literal::Complex(..)), ty, .. }
+                if takes(ty, Derivation::Complex) =>
+            {
+                (number(*literal), Precedence::Negation)
+            }
             Node { kind: NodeKind::Const(literal), ty, .. } if neighbour == Some(ty) && !is_natural(ty) => {
                 (number(*literal), Precedence::Negation)
             }
-            _ => self.texts[node].clone(),
+            Node { ty, .. } => match self.cast_counter(node) {
+                Some(&NodeKind::Index(dim)) if takes(ty, Derivation::Wide) => {
+                    (self.spelling.dim(dim), Precedence::Atom)
+                }
+                Some(&NodeKind::Symbol(symbol))
+                    if neighbour == Some(ty) && *ty != Type::Fixed(ElementType::I1) =>
+                {
+                    (self.spelling.symbol(symbol), Precedence::Atom)
+                }
+                _ => self.texts[node].clone(),
+            },
         }
+    }
+
+    /// The dimension or the symbol that a node is a cast of.
+    fn cast_counter(&self, node: NodeId) -> Option<&NodeKind> {
+        let NodeKind::Call(Callee::Fixed(Function::CastSigned), arguments) = &self.spec.body[node].kind
+        else {
+            return None;
+        };
+        Some(&self.spec.body[arguments[0]].kind)
+            .filter(|kind| matches!(kind, NodeKind::Index(_) | NodeKind::Symbol(_)))
+    }
+
+    /// Whether a neighbour may give a node its type.
+    fn is_bare(&self, node: NodeId) -> bool {
+        let Node { kind, ty, .. } = &self.spec.body[node];
+        match self.cast_counter(node) {
+            Some(NodeKind::Index(_)) => matches!(ty, Type::Derived(..)),
+            other => other.is_some() || matches!(kind, NodeKind::Const(_)),
+        }
+    }
+
+    fn reduction(&self, callee: Callee, loops: &[usize], term: &str) -> String {
+        let is_member = callee.is_search() || self.spec.function(callee).is_reduction();
+        format!(
+            "{}[{}]({term})",
+            self.callee(callee, if is_member { "ReduceFn" } else { "BinaryFn" }),
+            self.spelling.dims(loops)
+        )
     }
 
     fn operator(&self, callee: Callee, arguments: &[NodeId]) -> Option<Text> {
         let Callee::Fixed(function) = callee else { return None };
         let (sign, precedence) = match function {
             Function::Neg => ("-", Precedence::Negation),
+            Function::Invert => ("~", Precedence::Negation),
+            Function::Pow => ("**", Precedence::Power),
+            Function::FloorDiv => ("//", Precedence::Product),
+            Function::Mod => ("%", Precedence::Product),
+            Function::LeftShift => ("<<", Precedence::Shift),
+            Function::RightShift => (">>", Precedence::Shift),
+            Function::BitwiseAnd => ("&", Precedence::And),
+            Function::BitwiseXor => ("^", Precedence::Xor),
+            Function::BitwiseOr => ("|", Precedence::Or),
             Function::Mul => ("*", Precedence::Product),
             Function::Div => ("/", Precedence::Product),
             Function::Add => ("+", Precedence::Sum),
@@ -142,13 +209,13 @@ impl Writer<'_> {
             Function::Ge => (">=", Precedence::Comparison),
             _ => return None,
         };
-        let groups_left = matches!(precedence, Precedence::Sum | Precedence::Product);
+        let groups_left = (Precedence::Or..=Precedence::Product).contains(&precedence);
         let mut operands = self.arguments(callee, arguments).enumerate().map(|(position, (text, own))| {
             let binds = own > precedence || (own == precedence && position == 0 && groups_left);
             if binds { text } else { format!("({text})") }
         });
         let text = operands.join(&format!(" {sign} "));
-        Some((if function == Function::Neg { format!("-{text}") } else { text }, precedence))
+        Some((if arguments.len() == 1 { format!("{sign}{text}") } else { text }, precedence))
     }
 
     fn call(&self, callee: Callee, ty: &Type, arguments: Vec<String>) -> String {
@@ -168,13 +235,16 @@ impl Writer<'_> {
         }
     }
 
-    fn access(&self, access: usize) -> String {
+    fn access(&self, access: usize, computed: &[NodeId]) -> String {
+        let mut computed = computed.iter().map(|&node| self.texts[node].0.clone());
+        let text =
+            |index: &Subscript| index.affine().map(|it| self.spelling.index(it)).or_else(|| computed.next());
         let Access { operand, indices, .. } = &self.spec.accesses[access];
         let Operand { name, kind, .. } = &self.spec.operands[*operand];
         match kind {
             OperandKind::Scalar => name.clone(),
             _ if indices.is_empty() => format!("{name}[None]"),
-            _ => format!("{name}[{}]", indices.iter().map(|index| self.spelling.index(index)).join(", ")),
+            _ => format!("{name}[{}]", indices.iter().filter_map(text).join(", ")),
         }
     }
 
@@ -182,8 +252,14 @@ impl Writer<'_> {
     fn assignment(&mut self, output: usize, dependences: &[LoopSet]) -> Vec<usize> {
         let spec = self.spec;
         let assignment = &spec.assignments[output];
-        let (target, element) = (self.access(assignment.access), &spec.outputs()[output].element);
-        let reductions = spec.loops.iter().positions(|it| it.kind == LoopKind::Reduction).collect_vec();
+        let (target, element) =
+            (self.access(assignment.access, &assignment.computed), &spec.outputs()[output].element);
+        let reductions = match spec.is_plain() {
+            true => {
+                (0..spec.loops.len()).filter(|&dim| spec.loop_kind(dim) == LoopKind::Reduction).collect_vec()
+            }
+            false => assignment.reduced.iter().collect(),
+        };
         let lacking = dependences[assignment.value].without(spec.accesses[assignment.access].loops());
         let implied = if spec.accumulates(assignment) { lacking.iter().collect_vec() } else { Vec::new() };
         let reducer =
@@ -194,9 +270,20 @@ impl Writer<'_> {
                 (format!("{target} += {}", folded()), implied)
             }
             Some(callee) if !reductions.is_empty() => {
-                let table = if spec.function(callee).is_reduction() { "ReduceFn" } else { "BinaryFn" };
-                let dims = self.spelling.dims(&reductions);
-                (format!("{target} = {}[{dims}]({})", self.callee(callee, table), folded()), reductions)
+                (format!("{target} = {}", self.reduction(callee, &reductions, &folded())), reductions)
+            }
+            _ if let NodeKind::Reduce(callee, ..) = spec.body[assignment.value].kind => {
+                // A sign keeps a reduction from folding into the output.
+                let is_whole = callee.is_search()
+                    && (assignment.computed.is_empty() || spec.searches_groups(assignment));
+                (
+                    format!(
+                        "{target} = {}{}",
+                        if is_whole { "" } else { "+" },
+                        self.texts[assignment.value].0
+                    ),
+                    reductions,
+                )
             }
             _ => (format!("{target} = {}", self.beside(assignment.value, Some(element)).0), implied),
         };
@@ -214,6 +301,19 @@ fn number(literal: Literal) -> String {
     match literal {
         Literal::Int(i64::MIN) => format!("({} - 1)", i64::MIN + 1),
         Literal::Float(value) if !value.is_finite() => format!("float(\"{value}\")"),
+        Literal::Complex(re, im) if !(re.is_finite() && im.is_finite()) => {
+            format!("complex({}, {})", number(Literal::Float(re)), number(Literal::Float(im)))
+        }
         _ => literal.to_string(),
+    }
+}
+
+/// The value of `pad=`.
+pub fn border(border: Border) -> String {
+    match border {
+        Border::Constant(literal) => number(literal),
+        mode => {
+            Border::NAMED.iter().filter(|it| it.1 == mode).map(|(name, _)| format!("\"{name}\"")).collect()
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 mod body;
 
-pub use body::{Spelling, body};
+pub use body::{Spelling, body, border};
 
 use super::{Symbols, cannot_express, escaped, quoted};
 use crate::{
@@ -35,8 +35,9 @@ pub fn definition(spec: &OpSpec) -> Result<String> {
     {
         return fault(format!("'{name}' cannot name a parameter"));
     }
-    let is_lost =
-        |&(dim, it): &(usize, &Loop)| it.kind == LoopKind::Reduction && !body.reduced.contains(&dim);
+    let is_lost = |&(dim, _): &(usize, &Loop)| {
+        spec.loop_kind(dim) == LoopKind::Reduction && !body.reduced.contains(&dim)
+    };
     if let Some((_, lost)) = spec.loops.iter().enumerate().find(is_lost) {
         return fault(format!("its reduction over '{}' is not of the form f(output, value)", lost.name));
     }
@@ -92,6 +93,7 @@ fn table(kind: FunctionKind) -> &'static str {
         FunctionKind::Binary | FunctionKind::Comparison => "BinaryFn",
         FunctionKind::Ternary => "TernaryFn",
         FunctionKind::Type => "TypeFn",
+        FunctionKind::Search => "ReduceFn",
     }
 }
 
@@ -111,7 +113,7 @@ impl Python<'_> {
 
     fn operand(&self, position: usize, body: &body::Body) -> Result<String> {
         let spec = self.spec;
-        let Operand { kind, element, shape, name, span } = &spec.operands[position];
+        let Operand { kind, element, shape, border, name, span } = &spec.operands[position];
         let mut arguments =
             std::iter::once(self.ty(element)).chain(shape.iter().map(|size| self.index(size))).collect_vec();
         let access = spec.accesses.partition_point(|access| access.operand < position);
@@ -120,7 +122,7 @@ impl Python<'_> {
             OperandKind::Output => arguments.push("output=True".into()),
             OperandKind::Input if spec.reads(access) => {}
             OperandKind::Input => {
-                let in_body = spec.loops_in_body();
+                let in_body = spec.loops_in_body() | spec.bound_loops();
                 let in_use = |dim: &usize| body.reduced.contains(dim) || in_body.contains(*dim);
                 let dims: Option<Vec<_>> =
                     spec.accesses[access].indices.iter().map(|index| index.as_dim().filter(in_use)).collect();
@@ -132,6 +134,7 @@ impl Python<'_> {
                     .push(format!("index_dims=[{}]", dims.into_iter().map(|dim| self.dim(dim)).join(", ")));
             }
         }
+        arguments.extend(border.map(|border| format!("pad={}", body::border(border))));
         Ok(format!("TensorDef({})", arguments.join(", ")))
     }
 
@@ -182,6 +185,9 @@ impl Spelling for Python<'_> {
     }
 
     fn ty(&self, ty: &Type) -> String {
+        if let Type::Derived(derivation, inner) = ty {
+            return format!("{}.{derivation}", self.ty(inner));
+        }
         match ty.name().as_str() {
             name @ ("T" | "U" | "V" | "I32" | "I64" | "F32" | "F64") => self.word(name),
             name => self.member("TV", "TypeVar", name),
@@ -193,7 +199,8 @@ impl Spelling for Python<'_> {
     }
 
     fn function(&self, table: &str, function: Function) -> String {
-        format!("{}.{function}", self.word(table))
+        let name = if table == "ReduceFn" { function.reduction_name() } else { function.to_string() };
+        format!("{}.{name}", self.word(table))
     }
 
     /// Upstream takes a single dimension only as a tuple.

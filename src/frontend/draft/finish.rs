@@ -5,8 +5,9 @@ use crate::{affine::Expr, spec::*};
 use itertools::Itertools;
 
 impl Draft {
-    /// Finishes with the loops and symbols in the order in which they were added.
-    pub fn finish(self, shape_only: &[usize]) -> OpSpec {
+    /// Finishes one loop nest, with the loops and symbols in the order in which they were added.
+    pub fn finish(mut self, shape_only: &[usize]) -> OpSpec {
+        self.spec.assignments.iter_mut().for_each(|assignment| assignment.reduced = self.reduced);
         let (loops, symbols) = ((0..self.loops.len()).collect_vec(), (0..self.symbols.len()).collect_vec());
         self.finish_ordered(shape_only, &loops, &symbols)
     }
@@ -36,25 +37,22 @@ impl Draft {
         };
         let symbol =
             |&old: &usize| Symbol { name: self.symbol_name(old).into(), attribute: self.symbols[old] };
-        let a_loop = |&old: &usize| Loop {
-            name: self.dim_name(old).into(),
-            kind: self.loops[old].0,
-            span: self.loops[old].1,
-        };
+        let a_loop = |&old: &usize| Loop { name: self.dim_name(old).into(), span: self.loops[old] };
         let access = |old: &usize| Access {
             operand: operand_of(old),
-            indices: self.indices(*old).iter().map(renumber).collect(),
+            indices: self.indices(*old).iter().map(|index| index.map(renumber)).collect(),
             span: self.accesses[*old],
         };
         let node = |&old: &NodeId| {
-            let kind = match &self.node_at(old).0 {
-                NodeKind::Read(access) => NodeKind::Read(new_access[*access]),
-                NodeKind::Const(literal) => NodeKind::Const(*literal),
-                NodeKind::Index(dim) => NodeKind::Index(new_loop[*dim]),
-                NodeKind::Call(callee, arguments) => {
-                    NodeKind::Call(*callee, arguments.iter().map(|&a| new_node[a]).collect())
-                }
-            };
+            let mut kind = self.node_at(old).0.clone();
+            kind.arguments_mut().iter_mut().for_each(|argument| *argument = new_node[*argument]);
+            match &mut kind {
+                NodeKind::Read(access, _) => *access = new_access[*access],
+                NodeKind::Index(dim) => *dim = new_loop[*dim],
+                NodeKind::Symbol(symbol) => *symbol = new_symbol[*symbol],
+                NodeKind::Reduce(_, loops, _) => loops.iter_mut().for_each(|dim| *dim = new_loop[*dim]),
+                NodeKind::Const(_) | NodeKind::Call(..) => {}
+            }
             Node { kind, ty: self.type_of(old).clone(), span: self.nodes[old] }
         };
         let mut spec = OpSpec {
@@ -67,15 +65,17 @@ impl Draft {
         for size in spec.operands.iter_mut().flat_map(|operand| &mut operand.shape) {
             *size = renumber(size);
         }
-        for Assignment { access, value, .. } in &mut spec.assignments {
+        for Assignment { access, computed, value, reduced, .. } in &mut spec.assignments {
             (*access, *value) = (new_access[*access], new_node[*value]);
+            computed.iter_mut().for_each(|node| *node = new_node[*node]);
+            *reduced = reduced.iter().map(|dim| new_loop[dim]).collect();
         }
         spec
     }
 }
 
 /// For each number below `count`, its position in `order`.
-fn positions(order: &[usize], count: usize) -> Vec<usize> {
+pub(super) fn positions(order: &[usize], count: usize) -> Vec<usize> {
     let mut positions = vec![usize::MAX; count];
     for (position, &old) in order.iter().enumerate() {
         positions[old] = position;

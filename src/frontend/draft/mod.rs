@@ -2,9 +2,12 @@
 //! model's order, so that one op gives one spec in every language.
 
 mod finish;
+mod separate;
+
+pub use separate::separate_loops;
 
 use crate::{
-    affine::{Expr, Fault},
+    affine::{Expr, Fault, LoopSet},
     diagnostic::{Diagnostic, Result, Source, Span},
     limits,
     scalar::ElementType,
@@ -22,9 +25,13 @@ pub struct Draft {
     /// Holds all but the symbols, loops, accesses and body, which are interned below until `finish`.
     pub spec: OpSpec,
     symbols: Table<String, Option<AttributeElement>>,
-    loops: Table<String, (LoopKind, Span)>,
-    accesses: Table<(usize, Vec<Expr>), Span>,
+    loops: Table<String, Span>,
+    accesses: Table<(usize, Vec<Subscript>), Span>,
     nodes: Table<(NodeKind, Type), Span>,
+    /// For each node, the loops that it depends on.
+    dependences: Vec<LoopSet>,
+    /// The loops that have been [reduced](Self::reduce).
+    reduced: LoopSet,
 }
 
 impl Draft {
@@ -45,8 +52,8 @@ impl Draft {
             source: source.clone(),
             span,
         };
-        let (symbols, loops, accesses, nodes) = Default::default();
-        Self { spec, symbols, loops, accesses, nodes }
+        let (symbols, loops, accesses, nodes, dependences, reduced) = Default::default();
+        Self { spec, symbols, loops, accesses, nodes, dependences, reduced }
     }
 
     pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
@@ -206,11 +213,11 @@ impl Draft {
         self.symbols.get_index(symbol).map_or("", |(name, _)| name)
     }
 
-    /// The loop of this name, which is parallel until it is reduced.
+    /// The loop of this name.
     pub fn dim(&mut self, name: &str, span: Span) -> Result<usize> {
         self.check_length(name, span)?;
         let known = self.loops.get_index_of(name);
-        let dim = known.unwrap_or_else(|| self.loops.insert_full(name.into(), (LoopKind::Parallel, span)).0);
+        let dim = known.unwrap_or_else(|| self.loops.insert_full(name.into(), span).0);
         self.within(dim + 1, limits::RANK, "loops in an op", span)?;
         Ok(dim)
     }
@@ -223,15 +230,20 @@ impl Draft {
         self.loops.len()
     }
 
+    /// Notes where a loop is reduced, which is where messages about it point.
     pub fn reduce(&mut self, dim: usize, span: Span) {
-        self.loops[dim] = (LoopKind::Reduction, span);
+        (self.loops[dim], self.reduced) = (span, self.reduced | LoopSet::of(dim));
     }
 
     pub fn access(&mut self, operand: usize, indices: &[Expr], span: Span) -> Result<usize> {
+        self.access_at(operand, &indices.iter().cloned().map(Subscript::Affine).collect_vec(), span)
+    }
+
+    pub fn access_at(&mut self, operand: usize, indices: &[Subscript], span: Span) -> Result<usize> {
         self.within(indices.len(), limits::RANK, "dimensions in a tensor", span)?;
-        let simplified = indices.iter().map(Expr::simplified).collect_vec();
+        let simplified = indices.iter().map(|index| index.map(Expr::simplified)).collect_vec();
         // Simplifying can hide a fault, as in `i * j * 0`, and can reveal one, as in `i // (s - s)`.
-        for index in indices.iter().chain(&simplified) {
+        for index in indices.iter().chain(&simplified).filter_map(Subscript::affine) {
             index.check().map_err(|fault| self.index_fault(fault, span))?;
         }
         let entry = self.accesses.entry((operand, simplified));
@@ -251,8 +263,18 @@ impl Draft {
         })
     }
 
-    pub fn indices(&self, access: usize) -> &[Expr] {
+    pub fn indices(&self, access: usize) -> &[Subscript] {
         self.accesses.get_index(access).map_or(&[], |((_, indices), _)| indices)
+    }
+
+    /// The loops in the affine subscripts of an access.
+    pub fn access_loops(&self, access: usize) -> LoopSet {
+        LoopSet::union(self.indices(access).iter().map(Subscript::loops))
+    }
+
+    /// Whether an attribute gives a symbol its value.
+    pub fn is_set(&self, symbol: usize) -> bool {
+        self.symbols[symbol].is_some()
     }
 
     pub fn operand_of(&self, access: usize) -> usize {
@@ -268,9 +290,11 @@ impl Draft {
     }
 
     pub fn node(&mut self, kind: NodeKind, ty: Type, span: Span) -> Result<NodeId> {
+        let loops = kind.loops(|access| self.access_loops(access), |argument| self.dependences[argument]);
         let entry = self.nodes.entry((kind, ty));
         let node = entry.index();
         entry.or_insert(span);
+        self.dependences.resize(self.nodes.len(), loops);
         self.within(node + 1, limits::BODY_NODES, "operations in an op", span)?;
         Ok(node)
     }
@@ -280,7 +304,11 @@ impl Draft {
     }
 
     pub fn read(&mut self, access: usize, span: Span) -> Result<NodeId> {
-        self.node(NodeKind::Read(access), self.element_type(access).clone(), span)
+        self.read_at(access, Vec::new(), span)
+    }
+
+    pub fn read_at(&mut self, access: usize, computed: Vec<NodeId>, span: Span) -> Result<NodeId> {
+        self.node(NodeKind::Read(access, computed), self.element_type(access).clone(), span)
     }
 
     pub fn loop_counter(&mut self, dim: usize, span: Span) -> Result<NodeId> {
@@ -308,36 +336,69 @@ impl Draft {
         span: Span,
     ) -> Result<NodeId> {
         self.check_arity(callee, arguments.len(), span)?;
-        let ty = target.unwrap_or_else(|| match self.spec.function(callee).kind() {
+        let function = self.spec.function(callee);
+        let alike = &arguments[usize::from(function.kind() == FunctionKind::Ternary)..];
+        let common = self.type_of(alike[0]).meet(self.type_of(alike[alike.len() - 1]));
+        let ty = target.unwrap_or_else(|| match function.kind() {
             FunctionKind::Comparison => Type::Fixed(ElementType::I1),
-            FunctionKind::Ternary => self.type_of(arguments[1]).clone(),
-            _ => self.type_of(arguments[0]).clone(),
+            _ if function.gives_real() && callee == Callee::Fixed(function) => {
+                common.derive(Derivation::Real)
+            }
+            _ => common.clone(),
         });
         self.node(NodeKind::Call(callee, arguments), ty, span)
     }
 
+    /// Adds a reduction that is a value.
+    pub fn reduction(
+        &mut self,
+        callee: Callee,
+        mut loops: Vec<usize>,
+        term: NodeId,
+        span: Span,
+    ) -> Result<NodeId> {
+        let is_search = callee.is_search();
+        if !is_search {
+            loops.sort_by(|&a, &b| self.dim_name(a).cmp(self.dim_name(b)));
+        }
+        let ty = if is_search { Type::Fixed(ElementType::I64) } else { self.type_of(term).clone() };
+        self.node(NodeKind::Reduce(callee, loops, term), ty, span)
+    }
+
+    /// Adds an assignment of an op that is one loop nest. [`Draft::finish`] says what it reduces.
     pub fn assign(&mut self, access: usize, value: NodeId, span: Span) -> Result<()> {
-        self.spec.assignments.push(Assignment { access, value, span });
+        self.add_assignment(Assignment {
+            access,
+            computed: Vec::new(),
+            value,
+            reduced: LoopSet::default(),
+            span,
+        })
+    }
+
+    pub fn add_assignment(&mut self, assignment: Assignment) -> Result<()> {
+        let span = assignment.span;
+        self.spec.assignments.push(assignment);
         self.within(self.spec.assignments.len(), limits::PARAMETERS, "assignments in an op", span)
     }
 
-    /// The loops that the nodes under `roots` depend on, once for each mention.
-    pub fn dims_under(&self, roots: &[NodeId]) -> Vec<usize> {
-        let dims = |node| match &self.node_at(node).0 {
-            NodeKind::Read(access) => self.indices(*access).iter().flat_map(Expr::dims).collect(),
-            NodeKind::Index(dim) => vec![*dim],
-            _ => Vec::new(),
-        };
-        self.nodes_under(roots).into_iter().flat_map(dims).collect()
+    /// The loops that these nodes depend on.
+    pub fn loops_of(&self, nodes: &[NodeId]) -> LoopSet {
+        LoopSet::union(nodes.iter().map(|&node| self.dependences[node]))
+    }
+
+    /// The nodes that `roots` need.
+    pub fn kinds_under(&self, roots: &[NodeId]) -> impl Iterator<Item = &NodeKind> + use<'_> {
+        self.nodes_under(roots).into_iter().map(|node| &self.node_at(node).0)
     }
 
     pub fn reads_under(&self, roots: &[NodeId]) -> Vec<usize> {
-        let read = |node| if let NodeKind::Read(access) = self.node_at(node).0 { Some(access) } else { None };
-        self.nodes_under(roots).into_iter().filter_map(read).collect()
+        self.kinds_under(roots).filter_map(NodeKind::access).collect()
     }
 
+    /// What the assignments store, and the subscripts that they compute.
     pub fn assigned_values(&self) -> Vec<NodeId> {
-        self.spec.assignments.iter().map(|assignment| assignment.value).collect()
+        self.spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])).collect()
     }
 
     fn node_at(&self, node: NodeId) -> &(NodeKind, Type) {

@@ -4,14 +4,18 @@ use super::{
     calls::Arguments,
     evaluate::Evaluator,
     lists::ListKind,
+    numbers::complex,
     value::{Located, PythonBuiltin, Value},
 };
 use crate::{
     diagnostic::{Result, Span},
     limits,
-    spec::Literal,
+    scalar::ElementType,
+    spec::{Callee, Function, Literal, Type},
 };
 use itertools::Itertools;
+use ruff_python_ast::Operator;
+use std::cmp::Ordering;
 
 impl<'a> Evaluator<'a> {
     pub fn call_python(
@@ -22,6 +26,11 @@ impl<'a> Evaluator<'a> {
         let span = arguments.span;
         let number = |number| Located { value: Value::integer(number), span };
         let items = match builtin {
+            PythonBuiltin::Abs => return self.abs(self.required(arguments, "x")?, span),
+            PythonBuiltin::Max => return self.extremum(Function::MaxSigned, arguments),
+            PythonBuiltin::Min => return self.extremum(Function::MinSigned, arguments),
+            PythonBuiltin::Sum => return self.sum(arguments),
+            PythonBuiltin::Complex => return self.complex(arguments),
             PythonBuiltin::Int => return self.int(&self.required(arguments, "x")?),
             PythonBuiltin::Bool => return self.truth(&self.required(arguments, "x")?).map(Value::Bool),
             PythonBuiltin::Len => {
@@ -69,6 +78,84 @@ impl<'a> Evaluator<'a> {
             .new_list(if builtin == PythonBuiltin::List { ListKind::List } else { ListKind::Tuple }, items))
     }
 
+    fn abs(&mut self, x: Located<'a>, at: Span) -> Result<Value<'a>> {
+        match x.value.as_number() {
+            Some(Literal::Int(value)) => {
+                Ok(Value::integer(value.checked_abs().ok_or_else(|| self.overflow(at))?))
+            }
+            Some(number) => Ok(Value::Number(Literal::Float(complex(number).norm()))),
+            None => self.apply(Callee::Fixed(Function::Abs), vec![x], at),
+        }
+    }
+
+    fn complex(&mut self, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let (span, re, im) =
+            (arguments.span, self.required(arguments, "real")?, self.required(arguments, "imag")?);
+        if let (
+            Some(re @ (Literal::Int(_) | Literal::Float(_))),
+            Some(im @ (Literal::Int(_) | Literal::Float(_))),
+        ) = (re.value.as_number(), im.value.as_number())
+        {
+            return Ok(Value::Number(Literal::Complex(re.to_f64(), im.to_f64())));
+        }
+        let unit = Located { value: Value::Number(Literal::Complex(0.0, 1.0)), span };
+        let im = Located { value: self.binary(Operator::Mult, [im, unit], span)?, span };
+        self.binary(Operator::Add, [re, im], span)
+    }
+
+    /// The items that `sum`, `max` or `min` is given. One value is an attempt to reduce over a dimension.
+    fn terms(&mut self, function: Function, given: &Located<'a>) -> Result<Vec<Located<'a>>> {
+        match given.value {
+            Value::Scalar(_)
+            | Value::Untyped(_)
+            | Value::Reduction(..)
+            | Value::Tensor(_)
+            | Value::Index(_) => Err(self.builtin_over_dimension(function, given).into()),
+            _ => self.items(given),
+        }
+    }
+
+    fn extremum(&mut self, function: Function, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let (given, span, default) = (arguments.rest(), arguments.span, arguments.keyword("default"));
+        let items = if let [list] = &given[..] { self.terms(function, list)? } else { given };
+        let mut items = items.into_iter();
+        let first =
+            items.next().or(default).ok_or_else(|| self.error(span, "there is nothing to choose from"))?;
+        let better = if function == Function::MaxSigned { Ordering::Greater } else { Ordering::Less };
+        let choose = |best: Located<'a>, next: Located<'a>| -> Result<_> {
+            if best.value.is_known() && next.value.is_known() {
+                return Ok(if self.order(&next, &best, false)? == Some(better) { next } else { best });
+            }
+            Ok(Located { value: self.apply(Callee::Fixed(function), vec![best, next], span)?, span })
+        };
+        let best = items.try_fold(first, choose)?;
+        Ok(self.settled(best)?.value)
+    }
+
+    fn sum(&mut self, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let (span, list) = (arguments.span, self.required(arguments, "iterable")?);
+        let items = self.terms(Function::Add, &list)?;
+        let number = |value| Located { value: Value::integer(value), span };
+        let mut total = arguments.next("start");
+        for item in items {
+            // Python counts truths, where `+` on two of them is "or".
+            let item = match item.value {
+                Value::Bool(truth) => number(truth.into()),
+                Value::Scalar(node) if *self.draft.type_of(node) == Type::Fixed(ElementType::I1) => {
+                    let count =
+                        self.apply(Callee::Fixed(Function::Select), vec![item, number(1), number(0)], span)?;
+                    Located { value: count, span }
+                }
+                _ => self.settled(item)?,
+            };
+            total = Some(match total {
+                Some(total) => Located { value: self.binary(Operator::Add, [total, item], span)?, span },
+                None => item,
+            });
+        }
+        Ok(total.unwrap_or_else(|| number(0)).value)
+    }
+
     fn zip(&mut self, arguments: &mut Arguments<'a>) -> Result<Vec<Located<'a>>> {
         let (lists, span) = (self.iterables(arguments)?, arguments.span);
         let is_strict = arguments.keyword("strict").map_or(Ok(false), |strict| self.truth(&strict))?;
@@ -112,8 +199,8 @@ impl<'a> Evaluator<'a> {
     pub fn integer(&self, given: &Located) -> Result<i64> {
         given.value.as_integer().ok_or_else(|| {
             let error = self.expected("an integer", given);
-            let hint =
-                "it must be known when the op is read; to loop over a size, subscript with a dimension";
+            let hint = "it must be known when the op is read; to loop over a size, subscript with a dimension, \
+                        and to sum over one, write ReduceFn.add[D.k](X[D.i, D.k])";
             (if let Value::Index(_) = given.value { error.hint(hint) } else { error }).into()
         })
     }

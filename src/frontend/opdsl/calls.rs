@@ -8,9 +8,10 @@ use super::{
     value::{Builtin, Declaration, Helper, HelperBody, ListMethod, Located, Table, Value},
 };
 use crate::{
+    affine::Expr,
     diagnostic::{Result, Span},
     limits,
-    spec::{Callee, FunctionKind, Literal, OperandKind, Type},
+    spec::{Border, Callee, Derivation, FunctionKind, Literal, OperandKind, Type},
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
@@ -68,10 +69,11 @@ impl<'a> Evaluator<'a> {
             Value::Function(function) => self.call_function(*function, arguments.rest(), at)?,
             Value::Reducer(function, None) => self.reducer(*function, &arguments.rest())?,
             Value::Reducer(function, Some(dims)) => {
-                Value::Reduction(*function, dims.clone(), Rc::new(self.required(&mut arguments, "value")?))
+                let term = self.required(&mut arguments, "value")?;
+                self.reduction(*function, dims.clone(), term)?
             }
             Value::Helper(helper) => return self.call_helper(helper, arguments, call),
-            Value::Import(_) => return Err(self.unsupported(at, "call of imported Python").into()),
+            Value::Import(name) => return Err(self.imported_call(name, at).into()),
             _ => return Err(self.expected("a function", &callee).into()),
         };
         self.check_all_taken(arguments)?;
@@ -118,7 +120,14 @@ impl<'a> Evaluator<'a> {
                 self.error(at, format!("'{name}' takes 2 arguments, but is given {}", arguments.len()));
             return Err(error.hint(format!("write {name}(U, value), with the type first")).into());
         };
-        let (target, value) = (self.element_type(target)?, self.scalar(value, None)?);
+        let target = self.element_type(target)?;
+        // `D.i / S.N` is divided in the target's type.
+        let beside = (value.value.has_index() && !value.value.is_fractional())
+            .then(|| target.derive(Derivation::Wide));
+        let value = match &value.value {
+            Value::Index(index) if !matches!(**index, Expr::Binary(..)) => self.scalar(value, None)?,
+            _ => self.scalar(value, beside.as_ref())?,
+        };
         self.draft.call(callee, Some(target), vec![value], at).map(Value::Scalar)
     }
 
@@ -178,12 +187,13 @@ impl<'a> Evaluator<'a> {
         let declaration = match builtin {
             Builtin::TensorDef => self.tensor(arguments)?,
             Builtin::ScalarDef => {
-                let element = self.element_type(&self.required(arguments, "type_var")?)?;
+                let element = self.operand_type(arguments)?;
                 Declaration::Operand {
                     kind: OperandKind::Scalar,
                     element,
                     shape: Vec::new(),
                     index_dims: None,
+                    border: None,
                 }
             }
             Builtin::IndexAttrDef | Builtin::AttributeDef => self.index_attribute(arguments)?,
@@ -205,8 +215,11 @@ impl<'a> Evaluator<'a> {
                 return self.scalar(&Located { span: at, ..number }, None).map(Value::Scalar);
             }
             Builtin::Index => {
-                let dim = self.dim(&self.required(arguments, "dim")?)?;
-                return self.draft.loop_counter(dim, at).map(Value::Scalar);
+                let given = self.required(arguments, "dim")?;
+                let Value::Index(_) = given.value else {
+                    return Err(self.expected("a dimension such as D.i", &given).into());
+                };
+                return self.index(&given).and_then(|index| self.index_node(&index, at)).map(Value::Scalar);
             }
             Builtin::Float => return self.float(&self.required(arguments, "x")?),
             Builtin::Decorator => return Err(self.unsupported(at, "call of the decorator").into()),
@@ -231,7 +244,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn tensor(&mut self, arguments: &mut Arguments<'a>) -> Result<Declaration> {
-        let element = self.element_type(&self.required(arguments, "type_var")?)?;
+        let element = self.operand_type(arguments)?;
         let shape = arguments.rest().iter().map(|size| self.index(size)).try_collect()?;
         let index_dims = arguments.option("index_dims").map(|list| self.items(&list)).transpose()?;
         let index_dims =
@@ -241,7 +254,31 @@ impl<'a> Evaluator<'a> {
             Some(Located { value: Value::Bool(true), .. }) => OperandKind::Output,
             Some(other) => return Err(self.expected("True or False", &other).into()),
         };
-        Ok(Declaration::Operand { kind, element, shape, index_dims })
+        let border = arguments.option("pad").map(|pad| self.border(&pad, kind)).transpose()?;
+        Ok(Declaration::Operand { kind, element, shape, index_dims, border })
+    }
+
+    fn border(&self, pad: &Located<'a>, kind: OperandKind) -> Result<Border> {
+        match (&pad.value, pad.value.as_number()) {
+            _ if kind == OperandKind::Output => {
+                let hint = "keep its subscripts in range, with '%', or with 'min' and 'max'";
+                Err(self.error(pad.span, "an output has no border").hint(hint).into())
+            }
+            (_, Some(number)) => Ok(Border::Constant(number)),
+            (Value::Text(mode), _) => self.draft.choose("border", mode, &Border::NAMED, pad.span),
+            _ => Err(self.expected("a number, or a mode such as \"edge\"", pad).into()),
+        }
+    }
+
+    fn operand_type(&self, arguments: &mut Arguments<'a>) -> Result<Type> {
+        let given = self.required(arguments, "type_var")?;
+        match self.element_type(&given)? {
+            ty @ Type::Derived(..) => {
+                let error = self.error(given.span, format!("an operand cannot have the type {ty}"));
+                Err(error.hint("give it a type variable of its own; a call works that out").into())
+            }
+            ty => Ok(ty),
+        }
     }
 
     fn index_attribute(&mut self, arguments: &mut Arguments<'a>) -> Result<Declaration> {
@@ -264,8 +301,14 @@ impl<'a> Evaluator<'a> {
     fn function_attribute(&self, table: Table, arguments: &mut Arguments<'a>) -> Result<Declaration> {
         let default = self.required(arguments, "default")?;
         match default.value {
-            Value::Function(Callee::Fixed(function)) if table.holds(function) => {
+            Value::Function(Callee::Fixed(function)) if table.holds(function) && function.is_mlirs() => {
                 Ok(Declaration::FunctionAttribute(function))
+            }
+            Value::Function(Callee::Fixed(function)) if table.holds(function) => {
+                let error = self.error(default.span, format!("an attribute cannot choose '{function}'"));
+                Err(error
+                    .hint(format!("it chooses among MLIR's: {}", function.kind().members().join(", ")))
+                    .into())
             }
             _ => Err(self.error(default.span, format!("the default must be a member of {table}")).into()),
         }
@@ -280,6 +323,7 @@ impl<'a> Evaluator<'a> {
     fn float(&self, argument: &Located) -> Result<Value<'a>> {
         let value = match &argument.value {
             Value::Text(text) if text.len() <= limits::NAME_BYTES => text.trim().parse().ok(),
+            Value::Number(Literal::Complex(..)) => None,
             other => other.as_number().map(Literal::to_f64),
         };
         Ok(Value::Number(Literal::Float(value.ok_or_else(|| self.expected("a number", argument))?)))

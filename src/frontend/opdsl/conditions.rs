@@ -3,6 +3,7 @@
 use super::{
     evaluate::Evaluator,
     lists::ListKind,
+    numbers::complex,
     span,
     value::{Located, Value},
 };
@@ -22,7 +23,7 @@ impl<'a> Evaluator<'a> {
         match &test.value {
             Value::None => Ok(false),
             Value::Bool(value) => Ok(*value),
-            Value::Number(number) => Ok(number.to_f64() != 0.0),
+            Value::Number(number) => Ok(complex(*number) != 0.0.into()),
             Value::Text(text) => Ok(!text.is_empty()),
             Value::List(list) if self.list(*list).kind != ListKind::Array => {
                 Ok(!self.list(*list).items.is_empty())
@@ -33,7 +34,7 @@ impl<'a> Evaluator<'a> {
                 Err(error
                     .hint(
                         "choose between two values with TernaryFn.select(condition, a, b); \
-                         '*' joins two comparisons as 'and' does, and '+' as 'or' does",
+                         write '&' for 'and', '|' for 'or' and '~' for 'not', with each comparison in parentheses",
                     )
                     .into())
             }
@@ -115,7 +116,12 @@ impl<'a> Evaluator<'a> {
 
     /// Python's order of two known values. NaN has none, and neither have values of different kinds, which
     /// can only be tested for equality.
-    fn order(&mut self, lhs: &Located<'a>, rhs: &Located<'a>, is_equality: bool) -> Result<Option<Ordering>> {
+    pub fn order(
+        &mut self,
+        lhs: &Located<'a>,
+        rhs: &Located<'a>,
+        is_equality: bool,
+    ) -> Result<Option<Ordering>> {
         for side in [lhs, rhs] {
             let is_array = matches!(side.value, Value::List(list) if self.list(list).kind == ListKind::Array);
             if is_array || !side.value.is_known() {
@@ -124,6 +130,11 @@ impl<'a> Evaluator<'a> {
         }
         match (lhs.value.as_number(), rhs.value.as_number()) {
             (Some(Literal::Int(lhs)), Some(Literal::Int(rhs))) => return Ok(Some(lhs.cmp(&rhs))),
+            (Some(a @ Literal::Complex(..)), Some(b)) | (Some(a), Some(b @ Literal::Complex(..))) => {
+                if is_equality {
+                    return Ok((complex(a) == complex(b)).then_some(Ordering::Equal));
+                }
+            }
             (Some(lhs), Some(rhs)) => return Ok(lhs.to_f64().partial_cmp(&rhs.to_f64())),
             _ => {}
         }

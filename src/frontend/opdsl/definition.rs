@@ -8,14 +8,16 @@ use super::{
     value::{Builtin, Declaration, Located, Value},
 };
 use crate::{
-    affine::Expr,
+    affine::{Expr, LoopSet},
     diagnostic::{Result, Span},
-    frontend::{clean_doc, draft::Draft},
-    spec::{AttributeKind, Callee, OpSpec, Operand, OperandKind, default_class_name},
+    frontend::{
+        clean_doc,
+        draft::{Draft, separate_loops},
+    },
+    spec::{AttributeKind, Callee, NodeKind, OpSpec, Operand, OperandKind, Subscript, default_class_name},
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
-use std::collections::BTreeSet;
 
 impl<'a> Evaluator<'a> {
     /// The op, unless the function's decorators are not OpDSL's.
@@ -97,13 +99,14 @@ impl<'a> Evaluator<'a> {
 
     fn declare(&mut self, name: &str, declaration: &Declaration, span: Span) -> Result<Value<'a>> {
         match declaration {
-            Declaration::Operand { kind, element, shape, index_dims } => {
+            Declaration::Operand { kind, element, shape, index_dims, border } => {
                 self.spend(shape.iter().flat_map(Expr::walk).count(), span)?;
                 let operand = Operand {
                     name: name.into(),
                     kind: *kind,
                     element: element.clone(),
                     shape: shape.clone(),
+                    border: *border,
                     span,
                 };
                 let operand = self.draft.operand(operand)?;
@@ -133,33 +136,41 @@ impl<'a> Evaluator<'a> {
         let roots = self.draft.assigned_values();
         let written = self.draft.spec.assignments.iter().map(|assignment| assignment.access);
         let accesses = written.chain(self.draft.reads_under(&roots)).collect_vec();
-        let indices = || accesses.iter().flat_map(|&access| self.draft.indices(access));
-        let mut used: BTreeSet<_> =
-            indices().flat_map(Expr::dims).chain(self.draft.dims_under(&roots)).collect();
-        let symbols = self
-            .pending
-            .symbols
-            .iter()
-            .copied()
-            .chain(indices().flat_map(Expr::symbols))
-            .unique()
-            .collect_vec();
-        used.extend(&self.pending.reduced);
-        let loops = self.loop_order(&used)?;
-        let shape_only = self.shape_only_accesses(&accesses, &used)?;
+        let indices =
+            accesses.iter().flat_map(|&access| self.draft.indices(access)).filter_map(Subscript::affine);
+        let mut symbols =
+            self.pending.symbols.iter().copied().chain(indices.flat_map(Expr::symbols)).collect_vec();
+        let assignments = self.draft.spec.assignments.iter();
+        let outermost = LoopSet::union(assignments.map(|it| it.reduced | self.draft.access_loops(it.access)))
+            | self.draft.loops_of(&roots);
+        let mut used = outermost;
+        for kind in self.draft.kinds_under(&roots) {
+            match kind {
+                NodeKind::Symbol(symbol) => symbols.push(*symbol),
+                NodeKind::Reduce(_, loops, _) => used = used | loops.iter().copied().collect(),
+                _ => {}
+            }
+        }
+        let loops = self.loop_order(used, outermost)?;
+        let shape_only = self.shape_only_accesses(&accesses, used)?;
         let blank = Draft::new(&self.draft.spec.source, "", Span::default());
-        Ok(std::mem::replace(&mut self.draft, blank).finish_ordered(&shape_only, &loops, &symbols))
+        let symbols = symbols.into_iter().unique().collect_vec();
+        let mut spec =
+            std::mem::replace(&mut self.draft, blank).finish_ordered(&shape_only, &loops, &symbols);
+        separate_loops(&mut spec).map(|()| spec)
     }
 
-    fn loop_order(&self, used: &BTreeSet<usize>) -> Result<Vec<usize>> {
-        let by_name = used.iter().copied().sorted_by_key(|&dim| self.draft.dim_name(dim)).collect_vec();
+    /// A domain need list only the loops of the assignments, `outermost`.
+    fn loop_order(&self, used: LoopSet, outermost: LoopSet) -> Result<Vec<usize>> {
+        let by_name = used.iter().sorted_by_key(|&dim| self.draft.dim_name(dim)).collect_vec();
         match &self.pending.domain {
             // With no assignment no dimension is in use, and the check of the outputs says it better.
             Some((domain, at)) if !self.draft.spec.assignments.is_empty() => {
-                if domain.iter().sorted().eq(used) {
-                    return Ok(domain.clone());
+                let listed: LoopSet = domain.iter().copied().collect();
+                if listed.len() == domain.len() && listed.includes(outermost) && used.includes(listed) {
+                    return Ok(domain.iter().copied().chain(by_name).unique().collect());
                 }
-                let (listed, used) = (self.dim_list(domain), self.dim_list(&by_name));
+                let (listed, used) = (self.dim_list(domain.iter().copied()), self.dim_list(by_name));
                 let error =
                     self.error(*at, format!("the domain {listed} differs from the dimensions in use {used}"));
                 Err(error.hint("list each dimension once, from the outermost loop to the innermost").into())
@@ -168,12 +179,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn shape_only_accesses(&mut self, accesses: &[usize], used: &BTreeSet<usize>) -> Result<Vec<usize>> {
+    fn shape_only_accesses(&mut self, accesses: &[usize], used: LoopSet) -> Result<Vec<usize>> {
         let mut shape_only = Vec::new();
         for (operand, dims) in std::mem::take(&mut self.pending.index_dims) {
             let Operand { name, span, .. } = &self.draft.spec.operands[operand];
-            if !dims.iter().all(|dim| used.contains(dim)) {
-                let (listed, used) = (self.dim_list(&dims), self.dim_list(used));
+            if !dims.iter().all(|&dim| used.contains(dim)) {
+                let (listed, used) = (self.dim_list(dims), self.dim_list(used.iter()));
                 let message = format!(
                     "the index_dims {listed} of '{name}' are not all among the dimensions in use {used}"
                 );
@@ -190,8 +201,8 @@ impl<'a> Evaluator<'a> {
         Ok(shape_only)
     }
 
-    fn dim_list<'d>(&self, dims: impl IntoIterator<Item = &'d usize>) -> String {
-        format!("({})", dims.into_iter().map(|&dim| self.draft.dim_name(dim)).join(", "))
+    fn dim_list(&self, dims: impl IntoIterator<Item = usize>) -> String {
+        format!("({})", dims.into_iter().map(|dim| self.draft.dim_name(dim)).join(", "))
     }
 }
 

@@ -3,9 +3,10 @@
 use super::{
     lists::{List, ListKind},
     live::{Live, LiveName},
+    outputs::Update,
     scopes::{self, Environment, Scopes},
     span,
-    statements::Update,
+    subscripts::Element,
     value::{Helper, HelperBody, Located, Value},
 };
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
 };
 use ruff_python_ast::{self as ast, Number};
 use rustc_hash::FxHashMap;
-use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
 /// Evaluates one op.
 pub struct Evaluator<'a> {
@@ -42,14 +43,12 @@ pub struct Evaluator<'a> {
 pub struct Pending {
     /// The arguments of `domain`, and its first call.
     pub domain: Option<(Vec<usize>, Span)>,
-    /// The dimensions that reductions name.
-    pub reduced: BTreeSet<usize>,
     /// Each operand that has `index_dims`, with them.
     pub index_dims: Vec<(usize, Vec<usize>)>,
     /// The symbols, as the parameters mention them.
     pub symbols: Vec<usize>,
-    /// The `+=` and its kin so far, by the access that they write.
-    pub updates: FxHashMap<usize, Update>,
+    /// The `+=` and its kin so far, by the element that they write.
+    pub updates: FxHashMap<Element, Update>,
 }
 
 pub struct Frame<'a> {
@@ -195,7 +194,7 @@ impl<'a> Evaluator<'a> {
                 value.as_i64().map(Literal::Int).ok_or_else(|| self.overflow(span(literal)))?
             }
             Number::Float(value) => Literal::Float(*value),
-            Number::Complex { .. } => return Err(self.unsupported(span(literal), "complex number").into()),
+            Number::Complex { real, imag } => Literal::Complex(*real, *imag),
         };
         Ok(Value::Number(number))
     }

@@ -1,6 +1,7 @@
 //! Python's lists and tuples.
 
 use super::{
+    advice,
     evaluate::Evaluator,
     span,
     value::{Located, Value},
@@ -65,6 +66,9 @@ impl<'a> Evaluator<'a> {
                 self.spend(text.len(), span)?;
                 let letter = |letter: char| Located { value: Value::Text(letter.to_string().into()), span };
                 Ok(text.chars().map(letter).collect())
+            }
+            Value::Index(_) | Value::Tensor(_) => {
+                Err(self.expected("a list", iterable).hint(advice::REDUCE).into())
             }
             _ => Err(self.expected("a list", iterable).into()),
         }

@@ -3,6 +3,7 @@
 //! `scopes` records what each name in the file is bound to, without evaluating anything. Each op is then
 //! evaluated alone, and follows only the names that it uses, so the Python around it does not matter.
 
+mod advice;
 mod builtins;
 mod calls;
 mod conditions;
@@ -12,10 +13,13 @@ mod lists;
 mod live;
 mod names;
 mod nesting;
+mod numbers;
 mod operators;
+mod outputs;
 mod scopes;
 mod statements;
 mod subscripts;
+mod typing;
 mod unroll;
 mod value;
 

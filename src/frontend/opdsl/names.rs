@@ -1,6 +1,7 @@
 //! What a name or an attribute stands for.
 
 use super::{
+    advice,
     evaluate::{Evaluator, Frame},
     scopes::{self, Binding, Environment},
     span,
@@ -9,7 +10,7 @@ use super::{
 use crate::{
     affine::Expr,
     diagnostic::{Diagnostic, Error, Result, Span},
-    spec::{Callee, Function, Type},
+    spec::{Callee, Function, Literal, Type},
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
@@ -64,6 +65,11 @@ impl<'a> Evaluator<'a> {
                 .inside(Environment { frame: None, point }, |this| {
                     this.helper(Some(&definition.parameters), HelperBody::Block(&definition.body))
                 }),
+            Binding::Unknown(cause)
+                if self.scopes.decorated.iter().any(|it| span(&it.definition.name) == cause) =>
+            {
+                Err(self.op_inside_op(name, cause).into())
+            }
             Binding::Unknown(cause) => Err(self.unsupported(cause, &format!("setting of '{name}'")).into()),
         }
     }
@@ -84,8 +90,8 @@ impl<'a> Evaluator<'a> {
 
     fn undefined(&self, name: &str, at: Span) -> Diagnostic {
         let error = self.error(at, format!("name '{name}' is not defined"));
-        if let Some(function) = Function::named(name) {
-            return error.hint(format!("write {}.{function}", table_name(function)));
+        if let Some(hint) = advice::for_undefined(name) {
+            return error.hint(hint);
         }
         let locals = self.visible_frames().flat_map(|frame| frame.variables.keys().copied());
         let known = locals.chain(self.scopes.names()).chain(value::predefined_names());
@@ -100,36 +106,50 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.present_member(attribute, at)? {
             return Ok(value);
         }
-        match self.evaluate(&attribute.value)?.value {
+        let owner = self.evaluate(&attribute.value)?;
+        match owner.value {
             Value::List(list) => {
                 let method = name.parse().map_err(|_| self.unsupported(at, "attribute of a list"))?;
                 Ok(Value::Method(list, method))
             }
             Value::Import(module) => Ok(value::imported(module, name)),
             Value::Table(table) => self.table_member(table, name, at),
+            Value::Type(ty) if let Ok(derivation) = name.parse() => Ok(Value::Type(ty.derive(derivation))),
+            Value::Number(number) if matches!(name, "real" | "imag") => {
+                Ok(Value::Number(match (number, name) {
+                    (Literal::Complex(part, _), "real") | (Literal::Complex(_, part), _) => {
+                        Literal::Float(part)
+                    }
+                    (_, "real") => number,
+                    _ => Literal::Int(0),
+                }))
+            }
+            Value::Scalar(_) | Value::Untyped(_) | Value::Reduction(..) | Value::Tensor(_) => match name {
+                "real" => self.apply(Callee::Fixed(Function::Real), vec![owner], at),
+                "imag" => self.apply(Callee::Fixed(Function::Imag), vec![owner], at),
+                _ => Err(self.method_of_value(name, at).into()),
+            },
             _ => Err(self.unsupported(at, "attribute").into()),
         }
     }
 
     pub fn table_member(&mut self, table: Table, name: &str, at: Span) -> Result<Value<'a>> {
         self.draft.check_length(name, at)?;
-        Ok(match (table, Function::named(name).filter(|&function| table.holds(function))) {
+        Ok(match (table, Function::spelled(name).filter(|&function| table.holds(function))) {
             (Table::D, _) => Value::index(Expr::Dim(self.draft.dim(name, at)?)),
             (Table::S, _) => Value::index(Expr::Symbol(self.draft.symbol(name, at)?)),
             (Table::Tv, _) => Value::Type(Type::named(name)),
             (Table::ReduceFn, Some(function)) => Value::Reducer(Callee::Fixed(function), None),
             (_, Some(function)) => Value::Function(Callee::Fixed(function)),
             (_, None) => {
-                let members =
-                    Function::iter().filter(|&f| table.holds(f)).map(|f| f.to_string()).collect_vec();
+                let spell = |it: Function| {
+                    if table == Table::ReduceFn { it.reduction_name() } else { it.to_string() }
+                };
+                let members = Function::iter().filter(|&it| table.holds(it)).map(spell).collect_vec();
                 let error = self.error(at, format!("unknown function '{table}.{name}'"));
                 let error = error.hint(format!("{table} has {}", members.join(", ")));
                 return Err(error.suggest(name, members.iter().map(String::as_str)).into());
             }
         })
     }
-}
-
-fn table_name(function: Function) -> String {
-    Table::iter().find(|table| table.holds(function)).map(|table| table.to_string()).unwrap_or_default()
 }

@@ -6,13 +6,8 @@ use super::{
     span,
     value::{HelperBody, Located, Value},
 };
-use crate::{
-    affine::Expr,
-    diagnostic::{Result, Span},
-    spec::{Callee, Function, NodeId},
-};
+use crate::diagnostic::{Result, Span};
 use ruff_python_ast::{self as ast, Operator, Stmt};
-use std::collections::BTreeSet;
 
 /// How a statement ends.
 pub enum Flow<'a> {
@@ -20,16 +15,6 @@ pub enum Flow<'a> {
     Break(Span),
     Continue(Span),
     Return(Value<'a>),
-}
-
-/// The `+=` and its kin on one element so far, as one update: `element = callee(start, term)`.
-pub struct Update {
-    /// Its position among the op's assignments.
-    assignment: usize,
-    callee: Callee,
-    start: NodeId,
-    term: NodeId,
-    reduced: BTreeSet<usize>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -118,8 +103,8 @@ impl<'a> Evaluator<'a> {
                 if let Value::List(list) = base.value {
                     return self.set_item(list, &key, value);
                 }
-                let access = self.target(&base, &key, span(element))?;
-                self.store(access, &value, span(element))?;
+                let target = self.target(&base, &key, span(element))?;
+                self.store(target, &value, span(element))?;
             }
             _ => return Err(self.unsupported(span(target), "kind of assignment").into()),
         }
@@ -137,8 +122,8 @@ impl<'a> Evaluator<'a> {
             let old = self.item(list, &key)?.at(element);
             return self.updated(old, assign).and_then(|new| self.set_item(list, &key, new));
         }
-        let access = self.target(&base, &key, span(element))?;
-        self.update_element(access, assign)
+        let target = self.target(&base, &key, span(element))?;
+        self.update_element(target, assign)
     }
 
     fn updated(&mut self, old: Located<'a>, assign: &'a ast::StmtAugAssign) -> Result<Located<'a>> {
@@ -154,98 +139,5 @@ impl<'a> Evaluator<'a> {
             }
             _ => Ok(self.binary(assign.op, [old, change], at)?.at(assign)),
         }
-    }
-
-    fn update_element(&mut self, access: usize, assign: &'a ast::StmtAugAssign) -> Result<()> {
-        let (value, at) = (self.evaluate(&assign.value)?, span(assign));
-        let (callee, ty) = (self.operator_function(assign.op, at)?, self.draft.element_type(access).clone());
-        let (start, term) = (self.draft.read(access, at)?, self.scalar(&value, Some(&ty))?);
-        let reduced = self.reduce_the_rest(access, term, value.span);
-        let mut update =
-            Update { assignment: self.draft.spec.assignments.len(), callee, start, term, reduced };
-        match self.pending.updates.remove(&access) {
-            Some(earlier) => update = self.compose(access, earlier, update, at)?,
-            None => self.draft.assign(access, start, span(&*assign.target))?,
-        }
-        let folded = self.draft.call(update.callee, None, vec![update.start, update.term], at)?;
-        self.draft.spec.assignments[update.assignment].value = folded;
-        self.pending.updates.insert(access, update);
-        Ok(())
-    }
-
-    /// Two updates as one. Their terms are combined first where they can be, so that a sum stays one sum.
-    fn compose(&mut self, access: usize, earlier: Update, later: Update, at: Span) -> Result<Update> {
-        let is_additive = |callee| matches!(callee, Callee::Fixed(Function::Add | Function::Sub));
-        let are_additive = is_additive(earlier.callee) && is_additive(later.callee);
-        let ambiguity = if earlier.callee != later.callee && !are_additive {
-            Some("has another operator than")
-        } else if earlier.reduced != later.reduced {
-            Some("reduces over other dimensions than")
-        } else {
-            self.draft.reads_under(&[later.term]).contains(&access).then_some("reads the result of")
-        };
-        if let Some(ambiguity) = ambiguity {
-            let name = &self.draft.spec.operands[self.draft.operand_of(access)].name;
-            let first = self.draft.spec.place(self.draft.spec.assignments[earlier.assignment].span);
-            return Err(self
-                .error(
-                    at,
-                    format!("output '{name}' is assigned twice: this update {ambiguity} the one before"),
-                )
-                .note("it is first updated here", first)
-                .hint("combine the two values in one assignment")
-                .into());
-        }
-        let joint = match earlier.callee {
-            _ if are_additive && earlier.callee == later.callee => Callee::Fixed(Function::Add),
-            _ if are_additive => Callee::Fixed(Function::Sub),
-            Callee::Fixed(function) if function.is_reduction() => earlier.callee,
-            _ => {
-                let start = self.draft.call(earlier.callee, None, vec![earlier.start, earlier.term], at)?;
-                return Ok(Update { start, term: later.term, ..earlier });
-            }
-        };
-        Ok(Update { term: self.draft.call(joint, None, vec![earlier.term, later.term], at)?, ..earlier })
-    }
-
-    fn store(&mut self, access: usize, value: &Located<'a>, at: Span) -> Result<()> {
-        let stored = if let Value::Reduction(callee, dims, argument) = &value.value {
-            for &(dim, at) in dims.iter() {
-                self.draft.reduce(dim, at);
-                self.pending.reduced.insert(dim);
-            }
-            self.fold(*callee, access, argument, value.span)?
-        } else {
-            let ty = self.draft.element_type(access).clone();
-            let stored = self.scalar(value, Some(&ty))?;
-            if self.draft.reads_under(&[stored]).contains(&access) {
-                self.reduce_the_rest(access, stored, value.span);
-            }
-            stored
-        };
-        self.draft.assign(access, stored, at)
-    }
-
-    fn target(&mut self, tensor: &Located<'a>, key: &Located<'a>, at: Span) -> Result<usize> {
-        let Value::Tensor(operand) = tensor.value else {
-            return Err(self.expected("an output tensor", tensor).into());
-        };
-        self.access(operand, key, at)
-    }
-
-    /// `callee(output, value)`
-    fn fold(&mut self, callee: Callee, access: usize, value: &Located<'a>, at: Span) -> Result<NodeId> {
-        let ty = self.draft.element_type(access).clone();
-        let arguments = vec![self.draft.read(access, at)?, self.scalar(value, Some(&ty))?];
-        self.draft.call(callee, None, arguments, at)
-    }
-
-    /// Reduces over the dimensions that `value` has and `access` lacks, and gives them.
-    fn reduce_the_rest(&mut self, access: usize, value: NodeId, at: Span) -> BTreeSet<usize> {
-        let kept: Vec<_> = self.draft.indices(access).iter().flat_map(Expr::dims).collect();
-        let rest: BTreeSet<_> =
-            self.draft.dims_under(&[value]).into_iter().filter(|dim| !kept.contains(dim)).collect();
-        rest.iter().for_each(|&dim| self.draft.reduce(dim, at));
-        rest
     }
 }

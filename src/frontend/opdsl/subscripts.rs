@@ -7,11 +7,20 @@ use super::{
 };
 use crate::{
     affine::Expr,
-    diagnostic::{Result, Span},
-    spec::{Callee, FunctionKind, Literal},
+    diagnostic::{Diagnostic, Result, Span},
+    scalar::ElementType,
+    spec::{Callee, FunctionKind, Literal, NodeId, Subscript, Type},
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
+
+/// A tensor with its subscripts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Element {
+    pub access: usize,
+    /// The value of each subscript that is not affine.
+    pub computed: Vec<NodeId>,
+}
 
 impl<'a> Evaluator<'a> {
     pub fn subscript(&mut self, subscript: &'a ast::ExprSubscript) -> Result<Value<'a>> {
@@ -22,11 +31,11 @@ impl<'a> Evaluator<'a> {
         let key = self.evaluate(&subscript.slice)?;
         match (&base.value, &key.value) {
             (Value::Tensor(operand), _) => {
-                let access = self.access(*operand, &key, at)?;
-                Ok(Value::Scalar(self.draft.read(access, at)?))
+                let element = self.element(*operand, &key, at)?;
+                self.read(&element, at).map(Value::Scalar)
             }
             (Value::Reducer(callee, None) | Value::Function(callee), _)
-                if self.draft.spec.function(*callee).kind() == FunctionKind::Binary =>
+                if self.draft.spec.function(*callee).kind() == FunctionKind::Binary || callee.is_search() =>
             {
                 let dims = self.subscripts(&key)?;
                 self.reducer(*callee, &dims)
@@ -39,9 +48,35 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn access(&mut self, operand: usize, key: &Located<'a>, at: Span) -> Result<usize> {
-        let indices: Vec<_> = self.subscripts(key)?.iter().map(|index| self.index(index)).try_collect()?;
-        self.draft.access(operand, &indices, at)
+    pub fn element(&mut self, operand: usize, key: &Located<'a>, at: Span) -> Result<Element> {
+        let (mut indices, mut computed) = (Vec::new(), Vec::new());
+        for index in self.subscripts(key)? {
+            let node = match &index.value {
+                Value::Index(expr) if !self.is_affine(expr) => {
+                    self.index(&index).and_then(|expr| self.index_node(&expr, index.span))?
+                }
+                Value::Scalar(_) | Value::Untyped(_) | Value::Reduction(..) => {
+                    let ty = (!index.value.is_fractional()).then_some(Type::Fixed(ElementType::Index));
+                    self.scalar(&index, ty.as_ref())?
+                }
+                _ => {
+                    indices.push(Subscript::Affine(self.index(&index)?));
+                    continue;
+                }
+            };
+            indices.push(Subscript::Computed);
+            computed.push(node);
+        }
+        Ok(Element { access: self.draft.access_at(operand, &indices, at)?, computed })
+    }
+
+    /// Whether an indexing map can hold it, once a use has given its attributes.
+    fn is_affine(&self, index: &Expr) -> bool {
+        index.check().is_ok() && index.symbols().into_iter().all(|symbol| self.draft.is_set(symbol))
+    }
+
+    pub fn read(&mut self, element: &Element, at: Span) -> Result<NodeId> {
+        self.draft.read_at(element.access, element.computed.clone(), at)
     }
 
     fn subscripts(&mut self, key: &Located<'a>) -> Result<Vec<Located<'a>>> {
@@ -53,8 +88,10 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn reducer(&self, callee: Callee, dims: &[Located<'a>]) -> Result<Value<'a>> {
-        let dims: Result<_> = dims.iter().map(|dim| Ok((self.dim(dim)?, dim.span))).collect();
-        Ok(Value::Reducer(callee, Some(dims?)))
+        let hint = "name the dimensions first, and then the term: ReduceFn.add[D.k](X[D.i, D.k])";
+        let dims = dims.iter().map(|dim| Ok((self.dim(dim).map_err(|error| error.hint(hint))?, dim.span)));
+        let dims = dims.collect::<Result<Vec<_>>>()?;
+        Ok(Value::Reducer(callee, Some(dims.into_iter().unique_by(|&(dim, _)| dim).collect())))
     }
 
     pub fn index(&mut self, index: &Located) -> Result<Expr> {
@@ -65,16 +102,12 @@ impl<'a> Evaluator<'a> {
             }
             Value::Number(Literal::Int(value)) => Ok(Expr::Const(*value)),
             Value::Bool(value) => Ok(Expr::Const((*value).into())),
-            Value::Scalar(_) => Err(self
-                .error(index.span, "this index is not affine: it depends on data")
-                .hint("an index is made of dimensions, integers and the symbols of attributes")
-                .into()),
             _ => Err(self.expected("a dimension, a symbol or an integer", index).into()),
         }
     }
 
-    pub fn dim(&self, dim: &Located) -> Result<usize> {
+    pub fn dim(&self, dim: &Located) -> Result<usize, Diagnostic> {
         let found = if let Value::Index(expr) = &dim.value { expr.as_dim() } else { None };
-        found.ok_or_else(|| self.expected("a dimension such as D.i", dim).into())
+        found.ok_or_else(|| self.expected("a dimension such as D.i", dim))
     }
 }

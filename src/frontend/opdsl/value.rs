@@ -5,7 +5,7 @@ use crate::{
     affine::Expr,
     diagnostic::Span,
     scalar::ElementType,
-    spec::{Callee, Function, FunctionKind, Interface, Literal, NodeId, OperandKind, Type},
+    spec::{Border, Callee, Function, FunctionKind, Interface, Literal, NodeId, OperandKind, Type},
 };
 use ruff_python_ast as ast;
 use std::rc::Rc;
@@ -39,7 +39,7 @@ pub enum Value<'a> {
     Function(Callee),
     /// `ReduceFn.f`, and then `ReduceFn.f[dims]`.
     Reducer(Callee, Option<Rc<[(usize, Span)]>>),
-    /// `ReduceFn.f[dims](value)`, which waits to be assigned.
+    /// `ReduceFn.f[dims](value)`, which folds into the output if it is assigned as it is.
     Reduction(Callee, Rc<[(usize, Span)]>, Rc<Located<'a>>),
 }
 
@@ -64,15 +64,29 @@ pub enum HelperBody<'a> {
 }
 
 pub enum Declaration {
-    Operand { kind: OperandKind, element: Type, shape: Vec<Expr>, index_dims: Option<Vec<usize>> },
-    IndexAttribute { symbols: Vec<usize>, default: Option<Vec<i64>> },
+    Operand {
+        kind: OperandKind,
+        element: Type,
+        shape: Vec<Expr>,
+        index_dims: Option<Vec<usize>>,
+        border: Option<Border>,
+    },
+    IndexAttribute {
+        symbols: Vec<usize>,
+        default: Option<Vec<i64>>,
+    },
     FunctionAttribute(Function),
 }
 
-/// A call on bare literals, such as `select(c, 1, 0)`, which takes its type from where it is used.
+/// A call on bare literals, dimensions and symbols, such as `select(c, 1, 0)` or `0.5 * S.N`, which takes its
+/// type from where it is used.
 pub struct Untyped<'a> {
     pub callee: Callee,
     pub arguments: Vec<Located<'a>>,
+    /// Whether it needs a float, where nothing gives it a type.
+    pub is_fractional: bool,
+    /// Whether it holds a dimension or a symbol.
+    pub has_index: bool,
 }
 
 /// A name whose attributes are the language's words.
@@ -126,6 +140,11 @@ pub enum Builtin {
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum PythonBuiltin {
+    Abs,
+    Max,
+    Min,
+    Sum,
+    Complex,
     Bool,
     Int,
     Len,
@@ -150,7 +169,7 @@ impl Table {
     /// Whether `function` is one of its members.
     pub fn holds(self, function: Function) -> bool {
         match (self, function.kind()) {
-            (Self::ReduceFn, _) => function.is_reduction(),
+            (Self::ReduceFn, kind) => function.is_reduction() || kind == FunctionKind::Search,
             (Self::UnaryFn | Self::PrimFn | Self::ArithFn, FunctionKind::Unary)
             | (Self::BinaryFn | Self::PrimFn | Self::ArithFn, FunctionKind::Binary)
             | (Self::TernaryFn, FunctionKind::Ternary)
@@ -188,6 +207,7 @@ pub fn imported<'a>(module: &str, name: &'a str) -> Value<'a> {
     use std::f64::consts;
     let constant = match (module, name) {
         ("math" | "numpy", "pi") => consts::PI,
+        ("math", "tau") => consts::TAU,
         ("math" | "numpy", "e") => consts::E,
         ("math" | "numpy", "inf") => f64::INFINITY,
         ("math" | "numpy", "nan") => f64::NAN,
@@ -233,6 +253,26 @@ impl<'a> Value<'a> {
         if let Literal::Int(value) = self.as_number()? { Some(value) } else { None }
     }
 
+    /// Whether it takes its type from where it is used.
+    pub fn is_bare(&self) -> bool {
+        match self {
+            Self::Reduction(callee, _, term) => !callee.is_search() && term.value.is_bare(),
+            _ => matches!(self, Self::Number(_) | Self::Index(_) | Self::Untyped(_)),
+        }
+    }
+
+    pub fn is_fractional(&self) -> bool {
+        match self {
+            Self::Untyped(call) => call.is_fractional,
+            Self::Reduction(_, _, term) => self.is_bare() && term.value.is_fractional(),
+            _ => matches!(self, Self::Number(Literal::Float(_) | Literal::Complex(..))),
+        }
+    }
+
+    pub fn has_index(&self) -> bool {
+        matches!(self, Self::Index(_)) || matches!(self, Self::Untyped(call) if call.has_index)
+    }
+
     /// Whether it is plain Python data, which is known when the op is read.
     pub fn is_known(&self) -> bool {
         matches!(self, Self::None | Self::Bool(_) | Self::Number(_) | Self::Text(_) | Self::List(_))
@@ -245,6 +285,7 @@ impl<'a> Value<'a> {
             Self::Bool(_) => "a bool",
             Self::Number(Literal::Int(_)) => "an integer",
             Self::Number(Literal::Float(_)) => "a float",
+            Self::Number(Literal::Complex(..)) => "a complex number",
             Self::Text(_) => "a string",
             Self::List(_) => "a list",
             Self::Import(name) => {

@@ -59,7 +59,14 @@ impl Lowering<'_> {
                     draft.symbol(size.text, size.span).map(Expr::Symbol)
                 })?;
                 let (name, element) = (tensor.name.text.into(), Type::Fixed(tensor.element));
-                self.draft.operand(Operand { name, kind, element, shape, span: tensor.name.span })?;
+                self.draft.operand(Operand {
+                    name,
+                    kind,
+                    element,
+                    shape,
+                    border: None,
+                    span: tensor.name.span,
+                })?;
             }
         }
         for (name, data) in &op.attributes {
@@ -84,9 +91,9 @@ impl Lowering<'_> {
             self.draft.assign(access, value, target.span)?;
         }
         for (target, &access) in targets.iter().zip(&accesses) {
-            let kept = self.draft.indices(access).iter().flat_map(Expr::dims).collect_vec();
+            let kept = self.draft.access_loops(access);
             for dim in
-                (0..self.draft.dim_count()).filter(|dim| !kept.contains(dim) && !self.listed.contains(dim))
+                (0..self.draft.dim_count()).filter(|dim| !kept.contains(*dim) && !self.listed.contains(dim))
             {
                 self.draft.reduce(dim, target.span);
             }

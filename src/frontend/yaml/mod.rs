@@ -149,7 +149,7 @@ impl Lowering<'_> {
     fn add_operand(&mut self, argument: &Argument, kind: OperandKind, shape: Vec<Expr>) -> Result<()> {
         let element = self.element_type(self.required(argument, "type_var", &argument.type_var)?)?;
         let (name, span) = (argument.name.value.clone(), self.span(&argument.name));
-        self.draft.operand(Operand { name, kind, element, shape, span }).map(drop)
+        self.draft.operand(Operand { name, kind, element, shape, border: None, span }).map(drop)
     }
 
     fn role(&self, argument: &Argument) -> Result<Role> {

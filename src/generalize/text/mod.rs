@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
             // MLIR knows more element types than a spec can, and does not enforce the fixed ones.
             let fits = |(operand, ty): (&Operand, &WrittenType)| match operand.element {
                 Type::Fixed(fixed) => ty.element.parse() == Ok(fixed),
-                Type::Variable(_) => ty.element.parse::<ElementType>().is_ok(),
+                _ => ty.element.parse::<ElementType>().is_ok(),
             };
             let is_plain = !has_maps && !parts.has_keywords && !parts.has_region;
             self.names.is_replaced(name) || is_plain && spec.operands.iter().zip(&types).all(fits)

@@ -25,7 +25,7 @@ use melior::ir::{Type, TypeLike, ValueLike};
 /// `sizes` has what is known already, which then needs no check at run time.
 pub fn insert<'c>(lowering: &mut Lowering<'c>, sizes: Sizes<'c>) -> Result<()> {
     let mut checker = Checker { sizes, lowering };
-    let mut errors = Vec::new();
+    let (mut errors, mut spent) = (Vec::new(), Vec::new());
     for op in checker.lowering.ops() {
         match ir::name(op) {
             "tensor.cast" | "memref.cast" => checker.cast(op),
@@ -38,13 +38,19 @@ pub fn insert<'c>(lowering: &mut Lowering<'c>, sizes: Sizes<'c>) -> Result<()> {
             "bufferization.materialize_in_destination" => {
                 views::copy(checker.lowering, &mut checker.sizes, op)
             }
-            name if name.starts_with("linalg.") => match generalize::run_time_conditions(op) {
-                Ok(conditions) => conditions.iter().for_each(|condition| checker.condition(op, condition)),
-                Err(error) => errors.extend(error.diagnostics),
-            },
+            name if name.starts_with("linalg.") => {
+                match generalize::run_time_conditions(op) {
+                    Ok(conditions) => {
+                        conditions.iter().for_each(|condition| checker.condition(op, condition))
+                    }
+                    Err(error) => errors.extend(error.diagnostics),
+                }
+                spent.extend(generalize::only_carries_sizes(op).then_some(op));
+            }
             _ => {}
         }
     }
+    spent.into_iter().for_each(ir::erase);
     Error::check(errors)
 }
 

@@ -3,9 +3,7 @@
 use super::Checker;
 use crate::{
     affine::{BinaryOp, Expr},
-    spec::{
-        Access, Callee, Function, FunctionKind, Interface, LoopKind, NodeId, NodeKind, OpSpec, OperandKind,
-    },
+    spec::{Access, Callee, Function, FunctionKind, Interface, NodeId, NodeKind, OpSpec, OperandKind},
 };
 use itertools::Itertools;
 
@@ -17,6 +15,7 @@ impl Checker<'_> {
         let spec = self.spec;
         for interface in &spec.interfaces {
             let verdict = match interface {
+                _ if !spec.is_plain() => Err("one loop nest, with affine subscripts and no border"),
                 Interface::Contraction => contraction(spec),
                 Interface::Convolution => convolution(spec),
                 Interface::Fill => fill(spec),
@@ -40,9 +39,9 @@ fn fill(spec: &OpSpec) -> Verdict {
 
 fn contraction(spec: &OpSpec) -> Verdict {
     need(spec.inputs().len() == 2 && spec.accesses.len() == 3, "two inputs, each read once, and one output")?;
-    need(spec.loops.iter().any(|it| it.kind == LoopKind::Reduction), "a reduction")?;
+    need(!spec.assignments[0].reduced.is_empty(), "a reduction")?;
     need(spec.accesses.iter().all(is_projection), "subscripts that are plain, distinct dimensions")?;
-    let is_read = |node, access| spec.body[skip_unary(spec, node)].kind == NodeKind::Read(access);
+    let is_read = |node, access| spec.body[skip_unary(spec, node)].kind.access() == Some(access);
     let is_product = |node| either_order(spec, node, Function::Mul, |a, b| is_read(a, 0) && is_read(b, 1));
     let is_sum =
         either_order(spec, spec.assignments[0].value, Function::Add, |a, b| is_read(a, 2) && is_product(b));
@@ -76,7 +75,7 @@ fn skip_unary(spec: &OpSpec, mut node: NodeId) -> NodeId {
 }
 
 fn is_projection(access: &Access) -> bool {
-    access.indices.iter().all(|index| index.as_dim().is_some()) && access.indices.iter().all_unique()
+    access.projection().is_some()
 }
 
 fn convolution(spec: &OpSpec) -> Verdict {
@@ -90,16 +89,15 @@ fn convolution(spec: &OpSpec) -> Verdict {
         is_projection(filter) && is_projection(output),
         "plain, distinct dimensions in the filter and the output",
     )?;
-    let plain = image.indices.iter().filter_map(Expr::as_dim).collect_vec();
+    let plain = image.affine_indices().filter_map(Expr::as_dim).collect_vec();
     let windows: Option<Vec<_>> =
-        image.indices.iter().filter(|index| index.as_dim().is_none()).map(window).collect();
+        image.affine_indices().filter(|index| index.as_dim().is_none()).map(window).collect();
     let windowed =
         windows.ok_or("each subscript of the image to be 'i' or 'o * stride + k * dilation'")?.concat();
     need(!windowed.is_empty(), "a window, 'o * stride + k * dilation', in the image")?;
     need(plain.iter().chain(&windowed).all_unique(), "each dimension at most once in the image")?;
     let has_role = |dim: usize| {
-        let (in_filter, in_output) =
-            (filter.indices.contains(&Expr::Dim(dim)), output.indices.contains(&Expr::Dim(dim)));
+        let (in_filter, in_output) = (filter.loops().contains(dim), output.loops().contains(dim));
         match (windowed.contains(&dim), plain.contains(&dim)) {
             (true, _) => in_filter != in_output,
             (_, true) => in_filter || in_output,

@@ -5,12 +5,13 @@ mod loops;
 mod names;
 mod operands;
 mod partial;
+mod stages;
 mod types;
 
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Span},
     scalar::ElementType,
-    spec::{Axis, Contradiction, Node, NodeId, OpSpec, Type},
+    spec::{Assignment, Axis, Contradiction, Node, OpSpec, Type},
 };
 use std::{ops::Deref, sync::Arc};
 
@@ -25,7 +26,9 @@ impl Definition {
         checker.types();
         // What follows a check may rely on it, and would only repeat its faults.
         if has_good_names && checker.passes(Checker::operands) && checker.passes(Checker::loops) {
-            checker.partial_reductions();
+            if spec.is_plain() || checker.passes(Checker::reads_of_outputs) {
+                checker.partial_reductions();
+            }
             checker.interfaces();
         }
         Error::check(checker.faults)?;
@@ -38,11 +41,10 @@ impl Definition {
         &self,
         elements: impl Iterator<Item = ElementType>,
         body: Vec<Node>,
-        stored: Vec<NodeId>,
+        assignments: Vec<Assignment>,
     ) -> Self {
-        let mut spec = OpSpec { body, ..OpSpec::clone(self) };
+        let mut spec = OpSpec { body, assignments, ..OpSpec::clone(self) };
         spec.operands.iter_mut().zip(elements).for_each(|(it, element)| it.element = Type::Fixed(element));
-        spec.assignments.iter_mut().zip(stored).for_each(|(it, value)| it.value = value);
         Self(Arc::new(spec))
     }
 
@@ -85,9 +87,15 @@ impl Definition {
                 )
             }
         };
+        let or_pad = match contradiction {
+            Contradiction::Window { .. } if operand < self.inputs().len() => {
+                ", or give it a border with 'pad='"
+            }
+            _ => "",
+        };
         Diagnostic::warning(format!("in op '{}', {message}", self.name))
             .at(&self.source, self.operands[operand].span)
-            .hint("the subscripts rule; correct the declared shape")
+            .hint(format!("the subscripts rule; correct the declared shape{or_pad}"))
     }
 }
 

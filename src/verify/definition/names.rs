@@ -37,7 +37,7 @@ impl Checker<'_> {
         }
         let variables = spec.operands.iter().filter_map(|operand| match &operand.element {
             Type::Variable(name) => Some((name, operand.span)),
-            Type::Fixed(_) => None,
+            _ => None,
         });
         for (name, span) in operands().chain(variables).filter(|(name, _)| !is_identifier(name)) {
             self.fault(span, format!("{name:?} is not a valid name"), "use letters, digits and '_'");

@@ -3,9 +3,11 @@
 use super::Checker;
 use crate::{
     affine::Expr,
-    spec::{Operand, OperandKind},
+    spec::{NodeKind, Operand, OperandKind},
 };
 use itertools::Itertools;
+
+const ONLY_WHERE_WRITTEN: &str = "an output can be read only at the element that is being written";
 
 impl Checker<'_> {
     pub(super) fn operands(&mut self) {
@@ -16,6 +18,35 @@ impl Checker<'_> {
         }
         if self.passes(Self::assignments) {
             (0..spec.operands.len()).for_each(|operand| self.accesses(operand));
+            self.computed_values();
+        }
+    }
+
+    /// Each symbol that is used as a value has one, and a scatter reads only the element that it writes.
+    fn computed_values(&mut self) {
+        let spec = self.spec;
+        for node in &spec.body {
+            match &node.kind {
+                &NodeKind::Symbol(symbol)
+                    if spec.symbols[symbol].attribute.is_none() && spec.symbol_axis(symbol).is_none() =>
+                {
+                    let message = format!("nothing gives symbol '{}' a value", spec.symbols[symbol].name);
+                    self.fault(
+                        node.span,
+                        message,
+                        "declare an axis of a tensor, or an index attribute, with it",
+                    );
+                }
+                NodeKind::Read(access, computed)
+                    if spec.assignments.iter().any(|it| it.access == *access && it.computed != *computed) =>
+                {
+                    let name = &spec.operands[spec.accesses[*access].operand].name;
+                    let message =
+                        format!("output '{name}' is read at other subscripts than it is written at");
+                    self.fault(node.span, message, ONLY_WHERE_WRITTEN);
+                }
+                _ => {}
+            }
         }
     }
 
@@ -66,11 +97,7 @@ impl Checker<'_> {
             let (text, first_text) = (spec.access_text(other), spec.access_text(first));
             if *kind == OperandKind::Output {
                 let message = format!("output '{name}' is read at {text}, but written at {first_text}");
-                self.fault(
-                    other.span,
-                    message,
-                    "an output can be read only at the element that is being written",
-                );
+                self.fault(other.span, message, ONLY_WHERE_WRITTEN);
             } else if other.indices.len() != rank {
                 let message = format!("{text} and {first_text} disagree on the rank of '{name}'");
                 self.fault(other.span, message, "give each read one subscript for each dimension");
@@ -78,7 +105,7 @@ impl Checker<'_> {
         }
         for access in spec.accesses_of(operand) {
             let symbols =
-                access.indices.iter().flat_map(Expr::symbols).unique().map(|symbol| &spec.symbols[symbol]);
+                access.affine_indices().flat_map(Expr::symbols).unique().map(|symbol| &spec.symbols[symbol]);
             for symbol in symbols.filter(|symbol| symbol.attribute.is_none()) {
                 let message =
                     format!("symbol '{}' is in a subscript, but no attribute gives its value", symbol.name);

@@ -12,8 +12,9 @@ use std::collections::BTreeSet;
 impl Checker<'_> {
     pub(super) fn partial_reductions(&mut self) {
         let spec = self.spec;
-        let is_reduced =
-            |it: &&Assignment| spec.accumulates(it) && kept_loops(spec, it).len() < spec.loops.len();
+        let (is_plain, dependences) = (spec.is_plain(), spec.dependences());
+        let loops = |it| if is_plain { spec.loops.len() } else { spec.own_loops(it, &dependences).len() };
+        let is_reduced = |&it: &_| spec.accumulates(it) && kept_loops(spec, it).len() < loops(it);
         for reduced in spec.assignments.iter().filter(is_reduced) {
             let reads = spec.depends_on_read(reduced.access);
             let readers = spec.assignments.iter().filter(|it| it.access != reduced.access && reads[it.value]);
@@ -24,8 +25,8 @@ impl Checker<'_> {
                     reader.span,
                     format!("output '{reader_name}' reads '{name}' while that is still being reduced"),
                     format!(
-                        "all outputs share one loop nest, so this is only a part of the result; compute '{name}' \
-                         in one op, and pass it to another as an input"
+                        "all outputs share one loop nest, so this is only a part of the result; for all of it, \
+                         use the reduction as a value, as in 'ReduceFn.add[D.k](...)', in place of '{name}'"
                     ),
                 );
             }
@@ -38,7 +39,8 @@ fn kept_loops(spec: &OpSpec, assignment: &Assignment) -> BTreeSet<usize> {
     let divides = |part: &Expr| {
         matches!(part, Expr::Binary(BinaryOp::Mod | BinaryOp::FloorDiv | BinaryOp::CeilDiv, ..))
     };
-    let indices = spec.accesses[assignment.access].indices.iter().filter(|index| !index.walk().any(divides));
+    let indices =
+        spec.accesses[assignment.access].affine_indices().filter(|index| !index.walk().any(divides));
     indices.map(Expr::dims).filter(|dims| dims.len() == 1).flatten().collect()
 }
 

@@ -65,9 +65,9 @@ fn essence(op: &OpSpec) -> String {
     let operands = op.operands.iter().map(|it| format!("{:?}", (&it.name, it.kind, &it.element, &it.shape)));
     let attributes = op.attributes.iter().map(|it| format!("{:?}", (&it.name, &it.kind)));
     let symbols = op.symbols.iter().map(|it| format!("{:?}", it.attribute));
-    let loops = op.loops.iter().map(|it| it.kind.to_string());
+    let loops = (0..op.loops.len()).map(|dim| op.loop_kind(dim).to_string());
     // MLIR's syntax does not keep the grouping of a sum, so subscripts are compared by value.
-    let subscripts = op.accesses.iter().flat_map(|it| &it.indices).map(|index| {
+    let subscripts = op.accesses.iter().flat_map(|it| it.affine_indices()).map(|index| {
         let values = (0..200).map(|n| index.evaluate(&[n % 5, n % 7, n % 11], &[3, 5, 7, 11, 13]));
         format!("{:?}", values.collect::<Vec<_>>())
     });

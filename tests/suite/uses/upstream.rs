@@ -38,7 +38,7 @@ fn function(spec: &OpSpec, case: usize) -> Option<String> {
             _ if spec.name == "select" && position == 0 => "i1".into(),
             _ => if operand.kind == OperandKind::Output { output } else { input }.into(),
         };
-        let sizes = spec.accesses_of(position)[0].indices.iter().map(|index| {
+        let sizes = spec.accesses_of(position)[0].affine_indices().map(|index| {
             let index = index.bind_symbols(|symbol| {
                 spec.symbols[symbol].attribute.map(|it| step(it.attribute, it.element))
             });
@@ -145,12 +145,14 @@ fn standard_ops_equal_those_of_mlir() {
         let those = those.iter().map(name).collect_vec();
         these.iter().map(name).filter(|name| !those.contains(name)).collect_vec()
     };
+    // Our functions also take complex numbers, and `abs` integers.
+    let beyond_mlir = ["exp_3", "log_3", "abs_1", "abs_3", "sqrt_3", "tanh_3"].map(String::from).to_vec();
     assert_eq!(
         (only_in(&ours, &theirs), only_in(&theirs, &ours)),
-        (vec![], vec![]),
+        (beyond_mlir.clone(), vec![]),
         "only one side accepts these"
     );
-    for (ours, theirs) in ours.iter().zip(&theirs) {
+    for (ours, theirs) in ours.iter().filter(|it| !beyond_mlir.contains(&name(it))).zip(&theirs) {
         assert!(words(ours) == words(theirs), "ours:\n{ours}\nMLIR's:\n{theirs}");
     }
     assert!(ours.len() > 500, "only {} cases were compared", ours.len());

@@ -54,14 +54,9 @@ def no_size(I=VECTOR, O=OUT):
     O[D.i] += I[D.i + D.k]
 
 @linalg_structured_op
-def square_index(I=VECTOR, O=OUT):
-    # CHECK: [[@LINE+2]]:16: error: this index is not affine
-    # CHECK: {{^}}hint: a dimension can be multiplied or divided only by
-    O[D.i] = I[D.i * D.i]
-
-@linalg_structured_op
-def gather(I=VECTOR, J=VECTOR, O=OUT):
-    # CHECK: [[@LINE+1]]:16: error: this index is not affine: it depends on data
+def float_subscript(I=VECTOR, J=TensorDef(F32, S.N), O=OUT):
+    # CHECK: [[@LINE+2]]:16: error: this op cannot use f32 as a subscript
+    # CHECK: {{^}}hint: round it and cast it
     O[D.i] = I[J[D.i]]
 
 @linalg_structured_op
@@ -81,9 +76,9 @@ def integer_by_zero(I=TensorDef(I32, S.N), O=TensorDef(I32, S.N, output=True)):
     O[D.i] = I[D.i] / 0
 
 @linalg_structured_op
-def size_in_index(I=VECTOR, O=OUT):
-    # CHECK: [[@LINE+1]]:14: error: symbol 'N' is in a subscript, but no attribute gives its value
-    O[D.i] = I[S.N - 1 - D.i]
+def unknown_size(I=VECTOR, O=OUT):
+    # CHECK: [[@LINE+1]]:16: error: nothing gives symbol 'Q' a value
+    O[D.i] = I[S.Q - 1 - D.i]
 
 @linalg_structured_op
 def writes_input(I=VECTOR, O=OUT):
@@ -158,9 +153,9 @@ def wrong_arity(I=VECTOR, O=OUT):
 
 @linalg_structured_op
 def inner_reduction(I=MATRIX, O=OUT):
-    # CHECK: [[@LINE+2]]:14: error: expected a value, found a reduction
-    # CHECK: {{^}}hint: a reduction must be the whole right side
-    O[D.i] = ReduceFn.add[D.k](I[D.i, D.k]) * 2
+    # CHECK: [[@LINE+2]]:14: error: 'sub' has no identity for a reduction to start from
+    # CHECK: {{^}}hint: use a member of ReduceFn
+    O[D.i] = BinaryFn.sub[D.k](I[D.i, D.k]) * 2
 
 @linalg_structured_op
 # CHECK: [[@LINE+3]]:5: error: the op name 'generic' is reserved

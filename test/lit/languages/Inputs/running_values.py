@@ -8,7 +8,7 @@ select, greatest = TernaryFn.select, BinaryFn.max_signed
 def shares(I=X, total=TOTAL, O=VECTOR):
     total[None] += I[D.i]
     # CHECK: [[@LINE+2]]:5: error: output 'O' reads 'total' while that is still being reduced
-    # CHECK: hint: {{.*}}compute 'total' in one op, and pass it to another as an input
+    # CHECK: hint: {{.*}}for all of it, use the reduction as a value
     O[D.i] = I[D.i] / total[None]
 
 

@@ -1,0 +1,256 @@
+//! An op's values with the types of one use, and which of them get a tensor of their own.
+
+use crate::{
+    affine::LoopSet,
+    scalar::ElementType,
+    spec::{Assignment, Callee, Function, Literal, NodeId, NodeKind, meaning},
+    verify::Binding,
+};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+/// Each callee is fixed, each computed subscript is an `index`, and `logsumexp` is spelled out. A term that
+/// no store needs may remain.
+pub struct Graph {
+    pub terms: Vec<Term>,
+    /// One for each output.
+    pub stores: Vec<Store>,
+}
+
+pub struct Term {
+    pub kind: NodeKind,
+    pub ty: ElementType,
+    pub loops: LoopSet,
+    /// Whether a generic of its own computes it, from which the others read it.
+    pub is_kept: bool,
+}
+
+pub struct Store {
+    pub access: usize,
+    /// The computed subscripts, which make it a scatter.
+    pub computed: Vec<NodeId>,
+    pub value: NodeId,
+    pub loops: LoopSet,
+    pub reduced: LoopSet,
+    /// A scatter may search the values that land on each element, over these loops.
+    pub search: Option<(Function, Vec<usize>)>,
+}
+
+/// The generics that need a term.
+#[derive(Clone, Copy, PartialEq)]
+enum Users {
+    None,
+    /// The one that computes this term, or for a larger number these outputs.
+    One(usize),
+    Several,
+}
+
+impl Graph {
+    pub fn new(binding: &Binding) -> Self {
+        let mut graph = Self { terms: Vec::new(), stores: Vec::new() };
+        let mut moved = Vec::new();
+        for (id, node) in binding.spec.body.iter().enumerate() {
+            let (mut kind, ty) = (node.kind.clone(), binding.node_type(id));
+            kind.arguments_mut().iter_mut().for_each(|argument| *argument = moved[*argument]);
+            moved.push(match kind {
+                NodeKind::Read(access, computed) => {
+                    let computed = computed.into_iter().map(|term| graph.subscript(binding, term)).collect();
+                    graph.push(binding, NodeKind::Read(access, computed), ty)
+                }
+                NodeKind::Call(callee, arguments) => graph.push(
+                    binding,
+                    NodeKind::Call(Callee::Fixed(binding.function(callee)), arguments),
+                    ty,
+                ),
+                NodeKind::Reduce(callee, loops, term) => {
+                    graph.reduce(binding, binding.function(callee), loops, term)
+                }
+                _ => graph.push(binding, kind, ty),
+            });
+        }
+        for assignment in &binding.spec.assignments {
+            let store = graph.store(binding, assignment, &moved);
+            graph.stores.push(store);
+        }
+        graph.choose_kept();
+        graph
+    }
+
+    fn push(&mut self, binding: &Binding, kind: NodeKind, ty: ElementType) -> NodeId {
+        let loops = kind.loops(|access| binding.spec.accesses[access].loops(), |term| self.terms[term].loops);
+        self.terms.push(Term { kind, ty, loops, is_kept: false });
+        self.terms.len() - 1
+    }
+
+    /// A call whose last argument has the type of all but a condition.
+    fn call(&mut self, binding: &Binding, function: Function, arguments: &[NodeId]) -> NodeId {
+        let ty = meaning::result_type(function, self.terms[arguments[arguments.len() - 1]].ty);
+        self.push(binding, NodeKind::Call(Callee::Fixed(function), arguments.into()), ty)
+    }
+
+    fn subscript(&mut self, binding: &Binding, term: NodeId) -> NodeId {
+        let cast = match self.terms[term].ty {
+            ElementType::Index => return term,
+            ElementType::I1 => Function::CastUnsigned,
+            _ => Function::CastSigned,
+        };
+        self.push(binding, NodeKind::Call(Callee::Fixed(cast), vec![term]), ElementType::Index)
+    }
+
+    fn reduce(&mut self, binding: &Binding, function: Function, loops: Vec<usize>, term: NodeId) -> NodeId {
+        use Function::*;
+        let ty = meaning::result_type(function, self.terms[term].ty);
+        if function != Logaddexp {
+            return self.push(binding, NodeKind::Reduce(Callee::Fixed(function), loops, term), ty);
+        }
+        // The terms are shifted by their maximum, unless subtracting that would give NaN.
+        let [zero, infinity] =
+            [0.0, f64::INFINITY].map(|it| self.push(binding, NodeKind::Const(Literal::Float(it)), ty));
+        let greatest = self.reduce(binding, MaxSigned, loops.clone(), term);
+        let magnitude = self.call(binding, Abs, &[greatest]);
+        let is_finite = self.call(binding, Lt, &[magnitude, infinity]);
+        let shift = self.call(binding, Select, &[is_finite, greatest, zero]);
+        let shifted = self.call(binding, Sub, &[term, shift]);
+        let power = self.call(binding, Exp, &[shifted]);
+        let sum = self.reduce(binding, Add, loops, power);
+        let logarithm = self.call(binding, Log, &[sum]);
+        self.call(binding, Add, &[logarithm, shift])
+    }
+
+    fn store(&mut self, binding: &Binding, assignment: &Assignment, moved: &[NodeId]) -> Store {
+        let (spec, access) = (binding.spec, assignment.access);
+        let computed =
+            assignment.computed.iter().map(|&node| self.subscript(binding, moved[node])).collect_vec();
+        let target = LoopSet::union(computed.iter().map(|&term| self.terms[term].loops))
+            | spec.accesses[access].loops();
+        let (mut value, mut reduced, mut search) = (moved[assignment.value], assignment.reduced, None);
+        let inner = reduced.without(target);
+        match self.terms[value].kind.clone() {
+            NodeKind::Reduce(callee, loops, term) if spec.searches_groups(assignment) => {
+                (value, search) = (term, Some((binding.function(callee), loops)));
+            }
+            // The loops that do not move through the output are reduced first, by a generic.
+            NodeKind::Call(Callee::Fixed(function), arguments)
+                if function.is_reduction()
+                    && (function == Function::Logaddexp || !computed.is_empty())
+                    && !inner.is_empty()
+                    && self.terms[arguments[0]].kind.access() == Some(access)
+                    && self.reads_alone(binding, assignment, arguments[1]) =>
+            {
+                let part = self.reduce(binding, function, inner.iter().collect(), arguments[1]);
+                let kind = NodeKind::Call(Callee::Fixed(function), vec![arguments[0], part]);
+                (value, reduced) = (self.push(binding, kind, self.terms[value].ty), reduced & target);
+            }
+            _ => {}
+        }
+        Store { access, computed, value, loops: target | reduced | self.terms[value].loops, reduced, search }
+    }
+
+    /// Whether `term` reads no output, and no other output reads the one that `assignment` writes.
+    fn reads_alone(&self, binding: &Binding, assignment: &Assignment, term: NodeId) -> bool {
+        let spec = binding.spec;
+        let reads = spec.depends_on_read(assignment.access);
+        let is_output = |access: usize| spec.accesses[access].operand >= spec.inputs().len();
+        let mut accesses =
+            self.needed(&[term], |_| false).into_iter().filter_map(|it| self.terms[it].kind.access());
+        !accesses.any(is_output)
+            && spec.assignments.iter().all(|it| it.access == assignment.access || !reads[it.value])
+    }
+
+    /// The roots and the terms that they are computed from, in order, down to the leaves.
+    pub fn needed(&self, roots: &[NodeId], is_leaf: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let (mut found, mut pending) = (FxHashSet::default(), roots.to_vec());
+        while let Some(term) = pending.pop() {
+            if found.insert(term) && !is_leaf(term) {
+                pending.extend(self.terms[term].kind.arguments());
+            }
+        }
+        found.into_iter().sorted().collect()
+    }
+
+    /// The terms that a scatter computes before its loops: all that it needs and that does not depend on the
+    /// output, but for constants.
+    pub fn scattered(&self, store: &Store) -> Vec<NodeId> {
+        let is_element = |term: NodeId| self.terms[term].kind.access() == Some(store.access);
+        let mut is_inside = Vec::with_capacity(self.terms.len());
+        for (id, Term { kind, .. }) in self.terms.iter().enumerate() {
+            is_inside.push(is_element(id) || kind.arguments().iter().any(|&argument| is_inside[argument]));
+        }
+        let needed = self.needed(&[store.value], |term| !is_inside[term] || is_element(term));
+        let outside = needed
+            .into_iter()
+            .filter(|&it| !is_inside[it] && !matches!(self.terms[it].kind, NodeKind::Const(_)));
+        store.computed.iter().copied().chain(outside).unique().collect()
+    }
+
+    /// The outputs that one generic writes together, by their positions. Each scatter is alone.
+    pub fn groups(&self) -> Vec<Vec<usize>> {
+        let nest = |output: usize| {
+            let Store { computed, loops, reduced, .. } = &self.stores[output];
+            (*loops, *reduced, (!computed.is_empty()).then_some(output))
+        };
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for output in 0..self.stores.len() {
+            match groups.iter_mut().find(|group| nest(group[0]) == nest(output)) {
+                Some(group) => group.push(output),
+                None => groups.push(vec![output]),
+            }
+        }
+        groups
+    }
+
+    /// Keeps each reduction, and each slow value that several generics would compute.
+    fn choose_kept(&mut self) {
+        let mut users = vec![Users::None; self.terms.len()];
+        let add = |present: &mut Users, user| {
+            *present = if [Users::None, user].contains(present) { user } else { Users::Several }
+        };
+        for (number, group) in (self.terms.len()..).zip(self.groups()) {
+            for store in group.iter().map(|&output| &self.stores[output]) {
+                match store.computed.is_empty() {
+                    true => add(&mut users[store.value], Users::One(number)),
+                    false => self
+                        .scattered(store)
+                        .into_iter()
+                        .for_each(|term| add(&mut users[term], Users::One(term))),
+                }
+            }
+        }
+        let is_slow = self.slow_terms();
+        for (id, term) in self.terms.iter_mut().enumerate().rev() {
+            if users[id] == Users::None {
+                continue;
+            }
+            term.is_kept =
+                matches!(term.kind, NodeKind::Reduce(..)) || users[id] == Users::Several && is_slow[id];
+            let user = if term.is_kept { Users::One(id) } else { users[id] };
+            term.kind.arguments().iter().for_each(|&argument| add(&mut users[argument], user));
+        }
+    }
+
+    /// For each term, whether each of its elements takes a slow op. One over fewer loops is kept for itself.
+    fn slow_terms(&self) -> Vec<bool> {
+        let mut is_slow = Vec::with_capacity(self.terms.len());
+        for Term { kind, loops, .. } in &self.terms {
+            let inherits = |&argument: &NodeId| is_slow[argument] && self.terms[argument].loops == *loops;
+            is_slow.push(match kind {
+                _ if loops.is_empty() => false,
+                NodeKind::Read(_, computed) => !computed.is_empty(),
+                NodeKind::Call(Callee::Fixed(function), arguments) => {
+                    self.is_slow_call(*function, arguments) || arguments.iter().any(inherits)
+                }
+                _ => false,
+            });
+        }
+        is_slow
+    }
+
+    fn is_slow_call(&self, function: Function, arguments: &[NodeId]) -> bool {
+        match function {
+            Function::Pow | Function::Powf => {
+                !matches!(self.terms[arguments[1]].kind, NodeKind::Const(it) if [2.0, 3.0, 4.0].contains(&it.to_f64()))
+            }
+            _ => function.is_transcendental() || function.divides() || function == Function::Reciprocal,
+        }
+    }
+}

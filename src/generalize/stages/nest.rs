@@ -1,0 +1,130 @@
+//! One `linalg.generic` over some of an op's loops.
+
+use super::{Stages, evaluate::Body};
+use crate::{
+    affine::{Expr, LoopSet},
+    generalize::{cut::Cut, scalars::Scalar},
+    mlir::{
+        builder::{Op, Value, results},
+        generic::{self, Loops},
+    },
+    scalar::ElementType,
+    spec::NodeId,
+};
+use itertools::Itertools;
+
+/// What messages call a tensor that is no operand of the op.
+pub const TEMPORARY: &str = "a temporary";
+
+#[derive(Clone)]
+pub struct Operand<'c> {
+    pub value: Value<'c>,
+    pub element: ElementType,
+    /// Over the op's loops.
+    pub indices: Vec<Expr>,
+    /// The op's access that it is, if any.
+    pub access: Option<usize>,
+}
+
+impl<'c> Operand<'c> {
+    /// A temporary, whose dimensions are these loops.
+    pub fn over(loops: LoopSet, value: Value<'c>, element: ElementType) -> Self {
+        Self { value, element, indices: loops.iter().map(Expr::Dim).collect(), access: None }
+    }
+}
+
+pub struct Nest<'c> {
+    /// The op's loops that it runs, outermost first.
+    pub loops: Vec<usize>,
+    pub reduced: LoopSet,
+    pub outputs: Vec<Operand<'c>>,
+}
+
+impl<'c> Nest<'c> {
+    pub fn new(kept: LoopSet, reduced: &[usize], outputs: Vec<Operand<'c>>) -> Self {
+        let loops = kept.iter().chain(reduced.iter().copied()).collect();
+        Self { loops, reduced: reduced.iter().copied().collect(), outputs }
+    }
+}
+
+impl<'c> Stages<'_, 'c> {
+    /// An access as an operand of a generic, unless the body has to extract its elements.
+    pub(super) fn accessed(&self, position: usize) -> Option<Operand<'c>> {
+        let access = &self.binding.accesses[position];
+        let (indices, cut) = (access.map()?, Cut::new(&self.builder, access, self.operands));
+        let value = cut.map_or(self.operands[access.operand], |cut| cut.extract(&self.builder));
+        Some(Operand { value, element: access.element, indices, access: Some(position) })
+    }
+
+    /// Computes `roots`, and stores what `finish` makes of them and of the outputs' elements. Gives the
+    /// generic, if one is needed, and the new outputs.
+    pub(super) fn generic(
+        &self,
+        nest: Nest<'c>,
+        roots: &[NodeId],
+        finish: impl FnOnce(&mut Body<'c>, &[Scalar<'c>], &[Scalar<'c>]) -> Vec<Scalar<'c>>,
+    ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+        let terms = self.graph.needed(roots, |term| self.kept.contains_key(&term));
+        let (mut operands, leaves) = self.inputs(&nest, &terms);
+        let (inputs, outputs) =
+            (operands.len(), nest.outputs.iter().map(|output| output.value).collect_vec());
+        operands.extend(nest.outputs);
+        // MLIR's verifier evaluates indices at "the last iteration" even when there is none, and objects.
+        if nest.loops.iter().any(|&dim| self.binding.size(self.binding.trips[dim]) == Some(0)) {
+            return (None, outputs);
+        }
+
+        let types = operands.iter().map(|operand| self.builder.element_type(operand.element)).collect_vec();
+        let (region, inside, arguments) = self.builder.region(&types);
+        let elements = arguments
+            .into_iter()
+            .zip(&operands)
+            .map(|(value, it)| Scalar { value, ty: it.element })
+            .collect_vec();
+        let mut body = Body::of_generic(inside, &nest.loops);
+        body.values.extend(leaves.into_iter().zip(elements.iter().copied()));
+        for &term in &terms {
+            let access = self.graph.terms[term].kind.access();
+            let output = operands[inputs..].iter().position(|it| it.access == access && access.is_some());
+            body.values.extend(output.map(|output| (term, elements[inputs + output])));
+        }
+        self.evaluate(&mut body, &terms);
+        let values = roots.iter().map(|root| body.values[root]).collect_vec();
+        let stored = finish(&mut body, &values, &elements[inputs..]);
+        inside.op("linalg.yield", &stored.iter().map(|it| it.value).collect_vec()).build(&[]);
+
+        let renumber =
+            |leaf: &Expr| nest.loops.iter().position(|&dim| Some(dim) == leaf.as_dim()).map(Expr::Dim);
+        let maps =
+            operands.iter().map(|it| it.indices.iter().map(|index| index.substitute(&renumber)).collect());
+        let kinds = nest.loops.iter().map(|&dim| nest.reduced.contains(dim)).collect_vec();
+        let loops = Loops::new(self.builder.context, &maps.collect_vec(), &kinds);
+        let inputs = operands[..inputs].iter().map(|input| input.value).collect_vec();
+        let generic = generic::build(&self.builder, &inputs, &outputs, loops, region);
+        let names =
+            operands.iter().map(|it| it.access.map_or(TEMPORARY.into(), |access| self.operand_name(access)));
+        self.set_names(
+            generic,
+            names.chain(nest.loops.iter().map(|&dim| self.binding.spec.loops[dim].name.clone())),
+        );
+        (Some(generic), results(generic))
+    }
+
+    /// The inputs, and the terms that the first of them stand for. The others only give a loop its size.
+    fn inputs(&self, nest: &Nest<'c>, terms: &[NodeId]) -> (Vec<Operand<'c>>, Vec<NodeId>) {
+        let input = |&id: &NodeId| {
+            let term = &self.graph.terms[id];
+            let read = || {
+                term.kind.access().filter(|&it| nest.outputs.iter().all(|output| output.access != Some(it)))
+            };
+            let kept = self.kept.get(&id).map(|&tensor| Operand::over(term.loops, tensor, term.ty));
+            Some((kept.or_else(|| self.accessed(read()?))?, id))
+        };
+        let (mut inputs, leaves): (Vec<_>, Vec<_>) = terms.iter().filter_map(input).unzip();
+        let indices = inputs.iter().chain(&nest.outputs).flat_map(|operand| &operand.indices);
+        let sized: LoopSet = indices.filter_map(Expr::as_dim).collect();
+        let unsized_loops = nest.loops.iter().filter(|&&dim| !sized.contains(dim));
+        inputs.extend(unsized_loops.map(|&dim| self.temporary(LoopSet::of(dim), ElementType::I8)));
+        (inputs, leaves)
+    }
+}

@@ -1,0 +1,122 @@
+//! A store at subscripts from data, as loops that update one element after another.
+
+use super::{
+    Stages,
+    evaluate::{Body, at_indices},
+    graph::Store,
+    search::{self, NOWHERE},
+};
+use crate::{
+    generalize::{
+        scalars::{Scalar, Scalars},
+        sizes,
+    },
+    mlir::builder::{Builder, Op, Value, results},
+    scalar::ElementType,
+    spec::{Axis, Function, NodeId},
+};
+use itertools::Itertools;
+use melior::ir::{Type, ValueLike};
+
+type Counters<'c> = Vec<(usize, Option<Scalar<'c>>)>;
+
+struct Scatter<'a, 'c> {
+    stages: &'a Stages<'a, 'c>,
+    store: &'a Store,
+    /// The terms that are computed before the loops, with their tensors.
+    tensors: Vec<(NodeId, Value<'c>)>,
+    /// The start and the step of every loop.
+    zero_and_one: [Value<'c>; 2],
+}
+
+impl<'c> Stages<'_, 'c> {
+    /// Gives the outermost loop, if there is any, and the new output.
+    pub(super) fn scatter(&self, store: &Store) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+        let tensors =
+            self.graph.scattered(store).into_iter().map(|term| (term, self.compute(term))).collect();
+        let operand = self.binding.accesses[store.access].operand;
+        let (mut carried, mut loops) = (vec![self.operands[operand]], store.loops.iter().collect_vec());
+        if let Some((_, searched)) = &store.search {
+            // The first of equal terms is the first in the order in which the search lists its loops.
+            loops
+                .iter_mut()
+                .filter(|dim| searched.contains(dim))
+                .zip(searched)
+                .for_each(|(slot, &dim)| *slot = dim);
+            let (ty, rank) = (self.graph.terms[store.value].ty, self.binding.spec.rank(operand));
+            let shape =
+                (0..rank).map(|dimension| self.sizes.of_axis(Axis { operand, dimension })).collect_vec();
+            carried = vec![
+                self.filled(carried[0], |scalars| scalars.integer(NOWHERE, ElementType::I64)),
+                self.filled(sizes::empty(&self.builder, &shape, ty), |scalars| scalars.integer(0, ty)),
+            ];
+        }
+        let zero_and_one = [0, 1].map(|it| self.builder.int(it, Type::index(self.builder.context)));
+        let bounds =
+            loops.into_iter().map(|dim| (dim, self.sizes.of_loop(dim).scalar(&Scalars(self.builder)).value));
+        let scatter = Scatter { stages: self, store, tensors, zero_and_one };
+        scatter.loops(&self.builder, &bounds.collect_vec(), Vec::new(), &carried)
+    }
+}
+
+impl<'c> Scatter<'_, 'c> {
+    fn loops(
+        &self,
+        builder: &Builder<'c>,
+        bounds: &[(usize, Value<'c>)],
+        mut counters: Counters<'c>,
+        carried: &[Value<'c>],
+    ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+        let Some((&(dim, bound), inner)) = bounds.split_first() else {
+            return (None, self.update(&mut Body::new(*builder, counters), carried));
+        };
+        let types = carried.iter().map(ValueLike::r#type).collect_vec();
+        let (region, inside, arguments) = builder.region(&[&[bound.r#type()], &types[..]].concat());
+        counters.push((dim, Some(Scalar::index(arguments[0]))));
+        inside.op("scf.yield", &self.loops(&inside, inner, counters, &arguments[1..]).1).build(&[]);
+        let [zero, one] = self.zero_and_one;
+        let op = builder.op("scf.for", &[&[zero, bound, one], carried].concat()).region(region).build(&types);
+        (Some(op), results(op))
+    }
+
+    /// One iteration.
+    fn update(&self, body: &mut Body<'c>, carried: &[Value<'c>]) -> Vec<Value<'c>> {
+        let Self { stages, store, .. } = *self;
+        let (graph, access, scalars) = (stages.graph, &stages.binding.accesses[store.access], body.scalars);
+        for &(id, tensor) in &self.tensors {
+            let indices = graph.terms[id].loops.iter().map(|dim| body.counter(dim)).collect_vec();
+            body.values.insert(id, stages.extract(&scalars, tensor, graph.terms[id].ty, &indices, None));
+        }
+        let indices = body.subscripts(&access.indices, &store.computed);
+        let old = |tensor, ty| stages.extract(&scalars, tensor, ty, &indices, Some(store.access));
+        let is_element = |term: NodeId| graph.terms[term].kind.access() == Some(store.access);
+        let terms = graph.needed(&[store.value], |term| is_element(term) || body.values.contains_key(&term));
+        body.values.extend(
+            terms.iter().filter(|&&it| is_element(it)).map(|&it| (it, old(carried[0], access.element))),
+        );
+        stages.evaluate(body, &terms);
+        let value = body.values[&store.value];
+        let stored = match &store.search {
+            None => vec![scalars.widen(value, access.element)],
+            Some((function, searched)) => {
+                let old = [old(carried[0], ElementType::I64), old(carried[1], value.ty)];
+                let is_first =
+                    scalars.call(Function::Eq, &[old[0], scalars.integer(NOWHERE, ElementType::I64)]);
+                let is_better = search::is_better(&scalars, *function, value, old[1]);
+                let wins = scalars.call(Function::BitwiseOr, &[is_first, is_better]);
+                let new = [stages.position(body, searched), value];
+                new.into_iter()
+                    .zip(old)
+                    .map(|(new, old)| scalars.call(Function::Select, &[wins, new, old]))
+                    .collect()
+            }
+        };
+        let insert = |(element, &tensor): (Scalar<'c>, &Value<'c>)| {
+            let op =
+                at_indices(&scalars, "tensor.insert", &[element.value, tensor], &indices, tensor.r#type());
+            stages.set_names(op, [stages.operand_name(store.access)]);
+            results(op)[0]
+        };
+        stored.into_iter().zip(carried).map(insert).collect()
+    }
+}
