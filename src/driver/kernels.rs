@@ -22,7 +22,7 @@ use std::{
 
 /// Kernels come vectorized and unrolled, and call nothing of their own. These are the passes of LLVM's level 1
 /// that still change them, in its order. They take half of its time.
-const PASSES: &str = "inferattrs,function(\
+const PASSES: &str = "inferattrs,function(lower-expect,\
     simplifycfg,sroa,early-cse,sccp,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,reassociate,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
     simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion),sccp,\

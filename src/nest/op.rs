@@ -75,6 +75,10 @@ pub enum Opcode {
     /// Its operand, which is known to be at most zero, or NaN. The rewrite of `exp` reads and removes it.
     #[strum(disabled)]
     NotPositive,
+    /// Takes the arguments of a function, a condition and an approximation. Gives the approximation, but calls
+    /// the C library for the rare lanes where the condition holds.
+    #[strum(disabled)]
+    Amend(Math),
     /// Reads two `i32` as pairs of `i16`, and adds the two products.
     #[strum(disabled)]
     DotPairs,

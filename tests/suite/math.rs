@@ -2,6 +2,7 @@
 
 use itertools::{Itertools, iproduct, izip};
 use rlinalg::{Library, Module, Options, View};
+use std::f64::consts::{FRAC_PI_2, PI};
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -11,6 +12,10 @@ enum Float {
 }
 
 const FLOATS: [Float; 2] = [Float::F32, Float::F64];
+const VECTOR_FUNCTIONS: [&str; 18] = [
+    "exp", "exp2", "expm1", "sinh", "cosh", "tanh", "log", "log2", "log10", "log1p", "erf", "erfc", "sin",
+    "cos", "tan", "asin", "acos", "atan",
+];
 
 impl Float {
     fn round(self, value: f64) -> f64 {
@@ -31,8 +36,23 @@ impl Float {
             Self::F32 => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX].map(f64::from),
             Self::F64 => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX],
         };
-        let extremes = [least, normal, most].into_iter().flat_map(|value| [value, value.ln()]);
-        let plain = [0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0, 8388609.0, f64::INFINITY, f64::NAN];
+        let extremes = [least, normal, most].into_iter().flat_map(|value| [value, value.ln(), value.log2()]);
+        let plain = [
+            0.0,
+            0.5,
+            1.0,
+            2.0,
+            3.0,
+            4.0,
+            6.0,
+            10.0,
+            20.0,
+            524288.0,
+            8388609.0,
+            35184372088832.0,
+            f64::INFINITY,
+            f64::NAN,
+        ];
         let around = |value| self.neighbours(value).into_iter().chain([self.round(value)]);
         extremes.chain(plain).flat_map(around).flat_map(|value| [value, -value]).collect()
     }
@@ -146,9 +166,137 @@ fn run(source: String, options: &Options, arguments: [View; 2]) -> Vec<f64> {
 
 #[test]
 fn functions_are_accurate_over_their_whole_range() {
-    for (float, function) in iproduct!(FLOATS, ["exp", "log", "tanh", "erf"]) {
+    for (float, function) in iproduct!(FLOATS, VECTOR_FUNCTIONS) {
         let xs = float.samples();
+        let bound = if function == "erfc" { 6.0 } else { 3.5 };
+        Call::unary(function).assert_within(bound, float, &xs, &xs);
+    }
+}
+
+#[test]
+fn functions_without_a_vector_form_are_the_c_librarys() {
+    for (float, function) in iproduct!(FLOATS, ["asinh", "acosh", "atanh", "cbrt"]) {
+        let xs = float.edges();
+        Call::unary(function).assert_within(2.0, float, &xs, &xs);
+    }
+}
+
+/// There, nearly all digits of the angle cancel.
+#[test]
+fn circular_functions_are_accurate_beside_their_zeros_and_poles() {
+    for (float, function) in iproduct!(FLOATS, ["sin", "cos", "tan"]) {
+        let turns = (1..5000).map(f64::from).chain((0..20_000).map(|step| 1.002_f64.powi(step).round()));
+        let angles = turns.map(|turns| float.round(turns * FRAC_PI_2));
+        let xs = angles.flat_map(|x| float.neighbours(x).into_iter().chain([x, -x])).collect_vec();
         Call::unary(function).assert_within(3.5, float, &xs, &xs);
+    }
+}
+
+/// In `f32`, these are all the angles near enough to the peak for a rounding to matter.
+#[test]
+fn sine_and_cosine_reach_one_and_never_pass_it() {
+    for (float, (function, peak)) in iproduct!(FLOATS, [("sin", FRAC_PI_2), ("cos", 0.0), ("cos", PI)]) {
+        let step = if float == Float::F32 { 2e-8 } else { 2e-13 };
+        let xs = (-50_000..=50_000).map(|steps| float.round(peak + f64::from(steps) * step)).collect_vec();
+        let values = Call::unary(function).run(float, &xs, &xs);
+        assert_eq!(values[50_000].abs(), 1.0, "{float} {function}({peak})");
+        assert_eq!(values.iter().find(|value| value.abs() > 1.0), None, "{float} {function} near {peak}");
+    }
+}
+
+#[test]
+fn a_huge_angle_does_not_change_its_neighbours() {
+    for (float, function) in iproduct!(FLOATS, ["sin", "cos", "tan", "sinh", "cosh"]) {
+        let xs = (0..1001).map(|index| f64::from(index) / 16.0).collect_vec();
+        let is_huge = |index: usize| index.is_multiple_of(7);
+        let mixed =
+            xs.iter().enumerate().map(|(index, &x)| if is_huge(index) { 1e30 } else { x }).collect_vec();
+        let [alone, beside] = [xs, mixed].map(|xs| Call::unary(function).run(float, &xs, &xs));
+        let changed = (0..alone.len()).find(|&index| !is_huge(index) && alone[index] != beside[index]);
+        assert_eq!(changed, None, "{float} {function}");
+    }
+}
+
+/// The call for a huge angle comes while sums wait in registers: before they are stored, or between their steps.
+#[test]
+fn huge_angles_are_right_in_and_after_a_reduction() {
+    let source = |term: &str, end: &str| {
+        format!(
+            "!sums = tensor<13x21xf64>
+            #each = affine_map<(i, j) -> (i, j)>
+            func.func @main(%xs: tensor<13x5xf64>, %ys: tensor<5x21xf64>) -> !sums {{
+              %zeros = arith.constant dense<0.0> : !sums
+              %sums = linalg.generic {{indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>,
+                                                        affine_map<(i, j, k) -> (i, j)>],
+                                       iterator_types = [\"parallel\", \"parallel\", \"reduction\"]}}
+                  ins(%xs, %ys : tensor<13x5xf64>, tensor<5x21xf64>) outs(%zeros : !sums) {{
+              ^bb0(%x: f64, %y: f64, %sum: f64):
+                %product = arith.mulf %x, %y : f64
+                %term = {term} %product : f64
+                %next = arith.addf %sum, %term : f64
+                linalg.yield %next : f64
+              }} -> !sums
+              %0 = linalg.map {{ {end} }} ins(%sums : !sums) outs(%zeros : !sums)
+              return %0 : !sums
+            }}"
+        )
+    };
+    // Whole numbers, so that each product and their sums are exact.
+    let xs = (0..65).map(|index| if index % 11 == 0 { 3e12 } else { f64::from(index) }).collect_vec();
+    let ys = (0..105).map(|index| f64::from(index % 31)).collect_vec();
+    type Function = (&'static str, fn(f64) -> f64);
+    let (abs, cos): (Function, Function) = (("math.absf", f64::abs), ("math.cos", f64::cos));
+    for (term, end) in [(abs, cos), (cos, abs)] {
+        let arguments = [View::new(&xs, &[13, 5]).unwrap(), View::new(&ys, &[5, 21]).unwrap()];
+        let actual = run(source(term.0, end.0), &Options::default(), arguments);
+        for ((i, j), actual) in iproduct!(0..13, 0..21).zip(actual) {
+            let expected = end.1((0..5).map(|k| term.1(xs[i * 5 + k] * ys[k * 21 + j])).sum());
+            assert!((actual - expected).abs() < 1e-14, "{actual} is not {expected} at ({i}, {j})");
+        }
+    }
+}
+
+#[test]
+fn atan2_is_accurate_in_every_quadrant() {
+    for float in FLOATS {
+        let (edges, samples) = (float.edges(), float.samples());
+        let others = samples.iter().copied().cycle().step_by(3).skip(20_000);
+        let (xs, ys): (Vec<_>, Vec<_>) =
+            iproduct!(edges.clone(), edges).chain(izip!(samples.clone(), others)).unzip();
+        let actual = Call { before: "", function: "atan2", operands: &["%y", "%x"] }.run(float, &xs, &ys);
+        for (x, y, actual) in izip!(xs, ys, actual) {
+            assert!(float.ulps(actual, y.atan2(x)) <= 3.5, "{float} atan2({y:e}, {x:e}) is {actual:e}");
+        }
+    }
+}
+
+#[test]
+fn whole_powers_and_logarithms_are_exact() {
+    for (float, twos, tens) in [(Float::F32, -149..128, 0..11), (Float::F64, -1074..1024, 0..23)] {
+        let (twos, tens) = (twos.map(f64::from).collect_vec(), tens.map(f64::from).collect_vec());
+        let powers_of_two = twos.iter().map(|n| n.exp2()).collect_vec();
+        let powers_of_ten = tens.iter().map(|n| format!("1e{n}").parse().unwrap()).collect_vec();
+        for (function, xs, expected) in [
+            ("exp2", &twos, &powers_of_two),
+            ("log2", &powers_of_two, &twos),
+            ("log10", &powers_of_ten, &tens),
+        ] {
+            assert_eq!(&Call::unary(function).run(float, xs, xs), expected, "{float} {function}");
+        }
+    }
+}
+
+#[test]
+fn a_sigmoid_is_accurate_until_its_exp_overflows() {
+    let before = "%minus = arith.negf %x : $T  %power = math.exp %minus : $T  %one = arith.constant 1.0 : $T
+                  %sum = arith.addf %one, %power : $T  %sigmoid = arith.divf %one, %sum : $T";
+    for float in FLOATS {
+        let xs = float.samples();
+        let actual = Call { before, function: "absf", operands: &["%sigmoid"] }.run(float, &xs, &xs);
+        for (x, actual) in izip!(xs, actual) {
+            let expected = if float.round((-x).exp()).is_infinite() { 0.0 } else { 1.0 / (1.0 + (-x).exp()) };
+            assert!(float.ulps(actual, expected) <= 6.0, "{float} sigmoid({x:e}) is {actual:e}");
+        }
     }
 }
 
@@ -161,6 +309,15 @@ fn exact_values_are_exact() {
         ("log", [1.0, 0.0, -0.0, INFINITY, -1.0, -INFINITY], [0.0, -INFINITY, -INFINITY, INFINITY, NAN, NAN]),
         ("tanh", [0.0, -0.0, 20.0, -20.0, INFINITY, -INFINITY], [0.0, -0.0, 1.0, -1.0, 1.0, -1.0]),
         ("erf", [0.0, -0.0, 6.0, -6.0, INFINITY, -INFINITY], [0.0, -0.0, 1.0, -1.0, 1.0, -1.0]),
+        ("erfc", [0.0, -0.0, 28.0, -6.0, INFINITY, -INFINITY], [1.0, 1.0, 0.0, 2.0, 0.0, 2.0]),
+        (
+            "expm1",
+            [0.0, -0.0, -50.0, 800.0, INFINITY, -INFINITY],
+            [0.0, -0.0, -1.0, INFINITY, INFINITY, -1.0],
+        ),
+        ("log1p", [0.0, -0.0, -1.0, -2.0, INFINITY, -INFINITY], [0.0, -0.0, -INFINITY, NAN, INFINITY, NAN]),
+        ("cosh", [0.0, -0.0, 1e-30, -800.0, INFINITY, NAN], [1.0, 1.0, 1.0, INFINITY, INFINITY, NAN]),
+        ("cos", [0.0, -0.0, 1e-30, NAN, INFINITY, -INFINITY], [1.0, 1.0, 1.0, NAN, NAN, NAN]),
     ];
     for (float, (function, xs, expected)) in iproduct!(FLOATS, cases) {
         let actual = Call::unary(function).run(float, &xs, &xs);
@@ -209,9 +366,10 @@ fn pow_has_the_special_cases_of_c() {
 }
 
 #[test]
-fn small_whole_powers_are_accurate() {
-    for (float, exponent) in iproduct!(FLOATS, 2..=4) {
-        let (before, xs) = (&format!("%n = arith.constant {exponent}.0 : $T"), float.samples());
+fn constant_powers_are_accurate_and_have_the_special_cases_of_c() {
+    let exponents = (-9..=9).chain([-64, -63, -24, 14, 64]).map(|halves| f64::from(halves) / 2.0);
+    for (float, exponent) in iproduct!(FLOATS, exponents) {
+        let (before, xs) = (&format!("%n = arith.constant {exponent:.1} : $T"), float.samples());
         Call { before, function: "powf", operands: &["%x", "%n"] }.assert_within(3.5, float, &xs, &xs);
     }
 }

@@ -137,16 +137,34 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         *self.swapped.entry(value_key(value)).or_insert_with(|| self.scope.shuffle([value; 2], ty, sources))
     }
 
-    pub fn value(&mut self, id: NodeId, point: &Point) -> Value<'c> {
-        let (body, loops) = (&self.tiled.nest.body, self.tiled.dependences[id]);
-        let key = (
+    /// The same for all points at which the node has one value.
+    fn key(&self, id: NodeId, point: &Point) -> (NodeId, Point) {
+        let loops = self.tiled.dependences[id];
+        (
             id,
             point
                 .iter()
                 .enumerate()
                 .map(|(axis, &offset)| if loops.contains(axis) { offset } else { 0 })
                 .collect(),
-        );
+        )
+    }
+
+    /// If the node is an amendment, computes it at all these points with one branch. Its operands are computed.
+    pub fn amend_together<'p>(&mut self, id: NodeId, points: impl Iterator<Item = &'p Point>) {
+        let body = &self.tiled.nest.body;
+        let Some((Opcode::Amend(function), operands)) = body.applied(id) else { return };
+        let is_new = |point: &&Point| !self.nodes.contains_key(&self.key(id, point));
+        let points = points.filter(is_new).unique_by(|point| self.key(id, point)).collect_vec();
+        let instances = points.iter().map(|point| operands.iter().map(|&id| self.value(id, point)).collect());
+        let instances = instances.collect_vec();
+        for (point, value) in points.into_iter().zip(self.scope.amend(function, &instances, body.ty(id))) {
+            self.nodes.insert(self.key(id, point), value);
+        }
+    }
+
+    pub fn value(&mut self, id: NodeId, point: &Point) -> Value<'c> {
+        let (body, key) = (&self.tiled.nest.body, self.key(id, point));
         if let Some(&value) = self.nodes.get(&key) {
             return value;
         }

@@ -1,6 +1,7 @@
 //! Turns a plan into `scf` loops, `vector` ops and plain pointers.
 
 mod access;
+mod amend;
 mod evaluate;
 mod functions;
 mod kernel;

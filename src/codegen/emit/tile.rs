@@ -14,6 +14,9 @@ use crate::{
 };
 use itertools::Itertools;
 
+/// The fewest results of a reduction that share the branch of an amendment.
+const AMENDED_TOGETHER: usize = 2;
+
 /// Where a tile stands among the blocks of its reduction.
 pub struct Progress {
     pub is_first: IndexCondition,
@@ -118,10 +121,13 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let (batch, places) =
             (self.stored_together(evaluator, points.len()), (0..points.len()).collect_vec());
         for (places, stored) in places.chunks(batch).zip(points.chunks(batch)) {
-            for together in places.chunks(self.tiled.tile.interleave) {
-                for (id, &place) in needed.iter().positions(|&needed| needed).cartesian_product(together) {
-                    evaluator.accumulators = accumulators[place * count..][..count].to_vec();
-                    evaluator.value(id, &points[place]);
+            for together in places.chunks(self.finished_together()) {
+                for id in needed.iter().positions(|&needed| needed) {
+                    evaluator.amend_together(id, together.iter().map(|&place| &points[place]));
+                    for &place in together {
+                        evaluator.accumulators = accumulators[place * count..][..count].to_vec();
+                        evaluator.value(id, &points[place]);
+                    }
                 }
             }
             for store in &nest.stores {
@@ -154,7 +160,13 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let is_plain = |store: &Store| {
             evaluator.pattern(&store.access, nest.body.ty(store.value), false) == Pattern::Contiguous
         };
-        if nest.stores.iter().all(is_plain) { self.tiled.tile.interleave } else { points }
+        if nest.stores.iter().all(is_plain) { self.finished_together() } else { points }
+    }
+
+    /// LLVM interleaves what follows a reduction by itself, but not across the branch of an amendment.
+    fn finished_together(&self) -> usize {
+        let amends = self.tiled.nest.body.ops().any(|op| matches!(op, Opcode::Amend(_)));
+        self.tiled.tile.interleave.max(if amends { AMENDED_TOGETHER } else { 1 })
     }
 
     /// Each lane gets a partial result. They are joined at the end, and the rest is scalar.
@@ -237,10 +249,10 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         for (place, (slot, point)) in steps.iter().cloned().enumerate() {
             if tile.interleave > 1 && place % tile.interleave == 0 {
                 let together = steps[place..].iter().take(tile.interleave);
-                terms
-                    .iter()
-                    .cartesian_product(together)
-                    .for_each(|(&id, step)| _ = evaluator.value(id, &step.1));
+                for &id in &terms {
+                    evaluator.amend_together(id, together.clone().map(|step| &step.1));
+                    together.clone().for_each(|step| _ = evaluator.value(id, &step.1));
+                }
             }
             evaluator.accumulators = running[slot..][..count].to_vec();
             let mask = across.and_then(|_| evaluator.mask(&evaluator.active(&point)));

@@ -143,6 +143,7 @@ impl<'c> Scope<'c> {
                 let replaces = self.apply(beyond, &[operands[1], operands[0]], ElementType::I1, strict_fp);
                 return self.apply(Opcode::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
             }
+            Opcode::Amend(function) => return self.clone().amend(function, &[operands], ty)[0],
             Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
             Opcode::CmpF(predicate) | Opcode::CmpI(predicate) => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),

@@ -1,7 +1,12 @@
-//! Vector forms of the transcendental functions.
+//! Vector forms of the transcendental functions, each written once for `f32` and `f64`.
 
+mod arcs;
+mod circular;
 mod constants;
-mod functions;
+mod erf;
+mod exponentials;
+mod logarithms;
+mod powers;
 mod sign;
 mod tables;
 mod value;
@@ -14,7 +19,7 @@ use crate::{
 use std::cell::RefCell;
 use value::Value;
 
-/// Replaces calls into the C library, which work one lane at a time, by plain ops without branches.
+/// Replaces calls into the C library, which work one lane at a time, by plain ops. Only rare arguments still make one.
 pub fn approximated(nest: &Nest, target: &Target) -> Nest {
     let nest = nest.rewrite(&mut |body, node, ty| {
         let replacement = match (&node, ty) {
@@ -38,11 +43,26 @@ fn expanded(body: &mut Body, function: Math, operands: &[NodeId]) -> Option<Node
     let body = RefCell::new(body);
     let x = Value::new(&body, operands[0]);
     let result = match function {
-        Math::Exp => functions::exp(x),
-        Math::Log => functions::log(x),
-        Math::Tanh => functions::tanh(x),
-        Math::Erf => functions::erf(x),
-        Math::PowF => functions::pow(x, Value::new(&body, operands[1]))?,
+        Math::Exp => exponentials::exp(x),
+        Math::Exp2 => exponentials::exp2(x),
+        Math::ExpM1 => exponentials::expm1(x),
+        Math::Sinh => exponentials::sinh(x),
+        Math::Cosh => exponentials::cosh(x),
+        Math::Tanh => exponentials::tanh(x),
+        Math::Log => logarithms::log(x),
+        Math::Log2 => logarithms::log2(x),
+        Math::Log10 => logarithms::log10(x),
+        Math::Log1p => logarithms::log1p(x),
+        Math::Erf => erf::erf(x),
+        Math::Erfc => erf::erfc(x),
+        Math::Sin => circular::sin(x),
+        Math::Cos => circular::cos(x),
+        Math::Tan => circular::tan(x),
+        Math::Asin => arcs::asin(x),
+        Math::Acos => arcs::acos(x),
+        Math::Atan => arcs::atan(x),
+        Math::Atan2 => arcs::atan2(x, Value::new(&body, operands[1])),
+        Math::PowF => powers::pow(x, Value::new(&body, operands[1]))?,
         _ => return None,
     };
     Some(result.id)

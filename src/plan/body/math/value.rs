@@ -1,7 +1,7 @@
 //! Nodes with operators, so that an algorithm reads as its formula.
 
 use crate::{
-    nest::{Body, Math, NodeId, Opcode},
+    nest::{Body, Math, NodeId, Opcode, predicate::LESS_SIGNED},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -100,6 +100,17 @@ impl<'a, 'body> Value<'a, 'body> {
         self.apply(Opcode::FMA, &[self.id, factor.id, term.beside(self)])
     }
 
+    /// A product that is not negative, and may well underflow. Zen's multiplication then stalls, but not its
+    /// multiply-add.
+    pub fn tiny_product(self, factor: Self) -> Self {
+        self.mul_add(factor, 0.0)
+    }
+
+    /// `self + self * square * series(square)`.
+    pub fn odd_series(self, square: Self, series: &[f64]) -> Self {
+        (self * square).mul_add(square.polynomial(series), self)
+    }
+
     /// Horner's rule, with the constant term first. A long chain is split in two, which run side by side.
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
         if let [constant, rest @ ..] = coefficients
@@ -116,6 +127,16 @@ impl<'a, 'body> Value<'a, 'body> {
     /// `other` where `condition` holds, and `self` elsewhere.
     pub fn unless(self, condition: Self, other: impl IntoValue) -> Self {
         self.apply(Opcode::Select, &[condition.id, other.beside(self), self.id])
+    }
+
+    /// The C library's `function` where `condition` holds, which must be rare, and `self` elsewhere.
+    pub fn amended(self, condition: Self, function: Math, arguments: &[Self]) -> Self {
+        let operands = arguments.iter().chain([&condition, &self]).map(|value| value.id);
+        self.apply(Opcode::Amend(function), &operands.collect_vec())
+    }
+
+    pub fn is_sign_negative(self) -> Self {
+        self.bits().with(LESS_SIGNED, 0)
     }
 
     /// `copysign`, for a value whose own sign bit is clear.
@@ -153,5 +174,6 @@ operator!(Mul, mul, MulF);
 operator!(Div, div, DivF);
 operator!(BitAnd, bitand, AndI);
 operator!(BitOr, bitor, OrI);
+operator!(BitXor, bitxor, XOrI);
 operator!(Shl, shl, ShLI);
 operator!(Shr, shr, ShRUI);
