@@ -14,15 +14,18 @@ from . import _live, _native
 
 
 class _Placeholder:
-    """Gives itself, whatever is done to it."""
+    """Takes any operator. A word of OpDSL has its name, by which the reader knows it in a variable."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.__name__ = name
 
     def _absorb(self, *arguments: object, **keywords: object) -> Any:
-        return self
+        return _any
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self
+        return _any
 
     __call__ = __getitem__ = __neg__ = __pos__ = __invert__ = __abs__ = _absorb
     __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _absorb
@@ -47,15 +50,17 @@ class _Function(str):
     __getitem__ = __call__
 
 
-class _Functions(_Placeholder):
-    def __init__(self, table: str) -> None:
-        self._table = table
-
+class _Names(_Placeholder):
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        return super().__getattr__(name) if name.startswith("__") else _Placeholder(f"{self.__name__}.{name}")
+
+
+class _Functions(_Placeholder):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
             raise AttributeError(name)
         function = _Function(name)
-        function.__name__ = f"{self._table}.{name}"
+        function.__name__ = f"{self.__name__}.{name}"
         return function
 
 
@@ -84,8 +89,11 @@ _any: Any = _Placeholder()
 UnaryFn, BinaryFn, TernaryFn, TypeFn, ReduceFn, PrimFn, ArithFn = map(
     _Functions, ["UnaryFn", "BinaryFn", "TernaryFn", "TypeFn", "ReduceFn", "PrimFn", "ArithFn"]
 )
-D = S = TV = DimDef = SymbolDef = TypeVar = _any
-T = U = V = I8 = I16 = I32 = I64 = F16 = BF16 = F32 = F64 = _any
+D, S, TV = map(_Names, ["D", "S", "TV"])
+T, U, V, I8, I16, I32, I64, F16, BF16, F32, F64 = map(
+    _Placeholder, ["T", "U", "V", "I8", "I16", "I32", "I64", "F16", "BF16", "F32", "F64"]
+)
+DimDef = SymbolDef = TypeVar = _any
 TensorDef = ScalarDef = IndexAttrDef = AttributeDef = _any
 UnaryFnAttrDef = BinaryFnAttrDef = TernaryFnAttrDef = TypeFnAttrDef = _any
 ContractionOpInterface = ConvolutionOpInterface = FillOpInterface = Canonicalizer = _any

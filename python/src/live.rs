@@ -8,7 +8,7 @@ use pyo3::{
     IntoPyObjectExt,
     exceptions::{PyAttributeError, PyLookupError},
     prelude::*,
-    types::{PyBool, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple},
+    types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple},
 };
 use rlinalg::{LiveName, LiveValue, limits};
 use std::cell::RefCell;
@@ -65,6 +65,10 @@ fn encode<'py>(py: Python<'py>, value: &LiveValue) -> PyResult<Bound<'py, PyAny>
         LiveValue::Bool(value) => ("bool", value).into_bound_py_any(py),
         LiveValue::Int(value) => ("int", value).into_bound_py_any(py),
         LiveValue::Float(value) => ("float", value.to_bits()).into_bound_py_any(py),
+        LiveValue::Complex(real, imaginary) => {
+            ("complex", (real.to_bits(), imaginary.to_bits())).into_bound_py_any(py)
+        }
+        LiveValue::Other(kind) => ("other", kind).into_bound_py_any(py),
         LiveValue::Text(text) => ("text", text).into_bound_py_any(py),
         LiveValue::List(items) => ("list", all(items)?).into_bound_py_any(py),
         LiveValue::Tuple(items) => ("tuple", all(items)?).into_bound_py_any(py),
@@ -82,6 +86,10 @@ fn decode(encoded: &Bound<'_, PyAny>) -> PyResult<LiveValue> {
         "bool" => LiveValue::Bool(contents.extract()?),
         "int" => LiveValue::Int(contents.extract()?),
         "float" => LiveValue::Float(f64::from_bits(contents.extract()?)),
+        "complex" => contents
+            .extract()
+            .map(|(real, imaginary)| LiveValue::Complex(f64::from_bits(real), f64::from_bits(imaginary)))?,
+        "other" => LiveValue::Other(contents.extract()?),
         "text" => LiveValue::Text(contents.extract()?),
         "list" => LiveValue::List(items()?),
         "tuple" => LiveValue::Tuple(items()?),
@@ -98,15 +106,9 @@ fn present(look_up: &Bound<'_, PyAny>, name: &LiveName) -> PyResult<Option<LiveV
         Err(error) if error.is_instance_of::<PyAttributeError>(py) => return Ok(None),
         value => value?,
     };
-    if value.is_callable() {
-        let text = |attribute| value.getattr(attribute).ok()?.extract::<String>().ok();
-        return Ok(text("__module__")
-            .zip(text("__name__"))
-            .map(|(module, name)| LiveValue::Function(module, name)));
-    }
     let mut reader = Reader { items_left: limits::EVALUATION_STEPS, is_too_large: false };
     let value = reader.read(&value, 0)?;
-    Ok(if reader.is_too_large { Some(LiveValue::TooLarge) } else { value })
+    Ok(Some(if reader.is_too_large { LiveValue::TooLarge } else { value }))
 }
 
 struct Reader {
@@ -115,40 +117,48 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<LiveValue>> {
-        let is_numpy = |class| value.is_instance(&value.py().import("numpy")?.getattr(class)?);
-        Ok(Some(if value.is_callable() {
-            return Ok(None);
-        } else if value.is_none() {
-            LiveValue::None
-        } else if value.is_instance_of::<PyBool>() || is_numpy("bool_")? {
-            LiveValue::Bool(value.is_truthy()?)
-        } else if value.is_instance_of::<PyInt>() || is_numpy("integer")? {
-            LiveValue::Int(value.extract::<i64>().map_or(i128::MAX, i128::from))
-        } else if value.is_instance_of::<PyFloat>() || is_numpy("floating")? {
-            LiveValue::Float(value.extract()?)
-        } else if let Ok(text) = value.cast::<PyString>() {
-            LiveValue::Text(text.to_string_lossy().into())
-        } else if value.is_instance_of::<PyList>() {
-            return Ok(self.items(value, depth)?.map(LiveValue::List));
-        } else if value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyRange>() {
-            return Ok(self.items(value, depth)?.map(LiveValue::Tuple));
-        } else if !is_numpy("ndarray")? || depth > limits::OP_NESTING {
-            return Ok(None);
-        } else if value.getattr("ndim")?.eq(0)? {
-            return self.read(&value.call_method0("item")?, depth + 1);
-        } else {
-            return Ok(self.items(value, depth)?.map(LiveValue::Array));
-        }))
+    fn read(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<LiveValue> {
+        let numpy = value.py().import("numpy")?;
+        let is_numpy = |class| value.is_instance(&numpy.getattr(class)?);
+        let text = |attribute| value.getattr(attribute).ok()?.extract::<String>().ok();
+        Ok(
+            if value.is_callable()
+                && let Some((module, name)) = text("__module__").zip(text("__name__"))
+            {
+                LiveValue::Function(module, name)
+            } else if value.is_none() {
+                LiveValue::None
+            } else if value.is_instance_of::<PyBool>() || is_numpy("bool_")? {
+                LiveValue::Bool(value.is_truthy()?)
+            } else if value.is_instance_of::<PyInt>() || is_numpy("integer")? {
+                LiveValue::Int(value.extract::<i64>().map_or(i128::MAX, i128::from))
+            } else if value.is_instance_of::<PyFloat>() || is_numpy("floating")? {
+                LiveValue::Float(value.extract()?)
+            } else if value.is_instance_of::<PyComplex>() || is_numpy("complexfloating")? {
+                LiveValue::Complex(value.getattr("real")?.extract()?, value.getattr("imag")?.extract()?)
+            } else if let Ok(text) = value.cast::<PyString>() {
+                LiveValue::Text(text.to_string_lossy().into())
+            } else if value.is_instance_of::<PyList>() {
+                LiveValue::List(self.items(value, depth)?)
+            } else if value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyRange>() {
+                LiveValue::Tuple(self.items(value, depth)?)
+            } else if !is_numpy("ndarray")? || depth > limits::OP_NESTING {
+                LiveValue::Other(value.get_type().name()?.to_string())
+            } else if value.getattr("ndim")?.eq(0)? {
+                self.read(&value.call_method0("item")?, depth + 1)?
+            } else {
+                LiveValue::Array(self.items(value, depth)?)
+            },
+        )
     }
 
-    fn items(&mut self, list: &Bound<'_, PyAny>, depth: usize) -> PyResult<Option<Vec<LiveValue>>> {
-        let Some(left) = self.items_left.checked_sub(list.len()?).filter(|_| depth < limits::OP_NESTING)
-        else {
-            self.is_too_large = true;
-            return Ok(None);
-        };
-        self.items_left = left;
+    fn items(&mut self, list: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<LiveValue>> {
+        let left = self.items_left.checked_sub(list.len()?);
+        self.is_too_large |= left.is_none() || depth >= limits::OP_NESTING;
+        if self.is_too_large {
+            return Ok(Vec::new());
+        }
+        self.items_left = left.unwrap_or_default();
         list.try_iter()?.map(|item| self.read(&item?, depth + 1)).collect()
     }
 }

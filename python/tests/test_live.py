@@ -2,6 +2,7 @@
 
 import itertools
 import linecache
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -113,6 +114,22 @@ def test_a_variable_can_hold_opdsl():
     assert_allclose(run_cell(text)(x), -np.sqrt(x))
 
 
+def test_a_factory_takes_types_dimensions_and_complex_numbers():
+    def make(result, along, steps, phase):
+        @linalg_structured_op
+        def f(I=TensorDef(T, S.M, S.N), O=TensorDef(result, S.N, output=True)):
+            value = I[along] * phase
+            for step in steps:
+                value = step(value)
+            O[D.i] += cast(result, value)
+
+        return f
+
+    op = make(F32, (D.j, D.i), [UnaryFn.imag, UnaryFn.negf], np.complex64(1 + 2j))
+    for each in (op, pickle.loads(pickle.dumps(op))):
+        assert_array_equal(each(x.reshape(2, 4)), np.float32([-12, -16, -20, -24]), strict=True)
+
+
 def cyclic():
     items = []
     items.append(items)
@@ -126,6 +143,11 @@ def cyclic():
         (np.zeros(10**6), "k[0]", "too many items.*\n(.*\n)*hint: pass it as an input tensor"),
         (cyclic(), "k[0]", "too many items"),
         (np.ones(2), "(k * 2)[0]", "expected a value, found a list"),
+        ({"dt": 1}, "k['dt']", "'k' holds an object of type 'dict', which an op cannot use"),
+        ([1, {}], "k[0]", "'k' holds a list with an item that an op cannot use"),
+        (cyclic, "k()", "hint: define it in the op's own file or notebook cell"),
+        (rlinalg.ops.exp, "k(I)", "'k' is an op or another decorated function"),
+        (np, "k.sqrt(2)", "hint: write UnaryFn.sqrt"),
         ([1], "k.append(2)", "a list that was made outside the op"),
     ],
 )

@@ -1,13 +1,14 @@
 //! The present values of names, when an op is defined in a running Python process.
 
 use super::{
+    advice,
     evaluate::Evaluator,
     lists::ListKind,
     scopes::Point,
     value::{self, Located, Value},
 };
 use crate::{
-    diagnostic::{Result, Span},
+    diagnostic::{Diagnostic, Result, Span},
     spec::Literal,
 };
 use ruff_python_ast as ast;
@@ -32,6 +33,8 @@ pub enum LiveValue {
     Int(i128),
     /// A float.
     Float(f64),
+    /// A complex number, by its real and imaginary parts.
+    Complex(f64, f64),
     /// A string.
     Text(String),
     /// A list.
@@ -42,11 +45,13 @@ pub enum LiveValue {
     Array(Vec<LiveValue>),
     /// A list with more items than an op has evaluation steps.
     TooLarge,
-    /// A function, by the name of its module and its own. OpDSL's are named like `UnaryFn.exp`.
+    /// A function, by the name of its module and its own. Also a word of OpDSL, such as `F32` or `UnaryFn.exp`.
     Function(String, String),
+    /// Any other object, by the name of its type.
+    Other(String),
 }
 
-/// Gives the present value of a name, if it has one that an op can use.
+/// Gives the present value of a name, if it has one.
 pub type Live<'a> = &'a dyn Fn(&LiveName) -> Option<LiveValue>;
 
 impl<'a> Evaluator<'a> {
@@ -56,16 +61,8 @@ impl<'a> Evaluator<'a> {
         if let Some(known) = self.present_values.get(&name) {
             return Ok(known.clone());
         }
-        let value = match self.live.and_then(|live| live(&name)) {
-            Some(LiveValue::Function(module, name)) => match name.split_once('.') {
-                Some((table, member)) if module == "rlinalg.dsl" => {
-                    table.parse().ok().map(|table| self.table_member(table, member, at)).transpose()?
-                }
-                _ => value::python_function(&module, &name),
-            },
-            Some(value) => Some(self.frozen(|this| this.adopt(value, at))?),
-            None => None,
-        };
+        let answer = self.live.and_then(|live| live(&name));
+        let value = answer.map_or(Ok(None), |answer| self.frozen(|this| this.adopt(answer, at)))?;
         self.present_values.insert(name, value.clone());
         Ok(value)
     }
@@ -88,6 +85,46 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// For a variable that the source text does not explain: why its present value is of no use, if it has one.
+    pub fn unusable(&self, name: &'a str, at: Span) -> Option<Diagnostic> {
+        let (what, hint) = match self.live?(&self.live_name(name, &[])?)? {
+            LiveValue::Function(module, _) if module == "rlinalg" => {
+                return Some(self.op_inside_op(name, at));
+            }
+            LiveValue::Function(..) => (
+                "a function whose definition the op cannot follow".into(),
+                advice::for_undefined(name)
+                    .unwrap_or("define it in the op's own file or notebook cell".into()),
+            ),
+            LiveValue::Other(kind) => (
+                format!("an object of type '{kind}', which an op cannot use"),
+                "an op can use numbers, strings and lists of them; put what it needs in a variable first"
+                    .into(),
+            ),
+            _ => (
+                "a list with an item that an op cannot use".into(),
+                "an op can use numbers, strings and lists of them".into(),
+            ),
+        };
+        Some(self.error(at, format!("'{name}' holds {what}")).hint(hint))
+    }
+
+    /// Whether the variable holds a module, as after an `import` in another notebook cell.
+    pub fn holds_module(&self, name: &'a str) -> bool {
+        let value = self.live.zip(self.live_name(name, &[])).and_then(|(live, name)| live(&name));
+        matches!(value, Some(LiveValue::Other(kind)) if kind == "module")
+    }
+
+    fn known_function(&mut self, module: &str, name: &str, at: Span) -> Result<Option<Value<'a>>> {
+        match (module, name.split_once('.')) {
+            ("rlinalg.dsl", Some((table, member))) => {
+                table.parse().ok().map(|table| self.table_member(table, member, at)).transpose()
+            }
+            ("rlinalg.dsl", None) => Ok(value::predefined(name)),
+            _ => Ok(value::python_function(module, name)),
+        }
+    }
+
     /// What to ask the process for, unless its answer would be about another variable or a later value.
     fn live_name(&self, name: &'a str, attributes: &[&str]) -> Option<LiveName> {
         self.live?;
@@ -101,26 +138,32 @@ impl<'a> Evaluator<'a> {
             .then(|| LiveName { path: [&[name], attributes].concat().join("."), is_global })
     }
 
-    fn adopt(&mut self, value: LiveValue, span: Span) -> Result<Value<'a>> {
-        let (kind, items) = match value {
-            LiveValue::None => return Ok(Value::None),
-            LiveValue::Bool(value) => return Ok(Value::Bool(value)),
-            LiveValue::Int(value) => {
-                return Ok(Value::integer(value.try_into().map_err(|_| self.overflow(span))?));
-            }
-            LiveValue::Float(value) => return Ok(Value::Number(Literal::Float(value))),
-            LiveValue::Text(text) => return self.string(&text, span),
-            LiveValue::List(items) => (ListKind::List, items),
-            LiveValue::Tuple(items) => (ListKind::Tuple, items),
-            LiveValue::Array(items) => (ListKind::Array, items),
+    /// `None` if some part of it is not of a kind that an op knows.
+    fn adopt(&mut self, value: LiveValue, span: Span) -> Result<Option<Value<'a>>> {
+        Ok(Some(match value {
+            LiveValue::None => Value::None,
+            LiveValue::Bool(value) => Value::Bool(value),
+            LiveValue::Int(value) => Value::integer(value.try_into().map_err(|_| self.overflow(span))?),
+            LiveValue::Float(value) => Value::Number(Literal::Float(value)),
+            LiveValue::Complex(real, imaginary) => Value::Number(Literal::Complex(real, imaginary)),
+            LiveValue::Text(text) => self.string(&text, span)?,
+            LiveValue::List(items) => return self.adopt_list(ListKind::List, items, span),
+            LiveValue::Tuple(items) => return self.adopt_list(ListKind::Tuple, items, span),
+            LiveValue::Array(items) => return self.adopt_list(ListKind::Array, items, span),
             LiveValue::TooLarge => {
                 let error = self.error(span, "this has too many items to be written into an op");
                 return Err(error.hint("pass it as an input tensor").into());
             }
-            LiveValue::Function(..) => return Err(self.unsupported(span, "list of functions").into()),
-        };
-        let item = |item| self.nested(span, |this| Ok(Located { value: this.adopt(item, span)?, span }));
-        let items = items.into_iter().map(item).collect::<Result<Vec<_>>>()?;
-        Ok(self.new_list(kind, items))
+            LiveValue::Function(module, name) => return self.known_function(&module, &name, span),
+            // The source text may yet say what it is.
+            LiveValue::Other(_) => return Ok(None),
+        }))
+    }
+
+    fn adopt_list(&mut self, kind: ListKind, items: Vec<LiveValue>, span: Span) -> Result<Option<Value<'a>>> {
+        let item =
+            |item| self.nested(span, |this| Ok(this.adopt(item, span)?.map(|value| Located { value, span })));
+        let items = items.into_iter().map(item).collect::<Result<Option<Vec<_>>>>()?;
+        Ok(items.map(|items| self.new_list(kind, items)))
     }
 }

@@ -37,7 +37,9 @@ impl<'a> Evaluator<'a> {
         }
         let Some((time, binding)) = self.scopes.find(name, self.environment.point) else {
             let value = value::predefined(name).or_else(|| value::python_function("builtins", name));
-            return value.ok_or_else(|| self.undefined(name, at).into());
+            let value = value.or_else(|| self.holds_module(name).then_some(Value::Import(name)));
+            return value
+                .ok_or_else(|| self.unusable(name, at).unwrap_or_else(|| self.undefined(name, at)).into());
         };
         if let Some(value) = self.followed.get(&time) {
             return Ok(value.clone());
@@ -70,7 +72,10 @@ impl<'a> Evaluator<'a> {
             {
                 Err(self.op_inside_op(name, cause).into())
             }
-            Binding::Unknown(cause) => Err(self.unsupported(cause, &format!("setting of '{name}'")).into()),
+            Binding::Unknown(cause) => {
+                let unfollowed = || self.unsupported(cause, &format!("setting of '{name}'"));
+                Err(self.unusable(name, cause).unwrap_or_else(unfollowed).into())
+            }
         }
     }
 
