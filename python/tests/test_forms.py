@@ -130,7 +130,8 @@ def test_a_library_for_c(name, tmp_path):
     values = [f"%a{position}" for position in range(len(arrays))]
     (tmp_path / "f.mlir").write_text(f"""
       func.func @f({", ".join(map(": ".join, zip(values, types)))}) {{
-        rlinalg.{op.name} ins({", ".join(values[:-1])} : {", ".join(types[:-1])}) outs({values[-1]} : {types[-1]})
+        rlinalg.{op.name} ins({", ".join(values[:-1])} : {", ".join(types[:-1])})
+          outs({values[-1]} : {types[-1]})
         return
       }}""")
     # The op in the factory needs a running process.
