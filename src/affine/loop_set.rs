@@ -3,7 +3,7 @@
 use std::ops::{BitAnd, BitOr};
 
 /// Loops by their numbers, which are below [`LoopSet::CAPACITY`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct LoopSet(u64);
 
 impl LoopSet {

@@ -13,6 +13,8 @@ pub enum Atom {
     Param(usize),
     /// A number that the emitted code has computed. No plan holds one.
     Computed(usize),
+    /// A subscript that the body computes: its place among those of its access, and the loops that it varies with.
+    Data(usize, LoopSet),
     FloorDiv(Poly, i64),
     Min(Poly, Poly),
 }
@@ -162,6 +164,10 @@ impl Poly {
             Atom::Loop(_) | Atom::Param(_) | Atom::Computed(_) => {
                 replace(atom).unwrap_or_else(|| atom.clone().into())
             }
+            Atom::Data(place, loops) => replace(atom).unwrap_or_else(|| {
+                let moved = |axis| replace(&Atom::Loop(axis)).map_or(LoopSet::of(axis), |new| new.loops());
+                Atom::Data(*place, LoopSet::union(loops.iter().map(moved))).into()
+            }),
             Atom::FloorDiv(dividend, divisor) => {
                 let quotient = dividend.substitute(replace).floor_div(*divisor);
                 // A quotient that came out even is made of atoms that are replaced already.
@@ -190,6 +196,11 @@ impl Poly {
             Atom::Param(index) => Some(values[*index].clone()),
             _ => None,
         })
+    }
+
+    /// Replaces each subscript for whose place `value` has an answer.
+    pub fn with_data(&self, value: impl Fn(usize) -> Option<Self>) -> Self {
+        self.substitute(&|atom| if let Atom::Data(place, _) = atom { value(*place) } else { None })
     }
 
     pub fn renamed(&self, param: impl Fn(usize) -> usize) -> Self {
@@ -268,7 +279,7 @@ impl Poly {
     /// The value at the first iteration, for typical values of the parameters.
     pub fn estimate(&self, typical: &[i64]) -> i64 {
         let factor = |atom: &Atom| match atom {
-            Atom::Loop(_) => 0,
+            Atom::Loop(_) | Atom::Data(..) => 0,
             Atom::Param(index) => typical[*index],
             Atom::Computed(_) => unreachable!("only plans are estimated"),
             Atom::FloorDiv(dividend, divisor) => dividend.estimate(typical).div_euclid(*divisor),
@@ -312,7 +323,7 @@ impl Atom {
     fn visit(&self, visitor: &mut dyn FnMut(&Atom)) {
         visitor(self);
         match self {
-            Self::Loop(_) | Self::Param(_) | Self::Computed(_) => {}
+            Self::Loop(_) | Self::Param(_) | Self::Computed(_) | Self::Data(..) => {}
             Self::FloorDiv(dividend, _) => dividend.visit(visitor),
             Self::Min(a, b) => [a, b].into_iter().for_each(|side| side.visit(visitor)),
         }
@@ -320,10 +331,10 @@ impl Atom {
 
     fn loops(&self) -> LoopSet {
         let mut set = LoopSet::default();
-        self.visit(&mut |atom| {
-            if let Self::Loop(index) = atom {
-                set = set | LoopSet::of(*index);
-            }
+        self.visit(&mut |atom| match atom {
+            Self::Loop(index) => set = set | LoopSet::of(*index),
+            Self::Data(_, loops) => set = set | *loops,
+            _ => {}
         });
         set
     }

@@ -73,6 +73,42 @@ impl Poly {
         self.interval(&of_loop).ok().map(Into::into)
     }
 
+    /// The least and the greatest value while loop `i` runs from 0 to below `extents[i]`, none of which is zero.
+    /// `None` unless each loop adds a constant.
+    pub fn extremes(&self, extents: &[Self]) -> Option<Interval<Self>> {
+        let first = self.at(&vec![0.into(); extents.len()]);
+        self.loops().iter().try_fold([first.clone(), first], |[low, high], axis| {
+            let step = self.step(axis)?.constant()?;
+            let reach = (&extents[axis] - 1) * step;
+            Some(if step < 0 { [low + reach, high] } else { [low, high + reach] })
+        })
+    }
+
+    /// Whether it is at least zero for all sizes that its parameters may be. False if that cannot be shown.
+    pub fn is_natural(&self) -> bool {
+        self.over_all_sizes()[0] >= 0.0
+    }
+
+    fn over_all_sizes(&self) -> Interval<f64> {
+        const LARGEST: f64 = i64::MAX as f64;
+        let of_atom = |atom: &Atom| match atom {
+            Atom::Param(_) | Atom::Loop(_) => [0.0, LARGEST],
+            Atom::FloorDiv(dividend, divisor) => {
+                dividend.over_all_sizes().map(|end| (end / *divisor as f64).floor())
+            }
+            Atom::Min(a, b) => [0, 1].map(|end| a.over_all_sizes()[end].min(b.over_all_sizes()[end])),
+            Atom::Computed(_) | Atom::Data(..) => [-LARGEST, LARGEST],
+        };
+        let product = |left: Interval<f64>, right| {
+            let corners = iproduct!(left, right).map(|(a, b): (f64, f64)| a * b);
+            [corners.clone().fold(f64::MAX, f64::min), corners.fold(f64::MIN, f64::max)]
+        };
+        let terms = self.terms().iter().map(|(factors, coefficient)| {
+            factors.iter().map(of_atom).fold([*coefficient as f64; 2], product)
+        });
+        terms.fold([0.0; 2], |[min, max], [low, high]| [min + low, max + high])
+    }
+
     /// Bounds that hold while each of some parameters runs from 0 to below its count. They are formulas in the
     /// other parameters.
     pub fn bounds_over(&self, counts: &[(usize, Self)]) -> Interval<Self> {

@@ -15,12 +15,12 @@ use crate::{
         generic::Generic,
         inspect, ir,
     },
-    nest::Poly,
+    nest::{IndexCondition, Poly},
     plan::{PlanOptions, Planner},
     scalar::ElementType,
 };
-use emit::{Functions, Scope, Site};
-use import::{Imported, Passes, Source, Standalone};
+use emit::{Faults, Functions, Scope, Site};
+use import::{Fault, Imported, Passes, Source, Standalone};
 use itertools::Itertools;
 use melior::{
     Context,
@@ -32,6 +32,9 @@ pub const FALLBACK: &str = "rlinalg.fallback";
 
 /// Marks a generic whose outputs are known to share no memory with its other operands.
 pub const APART: &str = "rlinalg.apart";
+
+/// A `cf.assert` with a `{}` in its message for each of these `index` values.
+pub type Assertion<'c> = (Op<'c>, Vec<Value<'c>>);
 
 /// The code generator's state for one module. It acts on either side of bufferization.
 pub struct Kernels {
@@ -82,7 +85,12 @@ impl Kernels {
 
     /// On memrefs: replaces placeholders and generics by calls to kernels, which it only declares. Generics that
     /// it cannot plan stay. `apart` are arguments that share no memory with another argument or with themselves.
-    pub fn generate<'c>(&mut self, context: &'c Context, module: &Module<'c>, apart: &[Value<'c>]) {
+    pub fn generate<'c>(
+        &mut self,
+        context: &'c Context,
+        module: &Module<'c>,
+        apart: &[Value<'c>],
+    ) -> Vec<Assertion<'c>> {
         let root = ir::root(module);
         let body = ir::blocks(root).next().expect("a module has a body");
         let mut functions =
@@ -121,7 +129,9 @@ impl Kernels {
                 }
             }
         }
+        let assertions = std::mem::take(&mut functions.assertions);
         self.units = functions.into_units();
+        assertions
     }
 
     /// What defines the functions that [`Kernels::generate`] declared.
@@ -194,35 +204,54 @@ impl Kernels {
             if operand.r#type().is_shaped() {
                 return scope.start_of(operand);
             }
-            let slot = entry.stack(8, 8);
-            scope.store(scope.word(operand), slot);
+            let slot = entry.stack(16, 8);
+            scope.store_scalar(operand, slot);
             slot
         };
         let mut operands = operands.iter().map(pointer).collect_vec();
         let scratch = passes.scratch.iter().map(|bytes| scope.heap(bytes)).collect_vec();
         operands.extend(scratch.iter().map(|&memref| scope.start_of(memref)));
-        let mut site = Site { planner: &self.planner, plan: &plan, functions, entry, operands };
+        for (holds, subscript, fault) in &imported.requirements {
+            functions.assertions.push(require(scope, holds, subscript, fault));
+        }
+        let faults =
+            (!imported.faults.is_empty()).then(|| Faults::new(scope, &mut entry, imported.faults.len()));
+        let mut site = Site { planner: &self.planner, plan: &plan, functions, entry, operands, faults };
         if !passes.loops.is_empty() {
             let counts = passes.loops.iter().map(|pass| &pass.1).join(" x ");
             self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
         }
-        scope.for_each(&passes.loops, &mut |scope| {
-            let fault = site.emit(scope);
-            report(scope, &fault, &imported.faults);
-        });
+        scope.for_each(&passes.loops, &mut |scope| site.emit(scope));
+        if let Some(faults) = faults {
+            let worst = faults.worst(scope);
+            for (number, fault) in imported.faults.iter().enumerate() {
+                let subscript = faults.subscript(scope, number);
+                functions.assertions.push(require(
+                    scope,
+                    &worst.differs_from(number as i64 + 1),
+                    &subscript,
+                    fault,
+                ));
+            }
+        }
         scratch.into_iter().for_each(|memref| _ = scope.builder.op("memref.dealloc", &[memref]).build(&[]));
     }
 }
 
-/// Ends the call with the message of the fault whose number, plus one, a launch has left.
-fn report(scope: &mut Scope, fault: &Poly, faults: &[(Place, &str)]) {
-    for (number, (place, message)) in (0..).zip(faults) {
-        if let Place::Position { file, line, column } = place {
-            scope.builder.location = Location::new(scope.builder.context, file, *line, *column);
-        }
-        let is_another = scope.holds(&fault.differs_from(number + 1));
-        scope.require(is_another, message);
+/// Ends the call with a fault's message, unless the condition holds.
+fn require<'c>(
+    scope: &mut Scope<'c>,
+    holds: &IndexCondition,
+    subscript: &Poly,
+    fault: &Fault,
+) -> Assertion<'c> {
+    if let Place::Position { file, line, column } = &fault.place {
+        scope.builder.location = Location::new(scope.builder.context, file, *line, *column);
     }
+    let numbers =
+        fault.size.iter().flat_map(|size| [subscript, size]).map(|number| scope.size(number)).collect();
+    let holds = scope.holds(holds);
+    (scope.require(holds, &fault.message), numbers)
 }
 
 fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<'c>]) -> Scope<'c> {

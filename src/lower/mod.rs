@@ -91,13 +91,17 @@ pub fn plan<'c>(
     lifetimes::free_memrefs(&mut lowering);
     progress::go_on()?;
     if let Some(kernels) = &mut kernels {
+        scalars::expand_complex_terms(&lowering)?;
         kernels.outline(context, &lowering.module);
     }
     bufferize::run(&lowering, &exports, mode)?;
     progress::go_on()?;
     let drivers = lowering.functions().map(module::symbol).collect();
     if let Some(kernels) = kernels {
-        kernels.generate(context, &lowering.module, &exports::apart_outputs(&lowering, &exports, calls));
+        let apart = exports::apart_outputs(&lowering, &exports, calls);
+        for (op, numbers) in kernels.generate(context, &lowering.module, &apart) {
+            checks::arithmetic::assertion(&mut lowering, op, &numbers);
+        }
     }
     if !strict_fp {
         sums::widen(&lowering);

@@ -1,12 +1,15 @@
 //! Where a load or a store finds its element.
 
-use super::{BufferId, LoopSet, Poly};
+use super::{Atom, BufferId, LoopSet, NodeId, Poly};
 
 /// An element of a buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub buffer: BufferId,
     position: Position,
+    /// The nodes that its [`Atom::Data`] stand for. Each is an integer inside its dimension, if that has
+    /// any. If it may have none, a condition follows them, which holds if the buffer can be touched.
+    pub subscripts: Vec<NodeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,16 +22,26 @@ enum Position {
 
 impl Access {
     pub fn at_indices(buffer: BufferId, indices: Vec<Poly>) -> Self {
-        Self { buffer, position: Position::Indices(indices) }
+        Self { buffer, position: Position::Indices(indices), subscripts: Vec::new() }
     }
 
     pub fn at_byte_offset(buffer: BufferId, offset: Poly) -> Self {
-        Self { buffer, position: Position::ByteOffset(offset) }
+        Self { buffer, position: Position::ByteOffset(offset), subscripts: Vec::new() }
+    }
+
+    /// The same element, by its offset.
+    pub fn flattened(&self, offset: Poly) -> Self {
+        Self { subscripts: self.subscripts.clone(), ..Self::at_byte_offset(self.buffer, offset) }
+    }
+
+    /// Whether the body computes a part of its position: it is a gather or a scatter.
+    pub fn is_indirect(&self) -> bool {
+        !self.subscripts.is_empty()
     }
 
     /// The same position in another buffer.
     pub fn in_buffer(&self, buffer: BufferId) -> Self {
-        Self { buffer, position: self.position.clone() }
+        Self { buffer, ..self.clone() }
     }
 
     pub fn indices(&self) -> &[Poly] {
@@ -64,10 +77,24 @@ impl Access {
         LoopSet::union(self.polys().iter().map(Poly::loops))
     }
 
+    /// The loops that its computed subscripts vary with.
+    pub fn indirect_loops(&self) -> LoopSet {
+        let mut loops = LoopSet::default();
+        self.polys().iter().for_each(|poly| {
+            poly.visit(&mut |atom| {
+                if let Atom::Data(_, own) = atom {
+                    loops = loops | *own;
+                }
+            })
+        });
+        loops
+    }
+
     pub fn map(&self, change: impl Fn(&Poly) -> Poly) -> Self {
-        match &self.position {
-            Position::Indices(indices) => Self::at_indices(self.buffer, indices.iter().map(change).collect()),
-            Position::ByteOffset(offset) => Self::at_byte_offset(self.buffer, change(offset)),
-        }
+        let position = match &self.position {
+            Position::Indices(indices) => Position::Indices(indices.iter().map(change).collect()),
+            Position::ByteOffset(offset) => Position::ByteOffset(change(offset)),
+        };
+        Self { buffer: self.buffer, position, subscripts: self.subscripts.clone() }
     }
 }

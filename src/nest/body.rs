@@ -4,7 +4,10 @@ use super::{
     access::Access,
     op::{Opcode, float_bits},
 };
-use crate::{affine::Poly, scalar::ElementType};
+use crate::{
+    affine::{LoopSet, Poly},
+    scalar::ElementType,
+};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use std::{
@@ -31,7 +34,16 @@ impl Node {
     pub fn operands(&self) -> &[NodeId] {
         match self {
             Self::Apply(_, operands) => operands,
+            Self::Load(access) => &access.subscripts,
             _ => &[],
+        }
+    }
+
+    fn operands_mut(&mut self) -> &mut [NodeId] {
+        match self {
+            Self::Apply(_, operands) => operands,
+            Self::Load(access) => &mut access.subscripts,
+            _ => &mut [],
         }
     }
 
@@ -101,6 +113,26 @@ impl Body {
         self.ids().filter_map(|id| Some(self.applied(id)?.0))
     }
 
+    pub fn can_fail(&self) -> bool {
+        self.ops().any(|op| op.fault().is_some())
+    }
+
+    /// The value of a constant integer, with its sign.
+    pub fn integer(&self, id: NodeId) -> Option<i64> {
+        let (&Node::Const(bits), ElementType::Int(width)) = (self.node(id), self.ty(id)) else { return None };
+        Some((bits << (64 - width)) as i64 >> (64 - width))
+    }
+
+    /// For each node, the loops along which it varies.
+    pub fn dependences(&self) -> Vec<LoopSet> {
+        self.gather(|node| match node {
+            Node::Load(access) => access.loops(),
+            Node::Index(index) => index.loops(),
+            Node::Accumulator(_) => LoopSet::ALL,
+            Node::Const(_) | Node::Apply(..) => LoopSet::default(),
+        })
+    }
+
     pub fn int(&mut self, value: i64, ty: ElementType) -> NodeId {
         self.add(Node::Const(value as u64 & u64::MAX >> (64 - ty.bits())), ty)
     }
@@ -147,12 +179,8 @@ impl Body {
         let needed = self.needed_by(roots.iter().copied());
         let mut copies = vec![0; needed.len()];
         for id in self.ids().filter(|&id| needed[id]) {
-            let node = match self.node(id) {
-                Node::Apply(op, operands) => {
-                    Node::Apply(*op, operands.iter().map(|&id| copies[id]).collect())
-                }
-                leaf => leaf.clone(),
-            };
+            let mut node = self.node(id).clone();
+            node.operands_mut().iter_mut().for_each(|operand| *operand = copies[*operand]);
             copies[id] = rule(target, node, self.ty(id));
         }
         roots.iter().map(|&root| copies[root]).collect()

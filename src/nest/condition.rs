@@ -19,6 +19,10 @@ impl IndexCondition {
         &self.margin
     }
 
+    pub fn not(&self) -> Self {
+        Self { margin: &self.margin * -1 - 1 }
+    }
+
     pub fn or(&self, other: &Self) -> Self {
         Self { margin: self.margin.greatest(&other.margin) }
     }

@@ -1,6 +1,6 @@
 //! A run of nests and the buffers that they share.
 
-use super::{Access, Atom, BufferId, Nest, Poly};
+use super::{Atom, BufferId, Nest, Poly};
 use crate::scalar::ElementType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,13 @@ impl Buffer {
     pub fn dense(element: ElementType, shape: Vec<Poly>, storage: Storage) -> Self {
         let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
         Self { element, shape, strides, storage, is_constant: false }
+    }
+
+    /// The same dense buffer, with one dimension moved inside all others.
+    pub fn with_innermost(mut self, dim: usize) -> Self {
+        self.strides[dim + 1..].iter_mut().for_each(|stride| *stride = &*stride * &self.shape[dim]);
+        self.strides[dim] = 1.into();
+        self
     }
 
     pub fn elements(&self) -> Poly {
@@ -81,8 +88,8 @@ impl Stage {
     }
 }
 
-/// Stages in the order in which they run. Each element is written once, and buffers do not overlap.
-/// Only the stage that writes an element may read what it held before.
+/// Stages in the order in which they run. Buffers do not overlap. Each element is written once, but
+/// by the stages of a scatter, and only a stage that writes an element may read what it held before.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub buffers: Vec<Buffer>,
@@ -184,8 +191,6 @@ impl Graph {
 
     /// The nest with each access as an offset in bytes.
     pub fn flatten(&self, nest: &Nest) -> Nest {
-        nest.map_accesses(|access| {
-            Access::at_byte_offset(access.buffer, self.buffers[access.buffer].address(access.indices()))
-        })
+        nest.map_accesses(|access| access.flattened(self.buffers[access.buffer].address(access.indices())))
     }
 }

@@ -2,10 +2,13 @@
 
 mod access;
 mod body;
+mod complex;
 mod condition;
 mod fold;
 mod graph;
+mod indices;
 mod op;
+mod search;
 mod traps;
 
 pub use crate::affine::{Atom, LoopSet, Poly};
@@ -15,6 +18,7 @@ pub use condition::IndexCondition;
 pub use fold::Fold;
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
 pub use op::{Math, Opcode, float_bits, predicate};
+pub use search::Search;
 pub use traps::{DIVISION_BY_ZERO, Trap};
 
 use crate::scalar::ElementType;
@@ -25,15 +29,17 @@ use itertools::Itertools;
 pub struct Loop {
     pub extent: Poly,
     pub reduces: bool,
+    /// Its steps may store to the same place, as those of a scatter do. So they run in order, on one thread.
+    pub collides: bool,
 }
 
 impl Loop {
     pub fn parallel(extent: impl Into<Poly>) -> Self {
-        Self { extent: extent.into(), reduces: false }
+        Self { extent: extent.into(), reduces: false, collides: false }
     }
 
     pub fn reduction(extent: impl Into<Poly>) -> Self {
-        Self { extent: extent.into(), reduces: true }
+        Self { extent: extent.into(), reduces: true, collides: false }
     }
 }
 
@@ -50,7 +56,8 @@ pub struct Store {
 }
 
 /// At each point of the parallel loops: start the reductions, advance them through the reduction loops
-/// in order, and store. No two points store to one place. Fills and epilogues are part of the one body.
+/// in order, and store. Only points that differ in loops that collide store to one place, and a nest with such
+/// loops has no reductions. Fills and epilogues are part of the one body.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Nest {
     pub loops: Vec<Loop>,
@@ -122,12 +129,37 @@ impl Nest {
 
     /// For each node, the loops along which it varies.
     pub fn dependences(&self) -> Vec<LoopSet> {
-        self.body.gather(|node| match node {
-            Node::Load(access) => access.loops(),
-            Node::Index(index) => index.loops(),
-            Node::Accumulator(_) => LoopSet::ALL,
-            Node::Const(_) | Node::Apply(..) => LoopSet::default(),
-        })
+        self.body.dependences()
+    }
+
+    /// The loops that collide, outermost first.
+    pub fn colliding_loops(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.loops.len()).filter(|&index| self.loops[index].collides)
+    }
+
+    pub fn scatters(&self) -> bool {
+        self.loops.iter().any(|each| each.collides)
+            || self.stores.iter().any(|store| store.access.is_indirect())
+    }
+
+    /// Whether the body computes the position of anything that it loads or stores.
+    pub fn is_indirect(&self) -> bool {
+        self.accesses().any(|(_, access)| access.is_indirect())
+    }
+
+    /// What the stores need: their values and their subscripts.
+    pub fn stored_nodes(&self) -> impl Iterator<Item = NodeId> + Clone {
+        self.stores
+            .iter()
+            .flat_map(|store| [store.value].into_iter().chain(store.access.subscripts.iter().copied()))
+    }
+
+    /// The nodes for whose sake all others are there.
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        self.reductions
+            .iter()
+            .flat_map(|reduction| [reduction.init, reduction.next])
+            .chain(self.stored_nodes())
     }
 
     /// Rebuilds the body through `rule`, and drops what is then unused.
@@ -137,8 +169,7 @@ impl Nest {
 
     /// As [`Self::rewrite`], and the rule is also told which node of this body it replaces.
     pub fn rewrite_each(&self, rule: &mut dyn FnMut(&mut Body, NodeId, Node, ElementType) -> NodeId) -> Self {
-        let reductions = self.reductions.iter().flat_map(|reduction| [reduction.init, reduction.next]);
-        let needed = self.body.needed_by(reductions.chain(self.stores.iter().map(|store| store.value)));
+        let needed = self.body.needed_by(self.roots());
         let mut ids = self.body.ids().filter(|&id| needed[id]);
         self.rewrite(&mut |body, node, ty| {
             rule(body, ids.next().expect("nodes are copied in order"), node, ty)
@@ -154,7 +185,11 @@ impl Nest {
         let mut nest = Self { body: Body::default(), ..self.clone() };
         let reductions =
             nest.reductions.iter_mut().flat_map(|reduction| [&mut reduction.init, &mut reduction.next]);
-        let roots: Vec<_> = reductions.chain(nest.stores.iter_mut().map(|store| &mut store.value)).collect();
+        let stored = nest
+            .stores
+            .iter_mut()
+            .flat_map(|Store { access, value }| [value].into_iter().chain(&mut access.subscripts));
+        let roots: Vec<_> = reductions.chain(stored).collect();
         let originals: Vec<_> = roots.iter().map(|root| **root).collect();
         let copies = self.body.copy_into(&mut nest.body, &originals, rule);
         roots.into_iter().zip(copies).for_each(|(root, copy)| *root = copy);

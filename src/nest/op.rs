@@ -11,6 +11,9 @@ pub mod predicate {
 
     pub const EQUAL: Opcode = Opcode::CmpI(0);
     pub const LESS_SIGNED: Opcode = Opcode::CmpI(2);
+    pub const UNEQUAL: Opcode = Opcode::CmpI(1);
+    pub const LESS_UNSIGNED: Opcode = Opcode::CmpI(6);
+    pub const AT_LEAST_UNSIGNED: Opcode = Opcode::CmpI(9);
     pub const FLOAT_EQUAL: Opcode = Opcode::CmpF(1);
     pub const FLOAT_GREATER: Opcode = Opcode::CmpF(2);
     pub const FLOAT_LESS: Opcode = Opcode::CmpF(4);
@@ -87,9 +90,19 @@ pub enum Opcode {
     WidenPair {
         signed: bool,
     },
-    /// Its operand, a condition. If that holds anywhere, the kernel reports the fault of this number.
+    /// The complex number with these two parts.
+    #[strum(disabled)]
+    Complex,
+    /// The real part of a complex number, or with 1 the imaginary one.
+    #[strum(disabled)]
+    Part(usize),
+    /// The first of two conditions. If both hold anywhere, the kernel reports the fault of this number.
     #[strum(disabled)]
     Fault(usize),
+    /// Of a subscript, a size and a condition. It gives the subscript if that is below the size, without sign. Else it
+    /// gives one that is, and if the condition holds the kernel reports the fault of this number, with the subscript.
+    #[strum(disabled)]
+    Checked(usize),
 }
 
 /// The ops of MLIR's `math` dialect that work on vectors.
@@ -153,6 +166,11 @@ impl Opcode {
             Self::Math(function) => format!("math.{}", <&str>::from(function)),
             _ => format!("arith.{}", <&str>::from(self)),
         }
+    }
+
+    /// The number of the fault that it can report.
+    pub fn fault(self) -> Option<usize> {
+        if let Self::Fault(number) | Self::Checked(number) = self { Some(number) } else { None }
     }
 
     pub fn is_cast(self) -> bool {

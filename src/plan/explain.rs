@@ -5,7 +5,8 @@ use itertools::Itertools;
 
 impl Planner {
     pub fn explain(&self, plan: &Plan) -> String {
-        plan.launches.iter().map(|launch| self.explain_launch(launch)).join("")
+        let kept = plan.kept.iter().map(|kept| format!("kept in memory: {kept}\n"));
+        plan.launches.iter().map(|launch| self.explain_launch(launch)).chain(kept).join("")
     }
 
     fn explain_launch(&self, launch: &Launch) -> String {
@@ -83,6 +84,16 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
         field("tile", list(&|axis| (tile.sizes[axis] > 1).then(|| tile.sizes[axis].to_string()))),
         field("blocks", list(&block)),
     ]);
+    let gathers = nest
+        .body
+        .loads()
+        .filter(|load| load.1.is_indirect())
+        .filter(|load| !nest.stores.iter().any(|store| store.access == *load.1));
+    let gathers = gathers
+        .map(|load| if tile.is_vector(load.1.indirect_loops()) { "lane by lane" } else { "whole rows" });
+    lines.extend(gathers.unique().map(|how| field("gathers", how)));
+    let colliding = nest.colliding_loops().map(name).join(", ");
+    lines.extend((!colliding.is_empty()).then(|| field("scatter", format!("in order along {colliding}"))));
     lines.extend(tile.shares_partials.then(|| field("windows", "neighbours share partial results")));
     lines.extend(
         (tile.interleave > 1)

@@ -3,6 +3,7 @@
 mod body;
 mod explain;
 mod graph;
+mod kept;
 mod memory;
 mod schedule;
 
@@ -37,6 +38,8 @@ pub struct PlanOptions {
 pub struct Plan {
     pub launches: Vec<Launch>,
     pub memory: Memory,
+    /// For each intermediate result that is stored whole: what it is, and why.
+    pub kept: Vec<String>,
 }
 
 /// Work that threads share, and that ends before the next begins.
@@ -97,13 +100,22 @@ impl Planner {
         let PlanOptions { target, strict_fp, .. } = &self.options;
         graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
         graph.expect_small_windows();
+        graph::borders::settle(&mut graph);
+        graph::borders::split_copies(&mut graph);
         graph::constants::propagate(&mut graph);
         graph::inline::inline_producers(&mut graph);
+        while graph::oversized::write_out_short_reductions(&mut graph) {
+            graph::inline::inline_producers(&mut graph);
+        }
         if !strict_fp {
             graph.count_terms();
             graph::signs::mark_differences(&mut graph);
             graph::quotients::through_reciprocals(&mut graph);
         }
+        graph::borders::settle(&mut graph);
+        graph::borders::split(&mut graph, *strict_fp);
+        graph::oversized::reduce_by_rows(&mut graph, *strict_fp);
+        graph::scatter::share(&mut graph, *strict_fp);
         graph::hoist::hoist_slow_values(&mut graph);
         graph::windows::separate(&mut graph, *strict_fp);
         if target.is_x86() {
@@ -123,7 +135,8 @@ impl Planner {
             }
         }
         let launches: Vec<_> = groups.iter().map(|group| self.launch(&graph, group)).collect();
-        Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches }
+        let kept = kept::intermediates(&graph, &groups, self.options.strict_fp);
+        Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches, kept }
     }
 
     fn launch(&mut self, graph: &Graph, group: &Group) -> Launch {
@@ -156,6 +169,7 @@ impl Planner {
             .floor_div(PARTS_PER_THREAD)
             .least(&tasks)
             .least(&(self.options.threads as i64).into());
+        let threads = if group.in_order { 1.into() } else { threads };
         Launch {
             bands: group.bands.clone(),
             calls,

@@ -161,7 +161,11 @@ impl CompiledFunction {
         let mut message = String::new();
         failure.describe(template, &mut message).expect("a string takes any text");
         let place = if failure.fault == call::OUT_OF_MEMORY { &self.signature.place } else { place };
-        Diagnostic::error(message).placed(place.clone()).into()
+        let error = match message.split_once("\nhint: ") {
+            Some((message, hint)) => Diagnostic::error(message).hint(hint),
+            None => Diagnostic::error(message),
+        };
+        error.placed(place.clone()).into()
     }
 }
 

@@ -41,6 +41,6 @@ pub struct Object {
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub place: Place,
-    /// The message, with `{}` for each number that is known only at run time.
+    /// The message, with `{}` for each number that is known only at run time. A last line may give a hint.
     pub template: String,
 }

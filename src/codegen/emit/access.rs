@@ -1,9 +1,12 @@
 //! Where the lanes of a load or a store lie.
 
-use super::evaluate::{Active, Evaluator, Point, moved};
+use super::{
+    evaluate::{Active, Evaluator, Point, moved},
+    vector::lanes_of,
+};
 use crate::{
-    mlir::builder::Value,
-    nest::{Access, Poly},
+    mlir::{builder::Value, inspect::value_key},
+    nest::{Access, NodeId, Opcode, Poly},
     plan::Pattern,
     scalar::ElementType,
 };
@@ -26,18 +29,57 @@ impl<'c> Evaluator<'_, 'c> {
         if self.environment.packs.contains_key(&access.buffer) { Active::All } else { self.active(point) }
     }
 
-    pub(super) fn address(&self, access: &Access, point: &Point) -> Poly {
+    pub(super) fn address(&mut self, access: &Access, point: &Point) -> Poly {
         let mut positions = self.positions(point);
         for (position, first) in
             positions.iter_mut().zip(self.environment.packs.get(&access.buffer).into_iter().flatten())
         {
             *position = &*position - first;
         }
-        access.byte_offset().at(&positions)
+        self.offset_of_lane(access, point, 0).at(&positions)
     }
 
     pub(super) fn pointer(&mut self, access: &Access, address: &Poly) -> Value<'c> {
-        self.scope.offset(self.environment.pointers[access.buffer], address)
+        let pointer = self.scope.offset(self.environment.pointers[access.buffer], address);
+        let body = &self.tiled.nest.body;
+        let Some(&has_elements) = access.subscripts.last().filter(|&&id| body.ty(id) == ElementType::I1)
+        else {
+            return pointer;
+        };
+        let choices =
+            [self.value(has_elements, &vec![0; self.ranges.len()]), pointer, self.environment.nowhere];
+        self.scope.builder.op("llvm.select", &choices).value(self.scope.pointer_type())
+    }
+
+    /// The offset of an access, with the values that its subscripts have in one lane.
+    fn offset_of_lane(&mut self, access: &Access, point: &Point, lane: i64) -> Poly {
+        if !access.is_indirect() {
+            return access.byte_offset().clone();
+        }
+        let values: Vec<_> = access.subscripts.iter().map(|&id| self.subscript(id, point, lane)).collect();
+        access.byte_offset().with_data(|place| Some(values[place].clone()))
+    }
+
+    /// A lane past the end of its loop takes the subscript 0.
+    fn subscript(&mut self, id: NodeId, point: &Point, lane: i64) -> Poly {
+        let (mut value, ty) = (self.value(id, point), self.tiled.nest.body.ty(id));
+        let key = (value_key(value), lanes_of(value).map(|_| lane));
+        if let Some(known) = self.subscripts.get(&key) {
+            return known.clone();
+        }
+        if lanes_of(value).is_some() {
+            if let active @ Active::Dynamic(_) = self.active(point) {
+                let mask = self.mask(&active).expect("some lanes may be inactive");
+                value = self.apply(Opcode::Select, &[mask, value, self.scope.constant(0, ty)], ty);
+            }
+            value = self.scope.lane(value, lane, ty);
+        }
+        if ty != ElementType::I64 {
+            value = self.apply(Opcode::ExtSI, &[value], ElementType::I64);
+        }
+        let named = self.scope.name(value);
+        self.subscripts.insert(key, named.clone());
+        named
     }
 
     /// Where one lane is, unless it is known to be inactive. If it may be, the last active one stands in.
@@ -50,7 +92,8 @@ impl<'c> Evaluator<'_, 'c> {
                 Active::Dynamic(count) => (count - 1).least(&lane.into()),
                 _ => lane.into(),
             };
-        Some(self.pointer(access, &access.byte_offset().at(&positions)))
+        let address = self.offset_of_lane(access, point, lane).at(&positions);
+        Some(self.pointer(access, &address))
     }
 
     /// The points along a contiguous loop that are moved together with this one.

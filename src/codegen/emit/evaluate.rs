@@ -1,7 +1,7 @@
 //! Computes the nodes of a body at the points of one tile. Whatever two points share is computed once:
 //! that alone gives the outer product of a contraction and the reuse between neighbouring windows.
 
-use super::{Scope, loops::Range, vector::lanes_of};
+use super::{Scope, faults::Faults, loops::Range, vector::lanes_of};
 use crate::{
     mlir::{builder::Value, inspect::value_key},
     nest::{BufferId, Node, NodeId, Opcode, Poly, float_bits, predicate},
@@ -9,7 +9,7 @@ use crate::{
     scalar::ElementType,
 };
 use itertools::Itertools;
-
+use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
 
 /// For each loop, an offset into the tile.
@@ -31,8 +31,9 @@ pub struct Environment<'a, 'c> {
     pub packs: FxHashMap<BufferId, Vec<Poly>>,
     /// A factor of one that LLVM cannot see through.
     pub one: Option<(ElementType, Value<'c>)>,
-    /// Holds the number of the last fault, plus one.
-    pub fault: Value<'c>,
+    pub faults: Faults<'c>,
+    /// Stands in for the element of a buffer that has none.
+    pub nowhere: Value<'c>,
 }
 
 /// The lanes of a vector that lie inside the loop.
@@ -67,6 +68,8 @@ pub struct Evaluator<'a, 'c> {
     /// The values of `Node::Accumulator` at the point that is being computed.
     pub accumulators: Vec<Value<'c>>,
     pub(super) loaded: FxHashMap<LoadKey, Value<'c>>,
+    /// By the key of a value and the lane, if it has lanes.
+    pub(super) subscripts: FxHashMap<(usize, Option<i64>), Poly>,
     nodes: FxHashMap<(NodeId, Point), Value<'c>>,
     applied: FxHashMap<(Opcode, ElementType, Vec<usize>), Value<'c>>,
     swapped: FxHashMap<usize, Value<'c>>,
@@ -89,6 +92,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             ranges,
             accumulators: Vec::new(),
             loaded: FxHashMap::default(),
+            subscripts: FxHashMap::default(),
             nodes: FxHashMap::default(),
             applied: FxHashMap::default(),
             swapped: FxHashMap::default(),
@@ -150,6 +154,11 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         )
     }
 
+    /// Gives a node a value that was computed elsewhere.
+    pub fn assume(&mut self, id: NodeId, point: &Point, value: Value<'c>) {
+        self.nodes.insert(self.key(id, point), value);
+    }
+
     /// If the node is an amendment, computes it at all these points with one branch. Its operands are computed.
     pub fn amend_together<'p>(&mut self, id: NodeId, points: impl Iterator<Item = &'p Point>) {
         let body = &self.tiled.nest.body;
@@ -178,10 +187,18 @@ impl<'a, 'c> Evaluator<'a, 'c> {
                 self.reordered(value, ty)
             }
             Node::Apply(op, operands) => {
-                let operands = operands.iter().map(|&operand| self.value(operand, point)).collect_vec();
+                let values = operands.iter().map(|&operand| self.value(operand, point)).collect_vec();
+                let is_short =
+                    |amount| body.integer(amount).is_some_and(|it| (0..ty.bits().into()).contains(&it));
                 match op {
-                    Opcode::Fault(number) => self.report(*number, operands[0], point),
-                    _ => self.apply(*op, &operands, ty),
+                    Opcode::Fault(number) => self.report(*number, [values[0], values[1]], point),
+                    Opcode::Checked(number) => self.checked(*number, &values, ty, point),
+                    // Shifted too far, a value would be poison to LLVM, and so would pass any check of a subscript.
+                    Opcode::ShLI | Opcode::ShRSI | Opcode::ShRUI if !is_short(operands[1]) => {
+                        let shifted = self.apply(*op, &values, ty);
+                        self.scope.builder.op("llvm.freeze", &[shifted]).value(shifted.r#type())
+                    }
+                    _ => self.apply(*op, &values, ty),
                 }
             }
         };
@@ -265,19 +282,5 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         };
         let lanes = (0..self.tile.lanes).map(lane).collect_vec();
         self.scope.assemble(&lanes)
-    }
-
-    /// Notes a fault in any active lane, without a branch.
-    fn report(&mut self, number: usize, condition: Value<'c>, point: &Point) -> Value<'c> {
-        let mask = lanes_of(condition).and_then(|_| self.mask(&self.active(point)));
-        let counted =
-            mask.map_or(condition, |mask| self.apply(Opcode::AndI, &[condition, mask], ElementType::I1));
-        let any = self.scope.fold_lanes(counted, Opcode::OrI, ElementType::I1);
-        let before = self.scope.load(self.environment.fault, self.scope.ty(ElementType::I64));
-        let code = self.scope.constant(number as u64 + 1, ElementType::I64);
-        let worst = self.apply(Opcode::MaxSI, &[code, before], ElementType::I64);
-        let after = self.apply(Opcode::Select, &[any, worst, before], ElementType::I64);
-        self.scope.store(after, self.environment.fault);
-        condition
     }
 }

@@ -7,6 +7,7 @@ use super::{
     task,
 };
 use crate::{
+    codegen::Assertion,
     digest::Digest,
     mlir::builder::{Builder, Value},
     plan::{Call, Planner},
@@ -39,13 +40,23 @@ pub struct Functions<'c> {
     declared: FxHashSet<String>,
     globals: usize,
     words_left: usize,
+    /// Those of the launches so far.
+    pub assertions: Vec<Assertion<'c>>,
 }
 
 impl<'c> Functions<'c> {
     /// `compiler` stands for all that turns ops into machine code.
     pub fn new(module: Builder<'c>, compiler: Digest) -> Self {
         let (units, declared) = Default::default();
-        Self { module, compiler, units, declared, globals: 0, words_left: WORDS_IN_THE_PROGRAM }
+        Self {
+            module,
+            compiler,
+            units,
+            declared,
+            globals: 0,
+            words_left: WORDS_IN_THE_PROGRAM,
+            assertions: Vec::new(),
+        }
     }
 
     /// What defines the functions that were declared, and those that they call.

@@ -1,7 +1,7 @@
 //! The body of a kernel's function: its blocks, its packs and its tile loops.
 
 use super::{
-    Scope,
+    Faults, Scope,
     evaluate::Environment,
     loops::{Range, for_each_tile},
     runs::{BlockRuns, Totals},
@@ -16,13 +16,15 @@ use crate::{
 use itertools::Itertools;
 use melior::ir::Attribute;
 
+/// The most lanes of the widest element.
+const WIDEST_VECTOR_BYTES: i64 = 64 * 8;
+
 /// What a kernel is called with, besides its parameters.
 pub struct Arguments<'c> {
     pub buffers: Vec<Value<'c>>,
     pub scratch: Value<'c>,
     pub kept: Value<'c>,
-    /// An `i64` that all threads raise to the number of a fault, plus one.
-    pub fault: Value<'c>,
+    pub faults: Faults<'c>,
     /// The first task, and the one after the last.
     pub tasks: [Poly; 2],
 }
@@ -39,15 +41,15 @@ impl<'c> Arguments<'c> {
             .iter()
             .map(|pack| scope.offset(pack.level.map_or(self.kept, |_| self.scratch), &pack.offset));
         let pointers = self.buffers.iter().copied().chain(packs).collect();
-        let fault = scope.stack(8, 8);
-        scope.store(scope.constant(0, ElementType::I64), fault);
+        let nowhere = scope.stack(WIDEST_VECTOR_BYTES, 8);
         let kept = kernel.packs.iter().filter(|pack| pack.level.is_none());
         Environment {
             options,
             pointers,
             packs: kept.map(|pack| (pack.buffer, Vec::new())).collect(),
             one: None,
-            fault,
+            faults: self.faults,
+            nowhere,
         }
     }
 }
@@ -70,7 +72,7 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
     let environment =
         Environment { one: hidden_one(scope, &kernel.main), ..arguments.environment(scope, kernel, options) };
     let totals = Totals::new(scope, kernel, arguments.scratch);
-    let Arguments { fault, tasks: [first, end], .. } = arguments;
+    let Arguments { tasks: [first, end], .. } = arguments;
     let loops = &kernel.main.nest.loops;
     let counts =
         kernel.task_order.iter().map(|&axis| kernel.blocks[axis].count(&loops[axis].extent)).collect_vec();
@@ -91,16 +93,6 @@ pub fn run<'c>(scope: &mut Scope<'c>, kernel: &Kernel, arguments: Arguments<'c>,
             none
         })
     });
-
-    if can_fail(kernel) {
-        scope.raise(fault, scope.load(environment.fault, scope.ty(ElementType::I64)));
-    }
-}
-
-/// Whether it ever uses its pointer for faults.
-pub fn can_fail(kernel: &Kernel) -> bool {
-    let nests = kernel.packs.iter().map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
-    nests.flat_map(|nest| nest.body.ops()).any(|op| matches!(op, Opcode::Fault(_)))
 }
 
 /// A vector of ones that comes from a volatile load, or LLVM would turn `a * 1 + b` back into an addition.

@@ -1,7 +1,7 @@
 //! The code that stands where the ops stood: it allocates, and launches each kernel.
 
 use super::{
-    Functions, Scope, kernel,
+    Faults, Functions, Scope,
     steps::{Address, Argument, KernelCall, Step, Steps, Tasks},
     task::Shape,
 };
@@ -33,6 +33,8 @@ pub struct Site<'a, 'c> {
     /// At the start of the function, where stack memory is claimed once however often a loop comes by.
     pub entry: Scope<'c>,
     pub operands: Vec<Value<'c>>,
+    /// Where its kernels note their faults, if they can have any.
+    pub faults: Option<Faults<'c>>,
 }
 
 /// The memory that a plan's launches share, as far as it has any.
@@ -42,12 +44,11 @@ struct Workspace<'c> {
     temporaries: Option<Value<'c>>,
     /// Followed by a word that tells whether it is filled.
     kept: Option<Value<'c>>,
-    fault: Option<Value<'c>>,
 }
 
 impl<'c> Site<'_, 'c> {
-    /// The scope holds the graph's parameters. Returns the number of the last fault plus one, or zero.
-    pub fn emit(&mut self, scope: &mut Scope<'c>) -> Poly {
+    /// The scope holds the graph's parameters.
+    pub fn emit(&mut self, scope: &mut Scope<'c>) {
         let (memory, launches) = (&self.plan.memory, &self.plan.launches);
         let most = self.planner.options.threads as i64;
         let threads =
@@ -61,11 +62,7 @@ impl<'c> Site<'_, 'c> {
             Some(memref) => Some(scope.start_of(memref)),
             None => (!is_one_row).then(|| self.entry.stack(bytes.offset(), LINE_BYTES)),
         };
-        let mut kernels =
-            launches.iter().flat_map(|launch| &launch.calls).map(|call| self.planner.kernel(call.kernel));
-        let fault = kernels.any(kernel::can_fail).then(|| self.entry.stack(8, 8));
-        fault.inspect(|&fault| scope.store(scope.constant(0, ElementType::I64), fault));
-        let workspace = Workspace { temporaries, kept: self.kept(scope), fault };
+        let workspace = Workspace { temporaries, kept: self.kept(scope) };
 
         for first in (0..launches.len()).step_by(LAUNCHES_IN_A_ROW) {
             let end = launches.len().min(first + LAUNCHES_IN_A_ROW);
@@ -84,7 +81,6 @@ impl<'c> Site<'_, 'c> {
         if let Some(memref) = allocation {
             scope.builder.op("memref.dealloc", &[memref]).build(&[]);
         }
-        fault.map_or(0.into(), |fault| scope.name(scope.load(fault, scope.ty(ElementType::I64))))
     }
 
     /// The memory that lasts from call to call, if the plan has any.
@@ -142,7 +138,7 @@ impl<'c> Row<'_, '_, 'c> {
             Base::Operand(position) => Some(self.site.operands[position]),
             Base::Temporaries => self.workspace.temporaries,
             Base::Kept => self.workspace.kept,
-            Base::Fault => self.workspace.fault,
+            Base::Fault => self.site.faults.map(|faults| faults.0),
         }
     }
 
@@ -193,7 +189,7 @@ impl<'c> Row<'_, '_, 'c> {
     }
 
     fn call(&mut self, launch: usize, call: usize) -> KernelCall {
-        let Plan { launches, memory } = self.site.plan;
+        let Plan { launches, memory, .. } = self.site.plan;
         let (packs, kept) = (&memory.packs[launch], memory.kept_packs[launch][call]);
         let (bands, call) = (&launches[launch].bands, &launches[launch].calls[call]);
         let mut arguments = Vec::new();

@@ -46,11 +46,16 @@ impl<'c> Evaluator<'_, 'c> {
                 let members = self.run_of(point, along, ty);
                 let vectors = self.load_transposed(access, ty, &members);
                 for (member, vector) in members.iter().zip(&vectors) {
-                    self.loaded.insert(key(self.address(access, member)), *vector);
+                    let address = self.address(access, member);
+                    self.loaded.insert(key(address), *vector);
                 }
                 vectors[(point[along] - members[0][along]) as usize]
             }
-            _ if let Some(value) = self.load_piecewise(access, ty, point) => value,
+            _ if !access.is_indirect()
+                && let Some(value) = self.load_piecewise(access, ty, point) =>
+            {
+                value
+            }
             _ => {
                 let lanes = (0..self.tile.lanes).map(|lane| match self.lane_pointer(access, point, lane) {
                     Some(pointer) => self.scope.load(pointer, self.scope.ty(ty)),

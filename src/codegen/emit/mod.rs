@@ -3,14 +3,17 @@
 mod access;
 mod amend;
 mod evaluate;
+mod faults;
 mod functions;
 mod kernel;
+mod lanes;
 mod launch;
 mod load;
 mod loops;
 mod parameters;
 mod pointers;
 mod runs;
+mod scatter;
 mod scope;
 mod steps;
 mod store;
@@ -19,6 +22,7 @@ mod tile;
 mod unit;
 mod vector;
 
+pub use faults::Faults;
 pub use functions::Functions;
 pub use launch::{NEEDED_UNTIL, Site};
 pub use scope::Scope;

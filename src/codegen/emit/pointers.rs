@@ -30,6 +30,18 @@ impl<'c> Scope<'c> {
         self.builder.store(value, pointer);
     }
 
+    /// Stores one of the program's scalars as an array would hold it.
+    pub fn store_scalar(&mut self, value: Value<'c>, pointer: Value<'c>) {
+        let Some(ElementType::Complex(part)) = types::scalar_type(value.r#type()) else {
+            return self.store(self.word(value), pointer);
+        };
+        let part = ElementType::Float(part);
+        for (place, name) in (0..).zip(["complex.re", "complex.im"]) {
+            let place = self.offset(pointer, &(place * part.bytes() as i64).into());
+            self.store(self.builder.op(name, &[value]).value(self.ty(part)), place);
+        }
+    }
+
     /// Stores a word, after all that this thread wrote before.
     pub fn publish(&mut self, pointer: Value<'c>, word: i64) {
         const RELEASE: i64 = 5;
@@ -43,14 +55,14 @@ impl<'c> Scope<'c> {
         self.atomic(self.builder.op("llvm.load", &[pointer]), ACQUIRE).value(self.ty(ElementType::I64))
     }
 
-    /// Makes a word at least `word`, whatever other threads do.
+    /// Makes a word at least `word`, without sign, whatever other threads do.
     pub fn raise(&self, pointer: Value<'c>, word: Value<'c>) {
-        const MAX: i64 = 7;
+        const UNSIGNED_MAX: i64 = 9;
         const MONOTONIC: i64 = 2;
         let op = self
             .builder
             .op("llvm.atomicrmw", &[pointer, word])
-            .attribute("bin_op", self.builder.word_attribute(MAX));
+            .attribute("bin_op", self.builder.word_attribute(UNSIGNED_MAX));
         self.atomic(op, MONOTONIC).value(word.r#type());
     }
 

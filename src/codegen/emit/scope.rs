@@ -2,7 +2,7 @@
 
 use crate::{
     mlir::{
-        builder::{Builder, Predicate, Value, results},
+        builder::{Builder, Op, Predicate, Value, results},
         elements::Encoding,
     },
     nest::{Atom, IndexCondition, Poly},
@@ -93,7 +93,9 @@ impl<'c> Scope<'c> {
             (Some(&value), _) => value,
             (_, Atom::Param(index)) => self.params[*index],
             (_, Atom::Computed(index)) => self.computed[*index],
-            (_, Atom::Loop(_)) => unreachable!("loops are replaced by their positions"),
+            (_, Atom::Loop(_) | Atom::Data(..)) => {
+                unreachable!("loops and subscripts are replaced by their values")
+            }
             (_, Atom::Min(a, b)) => {
                 let (a, b) = (self.index(a), self.index(b));
                 self.binary("arith.minsi", a, b)
@@ -170,9 +172,9 @@ impl<'c> Scope<'c> {
     }
 
     /// Ends the call with a message, unless the condition holds.
-    pub fn require(&self, holds: Value<'c>, message: &str) {
+    pub fn require(&self, holds: Value<'c>, message: &str) -> Op<'c> {
         let message = StringAttribute::new(self.builder.context, message);
-        self.builder.op("cf.assert", &[holds]).attribute("msg", message).build(&[]);
+        self.builder.op("cf.assert", &[holds]).attribute("msg", message).build(&[])
     }
 
     fn region(

@@ -6,8 +6,42 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 impl<'c> Evaluator<'_, 'c> {
+    /// Makes the nest's first stores. `values` has, for each of them, one for each point.
+    pub(super) fn store_all(&mut self, points: &[Point], values: &[Vec<Value<'c>>]) {
+        let nest = &self.tiled.nest;
+        let mut stores = nest.stores.iter().zip(values).enumerate();
+        while let Some((number, (store, own))) = stores.next() {
+            let ty = nest.body.ty(store.value);
+            let counts = points
+                .iter()
+                .map(|point| self.active(point).count(self.tile.lanes))
+                .collect::<Option<Vec<_>>>();
+            let pair = counts
+                .filter(|_| self.interleaves(number))
+                .and_then(|counts| Some((counts, stores.next()?.1.1)));
+            let Some((counts, second)) = pair else {
+                self.store(&store.access, ty, points, own);
+                continue;
+            };
+            for (place, point) in points.iter().enumerate() {
+                let parts = [own[place], second[place]].map(|part| {
+                    let part = self.reordered(part, ty);
+                    self.widened(part)
+                });
+                self.store_interleaved(&store.access, ty, point, &parts, counts[place]);
+            }
+        }
+    }
+
+    /// Whether this store and the next fill each other's gaps.
+    pub(super) fn interleaves(&self, first: usize) -> bool {
+        let (nest, store) = (&self.tiled.nest, &self.tiled.nest.stores[first]);
+        let step = self.tile.vector.and_then(|vector| store.access.byte_offset().step(vector)?.constant());
+        nest.stores_pair(first) && step == Some(2 * nest.body.ty(store.value).bytes() as i64)
+    }
+
     /// Stores one value for each point of the tile.
-    pub(super) fn store(&mut self, access: &Access, ty: ElementType, points: &[Point], values: &[Value<'c>]) {
+    fn store(&mut self, access: &Access, ty: ElementType, points: &[Point], values: &[Value<'c>]) {
         let in_order = values.iter().map(|&value| {
             let value = self.reordered(value, ty);
             self.widened(value)
@@ -46,7 +80,8 @@ impl<'c> Evaluator<'_, 'c> {
     }
 
     fn store_contiguous(&mut self, access: &Access, ty: ElementType, point: &Point, value: Value<'c>) {
-        let pointer = self.pointer(access, &self.address(access, point));
+        let address = self.address(access, point);
+        let pointer = self.pointer(access, &address);
         match self.moved_lanes(access, point) {
             Active::All => self.scope.store(value, pointer),
             Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
@@ -84,7 +119,8 @@ impl<'c> Evaluator<'_, 'c> {
             let places = (start..count * ways).take(lanes as usize);
             let part =
                 self.scope.shuffle(halves, ty, places.map(|place| place % ways * lanes + place / ways));
-            let pointer = self.pointer(access, &(self.address(access, first) + start * ty.bytes() as i64));
+            let address = self.address(access, first) + start * ty.bytes() as i64;
+            let pointer = self.pointer(access, &address);
             self.scope.store(part, pointer);
         }
     }

@@ -35,7 +35,18 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     pub fn emit(&self, scope: &mut Scope<'c>, ranges: &[Range], progress: Option<&Progress>) {
         let points = self.points(self.tiled.parallel_order(), ranges);
         if let Some(vector) = self.tiled.reduces_across_lanes() {
-            return self.reduce_across_lanes(scope, ranges, &points, vector);
+            let totals = match self.tiled.nest.search().filter(|_| self.tiled.combiners.is_none()) {
+                Some(search) => self.search_across_lanes(scope, ranges, &points, vector, search),
+                None => self.fold_across_lanes(scope, ranges, &points, vector),
+            };
+            let scalar = Tile::scalar(ranges.len());
+            let mut evaluator = self.evaluator(scope, ranges);
+            evaluator.tile = &scalar;
+            return self.finish(&mut evaluator, &points, &totals);
+        }
+        if let Some(vector) = self.tiled.tile.vector.filter(|&vector| self.tiled.nest.loops[vector].collides)
+        {
+            return self.lane_after_lane(scope, ranges, &points, vector);
         }
         let is_whole = |&axis: &usize| ranges[axis].length == self.tiled.tile.sizes[axis].into();
         if self.tiled.tile.shares_partials
@@ -68,7 +79,11 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         });
     }
 
-    fn evaluator<'b>(&'b self, scope: &'b mut Scope<'c>, ranges: &'b [Range]) -> Evaluator<'b, 'c> {
+    pub(super) fn evaluator<'b>(
+        &'b self,
+        scope: &'b mut Scope<'c>,
+        ranges: &'b [Range],
+    ) -> Evaluator<'b, 'c> {
         Evaluator::new(scope, self.environment, self.tiled, ranges)
     }
 
@@ -86,7 +101,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         })
     }
 
-    fn start(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point]) -> Values<'c> {
+    pub(super) fn start(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point]) -> Values<'c> {
         let starts =
             points.iter().cartesian_product(&self.tiled.nest.reductions).map(|(point, reduction)| {
                 let value = evaluator.value(reduction.init, point);
@@ -107,17 +122,15 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
 
     fn suspend(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
         let nest = &self.tiled.nest;
-        for (index, store) in nest.stores[..nest.reductions.len()].iter().enumerate() {
-            let values = accumulators[index..].iter().copied().step_by(nest.reductions.len()).collect_vec();
-            evaluator.store(&store.access, nest.body.ty(store.value), points, &values);
-        }
+        let count = nest.reductions.len();
+        let values = (0..count).map(|index| accumulators[index..].iter().copied().step_by(count).collect());
+        evaluator.store_all(points, &values.collect_vec());
     }
 
     /// A point's values are all computed before any is stored, since an output's old contents may be read.
     fn finish(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
         let nest = &self.tiled.nest;
-        let (count, needed) =
-            (nest.reductions.len(), nest.body.needed_by(nest.stores.iter().map(|store| store.value)));
+        let (count, needed) = (nest.reductions.len(), nest.body.needed_by(nest.stored_nodes()));
         let (batch, places) =
             (self.stored_together(evaluator, points.len()), (0..points.len()).collect_vec());
         for (places, stored) in places.chunks(batch).zip(points.chunks(batch)) {
@@ -130,10 +143,12 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
                     }
                 }
             }
-            for store in &nest.stores {
-                let values = stored.iter().map(|point| evaluator.value(store.value, point)).collect_vec();
-                evaluator.store(&store.access, nest.body.ty(store.value), stored, &values);
-            }
+            let values = nest
+                .stores
+                .iter()
+                .map(|store| stored.iter().map(|point| evaluator.value(store.value, point)).collect());
+            let values = values.collect_vec();
+            evaluator.store_all(stored, &values);
         }
     }
 
@@ -160,7 +175,8 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let is_plain = |store: &Store| {
             evaluator.pattern(&store.access, nest.body.ty(store.value), false) == Pattern::Contiguous
         };
-        if nest.stores.iter().all(is_plain) { self.finished_together() } else { points }
+        let in_pairs = (0..nest.stores.len()).step_by(2).all(|first| evaluator.interleaves(first));
+        if in_pairs || nest.stores.iter().all(is_plain) { self.finished_together() } else { points }
     }
 
     /// LLVM interleaves what follows a reduction by itself, but not across the branch of an amendment.
@@ -169,35 +185,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         self.tiled.tile.interleave.max(if amends { AMENDED_TOGETHER } else { 1 })
     }
 
-    /// Each lane gets a partial result. They are joined at the end, and the rest is scalar.
-    fn reduce_across_lanes(&self, scope: &mut Scope<'c>, ranges: &[Range], points: &[Point], vector: usize) {
-        let (nest, tile) = (&self.tiled.nest, &self.tiled.tile);
-        let combiners = self.tiled.combiners.iter().flatten().copied();
-        let kinds =
-            combiners.zip(nest.reductions.iter().map(|reduction| nest.body.ty(reduction.next))).collect_vec();
-        let identities = kinds.iter().map(|&(op, ty)| {
-            scope.splat(scope.constant(op.identity(ty).expect("it combines"), ty), tile.lanes)
-        });
-        let copies = (tile.sizes[vector] / tile.lanes) as usize;
-        let identities = identities.collect_vec().repeat(points.len() * copies);
-        let partials = self.reduce(scope, ranges, points, identities);
-
-        let scalar = Tile::scalar(ranges.len());
-        let mut evaluator = self.evaluator(scope, ranges);
-        evaluator.tile = &scalar;
-        let mut totals = self.start(&mut evaluator, points);
-        for (place, total) in totals.iter_mut().enumerate() {
-            let (point, index) = (place / kinds.len(), place % kinds.len());
-            let (op, ty) = kinds[index];
-            let vectors = (0..copies).map(|copy| partials[(point * copies + copy) * kinds.len() + index]);
-            let joined =
-                vectors.tree_reduce(|a, b| evaluator.apply(op, &[a, b], ty)).expect("there is a vector");
-            *total = evaluator.apply(op, &[*total, evaluator.scope.fold_lanes(joined, op, ty)], ty);
-        }
-        self.finish(&mut evaluator, points, &totals);
-    }
-
-    fn reduce(
+    pub(super) fn reduce(
         &self,
         scope: &mut Scope<'c>,
         ranges: &[Range],

@@ -1,7 +1,7 @@
 //! The unit of compilation: a few functions that are compiled alone, and named after all that they depend on.
 
 use super::{
-    kernel,
+    Faults, kernel,
     parameters::{Aliasing, Parameters},
     steps::Steps,
     task,
@@ -87,13 +87,13 @@ impl Unit {
         };
         for (symbol, emit) in self.symbols.iter().zip([kernel::run, kernel::prepare]) {
             Parameters::of_kernel(kernel).define(module, symbol, Aliasing::Never, |scope, mut buffers| {
-                let (scratch, kept, fault) =
+                let (scratch, kept, faults) =
                     buffers.drain(kernel.buffers..).collect_tuple().expect("three are left");
                 let tasks = [kernel.params + 1, kernel.params].map(Poly::param);
                 emit(
                     scope,
                     kernel,
-                    kernel::Arguments { buffers, scratch, kept, fault, tasks },
+                    kernel::Arguments { buffers, scratch, kept, faults: Faults(faults), tasks },
                     &planner.options,
                 );
             });

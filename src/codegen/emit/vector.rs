@@ -100,6 +100,19 @@ impl<'c> Scope<'c> {
         self.lane(vector, 0, ty)
     }
 
+    /// Whether a condition holds in any lane.
+    pub fn any(&self, condition: Value<'c>) -> Value<'c> {
+        if lanes_of(condition).is_none() {
+            return condition;
+        }
+        self.builder.op("llvm.intr.vector.reduce.or", &[condition]).value(self.ty(ElementType::I1))
+    }
+
+    /// The condition, with the hint that it seldom holds.
+    pub fn rarely(&self, condition: Value<'c>) -> Value<'c> {
+        self.binary("llvm.intr.expect", condition, self.constant(0, ElementType::I1))
+    }
+
     /// Stores the first `count` lanes, which may be none or more than all, as one piece for each bit of the count.
     pub fn store_prefix(&mut self, vector: Value<'c>, pointer: Value<'c>, ty: ElementType, count: &Poly) {
         let lanes = lanes_of(vector).expect("it is a vector");

@@ -1,10 +1,13 @@
 //! Reads structured ops into the planner's graph of nests.
 
 mod body;
+mod elements;
 mod memrefs;
 mod overlap;
 mod passes;
+mod region;
 mod run;
+mod scatter;
 mod tensors;
 mod views;
 
@@ -20,7 +23,7 @@ use crate::{
         builder::{Op, Value},
         inspect, ir, types,
     },
-    nest::{Buffer, BufferId, Graph, Poly, Storage},
+    nest::{Buffer, BufferId, Graph, IndexCondition, Poly, Storage},
 };
 use melior::ir::{ValueLike, operation::OperationLike};
 use rustc_hash::FxHashMap;
@@ -58,8 +61,20 @@ pub struct Imported {
     pub graph: Graph,
     /// For each of the graph's parameters.
     pub params: Vec<Source>,
-    /// Where each fault that a nest can report is, and what to say.
-    pub faults: Vec<(Place, &'static str)>,
+    /// What the nests can report, by number.
+    pub faults: Vec<Fault>,
+    /// What must hold before any nest runs, and the subscript to report if it does not.
+    pub requirements: Vec<(IndexCondition, Poly, Fault)>,
+}
+
+/// An error that ends a call.
+#[derive(PartialEq)]
+pub struct Fault {
+    pub place: Place,
+    /// That of a subscript has `{}` for its value, and for the size.
+    pub message: String,
+    /// The size that a subscript has to stay below.
+    pub size: Option<Poly>,
 }
 
 impl Imported {
@@ -102,6 +117,8 @@ struct Importer<'c> {
     known: FxHashMap<usize, (usize, BufferId)>,
     /// Sizes that the checks before the op have proven equal.
     equal: Vec<(Poly, Poly)>,
+    /// What the tensors that it has met are, by their keys.
+    views: FxHashMap<usize, views::View>,
 }
 
 impl<'c> Importer<'c> {

@@ -1,14 +1,11 @@
 //! Finds the runs of ops on tensors that can be planned together.
 
-use super::{body, views};
-use crate::{
-    mlir::{
-        builder::{Op, Value, results},
-        generic::Generic,
-        inspect::{self, op_key, value_key},
-        ir, types,
-    },
-    nest::Nest,
+use super::{body, scatter::Scatter, views};
+use crate::mlir::{
+    builder::{Op, Value, results},
+    generic::Generic,
+    inspect::{self, op_key, value_key},
+    ir,
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
@@ -56,7 +53,9 @@ fn has_no_effect(op: Op) -> bool {
 }
 
 fn is_member(op: Op) -> bool {
-    let Some(generic) = Generic::new(op) else { return padding(op).is_some() || is_concatenation(op) };
+    let Some(generic) = Generic::new(op) else {
+        return padding(op).is_some() || is_concatenation(op) || Scatter::new(op).is_some();
+    };
     let is_plain = |value: Value| !value.r#type().is_shaped() || value.r#type().is_ranked_tensor();
     // An output that is written in part, or more than once, is planned after bufferization.
     generic.operands().all(is_plain)
@@ -65,11 +64,7 @@ fn is_member(op: Op) -> bool {
 }
 
 fn is_concatenation(op: Op) -> bool {
-    let fits = |ty| {
-        body::machine_type(ty).is_some()
-            && types::shape(ty).is_some_and(|shape| shape.len() <= Nest::MAX_LOOPS)
-    };
-    ir::name(op) == "tensor.concat" && fits(results(op)[0].r#type())
+    ir::name(op) == "tensor.concat" && views::can_be_read(results(op)[0])
 }
 
 /// A `tensor.pad` by fixed amounts: its value, which by now is from outside it, and the amounts before and after.
@@ -77,16 +72,14 @@ pub fn padding<'c>(op: Op<'c>) -> Option<(Value<'c>, [Vec<i64>; 2])> {
     let block = ir::blocks(op).next().filter(|_| ir::name(op) == "tensor.pad")?;
     let value = *ir::operands(ir::ops(block).last()?).first()?;
     let amounts = ["static_low", "static_high"].map(|name| inspect::i64_array(op, name));
-    let supported = body::machine_type(value.r#type()).is_some()
-        && types::shape(results(op)[0].r#type())?.len() <= Nest::MAX_LOOPS
-        && amounts.iter().flatten().all(|&amount| amount >= 0);
+    let supported = views::can_be_read(results(op)[0]) && amounts.iter().flatten().all(|&amount| amount >= 0);
     supported.then_some((value, amounts))
 }
 
 impl Run<'_> {
     /// The keys of the values that something outside the run needs, directly or through its views.
     pub fn escaping(&self) -> FxHashSet<usize> {
-        let members: FxHashSet<_> = self.members.iter().map(|&op| op_key(op)).collect();
+        let members: FxHashSet<_> = self.members.iter().flat_map(|&op| ir::walk(op)).map(op_key).collect();
         let views: FxHashSet<_> = self.views.iter().map(|&op| op_key(op)).collect();
         let mut escaping = FxHashSet::default();
         for value in self.views.iter().rev().chain(&self.members).flat_map(|&op| results(op)) {

@@ -3,8 +3,11 @@
 use super::{
     Imported, Importer, Run,
     body::{self, Element},
-    origin, run,
-    views::{self, View, Views},
+    origin,
+    region::type_of,
+    run,
+    scatter::Scatter,
+    views::{self, View},
 };
 use crate::{
     mlir::{
@@ -14,9 +17,9 @@ use crate::{
         inspect::{self, value_key},
         ir, types,
     },
-    nest::{Access, BufferId, Node, Poly, Stage, Storage},
+    nest::{Access, BufferId, Loop, Nest, Node, Opcode, Poly, Stage, Storage, Store, predicate},
 };
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::FxHashSet;
 
@@ -37,7 +40,6 @@ pub struct Outline<'c> {
 
 struct Reader<'c> {
     importer: Importer<'c>,
-    views: Views,
     escaping: FxHashSet<usize>,
     /// The keys of the run's own results.
     own: FxHashSet<usize>,
@@ -46,17 +48,13 @@ struct Reader<'c> {
 
 pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
     let own = run.members.iter().chain(&run.views).flat_map(|&op| results(op)).map(value_key).collect();
-    let mut reader = Reader {
-        importer: Importer::default(),
-        views: Views::default(),
-        escaping: run.escaping(),
-        own,
-        outputs: Vec::new(),
-    };
+    let mut reader =
+        Reader { importer: Importer::default(), escaping: run.escaping(), own, outputs: Vec::new() };
     for &op in &run.members {
         match Generic::new(op) {
             Some(generic) => reader.generic(&generic),
             None if ir::name(op) == "tensor.concat" => reader.concatenate(op),
+            None if let Some(scatter) = Scatter::new(op) => reader.scatter(op, &scatter),
             None => reader.pad(op),
         }
     }
@@ -73,7 +71,7 @@ impl<'c> Reader<'c> {
         let shape = views::known_sizes(&mut self.importer, value, shape);
         let element = body::machine_type(value.r#type()).expect("it is supported");
         let buffer = self.importer.imported.graph.add_temporary(element, shape.clone());
-        self.views.define(value, View::whole(buffer, shape));
+        self.importer.define(value, View::whole(buffer, shape));
         if self.escaping.contains(&value_key(value)) {
             self.outputs.push(Output { value, buffer, updates });
         }
@@ -94,7 +92,7 @@ impl<'c> Reader<'c> {
         let maps = body::supported_maps(generic).expect("it is a member");
         let element = |(value, map): (Value<'c>, &Vec<Poly>)| match value.r#type().is_shaped() {
             true => {
-                let view = self.views.get(&mut self.importer, value);
+                let view = self.importer.view(value);
                 Element { node: view.at(map), shape: view.shape }
             }
             false => Element { node: self.importer.scalar(value), shape: Vec::new() },
@@ -112,42 +110,64 @@ impl<'c> Reader<'c> {
                 elements[position].node = Node::Load(stores[stores.len() - 1].clone());
             }
         }
-        let nest = self.importer.nest(generic, &maps, elements, stores);
-        self.importer.imported.graph.stages.push(Stage::new(nest.settled(), origin(generic.op)));
+        let nest = self.importer.nest(generic, &maps, elements, stores).settled();
+        self.importer.imported.graph.stages.push(Stage::new(nest, origin(generic.op)));
     }
 
-    /// A copy of the source into the middle, and a fill for each side.
+    /// The first values are copied, unless the tensors are updated where they are.
+    fn scatter(&mut self, op: Op<'c>, scatter: &Scatter<'c>) {
+        let mut outputs = Vec::new();
+        for (init, result) in scatter.inits().into_iter().zip(results(op)) {
+            let (first, updates) =
+                (self.importer.view(init), self.updates_in_place(init, result).then_some(init));
+            let buffer = self.result(result, first.shape.clone(), updates);
+            if updates.is_none() {
+                let whole = first.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
+                views::write(&mut self.importer, scatter.named(), buffer, first.element, &whole);
+            }
+            outputs.push(self.importer.view(result));
+        }
+        let nest = scatter.nest(&mut self.importer, &outputs);
+        self.importer.imported.graph.stages.push(Stage::new(nest, origin(scatter.named())));
+    }
+
+    /// A read of the source with a constant border.
     fn pad(&mut self, op: Op<'c>) {
         let (value, [low, high]) = run::padding(op).expect("it is a member");
-        let source = self.views.get(&mut self.importer, ir::operands(op)[0]);
-        let shape = source
-            .shape
-            .iter()
-            .zip(&low)
-            .zip(&high)
-            .map(|((size, &low), &high)| size + low + high)
-            .collect_vec();
+        let (mut source, ty) = (self.importer.view(ir::operand(op, 0)), type_of(value));
+        let shape =
+            izip!(&source.shape, &low, &high).map(|(size, &low, &high)| size + low + high).collect_vec();
         let buffer = self.result(results(op)[0], shape.clone(), None);
-        let fill = self.importer.scalar(value);
-        let mut part = shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
-        for dim in 0..shape.len() {
-            for (first, amount) in [(Poly::default(), low[dim]), (&shape[dim] - high[dim], high[dim])] {
-                part[dim] = (first, amount.into());
-                views::write(&mut self.importer, op, buffer, fill.clone(), &part);
-            }
-            part[dim] = (low[dim].into(), source.shape[dim].clone());
+        if !matches!(source.element, Node::Load(_)) {
+            source = views::stored(&mut self.importer, op, source, ty);
         }
-        views::write(&mut self.importer, op, buffer, source.element, &part);
+        let Node::Load(element) = &source.element else { unreachable!("it was stored") };
+
+        let mut nest = Nest { loops: shape.iter().map(Loop::parallel).collect(), ..Nest::default() };
+        let (body, mut tests, mut subscripts) = (&mut nest.body, Vec::new(), Vec::new());
+        for (dim, size) in source.shape.iter().enumerate() {
+            let [position, size, zero] =
+                [Poly::of_loop(dim) - low[dim], size.clone(), 0.into()].map(|it| body.index(it));
+            let test =
+                (low[dim] + high[dim] > 0).then(|| body.apply(predicate::LESS_UNSIGNED, &[position, size]));
+            subscripts
+                .push(test.map_or(position, |test| body.apply(Opcode::Select, &[test, position, zero])));
+            tests.extend(test);
+        }
+        let inside = Node::Load(body.subscripted(element, &source.shape, &subscripts));
+        let [inside, outside] = [inside, self.importer.scalar(value)].map(|node| body.add(node, ty));
+        let value = tests
+            .into_iter()
+            .fold(inside, |value, test| body.apply_by_parts(Opcode::Select, &[test], [value, outside]));
+        nest.stores.push(Store { access: Access::at_indices(buffer, nest.positions()), value });
+        self.importer.imported.graph.stages.push(Stage::new(nest.pruned(), origin(op)));
     }
 
     /// A copy of each source into its part. Inlining then has the source's producer write there.
     fn concatenate(&mut self, op: Op<'c>) {
         let dim =
             ir::attribute(op, "dim").and_then(attributes::integer).expect("it has a dimension") as usize;
-        let sources = ir::operands(op)
-            .into_iter()
-            .map(|source| self.views.get(&mut self.importer, source))
-            .collect_vec();
+        let sources = ir::operands(op).into_iter().map(|source| self.importer.view(source)).collect_vec();
         let mut shape = sources[0].shape.clone();
         shape[dim] = sources.iter().map(|source| &source.shape[dim]).sum();
         let (buffer, mut first) = (self.result(results(op)[0], shape.clone(), None), Poly::default());

@@ -10,13 +10,13 @@ use crate::{
         ir, types,
     },
     nest::{Access, Body, BufferId, Loop, Nest, Node, Poly, Stage, Store},
+    scalar::ElementType,
 };
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
-use rustc_hash::FxHashMap;
 
 /// How many ops deep a size is followed to what it was computed from.
-const FORMULA_DEPTH: usize = 8;
+pub const FORMULA_DEPTH: usize = 8;
 
 /// A tensor's shape, and its element as a function of its indices, which stand as loops.
 #[derive(Clone)]
@@ -36,6 +36,13 @@ impl View {
     pub fn at(&self, indices: &[Poly]) -> Node {
         self.element.clone().map_indices(|index| index.at(indices))
     }
+}
+
+/// Whether the value is a tensor that a graph can hold.
+pub fn can_be_read(tensor: Value) -> bool {
+    tensor.r#type().is_ranked_tensor()
+        && body::machine_type(tensor.r#type()).is_some()
+        && types::shape(tensor.r#type()).is_some_and(|shape| shape.len() <= Nest::MAX_LOOPS)
 }
 
 /// The tensor that an op only looks at in another way.
@@ -69,52 +76,48 @@ fn joined_dims(op: Op, source: &[Option<i64>]) -> Vec<Vec<usize>> {
     groups
 }
 
-/// What the tensors that a run has met are.
-#[derive(Default)]
-pub struct Views(FxHashMap<usize, View>);
-
-impl Views {
-    pub fn define(&mut self, value: Value, view: View) {
-        self.0.insert(value_key(value), view);
+impl<'c> Importer<'c> {
+    pub(super) fn define(&mut self, value: Value, view: View) {
+        self.views.insert(value_key(value), view);
     }
 
-    pub fn get<'c>(&mut self, importer: &mut Importer<'c>, value: Value<'c>) -> View {
-        let unknown = |&value: &Value| !self.0.contains_key(&value_key(value));
+    pub(super) fn view(&mut self, value: Value<'c>) -> View {
+        let unknown = |&value: &Value| !self.views.contains_key(&value_key(value));
         let chain =
             std::iter::successors(Some(value), |&value| source(ir::defining_op(value)?)).take_while(unknown);
         for value in chain.collect_vec().into_iter().rev() {
             let view = match ir::defining_op(value).and_then(|op| Some((op, source(op)?))) {
                 Some((op, source)) => {
-                    let view = self.through(importer, op, &self.0[&value_key(source)]);
-                    stored_if_intricate(importer, op, view)
+                    let view = self.through(op, &self.views[&value_key(source)].clone());
+                    stored_if_intricate(self, op, view)
                 }
-                None => self.leaf(importer, value),
+                None => self.leaf(value),
             };
             self.define(value, view);
         }
-        self.0[&value_key(value)].clone()
+        self.views[&value_key(value)].clone()
     }
 
-    fn leaf<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>) -> View {
+    fn leaf(&mut self, value: Value<'c>) -> View {
         let sizes =
             types::shape(value.r#type()).unwrap_or_default().into_iter().map(|size| size.unwrap_or(DYNAMIC));
         // What an empty tensor holds is anyone's choice.
         if let Some(empty) = inspect::defined_by(value, "tensor.empty") {
             return View {
-                shape: self.list(importer, sizes, &mut ir::operands(empty).into_iter()),
+                shape: self.list(sizes, &mut ir::operands(empty).into_iter()),
                 element: Node::Const(0),
             };
         }
         if let Some(bits) = body::constant_bits(value) {
             return View { shape: sizes.map(Poly::from).collect(), element: Node::Const(bits) };
         }
-        let buffer = importer.operand(value);
-        View::whole(buffer, importer.imported.graph.buffers[buffer].shape.clone())
+        let buffer = self.operand(value);
+        View::whole(buffer, self.imported.graph.buffers[buffer].shape.clone())
     }
 
-    fn through<'c>(&self, importer: &mut Importer<'c>, op: Op<'c>, source: &View) -> View {
+    fn through(&mut self, op: Op<'c>, source: &View) -> View {
         let mut operands = ir::operands(op).into_iter().skip(1);
-        let mut list = |name| self.list(importer, inspect::i64_array(op, name).into_iter(), &mut operands);
+        let mut list = |name| self.list(inspect::i64_array(op, name).into_iter(), &mut operands);
         let inner = |shape: &[Poly], dims: &[usize]| dims.iter().map(|&dim| &shape[dim]).product::<Poly>();
         let (shape, indices) = match ir::name(op) {
             "tensor.expand_shape" => {
@@ -148,51 +151,60 @@ impl Views {
             }
             _ => (source.shape.clone(), (0..source.shape.len()).map(Poly::of_loop).collect()),
         };
-        View { shape: known_sizes(importer, results(op)[0], shape), element: source.at(&indices) }
+        View { shape: known_sizes(self, results(op)[0], shape), element: source.at(&indices) }
     }
 
     /// Reads a list that MLIR splits into an attribute and operands.
-    fn list<'c>(
-        &self,
-        importer: &mut Importer<'c>,
+    fn list(
+        &mut self,
         known: impl ExactSizeIterator<Item = i64>,
         operands: &mut impl Iterator<Item = Value<'c>>,
     ) -> Vec<Poly> {
         let rank = known.len();
         let entry = |known| match known {
-            DYNAMIC => {
-                self.index(importer, operands.next().expect("each dynamic entry has an operand"), rank)
-            }
+            DYNAMIC => self.index(operands.next().expect("each dynamic entry has an operand"), rank),
             _ => known.into(),
         };
         known.map(entry).collect()
     }
 
-    fn index<'c>(&self, importer: &mut Importer<'c>, value: Value<'c>, rank: usize) -> Poly {
+    pub(super) fn index(&mut self, value: Value<'c>, rank: usize) -> Poly {
         self.formula(value, FORMULA_DEPTH).unwrap_or_else(|| {
-            importer.operand(value);
-            importer.imported.size(Source::Value(importer.known[&value_key(value)].0), rank)
+            self.operand(value);
+            self.imported.size(Source::Value(self.known[&value_key(value)].0), rank)
         })
+    }
+
+    /// How often a loop from zero to `end` runs.
+    pub(super) fn trips(&mut self, end: Value<'c>, rank: usize) -> Poly {
+        let params = self.imported.params.len();
+        let count = self.index(end, rank);
+        // A number that is new to the graph has not been checked as a size.
+        let is_new = self.imported.params[params..].iter().any(|source| matches!(source, Source::Value(_)));
+        if count.is_natural() && !is_new { count } else { count.greatest(&0.into()) }
     }
 
     /// A number in terms of the sizes of known tensors, so that equal sizes are seen to be. No other value will
     /// do for a term, since the planner takes its parameters to be natural.
-    fn formula(&self, value: Value, depth: usize) -> Option<Poly> {
+    pub(super) fn formula(&mut self, value: Value<'c>, depth: usize) -> Option<Poly> {
         if let Some(constant) = inspect::integer_constant(value) {
             return Some(constant.into());
         }
         let is_wide = types::scalar_type(value.r#type())?.bits() >= 64;
         let op = ir::defining_op(value).filter(|_| is_wide && depth > 0)?;
-        let term = |index| self.formula(ir::operand(op, index), depth - 1);
+        let mut term = |index| self.formula(ir::operand(op, index), depth - 1);
         let formula = match ir::name(op) {
             "tensor.dim" => {
                 let dim = usize::try_from(inspect::integer_constant(ir::operand(op, 1))?).ok()?;
-                self.0.get(&value_key(ir::operand(op, 0)))?.shape.get(dim)?.clone()
+                let tensor = Some(ir::operand(op, 0)).filter(|&tensor| can_be_read(tensor))?;
+                self.view(tensor).shape.get(dim)?.clone()
             }
             "arith.index_cast" => term(0)?,
             "arith.addi" => term(0)? + term(1)?,
             "arith.subi" => term(0)? - term(1)?,
             "arith.muli" => term(0)? * term(1)?,
+            "arith.minsi" => term(0)?.least(&term(1)?),
+            "arith.maxsi" => term(0)?.greatest(&term(1)?),
             "affine.apply" => {
                 let map = affine::map(ir::attribute(op, "map")?)?;
                 let as_dim = |leaf: &Expr| leaf.as_symbol().map(|symbol| Expr::Dim(map.dim_count() + symbol));
@@ -211,8 +223,13 @@ fn stored_if_intricate(importer: &mut Importer, op: Op, view: View) -> View {
     if !access.indices().iter().any(Poly::is_intricate) {
         return view;
     }
-    let graph = &mut importer.imported.graph;
-    let buffer = graph.add_temporary(graph.buffers[access.buffer].element, view.shape.clone());
+    let element = importer.imported.graph.buffers[access.buffer].element;
+    stored(importer, op, view, element)
+}
+
+/// Copies a view into a temporary.
+pub fn stored(importer: &mut Importer, op: Op, view: View, element: ElementType) -> View {
+    let buffer = importer.imported.graph.add_temporary(element, view.shape.clone());
     let whole = view.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
     write(importer, op, buffer, view.element, &whole);
     View::whole(buffer, view.shape)

@@ -2,13 +2,13 @@
 
 use crate::{
     lower::{
-        int::Flag,
+        int::{Flag, Int},
         module::{self, Lowering},
         number::{self, Number},
     },
     mlir::{
         attributes,
-        builder::{Builder, Op},
+        builder::{Builder, Op, Value},
         inspect, ir,
     },
     nest::{DIVISION_BY_ZERO, Opcode, Trap},
@@ -21,15 +21,20 @@ pub fn insert(lowering: &mut Lowering<'_>, drivers: &FxHashSet<&str>) {
         let is_driver = drivers.contains(&*module::symbol(function));
         for op in ir::walk(function) {
             if ir::name(op) == "cf.assert" {
-                let message = ir::attribute(op, "msg").and_then(attributes::string).unwrap_or_default();
-                let holds = Flag::Dynamic(ir::operands(op)[0]);
-                lowering.require(&Builder::before(lowering.context, op), holds, &message, &[]);
-                ir::erase(op);
+                assertion(lowering, op, &[]);
             } else if is_driver && may_trap(op) {
                 guard(lowering, op);
             }
         }
     }
+}
+
+/// `numbers` fill the `{}`s in the message of a `cf.assert`.
+pub fn assertion<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, numbers: &[Value<'c>]) {
+    let message = ir::attribute(op, "msg").and_then(attributes::string).unwrap_or_default();
+    let (holds, numbers) = (Flag::Dynamic(ir::operand(op, 0)), numbers.iter().copied().map(Int::of));
+    lowering.require(&Builder::before(lowering.context, op), holds, &message, &numbers.collect::<Vec<_>>());
+    ir::erase(op);
 }
 
 /// A negative exponent divides by the base.

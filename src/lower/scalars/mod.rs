@@ -40,6 +40,11 @@ pub fn expand_early(lowering: &Lowering) -> Result<()> {
     apply(lowering, &[integers::early, powers::early, floats::expand, narrow::early, narrow::in_vector_op])
 }
 
+/// Leaves in generics only what the planner reads of complex numbers: their parts, and their sums.
+pub fn expand_complex_terms(lowering: &Lowering) -> Result<()> {
+    apply(lowering, &[complex::expand_term])
+}
+
 /// Comes once sums have been widened, which needs to see `complex.add`, and before the first pass that folds.
 pub fn expand_complex(lowering: &Lowering) -> Result<()> {
     apply(lowering, &[complex::expand])

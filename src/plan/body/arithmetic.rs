@@ -1,7 +1,8 @@
 //! Cheaper forms of everyday arithmetic.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Opcode},
+    nest::{Body, Nest, Node, NodeId, Opcode, Poly, Reduction, Search, predicate},
+    scalar::ElementType,
     target::Target,
 };
 use itertools::Itertools;
@@ -86,4 +87,27 @@ pub fn with_narrow_indices(nest: &Nest) -> Nest {
         };
         body.add(index.filter(|index| matches!(index, Node::Index(_))).unwrap_or(node), ty)
     })
+}
+
+/// Keeps the position of a search in 32 bits, so that its vector is no wider than that of `f32` terms.
+pub fn with_narrow_positions(mut nest: Nest) -> Nest {
+    const I32: ElementType = ElementType::I32;
+    let Some(Search { position, index, .. }) = nest.search() else { return nest };
+    let fits = |index: &Poly| {
+        index.bounds(&nest.extents()).is_some_and(|(low, high)| low >= 0 && high <= i32::MAX.into())
+    };
+    let Some(index) = nest.body.as_index(index).filter(fits) else { return nest };
+    let (Reduction { init, next }, body) = (nest.reductions[position], &mut nest.body);
+    let (none, running) = (body.int(-1, I32), body.add(Node::Accumulator(position), I32));
+    let operands = [body.node(next).operands()[0], body.add(Node::Index(index), I32), running];
+    nest.reductions[position] = Reduction { init: none, next: body.apply(Opcode::Select, &operands) };
+    nest.replace_result(position, |body| {
+        let choices = [
+            body.apply(predicate::EQUAL, &[running, none]),
+            init,
+            body.cast(Opcode::ExtSI, running, ElementType::I64),
+        ];
+        body.apply(Opcode::Select, &choices)
+    });
+    nest.pruned()
 }

@@ -51,8 +51,8 @@ fn split_quotient(nest: &Nest) -> Option<Nest> {
         });
     }
     let (index, divisor) = found?;
-    let Loop { extent, reduces } = nest.loops[index].clone();
-    let loops = [extent.floor_div(divisor), divisor.into()].map(|extent| Loop { extent, reduces });
+    let whole = &nest.loops[index];
+    let loops = [whole.extent.floor_div(divisor), divisor.into()].map(|extent| Loop { extent, ..*whole });
     let split = replaced(nest, index, &loops, Poly::of_loop(index) * divisor + Poly::of_loop(index + 1));
     let remainder = Atom::FloorDiv(Poly::of_loop(index + 1), divisor);
     Some(split.map_polys(|poly| poly.substitute(&|atom| (*atom == remainder).then(Poly::default))))
@@ -60,7 +60,8 @@ fn split_quotient(nest: &Nest) -> Option<Nest> {
 
 /// Joins two loops of one kind that every index walks as one. Reduction loops keep their order.
 fn join_neighbours(nest: &Nest) -> Option<Nest> {
-    let parallel = nest.parallel_loops().cartesian_product(nest.parallel_loops()).filter(|(a, b)| a != b);
+    let free = nest.parallel_loops().filter(|&axis| !nest.loops[axis].collides);
+    let parallel = free.clone().cartesian_product(free).filter(|(a, b)| a != b);
     let (outer, inner) = parallel.chain(nest.reduction_loops().tuple_windows()).find(|&(outer, inner)| {
         let extent = &nest.loops[inner].extent;
         let continues =

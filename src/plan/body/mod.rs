@@ -1,18 +1,21 @@
 //! Rewrites of one flat nest, which leave it in the terms of the machine.
 
 mod arithmetic;
+mod complex;
 mod division;
 mod keys;
 mod loops;
 mod math;
 mod narrow;
 pub mod pairs;
+mod subscripts;
 
 use super::PlanOptions;
 use crate::nest::Nest;
 
 pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
-    let mut nest = division::vectorized(&loops::simplified(nest));
+    let nest = complex::as_parts(nest.clone(), options.strict_fp);
+    let mut nest = division::vectorized(&subscripts::narrowed(loops::simplified(&nest)));
     if !options.strict_fp {
         nest = narrow::with_wide_accumulators(&nest);
     }
@@ -21,5 +24,9 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
         nest = keys::as_integers(nest, &options.target);
         nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);
     }
-    pairs::paired(arithmetic::with_narrow_indices(&nest), typical, &options.target)
+    pairs::paired(
+        arithmetic::with_narrow_positions(arithmetic::with_narrow_indices(&nest)),
+        typical,
+        &options.target,
+    )
 }

@@ -55,7 +55,7 @@ fn adjacent(body: &mut Body, first: NodeId, second: NodeId) -> Option<NodeId> {
         (op, operands[0])
     });
     let (access, bytes) = (body.loaded(low)?.clone(), body.ty(low).bytes() as i64);
-    if body.loaded(high)?.byte_offset() - access.byte_offset() != bytes.into() {
+    if access.is_indirect() || body.loaded(high)?.byte_offset() - access.byte_offset() != bytes.into() {
         return None;
     }
     let both = body.add(Node::Load(access), Type::Int(16 * bytes as u32));

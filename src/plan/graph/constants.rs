@@ -1,6 +1,6 @@
 //! Finds the stages that read only constants. They run once, and their results are kept for later calls.
 
-use crate::nest::{Graph, Opcode, Stage, Storage};
+use crate::nest::{Graph, Stage, Storage};
 
 /// Marks their results as constant. A fill or a copy is cheaper to fold into its readers.
 pub fn propagate(graph: &mut Graph) {
@@ -21,7 +21,7 @@ pub fn propagate(graph: &mut Graph) {
             .map(|buffer| graph.estimate(&graph.buffers[buffer].bytes()))
             .fold(0, i64::saturating_add);
         // A fault is reported by every call, and a broadcast would keep far more than the program holds.
-        let can_fail = stage.nest.body.ops().any(|op| matches!(op, Opcode::Fault(_)));
+        let can_fail = stage.nest.body.can_fail();
         let is_static = stage
             .nest
             .indices()

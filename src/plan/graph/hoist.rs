@@ -34,7 +34,7 @@ fn repeated(graph: &Graph, nest: &Nest) -> Option<NodeId> {
         let ignored = outer.iter().filter(|&&axis| !loops.contains(axis));
         graph.estimate(&ignored.map(|&axis| &nest.loops[axis].extent).product())
     };
-    let may_fault = body.ops().any(|op| matches!(op, Opcode::Fault(_)));
+    let may_fault = body.can_fail() || nest.scatters();
     body.ids().rfind(|&id| {
         is_slow[id] && in_end[id] && !in_step[id] && !may_fault && repeats(dependences[id]) >= MIN_REUSE
     })

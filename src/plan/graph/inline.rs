@@ -1,31 +1,40 @@
 //! Merges a stage into the stage that reads it, by substitution. This one rewrite folds fills, casts,
 //! transposes and element-wise producers into a nest, and gives a reduction its epilogue.
 
+use super::{borders, oversized};
 use crate::nest::{Access, BufferId, Graph, LoopSet, Nest, Node, NodeId, Opcode, Poly, Reduction, Stage};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
 /// Bounds the registers that a merged body wants, and the time to build a long chain.
 const MAX_NODES: usize = 96;
+/// So many ops cost about as much as storing their result and loading it again.
+const CHEAP_OPS: usize = 12;
+const FEW_REPEATS: i64 = 4;
 
 pub fn inline_producers(graph: &mut Graph) {
     drop_unread(graph);
-    let writers = graph.stages_by_buffer(Stage::writes);
+    let (writers, oversized) = (graph.stages_by_buffer(Stage::writes), oversized::find(graph));
     let mut readers: Vec<_> =
         graph.stages_by_buffer(Stage::reads).into_iter().map(BTreeSet::from_iter).collect();
     for consumer in 0..graph.stages.len() {
         for buffer in graph.stages[consumer].reads().unique().collect_vec() {
             let [producer] = writers[buffer][..] else { continue };
             let (source, target) = (&graph.stages[producer], &graph.stages[consumer]);
-            if !graph.is_temporary(buffer) || !covers(graph, &source.nest, buffer) {
+            let is_gathered =
+                target.nest.body.loads().any(|load| load.1.buffer == buffer && load.1.is_indirect());
+            if !graph.is_temporary(buffer) || !covers(graph, &source.nest, buffer) || is_gathered {
                 continue;
             }
             let is_kept = graph.is_constant(source) && !graph.is_constant(target);
             let sole_reader = readers[buffer].len() == 1 && !is_kept;
-            if !(only_moves(&source.nest)
-                || (sole_reader || only_offsets(&source.nest) && !is_kept)
-                    && fits_once(graph, &source.nest, &target.nest, buffer))
-            {
+            let (producing, consuming) = (&source.nest, &target.nest);
+            let pays = only_moves(producing)
+                || !is_kept && borders::adds_thin_border(graph, producing)
+                || (sole_reader || only_offsets(producing) && !is_kept)
+                    && fits_once(graph, producing, consuming, buffer)
+                || oversized[buffer] && repeats_little(producing, consuming, buffer, sole_reader);
+            if !pays {
                 continue;
             }
             let merged = merge(&source.nest, &target.nest, buffer);
@@ -54,7 +63,9 @@ fn has_new_intricate_index(merged: &Nest, consumer: &Nest) -> bool {
 fn drop_unread(graph: &mut Graph) {
     let mut read = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
     for stage in graph.stages.iter_mut().rev() {
-        stage.nest.stores.retain(|store| read[store.access.buffer]);
+        // What a scatter stores, it may also read.
+        let keeps_all = stage.nest.scatters() && stage.writes().any(|buffer| read[buffer]);
+        stage.nest.stores.retain(|store| keeps_all || read[store.access.buffer]);
         if !stage.nest.stores.is_empty() {
             stage.nest = stage.nest.pruned();
             stage.reads().for_each(|buffer| read[buffer] = true);
@@ -65,15 +76,19 @@ fn drop_unread(graph: &mut Graph) {
 
 /// Whether the nest's only store writes each element of the buffer, with one loop for each dimension.
 pub(super) fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
-    let [store] = &nest.stores[..] else { return false };
+    let ([store], false) = (&nest.stores[..], nest.scatters()) else { return false };
     let spans =
         |(index, size): (&Poly, &Poly)| index.as_loop().is_some_and(|axis| nest.loops[axis].extent == *size);
     store.access.indices().iter().zip(&graph.buffers[buffer].shape).all(spans)
 }
 
 /// Whether the nest costs no more to repeat than its result costs to load.
-fn only_moves(nest: &Nest) -> bool {
-    nest.reductions.is_empty() && nest.body.ids().len() <= 3 && nest.body.ops().all(|op| op.is_cast())
+pub(super) fn only_moves(nest: &Nest) -> bool {
+    let moves = |op: Opcode| op.is_cast() || op == Opcode::Complex;
+    nest.reductions.is_empty()
+        && nest.body.ids().len() <= 3
+        && nest.body.ops().all(moves)
+        && !nest.is_indirect()
 }
 
 /// Whether the nest adds a row's or a column's constant to one operand, as centring does.
@@ -99,11 +114,30 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
         (0..consumer.loops.len()).filter(runs).filter(|&axis| consumer.loops[axis].extent != 1.into());
     let loops = around.clone().collect::<LoopSet>();
     let evaluations: Poly = around.map(|axis| &consumer.loops[axis].extent).product();
-    (producer.reductions.is_empty() || consumer.reductions.is_empty())
+    (producer.reductions.is_empty() || consumer.reductions.is_empty() && !consumer.scatters())
         && producer.body.ids().len() + consumer.body.ids().len() <= MAX_NODES
         && producer.reduction_loops().count() + consumer.loops.len() <= Nest::MAX_LOOPS
         && access.loops().includes(loops)
         && graph.estimate(&evaluations) <= graph.estimate(&graph.buffers[buffer].elements())
+}
+
+/// Whether the consumer would compute the producer's elements only a few times each, and no other reader a slow one again.
+/// Steps of a short loop that differ in nothing else end in one tile, which computes what they share once.
+fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_reader: bool) -> bool {
+    let reads = consumer.body.loads().filter(|load| load.1.buffer == buffer).collect_vec();
+    let in_step = consumer.body.needed_by(consumer.next_values());
+    let repeats = |&(load, access): &(NodeId, &Access)| {
+        let around = (0..consumer.loops.len()).filter(|&axis| in_step[load] || !consumer.loops[axis].reduces);
+        let ignored = around.filter(|&axis| !access.loops().contains(axis));
+        let slides = access.indices().iter().any(|index| index.loops().len() > 1);
+        ignored.map(|axis| &consumer.loops[axis].extent).product::<Poly>().constant().filter(|_| !slides)
+    };
+    let is_slow =
+        producer.body.ops().any(|op| matches!(op, Opcode::Math(_) | Opcode::DivF)) || producer.is_indirect();
+    producer.reductions.is_empty()
+        && (is_sole_reader || !is_slow && producer.body.ops().count() <= CHEAP_OPS)
+        && reads.iter().all(|read| repeats(read).is_some_and(|repeats| repeats <= FEW_REPEATS))
+        && reads.len() * producer.body.ids().len() + consumer.body.ids().len() <= MAX_NODES
 }
 
 fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {

@@ -43,7 +43,7 @@ pub fn mark_differences(graph: &mut Graph) {
 fn element(body: &Body, id: NodeId) -> Option<&Access> {
     match body.applied(id) {
         Some((Opcode::ExtF, &[narrow])) => element(body, narrow),
-        _ => body.loaded(id),
+        _ => body.loaded(id).filter(|access| !access.is_indirect()),
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::split::spilled;
 use crate::{
-    nest::{Graph, Nest, Node, NodeId, Opcode, Poly},
+    nest::{Graph, Nest, Node, NodeId, Poly},
     plan::folded_term,
 };
 use itertools::Itertools;
@@ -37,7 +37,7 @@ pub fn separate(graph: &mut Graph, strict_fp: bool) {
 fn best_axis(graph: &Graph, nest: &Nest) -> Option<Axis> {
     let term = folded_term(nest)?;
     // Between the windows, a division could find a zero that no window holds.
-    if nest.body.ops().any(|op| matches!(op, Opcode::Fault(_)) || op.is_integer_division()) {
+    if nest.body.ops().any(|op| op.fault().is_some() || op.is_integer_division()) {
         return None;
     }
     let extent = |poly: &Poly| graph.estimate(poly) as f64;

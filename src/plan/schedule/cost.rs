@@ -118,8 +118,7 @@ impl Model<'_> {
     fn computed(&self) -> Vec<bool> {
         let nest = self.layout.nest;
         let mut computed = vec![false; nest.body.ids().len()];
-        let roots = nest.reductions.iter().flat_map(|reduction| [reduction.init, reduction.next]);
-        roots.chain(nest.stores.iter().map(|store| store.value)).for_each(|root| computed[root] = true);
+        nest.roots().for_each(|root| computed[root] = true);
         for id in nest.body.ids().rev() {
             if computed[id] && !self.packed.contains(&id) {
                 nest.body.node(id).operands().iter().for_each(|&operand| computed[operand] = true);
@@ -240,9 +239,18 @@ impl Model<'_> {
     fn access(&self, stream: &Stream, sizes: &[i64], ports: &mut Ports) -> f64 {
         let count = self.moved(stream, sizes);
         let pattern = self.tile.pattern(|axis| stream.steps[axis], stream.bytes, stream.is_load);
-        let (moves, shuffles) = moves_and_shuffles(pattern, self.tile, sizes, stream.bytes, self.prices());
+        let fills_gaps =
+            self.tile.vector.is_some_and(|vector| stream.steps[vector] == Some(2 * stream.bytes));
+        let (moves, shuffles) = match !stream.is_load && fills_gaps && self.layout.nest.stores_pair(0) {
+            true => (1.0, 2.0),
+            false => moves_and_shuffles(pattern, self.tile, sizes, stream.bytes, self.prices()),
+        };
         ports.add_moves(moves * count, stream.is_load);
         ports.shuffles += shuffles * count;
+        if self.tile.is_vector(stream.indirect) {
+            // Each lane's subscript has to leave its vector.
+            ports.shuffles += self.tile.lanes as f64 * count;
+        }
         if let Some(vector) = self.tile.vector.filter(|&vector| sizes[vector] % self.tile.lanes != 0)
             && pattern != Pattern::Uniform
         {

@@ -26,6 +26,8 @@ pub struct Stream {
     /// For each loop, the bytes between iterations if they are constant, and an estimate in any case.
     pub steps: Vec<Option<i64>>,
     pub distances: Vec<i64>,
+    /// The loops that its subscripts from data vary with.
+    pub indirect: LoopSet,
     /// The bytes that the whole nest touches.
     pub footprint: f64,
 }
@@ -39,6 +41,8 @@ pub struct Layout<'a> {
     pub dependences: Vec<LoopSet>,
     pub streams: Vec<Stream>,
     pub combiners: Option<Vec<Opcode>>,
+    /// Whether each lane of a vector can reduce terms of its own.
+    pub splits_across_lanes: bool,
     /// For each node, whether the reduction loops compute it.
     pub in_step: Vec<bool>,
     /// The inputs of the step: its loads, or the largest expressions that vary with fewer loops than it does.
@@ -63,11 +67,17 @@ impl<'a> Layout<'a> {
                 Some(step) => step.estimate(typical).saturating_abs().min(LARGEST),
                 None => bytes + 1,
             };
-            let distances = steps.iter().map(distance).collect_vec();
+            let mut distances = steps.iter().map(distance).collect_vec();
+            let (indirect, mut apart) = (access.indirect_loops(), row_bytes(access, typical));
+            // They are planned for as if they picked one row after the other.
+            for axis in indirect.iter().collect_vec().into_iter().rev() {
+                distances[axis] = apart.clamp(bytes + 1, LARGEST);
+                apart = distances[axis] * extents[axis];
+            }
             let footprint = distinct(distances.iter().copied().zip(extents.iter().copied())) * bytes as f64;
             let steps = steps.iter().map(|step| step.as_ref()?.constant()).collect();
             let is_constant = request.constant[access.buffer] && access.byte_offset().params().is_empty();
-            Stream { node, is_load, is_constant, bytes, steps, distances, footprint }
+            Stream { node, is_load, is_constant, bytes, steps, distances, indirect, footprint }
         };
         let loads = nest.body.loads().map(|load| stream(load, true));
         let stores = nest.stores.iter().map(|store| stream((store.value, &store.access), false));
@@ -100,6 +110,8 @@ impl<'a> Layout<'a> {
                 matches!(node, Node::Accumulator(_))
             }),
             combiners: nest.free_order(options.strict_fp),
+            splits_across_lanes: nest.free_order(options.strict_fp).is_some()
+                || !options.strict_fp && nest.searches_in_order(),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
             dependences,
@@ -162,6 +174,7 @@ impl<'a> Layout<'a> {
         let Ok(only) = self.nest.reduction_loops().exactly_one() else { return false };
         stream.is_load
             && self.resumable
+            && stream.indirect.is_empty()
             && self.is_far(stream)
             && stream.steps[vector] == Some(stream.bytes)
             && stream.distances[only] >= LONG_ROW_BYTES
@@ -177,6 +190,13 @@ impl<'a> Layout<'a> {
             self.nest.parallel_loops().filter(batched).filter(|&axis| stream.distances[axis] >= BATCH_BYTES);
         stream.footprint / batches.map(|axis| self.extents[axis] as f64).product::<f64>()
     }
+}
+
+/// The bytes between the rows that subscripts from data pick.
+fn row_bytes(access: &Access, typical: &[i64]) -> i64 {
+    let [first, second] =
+        [0, 1].map(|row| access.byte_offset().with_data(|_| Some(row.into())).estimate(typical));
+    second.saturating_sub(first).saturating_abs()
 }
 
 /// Whether each accumulator has an output of its own type, whose old contents only the start reads.

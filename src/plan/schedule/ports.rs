@@ -55,6 +55,7 @@ impl Ports {
             TruncI | UIToFP | FPToUI | Fault(_) => self.shuffles += 3.0 * count,
             // A test and a branch. The call is too rare to count.
             Amend(_) => self.logic += 2.0 * count,
+            Checked(_) => self.logic += 3.0 * count,
             DivF | Math(self::Math::Sqrt) => self.slow += speeds.division_cycles * count,
             Math(self::Math::Rsqrt) => self.slow += 2.0 * speeds.division_cycles * count,
             Math(function) if is_instruction(function) => self.logic += count,

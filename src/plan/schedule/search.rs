@@ -9,7 +9,7 @@ use super::{
     unroll::unrollings,
 };
 use crate::{
-    nest::{NodeId, Opcode},
+    nest::NodeId,
     target::{Isa, LINE_BYTES},
 };
 use itertools::Itertools;
@@ -43,7 +43,11 @@ pub fn price(layout: &Layout, (mut tile, order): Candidate, rare: bool) -> Optio
 
 pub fn candidates(layout: &Layout, rare: bool) -> Vec<Candidate> {
     let loops = layout.extents.len();
-    let vectors = vector_loops(layout).into_iter().map(|vector| {
+    // The lanes of a loop that collides take turns, which keeps their order only in the innermost such loop.
+    let keeps_order = |&axis: &usize| {
+        !layout.nest.loops[axis].collides || layout.nest.colliding_loops().next_back() == Some(axis)
+    };
+    let vectors = vector_loops(layout).into_iter().filter(keeps_order).map(|vector| {
         let mut tile = Tile { vector: Some(vector), lanes: lanes(layout, vector), ..Tile::scalar(loops) };
         tile.sizes[vector] = tile.lanes;
         tile
@@ -76,7 +80,8 @@ fn reads_every_other(layout: &Layout, tile: &Tile, packed: &[NodeId]) -> bool {
     layout.target.isa == Isa::Avx2
         && vectors.peek().is_some()
         && vectors.all(fits)
-        && !layout.nest.body.ops().any(|op| matches!(op, Opcode::Fault(_)))
+        && !layout.nest.body.can_fail()
+        && !layout.nest.is_indirect()
 }
 
 /// The loops along which something is contiguous or nearly so, and the longest parallel one.
@@ -97,13 +102,14 @@ fn vector_loops(layout: &Layout) -> Vec<usize> {
     if let Some(row) = innermost.filter(is_plain) {
         return vec![row];
     }
-    let reductions = layout.nest.reduction_loops().filter(|_| layout.combiners.is_some());
+    let reductions = layout.nest.reduction_loops().filter(|_| layout.splits_across_lanes);
     let fallback = reductions.clone().max_by_key(|&axis| layout.extents[axis]).filter(|_| longest.is_none());
     innermost
         .into_iter()
         .chain(parallel.chain(reductions).filter(near))
         .chain(longest)
         .chain(fallback)
+        .chain(layout.nest.colliding_loops().next_back())
         .unique()
         .collect()
 }
@@ -133,14 +139,15 @@ fn instances(layout: &Layout, tile: &Tile) -> i64 {
 fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     let registers = layout.target.vector_registers();
     let mut wide = vec![base.clone()];
-    if let Some(vector) = base.vector {
+    let is_free = |&axis: &usize| !layout.nest.loops[axis].collides;
+    if let Some(vector) = base.vector.filter(is_free) {
         // Sizes at run time are often multiples of a small power of two.
         let counts: &[i64] = if layout.dynamic[vector] { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
         for copies in counts.iter().filter(|&copies| (copies - 1) * base.lanes < layout.extents[vector]) {
             wide.push(resized(base, vector, copies * base.lanes));
         }
     }
-    let others = layout.nest.parallel_loops().filter(|&axis| base.vector != Some(axis));
+    let others = layout.nest.parallel_loops().filter(is_free).filter(|&axis| base.vector != Some(axis));
     let mut tiles = wide.clone();
     for other in others.clone().sorted_by_key(|&axis| Reverse(layout.extents[axis].min(8))).take(5) {
         let crosswise = layout.streams.iter().find(|stream| stream.steps[other] == Some(stream.bytes));

@@ -99,7 +99,7 @@ pub struct Choice {
 }
 
 /// A nest with its tile, and the facts about it that code generation reads.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Tiled {
     pub nest: Nest,
     /// The parallel loops, outermost first, and then the reduction loops.

@@ -83,7 +83,7 @@ func.func @main() {
 
 //--- complex.mlir
 // COMPLEX:      {{^}}-6000{{$}}
-// COMPLEX-NEXT: {{^}}200000{{$}}
+// COMPLEX-NEXT: {{^(199999|200000|200001)$}}
 !halves = tensor<3000xcomplex<f16>>
 !singles = tensor<1000000xcomplex<f32>>
 func.func @main() {

@@ -1,4 +1,4 @@
-// A temporary that fusion keeps to itself is still refused when its size overflows.
+// A temporary that is gathered from has to be stored whole, and is refused when its size overflows.
 
 // RUN: rlinalg-opt run %s --input 3 | FileCheck %s
 // RUN: not rlinalg-opt run %s --input 4294967296 2>&1 | FileCheck %s --check-prefix REFUSED
@@ -17,9 +17,14 @@ func.func @main(%n: index) -> tensor<i64> {
     linalg.yield %v : i64
   } -> tensor<?x?xi64>
   %start = arith.constant dense<-3> : tensor<i64>
-  %r = linalg.generic {indexing_maps = [#same, affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> ()>], iterator_types = ["reduction", "reduction"]}
-      ins(%sums, %sums : tensor<?x?xi64>, tensor<?x?xi64>) outs(%start : tensor<i64>) {
-  ^bb0(%a: i64, %b: i64, %o: i64):
+  %r = linalg.generic {indexing_maps = [#same, affine_map<(i, j) -> ()>], iterator_types = ["reduction", "reduction"]}
+      ins(%sums : tensor<?x?xi64>) outs(%start : tensor<i64>) {
+  ^bb0(%a: i64, %o: i64):
+    %i = linalg.index 0 : index
+    %j = linalg.index 1 : index
+    %low = arith.minsi %i, %j : index
+    %high = arith.maxsi %i, %j : index
+    %b = tensor.extract %sums[%low, %high] : tensor<?x?xi64>
     %p = arith.muli %a, %b : i64
     %s = arith.addi %o, %p : i64
     linalg.yield %s : i64

@@ -35,6 +35,19 @@ fn call<'c>(library: &mut Library<'_, 'c>, name: &str, arguments: &[Complex<'c>]
     parts(library.call(name, &arguments.iter().map(|&z| whole(z, ty)).collect::<Vec<_>>()))
 }
 
+/// `e^x (cos y + i sin y)`, with C's results at the infinities.
+pub fn exp<'c>([x, y]: Complex<'c>) -> Complex<'c> {
+    // `e^x` may overflow where its product with a sine does not. So part of it comes after the sine.
+    let largest = if x.bits() == 32 { 80.0 } else { 700.0 };
+    let is_large = x.above(largest);
+    let early = is_large.select(x - largest, x).unary("math.exp");
+    let late = is_large.select(f64::exp(largest), x.literal(1.0));
+    let [re, im] = ["math.cos", "math.sin"].map(|name| y.unary(name) * late * early);
+    let has_no_angle = !y.is_finite() & x.is_infinite();
+    let limit = select(x.below(0.0), real([x, y], 0.0), [x, im]);
+    select(has_no_angle, limit, [re, y.equals(0.0).select(y, im)])
+}
+
 /// Near zero, `e^x cos y - 1` is `(e^x - 1) cos y - 2 sin²(y/2)`, in which no digits cancel.
 fn exp_minus_one<'c>(library: &mut Library<'_, 'c>, z @ [x, y]: Complex<'c>) -> Complex<'c> {
     let [re, im] = call(library, "cexp", &[z]);

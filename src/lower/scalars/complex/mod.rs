@@ -10,12 +10,29 @@ use crate::{
     lower::number::{self, Number},
     mlir::{
         builder::{Op, results},
-        ir,
+        inspect, ir,
     },
     scalar::ElementType,
 };
 use arithmetic::{Complex, divide, multiply};
 use melior::ir::{Type, TypeLike, ValueLike};
+
+pub fn expand_term<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+    let name = ir::name(op).strip_prefix("complex.")?;
+    std::iter::successors(Some(op), |&op| inspect::parent(op))
+        .find(|&op| ir::name(op) == "linalg.generic")?;
+    match name {
+        "add" | "sub" => None,
+        // The C library's takes one number at a time.
+        "exp" => {
+            let z = library.operands(op)[0];
+            let power = functions::exp(parts(z).map(|part| part.widened(ElementType::F32)));
+            ir::replace(op, &[whole(power, z.ty()).value]);
+            Some(())
+        }
+        _ => expand(library, op),
+    }
+}
 
 pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op).strip_prefix("complex.")?;

@@ -14,11 +14,13 @@ pub struct Group {
     pub stages: Vec<Stage>,
     /// Temporaries that hold one band, of which each thread has its own.
     pub private: Vec<BufferId>,
+    /// Whether its bands may store to the same places, and so take turns.
+    pub in_order: bool,
 }
 
 impl Group {
     pub fn single(stage: Stage) -> Self {
-        Self { bands: Vec::new(), stages: vec![stage], private: Vec::new() }
+        Self { bands: Vec::new(), stages: vec![stage], private: Vec::new(), in_order: false }
     }
 }
 
@@ -51,10 +53,32 @@ pub struct Draft {
     pub buffers: BTreeMap<BufferId, Vec<Reach>>,
 }
 
+/// The form of the innermost band.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub count: i64,
+    /// Whether its temporaries have the rows side by side, so that each lane of a vector works on a row of its own.
+    pub across_lanes: bool,
+}
+
 impl Draft {
-    /// Restricts the stages to one band, and shrinks the temporaries to match.
-    pub fn commit(mut self, graph: &mut Graph, innermost: i64) -> Group {
-        let in_result = self.computed_in_result(graph);
+    /// The draft of one stage, with these of its loops in bands.
+    pub fn of(graph: &Graph, root: usize, axes: &[usize]) -> Self {
+        let reaches = axes.iter().map(|&axis| Reach { axis, scale: 1, low: 0, halo: 0 }).collect();
+        let extents = axes.iter().map(|&axis| graph.stages[root].nest.loops[axis].extent.clone()).collect();
+        Self { extents, stages: [(root, reaches)].into(), buffers: BTreeMap::new() }
+    }
+
+    /// What the stages read that they do not write themselves.
+    pub fn inputs(&self, graph: &Graph) -> impl Iterator<Item = BufferId> {
+        let read = self.stages.keys().flat_map(|&stage| graph.stages[stage].reads());
+        read.filter(|buffer| !self.buffers.contains_key(buffer))
+    }
+
+    /// Restricts the stages to one band, and gives them temporaries of that size.
+    pub fn commit(mut self, graph: &mut Graph, rows: Rows) -> Group {
+        let (innermost, in_result) =
+            (rows.count, self.computed_in_result(graph).filter(|_| !rows.across_lanes));
         self.buffers.retain(|&buffer, _| in_result.is_none_or(|(temporary, _)| temporary != buffer));
         let mut bands = Vec::new();
         let mut cuts = Vec::new();
@@ -67,23 +91,28 @@ impl Draft {
             bands.push((graph.typical.len() - 1, count));
             cuts.push(Cut { extent: extent.clone(), size, first, length });
         }
+        let mut moved = BTreeMap::from_iter(in_result);
         for (&buffer, reaches) in &self.buffers {
             let Buffer { element, mut shape, storage, .. } = graph.buffers[buffer].clone();
             reaches
                 .iter()
                 .zip(&cuts)
                 .for_each(|(reach, cut)| shape[reach.axis] = reach.length(&cut.size.into()));
-            graph.buffers[buffer] = Buffer::dense(element, shape, storage);
+            let part = Buffer::dense(element, shape, storage);
+            let part =
+                if rows.across_lanes { part.with_innermost(reaches[reaches.len() - 1].axis) } else { part };
+            moved.insert(buffer, graph.add_buffer(part));
         }
-        let relative = |access: &Access| {
-            let mut access = access.clone();
-            access.buffer =
-                in_result.filter(|pair| pair.0 == access.buffer).map_or(access.buffer, |pair| pair.1);
-            for (reach, cut) in self.buffers.get(&access.buffer).into_iter().flatten().zip(&cuts) {
+        let relative = |whole: &Access| {
+            let mut access = whole.in_buffer(moved.get(&whole.buffer).copied().unwrap_or(whole.buffer));
+            for (reach, cut) in self.buffers.get(&whole.buffer).into_iter().flatten().zip(&cuts) {
                 access.indices_mut()[reach.axis] =
-                    &access.indices()[reach.axis] - &cut.first * reach.scale - reach.low;
+                    &whole.indices()[reach.axis] - &cut.first * reach.scale - reach.low;
             }
             access
+        };
+        let collides = |(&stage, reaches): (&usize, &Vec<Reach>)| {
+            reaches.iter().any(|reach| graph.stages[stage].nest.loops[reach.axis].collides)
         };
         let stages = self.stages.iter().map(|(&stage, reaches)| {
             let stage = &graph.stages[stage];
@@ -93,7 +122,8 @@ impl Draft {
                 .fold(stage.nest.clone(), |nest, (&reach, cut)| cut.apply(&nest, reach));
             stage.with(nest.map_accesses(relative))
         });
-        Group { bands, stages: stages.collect(), private: self.buffers.keys().copied().collect() }
+        let private = self.buffers.keys().map(|buffer| moved[buffer]).collect();
+        Group { bands, stages: stages.collect(), private, in_order: self.stages.iter().any(collides) }
     }
 
     /// A temporary that can lie in the group's result, which the last stage then updates, and that result. If

@@ -2,17 +2,18 @@
 //! part of its producers that it reads, so that the temporaries between them stay in cache.
 
 mod draft;
+mod rows;
 mod saving;
 
 pub use draft::Group;
 
+use super::oversized;
 use crate::{
     nest::{Access, BufferId, Graph, Nest, Poly, Stage},
     target::Target,
 };
-use draft::{Draft, Reach};
+use draft::{Draft, Reach, Rows};
 use itertools::Itertools;
-use std::collections::BTreeMap;
 
 /// Keeps the search linear in the number of stages.
 const MAX_MEMBERS: usize = 16;
@@ -23,22 +24,29 @@ struct Search<'a> {
     target: &'a Target,
     readers: Vec<Vec<usize>>,
     writers: Vec<Vec<usize>>,
+    oversized: Vec<bool>,
+    /// For each stage, the group that it has to end, if it reads an oversized temporary.
+    required: Vec<Option<(Draft, Rows)>>,
 }
 
 pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
     let (readers, writers) = (graph.stages_by_buffer(Stage::reads), graph.stages_by_buffer(Stage::writes));
-    let search = Search { graph, target, readers, writers };
-    let mut taken = vec![false; graph.stages.len()];
+    let mut search =
+        Search { graph, target, readers, writers, oversized: oversized::find(graph), required: Vec::new() };
+    search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
+    // A stage may be in several groups. It runs by itself only if something needs all of its result.
+    let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
     let mut chosen = Vec::new();
     for root in (0..graph.stages.len()).rev() {
-        if !taken[root] {
-            let best = search.best(root);
-            best.iter().flat_map(|(draft, _)| draft.stages.keys()).for_each(|&stage| taken[stage] = true);
+        if graph.stages[root].writes().any(|buffer| is_needed[buffer]) {
+            let best = search.required[root].clone().or_else(|| search.best(root));
+            let draft = best.as_ref().map_or(&Draft::of(graph, root, &[]), |best| &best.0).clone();
+            draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
             chosen.push((root, best));
         }
     }
-    let group = |(root, best): (usize, Option<(Draft, i64)>)| match best {
-        Some((draft, size)) => draft.commit(graph, size),
+    let group = |(root, best): (usize, Option<(Draft, Rows)>)| match best {
+        Some((draft, rows)) => draft.commit(graph, rows),
         None => Group::single(graph.stages[root].clone()),
     };
     chosen.into_iter().rev().map(group).collect()
@@ -46,22 +54,22 @@ pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
 
 impl Search<'_> {
     /// The group that ends in `root` and saves most, with the size of its innermost band.
-    fn best(&self, root: usize) -> Option<(Draft, i64)> {
+    fn best(&self, root: usize) -> Option<(Draft, Rows)> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
+        if nest.scatters() {
+            return None;
+        }
         let outer =
             nest.stores[0].access.indices().iter().filter_map(|index| (index - index.offset()).as_loop());
         let outer =
             outer.unique().filter(|&axis| nest.loops[axis].extent != 1.into()).take(MAX_DEPTH).collect_vec();
         let (mut best, mut most) = (None, 0.0);
         for depth in 1..=outer.len() {
-            let reaches =
-                outer[..depth].iter().map(|&axis| Reach { axis, scale: 1, low: 0, halo: 0 }).collect();
-            let extents = outer[..depth].iter().map(|&axis| nest.loops[axis].extent.clone()).collect();
-            let mut draft = Draft { extents, stages: [(root, reaches)].into(), buffers: BTreeMap::new() };
+            let mut draft = Draft::of(self.graph, root, &outer[..depth]);
             while self.grow(&mut draft) {
                 let (size, saving) = saving::best_size(self.graph, &draft, self.target);
                 if saving > most {
-                    (best, most) = (Some((draft.clone(), size)), saving);
+                    (best, most) = (Some((draft.clone(), Rows { count: size, across_lanes: false })), saving);
                 }
             }
         }
@@ -70,29 +78,35 @@ impl Search<'_> {
 
     /// Adds the writers of one more temporary, if there is one that only the group reads.
     fn grow(&self, draft: &mut Draft) -> bool {
-        let inputs = draft.stages.keys().flat_map(|&stage| self.graph.stages[stage].reads());
-        let mut inputs = inputs.filter(|input| !draft.buffers.contains_key(input)).sorted().rev().dedup();
-        let Some((buffer, reaches, writers)) = inputs.find_map(|buffer| {
-            let reaches = self.needed_part(draft, buffer)?;
-            let writers =
-                self.writers[buffer].iter().map(|&stage| Some((stage, self.producing(stage, &reaches)?)));
-            let writers = writers.collect::<Option<Vec<_>>>()?;
-            (draft.stages.len() + writers.len() <= MAX_MEMBERS).then_some((buffer, reaches, writers))
-        }) else {
-            return false;
-        };
-        draft.buffers.insert(buffer, reaches);
-        draft.stages.extend(writers);
-        true
+        let mut inputs = draft.inputs(self.graph).sorted().rev().dedup();
+        inputs.any(|buffer| {
+            let is_free = self.writers[buffer].iter().all(|&writer| self.required[writer].is_none());
+            is_free && self.is_only_read_by(draft, buffer) && self.absorb(draft, buffer).is_some()
+        })
+    }
+
+    fn is_only_read_by(&self, draft: &Draft, buffer: BufferId) -> bool {
+        self.graph.is_temporary(buffer)
+            && !self.graph.buffers[buffer].is_constant
+            && self.readers[buffer].iter().all(|reader| draft.stages.contains_key(reader))
+    }
+
+    /// Adds the writers of a temporary, to compute what the group reads of it. `None` if they cannot.
+    fn absorb(&self, draft: &mut Draft, buffer: BufferId) -> Option<()> {
+        let reaches = self.needed_part(draft, buffer)?;
+        let writers =
+            self.writers[buffer].iter().map(|&stage| Some((stage, self.producing(stage, &reaches)?)));
+        let writers = writers.collect::<Option<Vec<_>>>()?;
+        (draft.stages.len() + writers.len() <= MAX_MEMBERS).then(|| {
+            draft.buffers.insert(buffer, reaches);
+            draft.stages.extend(writers);
+        })
     }
 
     fn needed_part(&self, draft: &Draft, buffer: BufferId) -> Option<Vec<Reach>> {
         let mut needed: Option<Vec<Reach>> = None;
-        for reader in self.readers[buffer]
-            .iter()
-            .filter(|_| self.graph.is_temporary(buffer) && !self.graph.buffers[buffer].is_constant)
-        {
-            let (nest, bands) = (&self.graph.stages[*reader].nest, draft.stages.get(reader)?);
+        for (reader, bands) in &draft.stages {
+            let nest = &self.graph.stages[*reader].nest;
             for (_, access) in nest.body.loads().filter(|load| load.1.buffer == buffer) {
                 let reaches: Vec<_> =
                     bands.iter().map(|&band| reach(nest, access, band)).collect::<Option<_>>()?;
@@ -110,7 +124,7 @@ impl Search<'_> {
     /// The part of a stage's loops that writes this part of its buffer.
     fn producing(&self, stage: usize, part: &[Reach]) -> Option<Vec<Reach>> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[stage] else { return None };
-        let [store] = &nest.stores[..] else { return None };
+        let ([store], false) = (&nest.stores[..], nest.scatters()) else { return None };
         let of_loop = |reach: &Reach| {
             let index = &store.access.indices()[reach.axis];
             Some(Reach {
@@ -126,7 +140,7 @@ impl Search<'_> {
 /// The part of a buffer that an access reads while the nest runs over `band`.
 fn reach(nest: &Nest, access: &Access, band: Reach) -> Option<Reach> {
     let moving = access.indices().iter().enumerate().filter(|(_, index)| index.varies(band.axis));
-    let (axis, index) = moving.exactly_one().ok()?;
+    let (axis, index) = moving.exactly_one().ok().filter(|_| !access.is_indirect())?;
     let step = index.step(band.axis)?.constant().filter(|&step| step > 0)?;
     let (low, high) = (index - Poly::of_loop(band.axis) * step).bounds(&nest.extents())?;
     let halo = band.halo * step + high - low;

@@ -58,7 +58,10 @@ fn elements(graph: &Graph, terms: impl Iterator<Item = Term>) -> i64 {
 fn worth_a_test(graph: &Graph, nest: &Nest) -> Option<Vec<Proven>> {
     let body = &nest.body;
     // A pool shares partial results, and has few steps left to save.
-    if body.ids().len() > MAX_NODES || folded_term(nest).is_some_and(|term| body.loaded(term).is_some()) {
+    if body.ids().len() > MAX_NODES
+        || nest.search().is_some()
+        || folded_term(nest).is_some_and(|term| body.loaded(term).is_some())
+    {
         return None;
     }
     let in_step = body.needed_by(nest.next_values());

@@ -132,7 +132,10 @@ impl Cuts<'_> {
         };
         let sides = far.filter_map(|stream| Some((contiguous(stream)?, run(stream) / stream.bytes)));
         let sides = sides.unique_by(|side| side.0).collect_vec();
-        if sides.len() > 1 && sides.iter().all(|&(axis, _)| layout.extents[axis] > TRANSPOSED_ROWS) {
+        if sides.len() > 1
+            && !layout.nest.scatters()
+            && sides.iter().all(|&(axis, _)| layout.extents[axis] > TRANSPOSED_ROWS)
+        {
             sides.into_iter().for_each(|(axis, size)| self.limit(axis, size));
         }
     }

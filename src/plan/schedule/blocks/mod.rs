@@ -62,8 +62,13 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
 }
 
 impl<'a> Cuts<'a> {
+    /// The loops that can be cut into tasks, outermost first.
     fn parallel(&self) -> impl DoubleEndedIterator<Item = usize> + use<'a> {
-        self.choice.order[..self.layout.nest.parallel_loops().count()].iter().copied()
+        let nest = self.layout.nest;
+        self.choice.order[..nest.parallel_loops().count()]
+            .iter()
+            .copied()
+            .filter(|&axis| !nest.loops[axis].collides)
     }
 
     fn size(&self, axis: usize) -> i64 {

@@ -53,6 +53,8 @@ fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
     let aliases = |bytes: i64| bytes > 0 && bytes % FAR_BYTES == 0;
     stream.is_load
         && layout.is_far(stream)
+        && !layout.nest.is_indirect()
+        && !layout.nest.scatters()
         && across.is_some_and(|axis| {
             aliases(stream.distances[vector]) || aliases(layout.first_store().distances[axis])
         })
@@ -61,7 +63,8 @@ fn is_aliased_transpose(layout: &Layout, tile: &Tile, stream: &Stream) -> bool {
 /// Whether an operand's pack would be the same in every call, and no larger than the operand.
 pub fn is_kept(layout: &Layout, node: NodeId) -> bool {
     let (body, needed) = (&layout.nest.body, layout.nest.body.needed_by([node]));
-    let varies = |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Opcode::Fault(_), _));
+    let varies =
+        |id| matches!(body.node(id), Node::Index(_) | Node::Apply(Opcode::Fault(_) | Opcode::Checked(_), _));
     layout.in_step[node]
         && layout.sources(node).all(|source| source.is_constant)
         && layout.sources(node).any(|source| {

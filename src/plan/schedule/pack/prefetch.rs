@@ -31,6 +31,9 @@ pub fn for_copy(layout: &Layout, pack: &Sketch, spans: &[i64]) -> Vec<Access> {
     let Some(source) = source else { return Vec::new() };
     let Some(lead) = lead(source, pack, spans) else { return Vec::new() };
     let access = layout.nest.body.loaded(source.node).expect("a source is a load");
+    if access.is_indirect() {
+        return Vec::new();
+    }
 
     let mut requests = Vec::new();
     for mut point in one_point_for_each_line(source, pack) {

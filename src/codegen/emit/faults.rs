@@ -1,0 +1,98 @@
+//! How a kernel reports a fault. It cannot end the call, since it may run on another thread. So it leaves a note, goes
+//! on with harmless values, and its caller reports what the note says.
+
+use super::{
+    Scope,
+    evaluate::{Evaluator, Point},
+    vector::lanes_of,
+};
+use crate::{
+    mlir::builder::Value,
+    nest::{Opcode, Poly, predicate},
+    scalar::ElementType,
+};
+
+const I1: ElementType = ElementType::I1;
+const I64: ElementType = ElementType::I64;
+
+/// Words that start as zero, and that threads only raise, so that what they end as does not depend on the threads.
+/// The first has the number of a fault plus one. One for each fault follows, with the subscript that caused it.
+#[derive(Clone, Copy)]
+pub struct Faults<'c>(pub Value<'c>);
+
+impl<'c> Faults<'c> {
+    /// `entry` is at the start of the function.
+    pub fn new(scope: &mut Scope<'c>, entry: &mut Scope<'c>, count: usize) -> Self {
+        let faults = Self(entry.stack(8 * (1 + count as i64), 8));
+        scope.repeat(&0.into(), &(1 + count as i64).into(), Vec::new(), &mut |scope, word, none| {
+            let place = scope.offset(faults.0, &(word * 8));
+            scope.store(scope.constant(0, I64), place);
+            none
+        });
+        faults
+    }
+
+    /// The number of the last fault plus one, or zero.
+    pub fn worst(self, scope: &mut Scope<'c>) -> Poly {
+        scope.name(scope.load(self.0, scope.ty(I64)))
+    }
+
+    pub fn subscript(self, scope: &mut Scope<'c>, number: usize) -> Poly {
+        let place = self.place_of(scope, number);
+        scope.name(scope.load(place, scope.ty(I64)))
+    }
+
+    fn place_of(self, scope: &mut Scope<'c>, number: usize) -> Value<'c> {
+        scope.offset(self.0, &(8 * (1 + number as i64)).into())
+    }
+
+    fn note(self, scope: &Scope<'c>, number: usize) {
+        scope.raise(self.0, scope.constant(number as u64 + 1, I64));
+    }
+}
+
+impl<'c> Evaluator<'_, 'c> {
+    /// See [`Opcode::Fault`].
+    pub(super) fn report(
+        &mut self,
+        number: usize,
+        [condition, applies]: [Value<'c>; 2],
+        point: &Point,
+    ) -> Value<'c> {
+        let failing = self.apply(Opcode::AndI, &[condition, applies], I1);
+        let (failing, faults) = (self.in_active_lanes(failing, point), self.environment.faults);
+        let any = self.scope.rarely(self.scope.any(failing));
+        self.scope.when(Some(any), &mut |scope| faults.note(scope, number));
+        condition
+    }
+
+    /// See [`Opcode::Checked`].
+    pub(super) fn checked(
+        &mut self,
+        number: usize,
+        operands: &[Value<'c>],
+        ty: ElementType,
+        point: &Point,
+    ) -> Value<'c> {
+        let &[subscript, size, applies] = operands else { unreachable!("a check has three operands") };
+        let (faults, zero) = (self.environment.faults, self.scope.constant(0, ty));
+        let is_outside = self.apply(predicate::AT_LEAST_UNSIGNED, &[subscript, size], I1);
+        let failing = self.apply(Opcode::AndI, &[is_outside, applies], I1);
+        let failing = self.in_active_lanes(failing, point);
+        let any = self.scope.rarely(self.scope.any(failing));
+        self.scope.when(Some(any), &mut |scope| {
+            let culprits = scope.apply(Opcode::Select, &[failing, subscript, zero], ty, true);
+            let culprit = scope.fold_lanes(culprits, Opcode::MaxUI, ty);
+            let culprit = if ty == I64 { culprit } else { scope.apply(Opcode::ExtSI, &[culprit], I64, true) };
+            let place = faults.place_of(scope, number);
+            scope.raise(place, culprit);
+            faults.note(scope, number);
+        });
+        self.apply(Opcode::Select, &[is_outside, zero, subscript], ty)
+    }
+
+    fn in_active_lanes(&mut self, condition: Value<'c>, point: &Point) -> Value<'c> {
+        let mask = lanes_of(condition).and_then(|_| self.mask(&self.active(point)));
+        mask.map_or(condition, |mask| self.apply(Opcode::AndI, &[condition, mask], I1))
+    }
+}

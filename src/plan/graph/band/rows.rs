@@ -1,0 +1,121 @@
+//! The bands that keep oversized temporaries out of memory. They are used whatever they cost, and a producer is
+//! computed again for each reader that goes through its result in another direction.
+
+use super::{
+    MAX_DEPTH, Search,
+    draft::{Draft, Rows},
+};
+use crate::nest::{BufferId, Nest, Poly, Stage};
+use itertools::Itertools;
+use std::collections::BTreeSet;
+
+/// The most rows of a band, and the most that pay once its temporaries are beyond the first-level cache.
+const MOST_ROWS: i64 = 256;
+const MOST_DISTANT_ROWS: i64 = 64;
+/// Bands should be no fewer, so that threads have equal shares.
+const FEWEST_BANDS: i64 = 8;
+/// Beyond this, a band has fewer rows than would be fastest.
+const MOST_BYTES: i64 = 32 << 20;
+
+impl Search<'_> {
+    /// The group that ends in `root` and holds every oversized temporary that it needs, if it needs any.
+    pub(super) fn without_oversized(&self, root: usize) -> Option<(Draft, Rows)> {
+        let stage @ Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
+        stage.reads().find(|&buffer| self.matters(buffer))?;
+        // Bands that take turns keep the order of a scatter only along the outermost loop that collides.
+        let keeps_order =
+            |&axis: &usize| !nest.loops[axis].collides || nest.colliding_loops().next() == Some(axis);
+        let loops = nest
+            .store_order()
+            .into_iter()
+            .filter(|&axis| nest.loops[axis].extent != 1.into())
+            .filter(keeps_order);
+        let usable = loops.filter(|&axis| self.completed(root, &[axis]).is_some());
+        let axes = usable.sorted_by_key(|&axis| self.graph.estimate(&nest.loops[axis].extent)).collect_vec();
+        let depths = (1..=axes.len().min(MAX_DEPTH)).rev();
+        let draft = depths.into_iter().find_map(|depth| self.completed(root, &axes[axes.len() - depth..]))?;
+        let rows = self.rows(&draft);
+        Some((draft, rows))
+    }
+
+    /// A small one stays in cache by itself.
+    fn matters(&self, buffer: BufferId) -> bool {
+        self.oversized[buffer]
+            && self.graph.buffers[buffer]
+                .bytes()
+                .constant()
+                .is_none_or(|bytes| bytes > 2 * self.target.l1_bytes)
+    }
+
+    fn completed(&self, root: usize, axes: &[usize]) -> Option<Draft> {
+        let (mut draft, mut seen) = (Draft::of(self.graph, root, axes), BTreeSet::new());
+        // The last to be written comes first, so that all its readers are known.
+        let next = |draft: &Draft, seen: &BTreeSet<_>| {
+            draft
+                .inputs(self.graph)
+                .filter(|buffer| !seen.contains(buffer))
+                .max_by_key(|&buffer| self.writers[buffer].last())
+        };
+        while let Some(buffer) = next(&draft, &seen) {
+            seen.insert(buffer);
+            let shares_an_input = |&writer: &usize| {
+                let mut read = self.graph.stages[writer].reads();
+                read.any(|input| self.matters(input) && draft.inputs(self.graph).contains(&input))
+            };
+            if self.matters(buffer) {
+                self.absorb(&mut draft, buffer)?;
+            } else if self.is_only_read_by(&draft, buffer) && self.writers[buffer].iter().any(shares_an_input)
+            {
+                self.absorb(&mut draft, buffer);
+            }
+        }
+        // Windows have bands of their own, which weigh what neighbours compute twice.
+        let slides = |nest: &Nest| {
+            let mut indices =
+                nest.body.loads().filter(|load| !load.1.is_indirect()).flat_map(|load| load.1.indices());
+            indices.any(|index| {
+                [false, true]
+                    .iter()
+                    .all(|&kind| index.loops().iter().any(|axis| nest.loops[axis].reduces == kind))
+            })
+        };
+        let overlaps = draft.buffers.values().flatten().any(|reach| reach.halo >= reach.scale);
+        (!overlaps && !draft.stages.keys().any(|&stage| slides(&self.graph.stages[stage].nest)))
+            .then_some(draft)
+    }
+
+    /// Whole vectors of rows, as many as stay in cache. Their lanes then never have to be joined, and what all
+    /// rows share is broadcast from where it is.
+    fn rows(&self, draft: &Draft) -> Rows {
+        let (graph, extent) = (self.graph, &draft.extents[draft.extents.len() - 1]);
+        let row_bytes = draft.buffers.iter().map(|(&buffer, reaches)| {
+            let mut shape = graph.buffers[buffer].shape.clone();
+            reaches.iter().for_each(|reach| shape[reach.axis] = reach.scale.into());
+            graph
+                .estimate(&shape.iter().product::<Poly>())
+                .saturating_mul(graph.buffers[buffer].element.bytes() as i64)
+        });
+        let row_bytes = row_bytes.fold(1, i64::saturating_add);
+        let widest = draft
+            .buffers
+            .keys()
+            .map(|&buffer| graph.buffers[buffer].element.bytes() as i64)
+            .fold(4, i64::max);
+        let (granule, available) = (2 * self.target.vector_bytes() / widest, graph.estimate(extent).max(1));
+        let affordable = (MOST_BYTES / row_bytes).clamp(1, available);
+        if affordable < granule {
+            return Rows { count: affordable, across_lanes: false };
+        }
+        let [near, distant] = [self.target.l1_bytes, self.target.l2_bytes].map(|cache| cache / 2 / row_bytes);
+        let all_rows = draft.extents.iter().map(|extent| graph.estimate(extent)).fold(1, i64::saturating_mul);
+        let most = near
+            .min(MOST_ROWS)
+            .max(distant.min(MOST_DISTANT_ROWS))
+            .min(all_rows / FEWEST_BANDS)
+            .min(affordable);
+        let most = if extent.constant().is_some() { most } else { most.min(2 * granule) };
+        let counts = (1..=(most / granule).max(1)).rev().map(|vectors| vectors * granule);
+        let count = counts.clone().find(|&count| extent.modulo(count) == 0.into()).or(counts.max());
+        Rows { count: count.expect("there is a count"), across_lanes: true }
+    }
+}

@@ -1,0 +1,132 @@
+//! Splits a nest that reads past the ends of an array into its interior and its edges.
+//!
+//! A border is a load whose subscripts are computed from the loops with tests: a clamp, a remainder or a condition.
+//! In the interior every test goes the same way, and the load is an ordinary one.
+
+mod decide;
+
+use super::{inline, split::spilled};
+use crate::nest::{Graph, Nest, Node, Poly, Stage};
+use decide::{Assumption, Facts, decided};
+use itertools::Itertools;
+
+/// A border is thin if it is at most one of so many elements. Its readers then lose less on their edges than a copy
+/// would take.
+const THIN: i64 = 50;
+
+/// Leaves no test whose outcome is the same everywhere. A subscript that is affine is then seen to be.
+pub fn settle(graph: &mut Graph) {
+    for stage in graph.stages.iter_mut().filter(|stage| stage.nest.is_indirect()) {
+        stage.nest = decided(&stage.nest, &Facts::default());
+    }
+}
+
+/// Whether the nest only copies an operand and adds a thin border to it, so that its readers can do that themselves.
+pub fn adds_thin_border(graph: &Graph, nest: &Nest) -> bool {
+    let Some(interior) = interior_of_copy(graph, nest) else { return false };
+    let [inside, all] = [&interior, nest].map(|nest| graph.estimate(&nest.outputs()));
+    (all - inside).saturating_mul(THIN) <= all
+        && nest.body.loads().all(|load| !graph.is_temporary(load.1.buffer))
+}
+
+fn interior_of_copy(graph: &Graph, nest: &Nest) -> Option<Nest> {
+    let parts =
+        Some(nest).filter(|nest| nest.reductions.is_empty()).and_then(|nest| parts(graph, nest, true));
+    parts?.pop().map(|part| part.nest).filter(inline::only_moves)
+}
+
+/// Splits the copies that will stay, so that the producer of each can write its interior.
+pub fn split_copies(graph: &mut Graph) {
+    let stays = |stage: &Stage| {
+        interior_of_copy(graph, &stage.nest).is_some() && !adds_thin_border(graph, &stage.nest)
+    };
+    let chosen = graph.stages.iter().map(stays).collect_vec();
+    split_where(graph, |index| chosen[index], true);
+}
+
+pub fn split(graph: &mut Graph, strict_fp: bool) {
+    split_where(graph, |_| true, strict_fp);
+}
+
+fn split_where(graph: &mut Graph, is_chosen: impl Fn(usize) -> bool, strict_fp: bool) {
+    for (index, stage) in std::mem::take(&mut graph.stages).into_iter().enumerate() {
+        let Some(parts) = is_chosen(index).then(|| parts(graph, &stage.nest, strict_fp)).flatten() else {
+            graph.stages.push(stage);
+            continue;
+        };
+        let mut so_far = Vec::new();
+        for Part { mut nest, goes_on } in parts {
+            for (reduction, access) in nest.reductions.iter_mut().zip(so_far.drain(..)) {
+                reduction.init = nest.body.add(Node::Load(access), nest.body.ty(reduction.init));
+            }
+            if goes_on {
+                nest = spilled(graph, nest.clone(), &nest.store_order());
+                so_far.extend(nest.stores.iter().map(|store| store.access.clone()));
+            }
+            graph.stages.push(stage.with(nest.pruned()));
+        }
+    }
+}
+
+struct Part {
+    nest: Nest,
+    /// It has only some terms of its reductions, which the next part takes up.
+    goes_on: bool,
+}
+
+/// The edges of each loop in turn, within the interior of the loops before it, and then the interior.
+fn parts(graph: &Graph, nest: &Nest, strict_fp: bool) -> Option<Vec<Part>> {
+    if !nest.is_indirect() || nest.scatters() {
+        return None;
+    }
+    let reducing = nest.reduction_loops().filter(|_| nest.free_order(strict_fp).is_some());
+    let axes = nest.store_order().into_iter().chain(reducing).collect_vec();
+    let assumptions = decide::assumptions(graph, nest, &axes);
+    let (mut parts, mut facts, mut ranges) = (Vec::new(), Facts::default(), Vec::new());
+    let part = |facts: &Facts, ranges: &[(usize, Poly, Poly)]| {
+        let within =
+            |nest: Nest, (axis, begin, extent): &(_, _, Poly)| nest.restricted(*axis, begin, extent.clone());
+        decided(&ranges.iter().fold(decided(nest, facts), within), &Facts::default())
+    };
+    for axis in axes {
+        let own = assumptions.iter().filter(|assumption| assumption.axis == axis).collect_vec();
+        let (extent, bounds) =
+            (&nest.loops[axis].extent, |from| own.iter().filter(move |it| it.holds_from == from));
+        let first =
+            bounds(true).fold(Poly::default(), |first, assumption| greatest(&first, &assumption.bound));
+        let end = bounds(false).fold(extent.clone(), |end, assumption| least(&end, &assumption.bound));
+        let after = greatest(&end, &first);
+        let edges = [
+            (true, &first, 0.into(), least(&first, extent)),
+            (false, &end, after.clone(), natural(extent - after)),
+        ];
+        for (from, bound, begin, length) in edges.into_iter().filter(|edge| edge.3 != 0.into()) {
+            let mut facts = facts.clone();
+            let broken = bounds(from).filter(|assumption| assumption.is_exact && assumption.bound == *bound);
+            facts.extend(broken.map(|assumption| decide::negated(&assumption.margin)));
+            let nest = part(&facts, &[&ranges[..], &[(axis, begin, length)]].concat());
+            parts.push(Part { goes_on: nest.loops[axis].reduces, nest });
+        }
+        facts.extend(own.iter().map(|Assumption { margin, .. }| margin.clone()));
+        ranges.push((axis, first.clone(), natural(end - first)));
+    }
+    parts.push(Part { nest: part(&facts, &ranges), goes_on: false });
+    parts.retain(|part| part.nest.outputs() != 0.into());
+    (!assumptions.is_empty()).then_some(parts)
+}
+
+/// As [`Poly::least`], and knows that no size is negative.
+fn least(a: &Poly, b: &Poly) -> Poly {
+    [(a, b), (b, a)]
+        .into_iter()
+        .find(|(less, more)| (*more - *less).is_natural())
+        .map_or_else(|| a.least(b), |pair| pair.0.clone())
+}
+
+fn greatest(a: &Poly, b: &Poly) -> Poly {
+    least(&(a * -1), &(b * -1)) * -1
+}
+
+fn natural(length: Poly) -> Poly {
+    greatest(&length, &0.into())
+}

@@ -1,0 +1,122 @@
+//! Temporaries that are larger than all the operands together, such as the distances between all pairs of points.
+//!
+//! None should reach memory. The rewrites here prepare for that: a producer without reductions can be merged into its
+//! readers, and any other can be computed for one band of a reader's rows at a time.
+
+use super::split::spilled;
+use crate::nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Reduction, Store};
+use itertools::Itertools;
+
+/// A reduction of up to so many terms is written out, as over the coordinates of a point in space.
+const SHORT_REDUCTION: i64 = 4;
+/// The most nodes that it may then have.
+const MAX_NODES: usize = 80;
+
+/// For each buffer, whether it is one. With dynamic sizes it is enough that it can be.
+pub fn find(graph: &Graph) -> Vec<bool> {
+    let is_operand = |buffer: &usize| !graph.is_temporary(*buffer);
+    let operands =
+        (0..graph.buffers.len()).filter(is_operand).map(|buffer| &graph.buffers[buffer]).collect_vec();
+    let bytes = |buffer: &Buffer| {
+        let sizes = buffer.shape.iter().map(|size| graph.estimate(size) as f64);
+        sizes.product::<f64>() * buffer.element.bytes() as f64
+    };
+    let dynamic_sizes =
+        |buffer: &Buffer| buffer.shape.iter().flat_map(|size| size.params().into_iter().unique()).counts();
+    let (total, known) = (
+        operands.iter().copied().map(bytes).sum(),
+        operands.iter().copied().map(dynamic_sizes).collect_vec(),
+    );
+    let grows_faster = |buffer: &Buffer| {
+        let own = dynamic_sizes(buffer);
+        own.values().sum::<usize>() > 1
+            && !known.iter().any(|sizes| own.iter().all(|(param, count)| sizes.get(param) >= Some(count)))
+    };
+    let is_oversized = |(id, buffer): (usize, &Buffer)| {
+        graph.is_temporary(id) && !buffer.is_constant && (bytes(buffer) > total || grows_faster(buffer))
+    };
+    graph.buffers.iter().enumerate().map(is_oversized).collect()
+}
+
+/// Tells whether there was any.
+pub fn write_out_short_reductions(graph: &mut Graph) -> bool {
+    let (oversized, mut found) = (find(graph), false);
+    for stage in graph.stages.iter_mut().filter(|stage| stage.writes().all(|buffer| oversized[buffer])) {
+        let terms = stage.nest.terms().constant().filter(|_| !stage.nest.reductions.is_empty());
+        // A sum of halves is wider than its terms only as long as it is a reduction.
+        let is_narrow = stage
+            .nest
+            .next_values()
+            .any(|next| stage.nest.body.ty(next).is_float() && stage.nest.body.ty(next).bits() < 32);
+        let short =
+            terms.filter(|&terms| terms <= SHORT_REDUCTION && !is_narrow).map(|_| written_out(&stage.nest));
+        if let Some(nest) = short.filter(|nest| nest.body.ids().len() <= MAX_NODES) {
+            (stage.nest, found) = (nest, true);
+        }
+    }
+    found
+}
+
+fn written_out(nest: &Nest) -> Nest {
+    let (mut body, mut positions) = (Body::default(), vec![Poly::default(); nest.loops.len()]);
+    nest.parallel_loops().enumerate().for_each(|(new, old)| positions[old] = Poly::of_loop(new));
+    let mut copy = |roots: Vec<_>, positions: &[Poly], running: &[usize]| {
+        nest.body.copy_into(&mut body, &roots, &mut |body, node, ty| match node {
+            Node::Accumulator(index) => running[index],
+            other => body.add(other.map_indices(|index| index.at(positions)), ty),
+        })
+    };
+    let mut running = copy(nest.reductions.iter().map(|reduction| reduction.init).collect(), &positions, &[]);
+    for step in
+        nest.reduction_loops().map(|axis| 0..nest.loops[axis].extent.offset()).multi_cartesian_product()
+    {
+        nest.reduction_loops().zip(step).for_each(|(axis, position)| positions[axis] = position.into());
+        running = copy(nest.next_values().collect(), &positions, &running);
+    }
+    let values = copy(nest.stores.iter().map(|store| store.value).collect(), &positions, &running);
+    let store =
+        |(store, value): (&Store, _)| Store { access: store.access.map(|index| index.at(&positions)), value };
+    let (loops, stores) = (
+        nest.parallel_loops().map(|axis| nest.loops[axis].clone()),
+        nest.stores.iter().zip(values).map(store),
+    );
+    Nest { loops: loops.collect(), body, reductions: Vec::new(), stores: stores.collect() }.pruned()
+}
+
+/// Gives rows to each stage that reduces the whole of such a temporary: it reduces each row, and then their results.
+pub fn reduce_by_rows(graph: &mut Graph, strict_fp: bool) {
+    let oversized = find(graph);
+    for stage in std::mem::take(&mut graph.stages) {
+        let nest = &stage.nest;
+        let reads =
+            nest.body.loads().map(|load| load.1).filter(|access| oversized[access.buffer]).collect_vec();
+        let is_shared = |&axis: &usize| {
+            nest.loops[axis].extent != 1.into() && reads.iter().all(|access| access.loops().contains(axis))
+        };
+        let lacks_rows = !reads.is_empty() && !nest.parallel_loops().any(|axis| is_shared(&axis));
+        let shared = nest.reduction_loops().filter(is_shared).collect_vec();
+        let rows = shared.iter().copied().rev().max_by_key(|&axis| graph.estimate(&nest.loops[axis].extent));
+        let Some((rows, combiners)) =
+            rows.filter(|_| lacks_rows && shared.len() > 1).zip(nest.free_order(strict_fp))
+        else {
+            graph.stages.push(stage);
+            continue;
+        };
+        let (mut each, mut all) = (nest.clone(), nest.clone());
+        each.loops[rows].reduces = false;
+        for (Reduction { init, next }, combiner) in each.reductions.iter_mut().zip(&combiners) {
+            let ty = each.body.ty(*next);
+            *init = each.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
+        }
+        let each = spilled(graph, each, &[vec![rows], nest.store_order()].concat());
+        nest.reduction_loops()
+            .filter(|&axis| axis != rows)
+            .for_each(|axis| all.loops[axis] = Loop::reduction(1));
+        for (index, (store, combiner)) in each.stores.iter().zip(combiners).enumerate() {
+            let operands = [Node::Accumulator(index), Node::Load(store.access.clone())];
+            let operands = operands.map(|node| all.body.add(node, each.body.ty(store.value)));
+            all.reductions[index].next = all.body.apply(combiner, &operands);
+        }
+        graph.stages.extend([stage.with(each), stage.with(all.pruned())]);
+    }
+}
