@@ -1,4 +1,4 @@
-"""Clusters points with k-means. The matrix of distances from points to centres is never stored."""
+"""Clusters the rows of a float array with k-means. The matrix of distances is never stored."""
 
 import numpy as np
 

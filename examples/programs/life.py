@@ -1,4 +1,4 @@
-"""Conway's Game of Life, on a board whose opposite edges are joined."""
+"""Conway's Game of Life, on a board whose opposite edges are joined. A cell is the integer 0 or 1."""
 
 import numpy as np
 
