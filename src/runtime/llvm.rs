@@ -191,6 +191,8 @@ impl Backend {
             LLVMSetTarget(module, self.triple.as_ptr());
             for function in translated.functions() {
                 LLVMAddTargetDependentFunctionAttr(function, c"tune-cpu".as_ptr(), self.tuning.as_ptr());
+                // LLVM would spill vectors unaligned. One that straddles two pages makes its loop three times slower.
+                LLVMAddTargetDependentFunctionAttr(function, c"stackrealign".as_ptr(), c"".as_ptr());
             }
         }
         Ok(translated)
