@@ -374,6 +374,24 @@ fn constant_powers_are_accurate_and_have_the_special_cases_of_c() {
     }
 }
 
+/// `f64` has no other vector form of `pow`, and the C library's is rounded better than these products.
+#[test]
+fn a_constant_exponent_is_found_through_conversions() {
+    let spellings = [
+        "%c = arith.constant 2.0 : f64  %n = arith.negf %c : f64",
+        "%c = arith.constant -2 : i32  %n = arith.sitofp %c : i32 to f64",
+        "%c = arith.constant -2 : i64  %i = arith.trunci %c : i64 to i8  %n = arith.sitofp %i : i8 to f64",
+        "%c = arith.constant -2.0 : bf16  %n = arith.extf %c : bf16 to f64",
+        "%c = arith.constant -2.0 : f64  %h = arith.truncf %c : f64 to f16  %n = arith.extf %h : f16 to f64",
+    ];
+    let xs = (1..200).map(f64::from).collect_vec();
+    let products = xs.iter().map(|x| x.recip() * x.recip()).collect_vec();
+    for before in spellings {
+        let actual = Call { before, function: "powf", operands: &["%x", "%n"] }.run(Float::F64, &xs, &xs);
+        assert_eq!(actual, products, "{before}");
+    }
+}
+
 /// `exp` of the difference between each element of a square matrix and an extremum of its row.
 #[derive(Clone, Copy, Debug)]
 struct Shifted {

@@ -17,7 +17,7 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
     let nest = complex::as_parts(nest.clone(), options.strict_fp);
     let mut nest = division::vectorized(&subscripts::narrowed(loops::simplified(&nest)));
     if !options.strict_fp {
-        nest = narrow::with_wide_accumulators(&nest);
+        nest = narrow::with_wide_accumulators(&math::with_plain_exponents(&nest));
     }
     nest = narrow::as_bits(&nest);
     if !options.strict_fp {

@@ -5,6 +5,7 @@ mod circular;
 mod constants;
 mod erf;
 mod exponentials;
+mod exponents;
 mod logarithms;
 mod powers;
 mod sign;
@@ -16,6 +17,7 @@ use crate::{
     scalar::ElementType,
     target::Target,
 };
+pub use exponents::with_plain_exponents;
 use std::cell::RefCell;
 use value::Value;
 

@@ -1,6 +1,6 @@
 //! `pow`.
 
-use super::{exponentials::exp, logarithms::log_of_normal, value::Value};
+use super::{exponentials::exp, exponents::is_small, logarithms::log_of_normal, value::Value};
 use crate::{
     nest::{
         Math, Opcode,
@@ -9,15 +9,13 @@ use crate::{
     scalar::ElementType,
 };
 
-/// The greatest constant exponent, of either sign, that becomes products.
-const MOST_FACTORS: f64 = 32.0;
 /// How many roundings a result may gather. Each costs at most one ulp.
 const MOST_ROUNDINGS: f64 = 3.5;
 
 /// Small constant powers that are whole or a half, and any power in `f32`.
 pub fn pow<'a, 'body>(x: Value<'a, 'body>, y: Value<'a, 'body>) -> Option<Value<'a, 'body>> {
     match y.as_constant() {
-        Some(y) if y.abs() <= MOST_FACTORS && (2.0 * y).fract() == 0.0 => Some(by_products(x, y)),
+        Some(y) if is_small(y) => Some(by_products(x, y)),
         _ => (x.ty() == ElementType::F32).then(|| through_f64(x, y)),
     }
 }
