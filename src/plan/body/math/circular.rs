@@ -24,7 +24,7 @@ pub fn cos<'a, 'body>(x: Value<'a, 'body>) -> Value<'a, 'body> {
     let a = x.math(Math::AbsF);
     let rounded = a.mul_add(FRAC_1_PI, whole - 0.5).with(Opcode::RaiseTo, whole);
     let r = plus_multiple_of_pi(-a, rounded - (whole - 0.5), 1.0);
-    for_any_angle(small_sine(r, parity(rounded)), Math::Cos, x)
+    for_any_angle(small_sine(r, parity(rounded)), Math::Cos, a)
 }
 
 /// With `r = x - nπ / 2` and `u = r / tan(r)`, `tan(x)` is `r / u` for an even `n`, and `-u / r` for an odd one.
