@@ -318,17 +318,16 @@ def rounded_sine(series: Polynomial, r: Real, width: Width) -> Real:
 
 
 def sin_series(end: Real, width: Width) -> Polynomial:
-    """Sinks the peak as far as it still rounds to 1, so that no rounding near it passes 1."""
+    """Sinks the peak, so that roundings near it do not pass 1, but only as far as it still gives 1."""
     ulp = mp.ldexp(1, -width.precision)
-    peaks = [mp.fadd(mp.pi / 2, 0, prec=width.precision, rounding=way) for way in "du"]
-    for step in range(12, -1, -1):
+    for step in range(7, -1, -1):
         dip = step * ulp / 20
 
         def sunken(r: Real, dip: Real = dip) -> Real:
             return mp.sin(r) * (1 - dip * (2 * r / mp.pi) ** 2)
 
         series = odd_series("sin", sunken, end, width.sin_degree, width)
-        if all(rounded_sine(series, r, width) == 1 for r in peaks):
+        if rounded_sine(series, width.round(mp.pi / 2), width) == 1:
             return series
     raise ArithmeticError("no sine of this degree peaks at 1")
 

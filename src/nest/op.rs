@@ -78,6 +78,9 @@ pub enum Opcode {
     /// Its operand, which is known to be at most zero, or NaN. The rewrite of `exp` reads and removes it.
     #[strum(disabled)]
     NotPositive,
+    /// `MulF` as a multiply-add of -0. Zen's multiplication stalls if it meets a subnormal or underflows.
+    #[strum(disabled)]
+    MulTiny,
     /// Takes the arguments of a function, a condition and an approximation. Gives the approximation, but calls
     /// the C library for the rare lanes where the condition holds.
     #[strum(disabled)]

@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
             };
             format!("{name} = arith.{op} {value} : {from} to {to}\n")
         };
-        let operands = self.operands.iter().map(|name| format!("{name}_inner")).collect_vec();
+        let operands = (0..self.operands.len()).map(|place| format!("%operand{place}")).collect_vec();
         let body = [
             cast("%x", "%in0", Float::F64, float),
             cast("%y", "%in1", Float::F64, float),
@@ -371,6 +371,20 @@ fn constant_powers_are_accurate_and_have_the_special_cases_of_c() {
     for (float, exponent) in iproduct!(FLOATS, exponents) {
         let (before, xs) = (&format!("%n = arith.constant {exponent:.1} : $T"), float.samples());
         Call { before, function: "powf", operands: &["%x", "%n"] }.assert_within(3.5, float, &xs, &xs);
+    }
+}
+
+#[test]
+fn a_product_of_an_exp_keeps_its_subnormals_and_the_sign_of_its_zeros() {
+    let before = "%power = math.exp %x : $T  %product = arith.mulf %power, %y : $T";
+    for float in FLOATS {
+        let (xs, ys): (Vec<_>, Vec<_>) = iproduct!([0.0, -95.0, -720.0, -800.0], float.edges()).unzip();
+        let powers = Call::unary("exp").run(float, &xs, &xs);
+        let actual = Call { before, function: "copysign", operands: &["%product"; 2] }.run(float, &xs, &ys);
+        for (power, y, actual) in izip!(powers, ys, actual) {
+            let expected = float.round(power * y);
+            assert_eq!(float.ulps(actual, expected), 0.0, "{power:e} * {y:e} is not {actual:e} in {float}");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Scope;
 use crate::{
     mlir::{builder::Value, types},
-    nest::{Opcode, Poly, predicate},
+    nest::{Opcode, Poly, float_bits, predicate},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -155,6 +155,19 @@ impl<'c> Scope<'c> {
                     if op == Opcode::RaiseTo { predicate::FLOAT_GREATER } else { predicate::FLOAT_LESS };
                 let replaces = self.apply(beyond, &[operands[1], operands[0]], ElementType::I1, strict_fp);
                 return self.apply(Opcode::Select, &[replaces, operands[1], operands[0]], ty, strict_fp);
+            }
+            Opcode::MulTiny => {
+                // Without the fence, LLVM would make it a multiplication again.
+                let zero = self.constant(float_bits(-0.0, ty), ty);
+                let fence = (self.builder.op("llvm.call_intrinsic", &[zero]).segments(&[1, 0]))
+                    .attribute("intrin", self.attribute("\"llvm.arithmetic.fence\""))
+                    .attribute("op_bundle_sizes", self.attribute("array<i32>"));
+                return self.apply(
+                    Opcode::FMA,
+                    &[operands[0], operands[1], fence.value(self.ty(ty))],
+                    ty,
+                    strict_fp,
+                );
             }
             Opcode::Amend(function) => return self.clone().amend(function, &[operands], ty)[0],
             Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),

@@ -5,7 +5,10 @@ use super::{
     constants::{Tables, power_of_two},
     value::Value,
 };
-use crate::nest::{Math, Opcode};
+use crate::{
+    nest::{Math, Opcode},
+    scalar::ElementType,
+};
 use itertools::Itertools;
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
 
@@ -53,7 +56,13 @@ fn small_sine<'a, 'body>(r: Value<'a, 'body>, sign: Value<'a, 'body>) -> Value<'
     // The series is taken in `-r²`, which is +0 for either zero. That keeps the sign of a zero `r`.
     let negated = |(term, power)| term * f64::powi(-1.0, power);
     let series = Tables::of(r).circular.sin.iter().zip(1..).map(negated).collect_vec();
-    (r.bits() ^ sign).float().odd_series(r.mul_add(-r, 0.0), &series)
+    let sine = (r.bits() ^ sign).float().odd_series(r.mul_add(-r, 0.0), &series);
+    // In `f64`, a few of the many floats near the peak would round past it.
+    if r.ty() == ElementType::F32 {
+        sine
+    } else {
+        sine.with(Opcode::LowerTo, 1.0).with(Opcode::RaiseTo, -1.0)
+    }
 }
 
 fn for_any_angle<'a, 'body>(near: Value<'a, 'body>, function: Math, x: Value<'a, 'body>) -> Value<'a, 'body> {

@@ -104,7 +104,7 @@ pub struct Circular {
     /// The greatest angle that the parts of `pi` can reduce.
     pub limit: f64,
     pub pi: Parts,
-    /// The sine is `r + r³ sin(r²)`, for `|r| <= π / 2`. Rounded, it reaches 1 and never passes it.
+    /// The sine is `r + r³ sin(r²)`, for `|r| <= π / 2`. Rounded, it reaches 1, and in `f32` never passes it.
     pub sin: Polynomial,
     /// `r / tan(r) = 1 + r² cot(r²)`, for `|r| <= π / 4`.
     pub cot: Polynomial,

@@ -23,7 +23,7 @@ use value::Value;
 
 /// Replaces calls into the C library, which work one lane at a time, by plain ops. Only rare arguments still make one.
 pub fn approximated(nest: &Nest, target: &Target) -> Nest {
-    let nest = nest.rewrite(&mut |body, node, ty| {
+    let nest = with_tiny_products(nest, target).rewrite(&mut |body, node, ty| {
         let replacement = match (&node, ty) {
             // The error bounds count on a multiply-add that rounds once.
             (Node::Apply(Opcode::Math(function), operands), ElementType::F32 | ElementType::F64)
@@ -38,6 +38,23 @@ pub fn approximated(nest: &Nest, target: &Target) -> Nest {
     nest.rewrite(&mut |body, node, ty| match &node {
         Node::Apply(Opcode::NotPositive, operands) => operands[0],
         _ => body.add(node, ty),
+    })
+}
+
+/// Marks the products of an exponential, which is often next to zero.
+fn with_tiny_products(nest: &Nest, target: &Target) -> Nest {
+    nest.rewrite(&mut |body, node, ty| {
+        let is_tiny = |&id: &NodeId| {
+            matches!(body.applied(id), Some((Opcode::Math(Math::Exp | Math::Exp2) | Opcode::MulTiny, _)))
+        };
+        match &node {
+            Node::Apply(Opcode::MulF, factors)
+                if target.is_x86() && target.has_fma() && factors.iter().any(is_tiny) =>
+            {
+                body.apply(Opcode::MulTiny, factors)
+            }
+            _ => body.add(node, ty),
+        }
     })
 }
 
