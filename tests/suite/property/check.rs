@@ -36,22 +36,28 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
         // Most stray accesses are past the end.
         memory::watching_blocks(!case.data_seed.is_multiple_of(4), || call(program, &executable, &data))?.0
     };
-    let (expected, actual) = match (reference::run(program, &data, case.strict_fp), run(&options)) {
-        (Ok(expected), actual) => (expected, actual?),
-        (Err(_), Err(message)) if message.starts_with("the call fails") && message.contains("divi") => {
+    let expected = reference::run(program, &data, case.strict_fp);
+    let actual = match run(&options) {
+        Err(message) if message.starts_with("the call fails") && expected.faults.explain(&message) => {
             return Ok(1.0);
         }
-        (Err(_), actual) => return Err(actual.err().unwrap_or("a division by zero is not reported".into())),
+        Ok(_) if expected.faults.must_fail => {
+            return Err(format!("a fault is not reported: {:?}", expected.faults));
+        }
+        actual => actual?,
     };
     let mut assignments = program.ops().flat_map(|op| &op.assignments);
-    let is_exact = case.strict_fp && !assignments.any(|each| each.value.calls(&reference::is_approximate));
+    // A formula does not say in which order its sums are taken.
+    let is_exact = case.strict_fp
+        && program.formula().is_none()
+        && !assignments.any(|each| each.value.calls(&reference::is_approximate));
     let agree = |what, other: &Outcome, test| compare(what, &expected, other, &actual, test);
     agree("the reference", &expected, if is_exact { Value::is_identical } else { Value::allows })?;
     let written = expected.buffers.iter().enumerate().filter(|&(buffer, _)| program.writes_buffer(buffer));
     let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
     // A second run uses the runtime's own memory.
     let options = CompileOptions { allocator: None, ..options };
-    if case.strict_fp {
+    if case.strict_fp && !expected.faults.are_possible() {
         agree("plain loops", &run(&CompileOptions { plain_loops: true, ..options })?, Value::is_identical)?;
     } else if case.threads > 1 && outputs.iter().any(|value| value.has_slack()) {
         agree("one thread", &run(&CompileOptions { threads: 1, ..options })?, Value::is_identical)?;

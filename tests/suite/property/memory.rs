@@ -2,7 +2,7 @@
 
 use super::{
     model::{Buffer, Case, Contents},
-    reference::Value,
+    reference::{Value, part_of},
 };
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 use rlinalg::{runtime::Allocator, scalar::ElementType};
@@ -14,7 +14,10 @@ pub fn data(case: &Case) -> Vec<Vec<Value>> {
     case.program.buffers.iter().map(|buffer| elements(buffer, random)).collect()
 }
 
-fn elements(&Buffer { ty, length, contents, .. }: &Buffer, random: &mut SmallRng) -> Vec<Value> {
+fn elements(buffer @ &Buffer { ty, length, contents, .. }: &Buffer, random: &mut SmallRng) -> Vec<Value> {
+    if let ElementType::Complex(_) = ty {
+        return paired(&elements(&Buffer { ty: part_of(ty), length: 2 * length, ..*buffer }, random));
+    }
     let scale = *[1.0, 1.0, 10.0, 100.0, 1e-3].choose(random).unwrap();
     // One special value must be found among many, so they are mostly rare.
     let special_chance = (*[1.0, 3.0, 20.0].choose(random).unwrap() / length as f64).min(0.3);
@@ -31,17 +34,33 @@ fn elements(&Buffer { ty, length, contents, .. }: &Buffer, random: &mut SmallRng
         Contents::Wide if ty.is_float() => Value::of(random.random_range(-scale..scale), ty),
         Contents::Wide => Value::wrapped(random.random(), ty),
         Contents::Divisors => Value::Int(*[1, 2, 3, 7, 100, -2, -9].choose(random).unwrap()),
+        Contents::Strays(last) if random.random_bool(special_chance) => {
+            // The low half of the last one is in range.
+            let far = if ty.bits() == 64 { 1 << 32 } else { last + 9 };
+            Value::Int(*[-1, -2, last + 1, last + 2, lowest, !lowest, far].choose(random).unwrap())
+        }
+        Contents::Strays(last) => Value::Int(random.random_range(0..=last)),
     };
     (0..length).map(element).collect()
 }
 
+fn paired(parts: &[Value]) -> Vec<Value> {
+    parts.as_chunks().0.iter().copied().map(Value::from_parts).collect()
+}
+
 pub fn encode(values: &[Value], ty: ElementType) -> Vec<u8> {
+    if let ElementType::Complex(_) = ty {
+        return encode(&values.iter().flat_map(|value| value.parts()).collect::<Vec<_>>(), part_of(ty));
+    }
     let (mut bytes, size) = (Vec::new(), ty.bytes());
     values.iter().for_each(|value| bytes.extend_from_slice(&value.bits(ty).to_le_bytes()[..size]));
     bytes
 }
 
 pub fn decode(bytes: &[u8], ty: ElementType) -> Vec<Value> {
+    if let ElementType::Complex(_) = ty {
+        return paired(&decode(bytes, part_of(ty)));
+    }
     let bits = |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     bytes.chunks(ty.bytes()).map(|element| Value::from_bits(bits(element), ty)).collect()
 }

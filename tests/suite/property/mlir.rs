@@ -1,6 +1,6 @@
 //! Writes a program as the text of the function `main`.
 
-use super::model::{Array, Id, Op, Program, Size, Step, row_major};
+use super::model::{Array, Id, Program, Size, Step, row_major};
 use itertools::Itertools;
 use rlinalg::scalar::ElementType;
 
@@ -55,6 +55,9 @@ impl Writer<'_> {
 
     fn constant(&mut self, value: f64, ty: ElementType) -> String {
         let literal = match ty {
+            ElementType::Complex(part) => {
+                return self.value(format!("complex.constant [{value:?} : {part}, 0.0 : {part}] : {ty}"));
+            }
             ElementType::I1 => ((value as i64) & 1).to_string(),
             ElementType::Float(_) if value.is_finite() => format!("{value:?}"),
             ElementType::Float(_) => format!("{:#X}", super::reference::Value::exact(value).bits(ty)),
@@ -97,7 +100,8 @@ impl Writer<'_> {
                 let value = self.constant(value, ty);
                 self.structured(format!("linalg.fill ins({value} : {ty})"), &[into], &[result])
             }
-            Step::Apply { op, operands, results } => self.apply(op, operands, results),
+            Step::Apply { op, operands, results } => self.apply(&op.steps(), operands, results),
+            Step::Formula { operands, results, .. } => self.apply(&[], operands, results),
             Step::Pad { source, low, value, result } => self.pad(*source, low, *value, *result),
             Step::Slice { source, offsets, steps, result } => {
                 let (shape, from, to) = (&arrays[*result].shape, self.ty(*source), self.ty(*result));
@@ -114,12 +118,12 @@ impl Writer<'_> {
         self.lines.push(line);
     }
 
-    fn apply(&mut self, op: &Op, operands: &[Id], results: &[Id]) -> String {
-        let attribute = match &op.steps()[..] {
+    fn apply(&mut self, steps: &[i64], operands: &[Id], results: &[Id]) -> String {
+        let attribute = match steps {
             [] => String::new(),
             steps => format!(" {{steps = dense<{steps:?}> : tensor<{}xi64>}}", steps.len()),
         };
-        let (inputs, outputs) = operands.split_at(op.first_output());
+        let (inputs, outputs) = operands.split_at(operands.len() - results.len());
         self.ops += 1;
         self.structured(
             format!("rlinalg.op{}{attribute} ins({})", self.ops - 1, self.typed(inputs)),

@@ -4,6 +4,7 @@
 mod check;
 mod choices;
 mod failure;
+mod formula;
 mod generate;
 mod memory;
 mod mlir;
@@ -21,6 +22,8 @@ use std::{env, ops::Range, path::Path};
 use worker::{Verdict, Worker};
 
 const MOST_FAILURES: usize = 10;
+/// How many formulas a run draws by default.
+const FORMULAS: u64 = 200;
 
 /// What a test draws. A case is named by its tape: the numbers from which it can be made again.
 trait Subject {
@@ -95,6 +98,11 @@ fn random_chains_match_the_reference() {
 #[test]
 fn random_large_ops_match_the_reference() {
     holds_for_all("random_large_ops_match_the_reference", Profile::Large, 20);
+}
+
+#[test]
+fn random_formulas_match_the_reference() {
+    holds_for_all("random_formulas_match_the_reference", Profile::Formula, FORMULAS);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A test case as plain data. It shares only the names of types and functions with the compiler.
 
+use super::formula::Formula;
 use rlinalg::{scalar::ElementType, spec::Function, target::Target};
 
 pub struct Case {
@@ -53,6 +54,8 @@ pub enum Contents {
     Wide,
     /// Integers that any integer can be divided by.
     Divisors,
+    /// Subscripts from 0 to this one, and a few that are outside those.
+    Strays(i64),
 }
 
 #[derive(Clone, PartialEq)]
@@ -76,6 +79,11 @@ pub enum Step {
     },
     Apply {
         op: Op,
+        operands: Vec<Id>,
+        results: Vec<Id>,
+    },
+    Formula {
+        formula: Formula,
         operands: Vec<Id>,
         results: Vec<Id>,
     },
@@ -232,6 +240,12 @@ impl Program {
         self.steps.iter().filter_map(|step| if let Step::Apply { op, .. } = step { Some(op) } else { None })
     }
 
+    pub fn formula(&self) -> Option<&Formula> {
+        self.steps
+            .iter()
+            .find_map(|step| if let Step::Formula { formula, .. } = step { Some(formula) } else { None })
+    }
+
     pub fn placement(&self, id: Id) -> Option<&Placement> {
         self.arguments.iter().find(|(argument, _)| *argument == id).map(|(_, placement)| placement)
     }
@@ -240,7 +254,7 @@ impl Program {
         let is_in_buffer = |&id: &Id| self.placement(id).is_some_and(|placement| placement.buffer == buffer);
         self.steps.iter().any(|step| match step {
             Step::Fill { result, .. } => is_in_buffer(result),
-            Step::Apply { results, .. } => results.iter().any(is_in_buffer),
+            Step::Apply { results, .. } | Step::Formula { results, .. } => results.iter().any(is_in_buffer),
             _ => false,
         })
     }

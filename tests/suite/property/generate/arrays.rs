@@ -32,6 +32,17 @@ impl Generator<'_> {
         self.argument_in(self.program.buffers.len() - 1, shape, 0)
     }
 
+    /// An argument none of whose elements coincide.
+    pub fn destination_argument(&mut self, ty: ElementType, shape: &[usize], contents: Contents) -> Id {
+        let id = self.argument(ty, shape, contents);
+        let (_, placement) = self.program.arguments.last_mut().unwrap();
+        if placement.strides.contains(&0) {
+            (placement.offset, placement.strides) = (0, row_major(shape));
+            self.program.buffers[placement.buffer].length = shape.iter().product();
+        }
+        id
+    }
+
     /// An argument that shares memory with `other`: element for element, or shifted.
     pub fn alias(&mut self, other: Id, shape: &[usize]) -> Option<Id> {
         let placement = self.program.placement(other)?.clone();

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod body;
+mod formula;
 mod nest;
 mod op;
 mod softmax;
@@ -37,6 +38,8 @@ pub enum Profile {
     Chain,
     /// One op with a common body, past the sizes at which the planner splits sums and tests for NaN apart.
     Large,
+    /// One op with nested reductions, subscripts from data, borders or complex numbers.
+    Formula,
 }
 
 struct Generator<'a> {
@@ -59,11 +62,16 @@ pub fn case(c: &mut Choices, profile: Profile) -> Case {
         Profile::Op => c.weighted(&[(15, 100), (40, 3_000), (43, 30_000), (2, 400_000)]),
         Profile::Chain => c.weighted(&[(10, 100), (40, 2_000), (47, 15_000), (3, 200_000)]),
         Profile::Large => 500_000,
+        Profile::Formula => c.weighted(&[(20, 100), (50, 3_000), (30, 20_000)]),
     };
     let (dynamic, strided) = (c.percent(30), c.percent(if on_memrefs { 45 } else { 10 }));
     let program = Program { on_memrefs, ..Program::default() };
     let mut generator = Generator { c, program, available: Vec::new(), budget, profile, dynamic, strided };
-    generator.chain();
+    if profile == Profile::Formula {
+        generator.formula();
+    } else {
+        generator.chain();
+    }
     Case { program: generator.program, threads, strict_fp, target, data_seed }
 }
 

@@ -1,14 +1,19 @@
 //! A plain evaluator: one op after another, one point after another. It uses none of the compiler.
 
+mod complex;
+mod faults;
+mod fold;
+mod formula;
 mod scalar;
 mod value;
 
-pub use scalar::{DivisionFault, is_approximate};
-pub use value::Value;
+pub use faults::Faults;
+pub use scalar::is_approximate;
+pub use value::{Value, part_of};
 
 use super::model::{Division, Expr, ExprKind, Id, Index, Op, Placement, Program, Step, row_major};
 use rlinalg::{scalar::ElementType, spec::Function};
-use scalar::Sum;
+use scalar::{DivisionFault, Sum};
 
 /// What a call leaves behind.
 #[derive(Default)]
@@ -16,17 +21,28 @@ pub struct Outcome {
     pub buffers: Vec<Vec<Value>>,
     /// The elements of each, in row-major order.
     pub results: Vec<Vec<Value>>,
+    pub faults: Faults,
 }
 
-pub fn run(program: &Program, buffers: &[Vec<Value>], strict_fp: bool) -> Result<Outcome, DivisionFault> {
+pub fn run(program: &Program, buffers: &[Vec<Value>], strict_fp: bool) -> Outcome {
     let places = (0..program.arrays.len()).map(|id| program.placement(id).cloned()).collect();
     // A memref's elements may coincide, and a sum is then rounded wherever another index takes it over.
     let widens_halves = !strict_fp && !program.on_memrefs;
-    let mut machine = Machine { program, memory: buffers.to_vec(), places, widens_halves };
-    program.steps.iter().try_for_each(|step| machine.step(step))?;
+    let mut machine =
+        Machine { program, memory: buffers.to_vec(), places, widens_halves, faults: Faults::default() };
+    for step in &program.steps {
+        // Of a formula that another op follows, only a part may be needed.
+        machine.faults.must_fail = false;
+        if machine.step(step).is_err() {
+            return Outcome {
+                faults: Faults { in_division: true, must_fail: true, ..machine.faults },
+                ..Outcome::default()
+            };
+        }
+    }
     let results = program.results.iter().map(|&id| machine.elements(id)).collect();
     machine.memory.truncate(buffers.len());
-    Ok(Outcome { buffers: machine.memory, results })
+    Outcome { buffers: machine.memory, results, faults: machine.faults }
 }
 
 /// The positions of an array's elements in its buffer, in row-major order.
@@ -44,6 +60,7 @@ struct Machine<'a> {
     places: Vec<Option<Placement>>,
     /// Whether a sum of halves must have been kept in `f32`.
     widens_halves: bool,
+    faults: Faults,
 }
 
 impl Machine<'_> {
@@ -67,6 +84,14 @@ impl Machine<'_> {
         self.memory.push(elements);
     }
 
+    fn store(&mut self, id: Id, elements: impl IntoIterator<Item = Value>) {
+        let buffer = self.place(id).buffer;
+        self.positions(id)
+            .into_iter()
+            .zip(elements)
+            .for_each(|(at, element)| self.memory[buffer][at] = element);
+    }
+
     /// A tensor is never changed, so its successor starts as a copy.
     fn open(&mut self, destination: Id, result: Id) {
         if destination != result {
@@ -81,13 +106,23 @@ impl Machine<'_> {
             &Step::Allocate(id, _) => self.define(id, vec![Value::Unknown; arrays[id].count()]),
             &Step::Fill { value, into, result } => {
                 self.open(into, result);
-                let (buffer, value) = (self.place(result).buffer, Value::of(value, arrays[result].ty));
-                self.positions(result).into_iter().for_each(|position| self.memory[buffer][position] = value);
+                self.store(result, std::iter::repeat(Value::of(value, arrays[result].ty)));
             }
             Step::Apply { op, operands, results } => {
                 let (inputs, outputs) = operands.split_at(op.first_output());
                 outputs.iter().zip(results).for_each(|(&output, &result)| self.open(output, result));
                 self.apply(op, &[inputs, results].concat())?;
+            }
+            Step::Formula { formula, operands, results } => {
+                let mut arrays: Vec<_> = operands.iter().map(|&id| self.elements(id)).collect();
+                let (inputs, outputs) = arrays.split_at_mut(formula.inputs.len());
+                formula::Evaluator::new(formula, inputs, self.widens_halves, &mut self.faults).run(outputs);
+                for (&output, &result, elements) in
+                    itertools::izip!(&operands[inputs.len()..], results, outputs)
+                {
+                    self.open(output, result);
+                    self.store(result, std::mem::take(elements));
+                }
             }
             Step::Pad { source, low, value, result } => {
                 let (padded, strides) = (&arrays[*result], row_major(&arrays[*result].shape));

@@ -16,16 +16,22 @@ const APPROXIMATION_ULPS: f64 = 4.0;
 
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
+    safe fn erfc(x: f64) -> f64;
 }
 
 pub fn is_approximate(function: Function) -> bool {
-    matches!(function, Exp | Log | Tanh | Erf | Powf | Rsqrt)
+    matches!(function, Exp | Log | Tanh | Erf | Powf | Rsqrt | Pow | Atan2 | Sigmoid | Erfc)
+        || matches!(
+            function,
+            Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Log1p | Expm1 | Log2 | Exp2
+        )
 }
 
 /// `ty` is the arguments' type. A function of one argument ignores `b`.
 pub fn call(function: Function, ty: Type, a: Value, b: Value) -> Result<Value, DivisionFault> {
     Ok(match (function, a, b) {
-        (Div | DivUnsigned, _, Value::Int(0)) => return Err(DivisionFault),
+        (Div | DivUnsigned | FloorDiv | Mod, _, Value::Int(0)) => return Err(DivisionFault),
+        (Logaddexp, ..) => super::fold::fold(function, ty, ty, a, &[b]),
         (_, Value::Int(a), Value::Int(b)) => integer(function, ty, a, b)?,
         (_, Value::Float { plain: a, slack: da }, Value::Float { plain: b, slack: db }) => match function {
             Eq | Ne | Lt | Le | Gt | Ge if da + db > 0.0 && (a - b).abs() <= da + db => Value::Unknown,
@@ -55,9 +61,23 @@ fn integer(function: Function, ty: Type, a: i64, b: i64) -> Result<Value, Divisi
         Mul => a.wrapping_mul(b),
         Sub => a.wrapping_sub(b),
         Neg => a.wrapping_neg(),
-        Div if b == -1 && a == i64::MIN >> (64 - ty.bits()) => return Err(DivisionFault),
+        Div | FloorDiv if b == -1 && a == i64::MIN >> (64 - ty.bits()) => return Err(DivisionFault),
         Div => a / b,
         DivUnsigned => (unsigned(a, ty) / unsigned(b, ty)) as i64,
+        FloorDiv => floor_quotient(a, b),
+        Mod => a.wrapping_sub(floor_quotient(a, b).wrapping_mul(b)),
+        Pow => a.wrapping_pow(b as u32),
+        Abs => a.wrapping_abs(),
+        Sign => a.signum(),
+        Popcount => unsigned(a, ty).count_ones().into(),
+        Invert => !a,
+        BitwiseAnd => a & b,
+        BitwiseOr => a | b,
+        BitwiseXor => a ^ b,
+        // As in NumPy, any other count shifts all bits out.
+        LeftShift if (0..64).contains(&b) => a << b,
+        LeftShift => 0,
+        RightShift => a >> (b as u64).min(63),
         MaxSigned => a.max(b),
         MinSigned => a.min(b),
         MaxUnsigned => unsigned(a, ty).max(unsigned(b, ty)) as i64,
@@ -66,6 +86,10 @@ fn integer(function: Function, ty: Type, a: i64, b: i64) -> Result<Value, Divisi
         _ => return Ok(compare(function, Some(a.cmp(&b)))),
     };
     Ok(Value::wrapped(value, ty))
+}
+
+fn floor_quotient(a: i64, b: i64) -> i64 {
+    (i128::from(a) * i128::from(b.signum())).div_euclid(i128::from(b).abs()) as i64
 }
 
 fn real(function: Function, a: f64, b: f64) -> f64 {
@@ -91,6 +115,25 @@ fn real(function: Function, a: f64, b: f64) -> f64 {
         Square => a * a,
         Tanh => a.tanh(),
         Erf => erf(a),
+        Erfc => erfc(a),
+        Pow => a.powi(b as i32),
+        Sin => a.sin(),
+        Cos => a.cos(),
+        Tan => a.tan(),
+        Asin => a.asin(),
+        Acos => a.acos(),
+        Atan => a.atan(),
+        Atan2 => a.atan2(b),
+        Sinh => a.sinh(),
+        Cosh => a.cosh(),
+        Log1p => a.ln_1p(),
+        Expm1 => a.exp_m1(),
+        Log2 => a.log2(),
+        Exp2 => a.exp2(),
+        Sigmoid => 1.0 / (1.0 + (-a).exp()),
+        Sign if a == 0.0 => 0.0,
+        Sign => a.signum(),
+        Trunc => a.trunc(),
         CastSigned | CastUnsigned => a,
         _ => unreachable!("{function} takes no float"),
     }
@@ -107,6 +150,10 @@ fn float(function: Function, ty: Type, (a, da): (f64, f64), (b, db): (f64, f64))
         Reciprocal | Rsqrt => a.abs() <= da,
         // A negative base has a power only where the exponent is whole, which its corners need not be.
         Powf => a.abs() <= da || a < 0.0 && db > 0.0,
+        Atan2 => a.abs() <= da && b <= db,
+        // The corners say nothing of a wave's crest or a pole between them.
+        Sin | Cos => da > 0.1,
+        Tan => a.cos().abs() <= 2.0 * da,
         // A fused or wider operation may not overflow.
         Add | Sub | Mul | Square => plain.is_infinite() && a.is_finite() && b.is_finite(),
         _ => false,
@@ -129,7 +176,8 @@ fn float(function: Function, ty: Type, (a, da): (f64, f64), (b, db): (f64, f64))
     let is_rounded = plain != unrounded || plain != f64::from(plain as f32);
     let ulps = match function {
         _ if !plain.is_finite() => return Value::exact(plain),
-        Ceil | Floor | Round => 0.0,
+        Ceil | Floor | Round | Trunc | Sign => 0.0,
+        Pow if !is_rounded && slack == 0.0 => 0.0,
         _ if is_approximate(function) => APPROXIMATION_ULPS,
         Add | Sub | Mul | Square | Div | Reciprocal if is_rounded => 1.0,
         _ if slack > 0.0 => 1.0,
@@ -155,7 +203,7 @@ pub fn cast(function: Function, from: Type, to: Type, value: Value) -> Value {
             let is_defined = whole == (plain + slack).trunc() && (-limit..limit).contains(&whole);
             if is_defined { Value::of(whole, to) } else { Value::Unknown }
         }
-        Value::Unknown => Value::Unknown,
+        Value::Complex { .. } | Value::Unknown => Value::Unknown,
     }
 }
 

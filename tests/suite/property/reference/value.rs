@@ -9,6 +9,8 @@ pub enum Value {
     Int(i64),
     /// What plain loops give, and how far from it other rounding may lead.
     Float { plain: f64, slack: f64 },
+    /// Each part has the slack.
+    Complex { plain: [f64; 2], slack: f64 },
     /// Anything is right: the element is undefined, or rounding decides a jump.
     Unknown,
 }
@@ -24,7 +26,31 @@ impl Value {
     }
 
     pub fn of(number: f64, ty: Type) -> Self {
-        if ty.is_float() { Self::exact(round(number, ty)) } else { Self::wrapped(number as i64, ty) }
+        match ty {
+            Type::Float(_) => Self::exact(round(number, ty)),
+            Type::Complex(_) => Self::from_parts([Self::of(number, part_of(ty)), Self::exact(0.0)]),
+            _ => Self::wrapped(number as i64, ty),
+        }
+    }
+
+    pub fn from_parts(parts: [Self; 2]) -> Self {
+        let [Self::Float { plain: re, slack }, Self::Float { plain: im, slack: other }] = parts else {
+            return Self::Unknown;
+        };
+        Self::Complex { plain: [re, im], slack: slack.max(other) }
+    }
+
+    /// The real part and the imaginary one.
+    pub fn parts(self) -> [Self; 2] {
+        match self {
+            Self::Complex { plain, slack } => plain.map(|plain| Self::Float { plain, slack }),
+            Self::Unknown => [self; 2],
+            _ => [self, Self::exact(0.0)],
+        }
+    }
+
+    fn in_both_parts(self, other: Self, holds: fn(Self, Self) -> bool) -> bool {
+        self.parts().into_iter().zip(other.parts()).all(|(a, b)| holds(a, b))
     }
 
     /// As it lies in memory.
@@ -35,7 +61,7 @@ impl Value {
             (Self::Float { plain, .. }, Type::BF16) => bf16::from_f64(plain).to_bits().into(),
             (Self::Float { plain, .. }, Type::F32) => (plain as f32).to_bits().into(),
             (Self::Float { plain, .. }, _) => plain.to_bits(),
-            (Self::Unknown, _) => unreachable!("only data is stored"),
+            _ => unreachable!("only real data is stored"),
         }
     }
 
@@ -57,6 +83,7 @@ impl Value {
             (Self::Float { plain: a, .. }, Self::Float { plain: b, .. }) => {
                 a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
             }
+            (Self::Complex { .. }, _) => self.in_both_parts(other, Self::is_identical),
             _ => self == other,
         }
     }
@@ -66,13 +93,14 @@ impl Value {
             (Self::Float { plain, slack }, Self::Float { plain: other, .. }) if plain.is_finite() => {
                 (plain - other).abs() <= slack
             }
+            (Self::Complex { .. }, _) => self.in_both_parts(actual, Self::allows),
             _ => self.is_identical(actual),
         }
     }
 
     /// Without slack, a right result is the same however it was computed.
     pub fn has_slack(self) -> bool {
-        matches!(self, Self::Float { slack, .. } if slack > 0.0)
+        matches!(self, Self::Float { slack, .. } | Self::Complex { slack, .. } if slack > 0.0)
     }
 
     /// Whether a result that is a percent off would be noticed.
@@ -80,9 +108,15 @@ impl Value {
         match self {
             Self::Int(_) => true,
             Self::Float { plain, slack } => slack == 0.0 || slack < plain.abs() / 100.0,
+            Self::Complex { .. } => self.parts().into_iter().any(Self::is_sharp),
             Self::Unknown => false,
         }
     }
+}
+
+/// The type of a complex number's parts. Any other type is its own.
+pub fn part_of(ty: Type) -> Type {
+    if let Type::Complex(part) = ty { Type::Float(part) } else { ty }
 }
 
 pub fn unsigned(value: i64, ty: Type) -> u64 {

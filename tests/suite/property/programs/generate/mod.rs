@@ -11,6 +11,7 @@ mod scalars;
 mod shapes;
 mod slices;
 mod structured;
+mod subscripts;
 
 use super::{
     evaluate,
@@ -182,6 +183,7 @@ impl<'a> Generator<'a> {
             (2 * nesting, Self::switch),
             (2 * nesting, Self::execute_region),
             (4 * nesting, Self::tiled_loop),
+            (3 * nesting, Self::scatter_loops),
             (5 * nesting, Self::call),
             (nesting, Self::recursion),
         ];

@@ -197,13 +197,17 @@ impl Generator<'_> {
         mixed
     }
 
-    /// A body's result: a mix of `terms`, and sometimes of an element of `read` or of any other number.
+    /// A body's result: a mix of `terms`, and sometimes of an element of `read`, of one that a term chooses, or of any
+    /// other number.
     pub fn body_result(&mut self, terms: &[Id], read: Option<Id>, element: Element) -> Id {
         let mut terms = terms.to_vec();
         if let Some(tensor) =
             read.filter(|&id| !self.facts[id].is_undefined && !self.form(id).is_known_empty())
         {
             terms.push(self.extract(tensor));
+        }
+        if let Some(&number) = terms.first().filter(|_| self.c.percent(15)) {
+            terms.extend(self.looked_up(number));
         }
         if self.c.percent(if terms.len() < 2 { 80 } else { 20 }) {
             terms.push(self.number(element));

@@ -1,15 +1,26 @@
 //! Writes a program's ops as an OpDSL library.
 
-use super::model::{Assignment, Division, Expr, ExprKind, Index, Op, Operand, Program, Role};
+mod formula;
+
+use super::model::{Assignment, Division, Expr, ExprKind, Index, Op, Operand, Program, Role, Step};
 use itertools::Itertools;
 use rlinalg::{scalar::ElementType, spec::Function};
 
 pub fn library(program: &Program) -> String {
-    let ops = program.ops().enumerate().map(|(number, op)| definition(number, op));
+    let definitions = program.steps.iter().filter_map(|step| match step {
+        Step::Apply { op, .. } => Some(definition(op)),
+        Step::Formula { formula, .. } => Some(formula::definition(formula)),
+        _ => None,
+    });
+    let ops = definitions.enumerate().map(|(number, (parameters, statements))| {
+        let (parameters, statements) = (parameters.join(",\n    "), statements.join("\n    "));
+        format!("\n\n@linalg_structured_op\ndef op{number}(\n    {parameters},\n):\n    {statements}\n")
+    });
     format!("from rlinalg.dsl import *\n{}", ops.format(""))
 }
 
-fn definition(number: usize, op: &Op) -> String {
+/// Its parameters and its statements.
+fn definition(op: &Op) -> (Vec<String>, Vec<String>) {
     let mut parameters =
         op.operands.iter().enumerate().map(|(n, operand)| parameter(n, operand)).collect_vec();
     let steps = op.steps();
@@ -24,14 +35,12 @@ fn definition(number: usize, op: &Op) -> String {
     let domain = (!op.order.is_empty()).then(|| format!("domain({})", dimensions(&op.order)));
     let assignments =
         op.assignments.iter().zip(op.first_output()..).map(|(a, output)| assignment(op, output, a));
-    let (parameters, statements) =
-        (parameters.join(",\n    "), domain.into_iter().chain(assignments).join("\n    "));
-    format!("\n\n@linalg_structured_op\ndef op{number}(\n    {parameters},\n):\n    {statements}\n")
+    (parameters, domain.into_iter().chain(assignments).collect())
 }
 
 /// Each type that an operand has is one variable.
 fn type_variable(ty: ElementType) -> String {
-    format!("TV.T_{ty}")
+    format!("TV.T_{ty}").replace('<', "_").replace('>', "")
 }
 
 fn dimensions(counters: &[usize]) -> String {
@@ -71,11 +80,14 @@ fn element(op: &Op, operand: usize, access: usize) -> String {
     match &op.operands[operand].accesses[access][..] {
         [] if op.operands[operand].role == Role::Scalar => format!("x{operand}"),
         [] => format!("x{operand}[None]"),
-        indices => format!("x{operand}[{}]", indices.iter().map(|index| subscript(op, index)).join(", ")),
+        indices => format!(
+            "x{operand}[{}]",
+            indices.iter().map(|index| affine(index, op.steps_attribute)).join(", ")
+        ),
     }
 }
 
-fn subscript(op: &Op, index: &Index) -> String {
+fn affine(index: &Index, steps_attribute: bool) -> String {
     let mut text =
         if index.offset != 0 || index.terms.is_empty() { index.offset.to_string() } else { String::new() };
     for &(counter, coefficient) in &index.terms {
@@ -87,7 +99,7 @@ fn subscript(op: &Op, index: &Index) -> String {
         };
         text += &match coefficient.abs() {
             1 => format!("{sign}D.d{counter}"),
-            step if op.steps_attribute => format!("{sign}D.d{counter} * S.BY{step}"),
+            step if steps_attribute => format!("{sign}D.d{counter} * S.BY{step}"),
             step => format!("{sign}D.d{counter} * {step}"),
         };
     }
@@ -100,7 +112,6 @@ fn subscript(op: &Op, index: &Index) -> String {
 }
 
 fn expression(op: &Op, Expr { ty, kind }: &Expr) -> String {
-    use Function::*;
     let (function, arguments) = match kind {
         ExprKind::Read { operand, access } => return element(op, *operand, *access),
         ExprKind::Counter(counter) => return format!("index(D.d{counter})"),
@@ -111,6 +122,12 @@ fn expression(op: &Op, Expr { ty, kind }: &Expr) -> String {
             (function, arguments.iter().map(|a| expression(op, a)).collect_vec())
         }
     };
+    call(*function, &type_variable(*ty), &arguments)
+}
+
+/// `ty` is the name of the result's type.
+fn call(function: Function, ty: &str, arguments: &[String]) -> String {
+    use Function::*;
     let infix = |operator: &str| format!("({})", arguments.join(&format!(" {operator} ")));
     match function {
         Add => infix("+"),
@@ -123,8 +140,17 @@ fn expression(op: &Op, Expr { ty, kind }: &Expr) -> String {
         Le => infix("<="),
         Gt => infix(">"),
         Ge => infix(">="),
+        Pow => infix("**"),
+        FloorDiv => infix("//"),
+        Mod => infix("%"),
+        BitwiseAnd => infix("&"),
+        BitwiseOr => infix("|"),
+        BitwiseXor => infix("^"),
+        LeftShift => infix("<<"),
+        RightShift => infix(">>"),
+        Invert => format!("(~{})", arguments[0]),
         Neg => format!("(-{})", arguments[0]),
-        CastSigned | CastUnsigned => format!("TypeFn.{function}({}, {})", type_variable(*ty), arguments[0]),
+        CastSigned | CastUnsigned => format!("TypeFn.{function}({ty}, {})", arguments[0]),
         _ => format!(
             "{}Fn.{function}({})",
             ["Unary", "Binary", "Ternary"][arguments.len() - 1],
