@@ -1,6 +1,9 @@
 //! Stores of vectors, in each pattern. None touches memory but that of its active lanes.
 
-use super::evaluate::{Active, Evaluator, Point};
+use super::{
+    Scope,
+    evaluate::{Active, Evaluator, Point},
+};
 use crate::{mlir::builder::Value, nest::Access, plan::Pattern, scalar::ElementType};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -70,9 +73,7 @@ impl<'c> Evaluator<'_, 'c> {
                 }
                 Pattern::Strided(_) | Pattern::Scattered => {
                     for lane in (0..self.tile.lanes).rev() {
-                        if let Some(pointer) = self.lane_pointer(access, point, lane) {
-                            self.scope.store(self.scope.lane(values[point], lane, ty), pointer);
-                        }
+                        self.store_lane(access, point, lane, |scope| scope.lane(values[point], lane, ty));
                     }
                 }
             }
@@ -136,13 +137,24 @@ impl<'c> Evaluator<'_, 'c> {
         vectors.resize(run as usize, vectors[0]);
         let rows = self.scope.transpose(vectors, ty);
         for lane in (0..self.tile.lanes).rev() {
-            if let Some(pointer) = self.lane_pointer(access, first, lane) {
-                let start = lane - lane % run;
-                self.scope.store(
-                    self.scope.shuffle([rows[(lane % run) as usize]; 2], ty, start..start + count),
-                    pointer,
-                );
-            }
+            let (row, start) = (rows[(lane % run) as usize], lane - lane % run);
+            self.store_lane(access, first, lane, |scope| scope.shuffle([row; 2], ty, start..start + count));
         }
+    }
+
+    /// With subscripts from data, no real lane overwrites a stand-in. So an inactive lane then stores nothing.
+    fn store_lane(
+        &mut self,
+        access: &Access,
+        point: &Point,
+        lane: i64,
+        value: impl Fn(&Scope<'c>) -> Value<'c>,
+    ) {
+        let Some(pointer) = self.lane_pointer(access, point, lane) else { return };
+        let is_active = match self.active(point) {
+            Active::Dynamic(count) if access.is_indirect() => Some(self.scope.holds(&count.is_above(lane))),
+            _ => None,
+        };
+        self.scope.when(is_active, &mut |scope| scope.store(value(scope), pointer));
     }
 }

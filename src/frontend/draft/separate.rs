@@ -86,8 +86,13 @@ fn groups_apart(spec: &OpSpec, dim: usize, lending: &[usize]) -> Vec<Vec<NodeId>
         }
     }
     let mut by_size = FxHashMap::<&Expr, usize>::default();
+    // An axis with a border may be shorter or longer than a loop that is lent its size.
+    let is_lent = lending.iter().any(|&access| spec.accesses[access].loops().contains(dim));
     for (member, access) in accesses {
         let Access { operand, indices, .. } = &spec.accesses[access];
+        if is_lent && spec.operands[*operand].border.is_some() {
+            continue;
+        }
         let axes = indices.iter().positions(|index| index.as_dim() == Some(dim));
         for size in axes.filter_map(|dimension| spec.declared_size(Axis { operand: *operand, dimension })) {
             sets.join(member, *by_size.entry(size).or_insert(member));
