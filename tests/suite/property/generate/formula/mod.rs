@@ -193,10 +193,10 @@ impl Draft<'_, '_> {
                         subscript.affine.terms == [(dim, 1)] && subscript.affine.division.is_none();
                     is_alone |= border.is_none() && subscript.as_dim().is_some();
                     is_shifted |= border.is_some() && steps_along && subscript.data.is_none();
-                    has_other_size |= axis != symbol;
+                    has_other_size |= border.is_some() && axis != symbol;
                 }
             }
-            if !is_alone && (!is_shifted || has_other_size) {
+            if has_other_size || !is_alone && !is_shifted {
                 let lender = Input { ty: Type::I8, axes: vec![symbol], border: None, lends_to: Some(dim) };
                 self.add_input(lender, Contents::Whole(0, 0));
             }
