@@ -2,6 +2,7 @@
 
 import math
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -527,6 +528,18 @@ def test_a_real_value_becomes_complex_beside_a_complex_one(dtype):
 
     x = (normal(6) * 5).astype(dtype)
     assert_same(dft(x), np.fft.fft(x).astype("c8" if dtype in ("f4", "c8") else "c16"), rtol=1e-4)
+
+
+def test_a_complex_number_from_the_process():
+    turn = np.exp(2j * np.pi / 8)
+
+    @linalg_structured_op
+    def rotate(X=VECTOR, O=OUT):
+        O[D.i] = X[D.i] * turn + complex(1, X[D.i])
+
+    x = normal(4)
+    assert_same(rotate(x), x * turn + 1 + 1j * x)
+    assert_same(pickle.loads(pickle.dumps(rotate))(x), rotate(x))
 
 
 def test_the_parts_of_complex_numbers_are_real():

@@ -115,6 +115,9 @@ impl<'c> Scalars<'c> {
         let mut operands = arguments.to_vec();
         let alike = &mut operands[usize::from(function == Function::Select)..];
         let common = meaning::common_type(alike[0].ty, alike[alike.len() - 1].ty).expect(CHECKED);
+        if let Some(scaled) = self.scale(function, alike) {
+            return scaled;
+        }
         alike.iter_mut().for_each(|operand| *operand = self.widen(*operand, common));
         let Instruction { op, operands: pattern, predicate } =
             match meaning::of(function, common.into()).expect(CHECKED) {
@@ -132,6 +135,18 @@ impl<'c> Scalars<'c> {
             predicate.map(|(_, number)| number),
             meaning::result_type(function, common),
         )
+    }
+
+    /// A complex number times or over a real one, part by part.
+    fn scale(&self, function: Function, arguments: &[Scalar<'c>]) -> Option<Scalar<'c>> {
+        let (z, factor) = match (function, arguments) {
+            (Function::Mul | Function::Div, &[z, real]) if z.ty != real.ty && real.ty.is_float() => (z, real),
+            (Function::Mul, &[real, z]) if z.ty != real.ty && real.ty.is_float() => (z, real),
+            _ => return None,
+        };
+        let parts = [Function::Real, Function::Imag]
+            .map(|part| self.call(function, &[self.call(part, &[z]), factor]));
+        Some(self.op("complex.create", &parts, z.ty))
     }
 
     /// `built` has the parts so far, so that each is built once.

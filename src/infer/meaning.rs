@@ -40,8 +40,7 @@ impl Meaning<'_> {
             body.span = assignment.span;
             let computed =
                 assignment.computed.iter().map(|&node| subscript(&mut body, moved[node])).collect();
-            let value =
-                self.stored(&mut body, moved[assignment.value], op.accesses[assignment.access].operand);
+            let value = self.stored(&mut body, moved[assignment.value], assignment);
             Assignment { computed, value, ..*assignment }
         });
         let assignments = assignments.collect_vec();
@@ -49,7 +48,12 @@ impl Meaning<'_> {
         Ok(op.instance(elements, body.nodes, assignments))
     }
 
-    fn stored(&self, body: &mut Body, value: NodeId, output: usize) -> NodeId {
+    fn stored(&self, body: &mut Body, value: NodeId, assignment: &Assignment) -> NodeId {
+        // Under a cast it would be another search, over all the terms.
+        if self.op.searches_groups(assignment) {
+            return value;
+        }
+        let output = self.op.accesses[assignment.access].operand;
         let dtype = self.types.operand(output);
         let is_a_position = body.dtype(value).element == ElementType::Index && dtype.kind() == Kind::Integer;
         if is_a_position || dtype != self.types.element(output) { body.convert(value, dtype) } else { value }
@@ -145,7 +149,7 @@ impl Meaning<'_> {
         let (x, last) = (alike[0], alike[alike.len() - 1]);
         let (from, other) = (body.dtype(x), body.dtype(last));
         let function = self.function(callee, from);
-        let to = result_type(function, from);
+        let to = result_type(function, if other.kind() == Kind::Complex { other } else { from });
         let is_whole = from.kind() <= Kind::Integer;
         let signs_differ = from.element == other.element && from.unsigned != other.unsigned;
         Ok(match function {
@@ -203,13 +207,10 @@ impl Meaning<'_> {
     }
 }
 
-/// Converts two values to the type in which they meet, if they have one.
+/// Converts an integer beside an `index` to one, by its own sign.
 fn meet(body: &mut Body, values: &mut [NodeId]) {
-    if let [first, second] = *values
-        && let [first, second] = [first, second].map(|value| body.dtype(value).element)
-        && let Some(common) = meaning::common_type(first, second).filter(|_| first != second)
-    {
-        values.iter_mut().for_each(|value| *value = body.convert(*value, common.into()));
+    if values.iter().any(|&value| body.dtype(value).element == ElementType::Index) {
+        values.iter_mut().for_each(|value| *value = subscript(body, *value));
     }
 }
 

@@ -14,7 +14,8 @@ impl OpSpec {
         self.beyond_one_nest().is_none()
     }
 
-    fn beyond_one_nest(&self) -> Option<Part> {
+    /// The first part that makes it more than that.
+    pub fn beyond_one_nest(&self) -> Option<Part> {
         let nested = self.body.iter().find_map(|node| match node.kind {
             NodeKind::Reduce(callee, ..) if callee.is_search() => {
                 Some((node.span, format!("it has the reduction '{}'", self.callee_name(callee))))

@@ -158,7 +158,7 @@ fn row(function: Function) -> [Option<Meaning>; 4] {
         Sigmoid => float(made(formula::sigmoid)),
         Logaddexp => float(made(formula::logaddexp)),
         Sign => [made(formula::integer_sign), None, made(formula::float_sign), op("complex.sign")],
-        Popcount => [op("math.ctpop"), same, None, None],
+        Popcount => bits(op("math.ctpop")),
         Real => [same, same, same, op("complex.re")],
         Imag => [zero, zero, zero, op("complex.im")],
         Conj => [same, same, same, op("complex.conj")],

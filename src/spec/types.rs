@@ -20,7 +20,7 @@ pub enum Derivation {
     Real,
     /// The complex type whose parts are a float type.
     Complex,
-    /// `index` for an integer type, so that it holds any loop's counter.
+    /// The real type that holds a loop's counter: `index` for an integer type.
     Wide,
 }
 
@@ -28,7 +28,7 @@ impl Derivation {
     /// A type that it says nothing about stays as it is.
     pub fn apply(self, ty: ElementType) -> ElementType {
         match (self, ty) {
-            (Self::Real, ElementType::Complex(part)) => ElementType::Float(part),
+            (Self::Real | Self::Wide, ElementType::Complex(part)) => ElementType::Float(part),
             (Self::Complex, ElementType::Float(part)) => ElementType::Complex(part),
             (Self::Wide, ElementType::Int(..=64)) => ElementType::Index,
             _ => ty,
@@ -54,11 +54,10 @@ impl Type {
     pub fn derive(&self, derivation: Derivation) -> Self {
         match (self, derivation) {
             (Self::Fixed(element), _) => Self::Fixed(derivation.apply(*element)),
-            (Self::Derived(Derivation::Wide, _), Derivation::Wide) => self.clone(),
+            (Self::Derived(Derivation::Wide, _), Derivation::Wide | Derivation::Real) => self.clone(),
             (Self::Variable(_) | Self::Derived(Derivation::Wide, _), _) => {
                 Self::Derived(derivation, Box::new(self.clone()))
             }
-            (Self::Derived(outer, inner), Derivation::Wide) => inner.derive(derivation).derive(*outer),
             (Self::Derived(_, inner), _) => inner.derive(derivation),
         }
     }

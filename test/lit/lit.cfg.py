@@ -22,6 +22,14 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = parameters.get("scratch", str(repository / "target/lit"))
 config.substitutions.append(("%{repository}", str(repository)))
+# MLIR's own way from tensors to the LLVM dialect, and the library that its runner prints with.
+to_llvm = """--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops
+    --convert-math-to-funcs --convert-complex-to-standard --arith-expand --expand-strided-metadata
+    --lower-affine --convert-vector-to-scf --convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm
+    --reconcile-unrealized-casts"""
+config.substitutions.append(("%{to_llvm}", " ".join(to_llvm.split())))
+runner_utils = sorted(Path(llvm_tools).parent.glob("lib/libmlir_c_runner_utils.*"))
+config.substitutions.append(("%{runner_utils}", str(runner_utils[0]) if runner_utils else ""))
 config.environment["RLINALG_CACHE_DIR"] = ""
 config.environment["PATH"] = os.pathsep.join(
     filter(None, [str(command.parent), llvm_tools, os.environ["PATH"]])

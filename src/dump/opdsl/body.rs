@@ -2,7 +2,7 @@
 
 use crate::{
     affine::LoopSet,
-    affine::{Expr, Syntax},
+    affine::{BinaryOp, Expr, Syntax},
     scalar::ElementType,
     spec::*,
 };
@@ -38,16 +38,19 @@ pub struct Body {
 }
 
 pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
-    let mut writer = Writer { spec, spelling, texts: Vec::new(), statements: Vec::new() };
+    let mut writer =
+        Writer { spec, spelling, texts: Vec::new(), indices: Vec::new(), statements: Vec::new() };
     let arguments = spec.body.iter().flat_map(|node| node.kind.arguments().iter().copied());
     let uses = arguments
         .chain(spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])))
         .counts();
     for (id, node) in spec.body.iter().enumerate() {
-        let mut text = writer.node(node);
+        writer.indices.push(writer.as_index(node));
+        let mut text = writer.node(id);
         let is_stored = spec.assignments.iter().any(|assignment| assignment.value == id);
         if !node.kind.arguments().is_empty()
             && !writer.is_bare(id)
+            && writer.indices[id].is_none()
             && (uses[&id] > 1 || (text.0.len() > WIDTH && !is_stored))
         {
             let variable = writer.variable();
@@ -83,6 +86,8 @@ struct Writer<'a> {
     spelling: &'a dyn Spelling,
     /// The text of each node so far.
     texts: Vec<Text>,
+    /// The index expression that each is, if it is a short one.
+    indices: Vec<Option<Expr>>,
     statements: Vec<String>,
 }
 
@@ -91,14 +96,48 @@ impl Writer<'_> {
         super::unused_name(self.spec, format!("t{}", self.statements.len()))
     }
 
-    fn node(&self, Node { kind, ty, .. }: &Node) -> Text {
-        let atom = match kind {
-            NodeKind::Read(access, computed) => self.access(*access, computed),
-            NodeKind::Symbol(symbol) => {
-                format!("{}({})", self.spelling.word("index"), self.spelling.symbol(*symbol))
+    fn as_index(&self, node: &Node) -> Option<Expr> {
+        const LONGEST: usize = 32;
+        let is_size =
+            |index: &Expr| index.as_symbol().is_some_and(|it| self.spec.symbols[it].attribute.is_none());
+        let (function, lhs, rhs) = match &node.kind {
+            _ if node.ty != Type::Fixed(ElementType::Index) => return None,
+            NodeKind::Index(dim) => return Some(Expr::Dim(*dim)),
+            NodeKind::Symbol(symbol) => return Some(Expr::Symbol(*symbol)),
+            NodeKind::Const(Literal::Int(value)) => return Some(Expr::Const(*value)),
+            NodeKind::Call(Callee::Fixed(function), sides) if sides.len() == 2 => {
+                (function, self.indices[sides[0]].clone()?, self.indices[sides[1]].clone()?)
             }
+            _ => return None,
+        };
+        let index = match function {
+            _ if lhs.as_const().is_some() && rhs.as_const().is_some() => return None,
+            Function::Add => Expr::binary(BinaryOp::Add, lhs, rhs),
+            Function::Sub => Expr::binary(BinaryOp::Add, lhs, rhs.negated()),
+            Function::Mul => Expr::binary(BinaryOp::Mul, lhs, rhs),
+            // An index has only positive divisors.
+            _ if !is_size(&rhs) && rhs.as_const() <= Some(0) => return None,
+            Function::FloorDiv => Expr::binary(BinaryOp::FloorDiv, lhs, rhs),
+            Function::Mod => Expr::binary(BinaryOp::Mod, lhs, rhs),
+            _ => return None,
+        };
+        (index.walk().count() <= LONGEST).then_some(index)
+    }
+
+    /// The index expression that a node is, unless that is only a number.
+    fn index(&self, node: NodeId) -> Option<&Expr> {
+        self.indices[node].as_ref().filter(|index| index.as_const().is_none())
+    }
+
+    fn node(&self, id: NodeId) -> Text {
+        let Node { kind, ty, .. } = &self.spec.body[id];
+        let atom = match kind {
+            _ if let Some(index) = self.index(id) => {
+                format!("{}({})", self.spelling.word("index"), self.spelling.index(index))
+            }
+            NodeKind::Index(_) | NodeKind::Symbol(_) => unreachable!("these are index expressions"),
+            NodeKind::Read(access, computed) => self.access(*access, computed),
             NodeKind::Reduce(callee, loops, term) => self.reduction(*callee, loops, &self.texts[*term].0),
-            NodeKind::Index(dim) => format!("{}({})", self.spelling.word("index"), self.spelling.dim(*dim)),
             NodeKind::Const(literal) => {
                 let constant = format!("{}({})", self.spelling.word("const"), number(*literal));
                 let is_natural = *ty == Type::Fixed(literal.natural_type());
@@ -137,42 +176,42 @@ impl Writer<'_> {
             Node { kind: NodeKind::Const(literal @ Literal::Complex(..)), ty, .. }
                 if takes(ty, Derivation::Complex) =>
             {
-                (number(*literal), Precedence::Negation)
+                bare_number(*literal)
             }
             Node { kind: NodeKind::Const(literal), ty, .. } if neighbour == Some(ty) && !is_natural(ty) => {
-                (number(*literal), Precedence::Negation)
+                bare_number(*literal)
             }
-            Node { ty, .. } => match self.cast_counter(node) {
-                Some(&NodeKind::Index(dim)) if takes(ty, Derivation::Wide) => {
-                    (self.spelling.dim(dim), Precedence::Atom)
-                }
-                Some(&NodeKind::Symbol(symbol))
-                    if neighbour == Some(ty) && *ty != Type::Fixed(ElementType::I1) =>
+            Node { ty, .. } => match self.cast_index(node) {
+                Some(index)
+                    if neighbour != Some(&Type::Fixed(ElementType::I1))
+                        && takes(ty, if index.has_dims() { Derivation::Wide } else { Derivation::Real }) =>
                 {
-                    (self.spelling.symbol(symbol), Precedence::Atom)
+                    let precedence =
+                        if let Expr::Binary(..) = index { Precedence::Sum } else { Precedence::Atom };
+                    (self.spelling.index(index), precedence)
                 }
                 _ => self.texts[node].clone(),
             },
         }
     }
 
-    /// The dimension or the symbol that a node is a cast of.
-    fn cast_counter(&self, node: NodeId) -> Option<&NodeKind> {
-        let NodeKind::Call(Callee::Fixed(Function::CastSigned), arguments) = &self.spec.body[node].kind
-        else {
-            return None;
-        };
-        Some(&self.spec.body[arguments[0]].kind)
-            .filter(|kind| matches!(kind, NodeKind::Index(_) | NodeKind::Symbol(_)))
+    /// The index expression that a node is a cast of, to a type that only a neighbour gives it.
+    fn cast_index(&self, node: NodeId) -> Option<&Expr> {
+        match &self.spec.body[node] {
+            Node { kind: NodeKind::Call(Callee::Fixed(Function::CastSigned), arguments), ty, .. } => {
+                self.index(arguments[0]).filter(|index| matches!(ty, Type::Derived(..)) || !index.has_dims())
+            }
+            _ => None,
+        }
     }
 
     /// Whether a neighbour may give a node its type.
     fn is_bare(&self, node: NodeId) -> bool {
+        let is_constant = |node: NodeId| matches!(self.spec.body[node].kind, NodeKind::Const(_));
+        // A constant of a derived type is written as a cast, and must come out the same when that is read back.
         let Node { kind, ty, .. } = &self.spec.body[node];
-        match self.cast_counter(node) {
-            Some(NodeKind::Index(_)) => matches!(ty, Type::Derived(..)),
-            other => other.is_some() || matches!(kind, NodeKind::Const(_)),
-        }
+        let is_cast = matches!((kind, ty), (NodeKind::Call(Callee::Fixed(Function::CastSigned), from), Type::Derived(..)) if is_constant(from[0]));
+        self.cast_index(node).is_some() || is_constant(node) || is_cast
     }
 
     fn reduction(&self, callee: Callee, loops: &[usize], term: &str) -> String {
@@ -236,7 +275,9 @@ impl Writer<'_> {
     }
 
     fn access(&self, access: usize, computed: &[NodeId]) -> String {
-        let mut computed = computed.iter().map(|&node| self.texts[node].0.clone());
+        let mut computed = computed.iter().map(|&node| {
+            self.index(node).map_or_else(|| self.texts[node].0.clone(), |it| self.spelling.index(it))
+        });
         let text =
             |index: &Subscript| index.affine().map(|it| self.spelling.index(it)).or_else(|| computed.next());
         let Access { operand, indices, .. } = &self.spec.accesses[access];
@@ -295,6 +336,12 @@ impl Writer<'_> {
 /// Whether `const` gives this type, so that upstream can read the literal.
 fn is_natural(ty: &Type) -> bool {
     matches!(*ty, Type::Fixed(ElementType::I64 | ElementType::F64))
+}
+
+fn bare_number(literal: Literal) -> Text {
+    let text = number(literal);
+    let precedence = if text.starts_with('-') { Precedence::Negation } else { Precedence::Atom };
+    (text, precedence)
 }
 
 fn number(literal: Literal) -> String {

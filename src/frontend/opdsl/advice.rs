@@ -68,7 +68,9 @@ impl Evaluator<'_> {
                 error.hint(format!("{hint}, which takes plain numbers too"))
             }
             Some(hint) => error.hint(hint),
-            None => error,
+            None => error.hint(
+                "write its formula out, or in a plain 'def' of this file; an op cannot call another op",
+            ),
         }
     }
 
@@ -92,15 +94,11 @@ impl Evaluator<'_> {
             .hint(format!("to reduce over a dimension, write ReduceFn.{member}[D.k]({term})"))
     }
 
-    /// `definition` is the name of a decorated function.
-    pub fn op_inside_op(&self, name: &str, definition: Span) -> Diagnostic {
-        self.error(
-            definition,
-            format!("'{name}' is an op or another decorated function, which an op cannot call"),
-        )
-        .hint(
-            "move the formula into a plain 'def' that returns a value, and call that from both ops; \
+    pub fn op_inside_op(&self, name: &str, at: Span) -> Diagnostic {
+        self.error(at, format!("'{name}' is an op or another decorated function, which an op cannot call"))
+            .hint(
+                "move the formula into a plain 'def' that returns a value, and call that from both ops; \
              or run one op after the other",
-        )
+            )
     }
 }

@@ -130,11 +130,12 @@ impl<'a> Evaluator<'a> {
         }
         match (lhs.value.as_number(), rhs.value.as_number()) {
             (Some(Literal::Int(lhs)), Some(Literal::Int(rhs))) => return Ok(Some(lhs.cmp(&rhs))),
-            (Some(a @ Literal::Complex(..)), Some(b)) | (Some(a), Some(b @ Literal::Complex(..))) => {
-                if is_equality {
-                    return Ok((complex(a) == complex(b)).then_some(Ordering::Equal));
-                }
+            (Some(a @ Literal::Complex(..)), Some(b)) | (Some(a), Some(b @ Literal::Complex(..)))
+                if is_equality =>
+            {
+                return Ok((complex(a) == complex(b)).then_some(Ordering::Equal));
             }
+            (Some(Literal::Complex(..)), _) | (_, Some(Literal::Complex(..))) => {}
             (Some(lhs), Some(rhs)) => return Ok(lhs.to_f64().partial_cmp(&rhs.to_f64())),
             _ => {}
         }

@@ -44,6 +44,11 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.followed.get(&time) {
             return Ok(value.clone());
         }
+        if let Binding::Unknown(cause) = binding
+            && self.scopes.decorated.iter().any(|function| span(&function.definition.name) == cause)
+        {
+            return Err(self.op_inside_op(name, at).into());
+        }
         let value =
             self.frozen(|this| this.follow(name, binding)).map_err(|error| self.with_use(error, name, at))?;
         self.followed.insert(time, value.clone());
@@ -67,11 +72,6 @@ impl<'a> Evaluator<'a> {
                 .inside(Environment { frame: None, point }, |this| {
                     this.helper(Some(&definition.parameters), HelperBody::Block(&definition.body))
                 }),
-            Binding::Unknown(cause)
-                if self.scopes.decorated.iter().any(|it| span(&it.definition.name) == cause) =>
-            {
-                Err(self.op_inside_op(name, cause).into())
-            }
             Binding::Unknown(cause) => {
                 let unfollowed = || self.unsupported(cause, &format!("setting of '{name}'"));
                 Err(self.unusable(name, cause).unwrap_or_else(unfollowed).into())

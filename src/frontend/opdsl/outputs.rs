@@ -117,9 +117,9 @@ impl<'a> Evaluator<'a> {
     fn stored(&mut self, target: &Element, value: &Located<'a>) -> Result<NodeId> {
         let ty = self.draft.element_type(target.access).clone();
         let node = self.scalar(value, Some(&ty))?;
-        let is_wide = *self.draft.type_of(node) == ty.derive(Derivation::Wide);
-        let takes_type = value.value.has_index() || *self.draft.type_of(node).base() == ty;
-        if is_wide && takes_type { self.cast_to(node, &ty, value.span) } else { Ok(node) }
+        let own = self.draft.type_of(node);
+        let is_wide = *own == ty.derive(Derivation::Wide) && (value.value.has_index() || *own.base() == ty);
+        if is_wide { self.cast_to(node, &ty, value.span) } else { Ok(node) }
     }
 
     /// Reduces over the dimensions that `values` have and the target's affine subscripts lack, and gives them.

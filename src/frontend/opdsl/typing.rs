@@ -86,10 +86,11 @@ impl<'a> Evaluator<'a> {
             Value::Number(number) => return self.constant(*number, ty, at),
             Value::Bool(truth) => return self.bool_node(*truth, ty, at),
             Value::Untyped(call) => {
-                let float = call.is_fractional.then(|| Type::named("F64"));
-                return self.nested(at, |this| {
-                    this.typed_call(call.callee, &call.arguments, ty.or(float.as_ref()), at)
-                });
+                let beside =
+                    ty.map(|ty| if call.has_index { ty.derive(Derivation::Real) } else { ty.clone() });
+                let ty = beside.or_else(|| call.is_fractional.then(|| Type::named("F64")));
+                return self
+                    .nested(at, |this| this.typed_call(call.callee, &call.arguments, ty.as_ref(), at));
             }
             Value::Index(_) => {
                 let (index, ty) = (
@@ -97,7 +98,7 @@ impl<'a> Evaluator<'a> {
                     ty.filter(|&ty| *ty != Type::Fixed(ElementType::I1)).unwrap_or(&INDEX),
                 );
                 // A narrow integer beside a dimension is widened, so that their sum can be a subscript.
-                let ty = if index.has_dims() { ty.derive(Derivation::Wide) } else { ty.clone() };
+                let ty = ty.derive(if index.has_dims() { Derivation::Wide } else { Derivation::Real });
                 return self.index_as(&index, &ty, at);
             }
             Value::Reduction(callee, dims, term) => {

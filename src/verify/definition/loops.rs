@@ -19,6 +19,10 @@ impl Checker<'_> {
             let message = format!("this is past the limit of {} reductions in an op", limits::REDUCTIONS);
             return self.fault(extra.span, message, "split the op");
         }
+        if let Some((span, what)) = spec.beyond_one_nest().filter(|_| spec.is_rank_polymorphic()) {
+            let message = format!("op '{}' has no dimensions, but {what}", spec.name);
+            return self.fault(span, message, "subscript its tensors with dimensions, as in X[D.i]");
+        }
         let (dependences, loops_in_body, is_plain) =
             (spec.dependences(), spec.loops_in_body(), spec.is_plain());
         let accumulates: Vec<_> =

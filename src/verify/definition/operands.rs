@@ -60,7 +60,12 @@ impl Checker<'_> {
                 let hint = "only an output can be assigned (in OpDSL, a tensor with 'output=True')";
                 self.fault(assignment.span, format!("cannot assign to input '{name}'"), hint);
             } else if std::mem::replace(&mut assigned[operand], true) {
-                let hint = "combine the two values in one assignment";
+                let hint = match assignment.computed.is_empty() {
+                    true => "combine the two values in one assignment",
+                    false => {
+                        "to update several elements, add a dimension to the subscript, as in 'O[L[D.n] + D.k] += ...'"
+                    }
+                };
                 self.fault(assignment.span, format!("output '{name}' is assigned twice"), hint);
             }
         }

@@ -3,6 +3,7 @@
 
 mod affine;
 mod files;
+mod formulas;
 mod guide;
 mod limits;
 mod round_trip;
