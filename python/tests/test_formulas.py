@@ -418,17 +418,23 @@ def test_a_read_outside_an_input_suggests_a_border():
     with pytest.raises(rlinalg.Error, match=r"(?s)index i - 1 ranges over -1\.\.3.*pad="):
         previous(normal(5))
 
+    @linalg_structured_op
+    def backwards(X=VECTOR, O=OUT):
+        O[D.i] = X[S.N - D.i]
+
+    with pytest.raises(rlinalg.Error, match=r"(?s)ranges over 1\.\.5, but .* has size 5.*pad="):
+        backwards(normal(5))
+    assert backwards(normal(0)).shape == (0,)
+
 
 # Scalars
 
 FLOATS = np.array([-np.inf, -800, -2.5, -1, -0.3, -0.0, 0, 1e-9, 0.3, 1, 2.5, 30, np.inf, np.nan])
 UNARY = {
-    **{
-        name: getattr(np, name)
-        for name in "sin cos tan sinh cosh log1p expm1 log2 log10 exp2 sign trunc".split()
-    },
-    **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
-    **{name: getattr(np, name) for name in "real imag conj abs".split()},
+    **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "sign", "trunc"]},
+    **{name: getattr(np, name) for name in ["log1p", "expm1", "log2", "log10", "exp2"]},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+    **{name: getattr(np, name) for name in ["real", "imag", "conj", "abs"]},
     "erfc": np.vectorize(math.erfc),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
@@ -449,7 +455,7 @@ def test_functions_of_floats(name):
     assert_same(op(FLOATS.astype("f4")), UNARY[name](FLOATS.astype("f4")).astype("f4"), rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", "exp log sqrt sin cos tanh abs real imag conj".split())
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", "sin", "cos", "tanh", "abs", "real", "imag", "conj"])
 def test_functions_of_complex_numbers(name):
     z = (normal(9) + 1j * normal(9)).astype("c8")
     assert_same(elementwise(getattr(UnaryFn, name))(z), getattr(np, name)(z), rtol=1e-5)
@@ -458,7 +464,7 @@ def test_functions_of_complex_numbers(name):
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i8"])
 def test_functions_of_integers(dtype):
     x = np.array([0, 1, 7, -1, -128, 127]).astype(dtype)
-    for name in "sign abs real imag conj".split():
+    for name in ["sign", "abs", "real", "imag", "conj"]:
         assert_same(elementwise(getattr(UnaryFn, name))(x), getattr(np, name)(x))
     ones = [int(value).bit_count() for value in x.view(f"u{x.itemsize}")]
     assert_same(elementwise(UnaryFn.popcount)(x), np.array(ones, dtype))
@@ -560,5 +566,5 @@ def test_the_parts_of_complex_numbers_are_real():
 
 
 def test_an_attribute_chooses_only_among_mlirs_functions():
-    with pytest.raises(rlinalg.Error, match="one of exp, log, .*, tanh, erf$"):
+    with pytest.raises(rlinalg.Error, match=r"one of exp, log, .*, tanh, erf$"):
         rlinalg.ops.elemwise_unary(FLOATS, fun="sin")

@@ -10,6 +10,7 @@ mod extension;
 pub mod formula;
 mod function;
 mod identity;
+mod indices;
 mod loops;
 pub mod meaning;
 mod sizes;

@@ -2,10 +2,10 @@
 
 use super::{Accessed, Attributes, Axis, Nests, OperandType, Space, op_error};
 use crate::{
-    affine::Expr,
+    affine::{BinaryOp, Expr},
     diagnostic::Result,
     scalar::ElementType,
-    spec::{self, OpSpec, Subscript, Tie},
+    spec::{self, NodeId, OpSpec, Subscript, Tie},
 };
 use itertools::Itertools;
 
@@ -62,7 +62,8 @@ pub(super) fn bind(
     } else {
         let frame = axes.frame();
         frame.space.conditions()?;
-        axes.ranges(&frame, &accesses).conditions()?;
+        axes.ranges(&frame, &[&accesses[..], &axes.linear_accesses(&accesses, attributes)].concat())
+            .conditions()?;
         Nests::Several(frame)
     };
     Ok((accesses, (0..spec.loops.len()).map(|dim| axes.trip(dim)).collect(), nests))
@@ -203,6 +204,36 @@ impl Axes<'_> {
         let mut space = self.space(accessed, locate);
         space.loops.push("none".into());
         Frame { space, operands }
+    }
+
+    /// The reads and writes at computed subscripts that known sizes make linear, as affine accesses.
+    fn linear_accesses(&self, accesses: &[BoundAccess], attributes: &Attributes) -> Vec<BoundAccess> {
+        let (spec, expressions) = (self.spec, self.spec.index_expressions());
+        let value = |symbol| attributes.symbol(spec, symbol).or_else(|| self.size(spec.symbol_axis(symbol)?));
+        let linear = |&node: &NodeId| {
+            let index = expressions[node].as_ref()?.bind_symbols(value).ok()?;
+            let is_linear = |part: &Expr| {
+                matches!(
+                    part,
+                    Expr::Dim(_) | Expr::Const(_) | Expr::Binary(BinaryOp::Add | BinaryOp::Mul, ..)
+                )
+            };
+            // A loop alone would be taken to run over the whole axis.
+            (index.walk().all(is_linear) && index.as_dim().is_none()).then_some(Subscript::Affine(index))
+        };
+        let reads = spec.body.iter().filter_map(|node| Some((node.kind.access()?, node.kind.arguments())));
+        let all = reads.chain(spec.assignments.iter().map(|it| (it.access, &it.computed[..])));
+        let known = all.filter(|(_, computed)| computed.iter().any(|node| linear(node).is_some())).map(
+            |(access, computed)| {
+                let mut access = accesses[access].clone();
+                let holes = access.indices.iter_mut().filter(|index| **index == Subscript::Computed);
+                holes
+                    .zip(computed)
+                    .for_each(|(hole, node)| *hole = linear(node).unwrap_or(Subscript::Computed));
+                access
+            },
+        );
+        known.collect()
     }
 
     /// The space in which a subscript is out of range if it is in its own nest. An empty loop excuses only

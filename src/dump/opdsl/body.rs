@@ -2,7 +2,7 @@
 
 use crate::{
     affine::LoopSet,
-    affine::{BinaryOp, Expr, Syntax},
+    affine::{Expr, Syntax},
     scalar::ElementType,
     spec::*,
 };
@@ -38,14 +38,18 @@ pub struct Body {
 }
 
 pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
-    let mut writer =
-        Writer { spec, spelling, texts: Vec::new(), indices: Vec::new(), statements: Vec::new() };
+    let mut writer = Writer {
+        spec,
+        spelling,
+        texts: Vec::new(),
+        indices: spec.index_expressions(),
+        statements: Vec::new(),
+    };
     let arguments = spec.body.iter().flat_map(|node| node.kind.arguments().iter().copied());
     let uses = arguments
         .chain(spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])))
         .counts();
     for (id, node) in spec.body.iter().enumerate() {
-        writer.indices.push(writer.as_index(node));
         let mut text = writer.node(id);
         let is_stored = spec.assignments.iter().any(|assignment| assignment.value == id);
         if !node.kind.arguments().is_empty()
@@ -94,34 +98,6 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn variable(&self) -> String {
         super::unused_name(self.spec, format!("t{}", self.statements.len()))
-    }
-
-    fn as_index(&self, node: &Node) -> Option<Expr> {
-        const LONGEST: usize = 32;
-        let is_size =
-            |index: &Expr| index.as_symbol().is_some_and(|it| self.spec.symbols[it].attribute.is_none());
-        let (function, lhs, rhs) = match &node.kind {
-            _ if node.ty != Type::Fixed(ElementType::Index) => return None,
-            NodeKind::Index(dim) => return Some(Expr::Dim(*dim)),
-            NodeKind::Symbol(symbol) => return Some(Expr::Symbol(*symbol)),
-            NodeKind::Const(Literal::Int(value)) => return Some(Expr::Const(*value)),
-            NodeKind::Call(Callee::Fixed(function), sides) if sides.len() == 2 => {
-                (function, self.indices[sides[0]].clone()?, self.indices[sides[1]].clone()?)
-            }
-            _ => return None,
-        };
-        let index = match function {
-            _ if lhs.as_const().is_some() && rhs.as_const().is_some() => return None,
-            Function::Add => Expr::binary(BinaryOp::Add, lhs, rhs),
-            Function::Sub => Expr::binary(BinaryOp::Add, lhs, rhs.negated()),
-            Function::Mul => Expr::binary(BinaryOp::Mul, lhs, rhs),
-            // An index has only positive divisors.
-            _ if !is_size(&rhs) && rhs.as_const() <= Some(0) => return None,
-            Function::FloorDiv => Expr::binary(BinaryOp::FloorDiv, lhs, rhs),
-            Function::Mod => Expr::binary(BinaryOp::Mod, lhs, rhs),
-            _ => return None,
-        };
-        (index.walk().count() <= LONGEST).then_some(index)
     }
 
     /// The index expression that a node is, unless that is only a number.

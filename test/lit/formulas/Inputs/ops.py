@@ -26,7 +26,9 @@ def soft_peak(X=MATRIX, O=ROWS, place=TensorDef(I64, S.M, output=True)):
 
 
 @linalg_structured_op
-def two_sums(A=VECTOR, B=TensorDef(T, S.M), O=TensorDef(T, output=True), fold=BinaryFnAttrDef(default=BinaryFn.mul)):
+def two_sums(
+    A=VECTOR, B=TensorDef(T, S.M), O=TensorDef(T, output=True), fold=BinaryFnAttrDef(default=BinaryFn.mul)
+):
     O[None] = +ReduceFn.max[D.k](A[D.k] - fold[D.k](B[D.k]))
 
 
@@ -51,11 +53,15 @@ def borders(
     O=TensorDef(T, S.N, output=True),
     reach=IndexAttrDef(S.R, default=[2]),
 ):
-    O[D.i] = max(A[D.i] + A[D.i - S.R] + 10 * B[D.i - S.R] + 100 * C[D.i - S.R] + 1000 * E[D.i - S.R], F[D.i + 1])
+    O[D.i] = max(
+        A[D.i] + A[D.i - S.R] + 10 * B[D.i - S.R] + 100 * C[D.i - S.R] + 1000 * E[D.i - S.R], F[D.i + 1]
+    )
 
 
 @linalg_structured_op
-def scalars(X=VECTOR, K=TensorDef(U, S.N), Z=TensorDef(V, S.N, output=True), W=TensorDef(U, S.N, output=True)):
+def scalars(
+    X=VECTOR, K=TensorDef(U, S.N), Z=TensorDef(V, S.N, output=True), W=TensorDef(U, S.N, output=True)
+):
     z = UnaryFn.exp(1j * X[D.i] * (D.i / S.N)) * (1 - 2j)
     Z[D.i] = z / abs(z) + UnaryFn.sigmoid(z.real * TernaryFn.select(X[D.i] > 0, 1, 0)) * UnaryFn.sign(X[D.i])
     k = K[D.i]
