@@ -11,7 +11,7 @@ use super::{
     opdsl, reference,
     worker::Verdict,
 };
-use rlinalg::array::{Array, file};
+use rlinalg::{array::{Array, file}, scalar::ElementType};
 use std::{fmt::Write, fs, path::Path};
 
 impl Subject for Profile {
@@ -73,7 +73,8 @@ fn command(case: &Case, folder: &Path) -> String {
         let values: Vec<_> = positions.into_iter().map(|position| data[at.buffer][position]).collect();
         let mut input = Array::zeros(array.ty.into(), &array.shape).unwrap();
         input.bytes_mut().copy_from_slice(&memory::encode(&values, array.ty));
-        let name = format!("a{id}.safetensors");
+        // Only safetensors holds `bf16`, and only NumPy's format `complex<f64>`.
+        let name = format!("a{id}.{}", if array.ty == ElementType::BF16 { "safetensors" } else { "npy" });
         let mut out = fs::File::create(folder.join(&name)).unwrap();
         file::write(&input, file::Format::of(Path::new(&name)), "input", &mut out).unwrap();
         write!(command, " --input {name}").unwrap();

@@ -196,7 +196,8 @@ impl Draft<'_, '_> {
                     has_other_size |= border.is_some() && axis != symbol;
                 }
             }
-            if has_other_size || !is_alone && !is_shifted {
+            let is_used = self.formula.terms.iter().any(|term| term.dims.contains(&dim));
+            if has_other_size || is_used && !is_alone && !is_shifted {
                 let lender = Input { ty: Type::I8, axes: vec![symbol], border: None, lends_to: Some(dim) };
                 self.add_input(lender, Contents::Whole(0, 0));
             }
