@@ -131,8 +131,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     fn finish(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], accumulators: &[Value<'c>]) {
         let nest = &self.tiled.nest;
         let (count, needed) = (nest.reductions.len(), nest.body.needed_by(nest.stored_nodes()));
-        let (batch, places) =
-            (self.stored_together(evaluator, points.len()), (0..points.len()).collect_vec());
+        let (batch, places) = (self.stored_together(evaluator, points), (0..points.len()).collect_vec());
         for (places, stored) in places.chunks(batch).zip(points.chunks(batch)) {
             for together in places.chunks(self.finished_together()) {
                 for id in needed.iter().positions(|&needed| needed) {
@@ -162,7 +161,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             .cloned()
             .sorted_by_key(|point| self.tiled.tile.vector.map(|vector| point[vector]))
             .collect_vec();
-        for together in points.chunks(self.stored_together(&evaluator, points.len())) {
+        for together in points.chunks(self.stored_together(&evaluator, points)) {
             let mut running = self.start(&mut evaluator, together);
             self.fold_windows(&mut evaluator, together, &mut running);
             self.finish(&mut evaluator, together, &running);
@@ -170,13 +169,15 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     }
 
     /// How many points to compute before storing them. All but a contiguous store take the tile as a whole.
-    fn stored_together(&self, evaluator: &Evaluator<'_, 'c>, points: usize) -> usize {
+    fn stored_together(&self, evaluator: &Evaluator<'_, 'c>, points: &[Point]) -> usize {
         let nest = &self.tiled.nest;
         let is_plain = |store: &Store| {
             evaluator.pattern(&store.access, nest.body.ty(store.value), false) == Pattern::Contiguous
         };
-        let in_pairs = (0..nest.stores.len()).step_by(2).all(|first| evaluator.interleaves(first));
-        if in_pairs || nest.stores.iter().all(is_plain) { self.finished_together() } else { points }
+        let has_known_lanes = evaluator.active(&points[0]).count(self.tiled.tile.lanes).is_some();
+        let in_pairs =
+            has_known_lanes && (0..nest.stores.len()).step_by(2).all(|first| evaluator.interleaves(first));
+        if in_pairs || nest.stores.iter().all(is_plain) { self.finished_together() } else { points.len() }
     }
 
     /// LLVM interleaves what follows a reduction by itself, but not across the branch of an amendment.

@@ -12,6 +12,10 @@ def place(I=TensorDef(I32, S.N), X=TensorDef(T, S.N), O=TensorDef(T, S.M, S.N, o
 def cycle(X=TensorDef(T, S.N, pad="wrap"), K=TensorDef(T, S.K, index_dims=[D.k]), O=TensorDef(T, output=True)):
     O[None] = ReduceFn.add[D.k](X[D.k]) + 1
 
+@linalg_structured_op
+def turn(X=TensorDef(F32, S.N, S.K), W=TensorDef(F32, S.L), O=TensorDef(T, S.N, output=True)):
+    O[D.n] += (X[D.n, D.k] + W[D.n + D.k]) * 1j
+
 //--- place.mlir
 // The lanes past the end of a row store nothing.
 // RUN: rlinalg-opt run %t/place.mlir --ops %t/ops.py --entry main | FileCheck %s --check-prefix=PLACE
@@ -43,4 +47,12 @@ func.func @main() -> tensor<i32> {
   %o = tensor.empty() : tensor<i32>
   %r = rlinalg.cycle ins(%x, %k : tensor<2xi32>, tensor<5xi32>) outs(%o : tensor<i32>) -> tensor<i32>
   return %r : tensor<i32>
+}
+
+//--- turn.mlir
+// The last complex number of a row of unknown length is not overwritten by the lanes past it.
+// RUN: rlinalg-opt run %t/turn.mlir --ops %t/ops.py --dynamic --check --input random:7x3 --input random:9 --input random:7
+func.func @main(%x: tensor<?x?xf32>, %w: tensor<?xf32>, %o: tensor<?xcomplex<f32>>) -> tensor<?xcomplex<f32>> {
+  %r = rlinalg.turn ins(%x, %w : tensor<?x?xf32>, tensor<?xf32>) outs(%o : tensor<?xcomplex<f32>>) -> tensor<?xcomplex<f32>>
+  return %r : tensor<?xcomplex<f32>>
 }

@@ -11,7 +11,10 @@ use super::{
     opdsl, reference,
     worker::Verdict,
 };
-use rlinalg::{array::{Array, file}, scalar::ElementType};
+use rlinalg::{
+    array::{Array, file},
+    scalar::ElementType,
+};
 use std::{fmt::Write, fs, path::Path};
 
 impl Subject for Profile {
