@@ -161,7 +161,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             .cloned()
             .sorted_by_key(|point| self.tiled.tile.vector.map(|vector| point[vector]))
             .collect_vec();
-        for together in points.chunks(self.stored_together(&evaluator, points)) {
+        for together in points.chunks(self.stored_together(&evaluator, &points)) {
             let mut running = self.start(&mut evaluator, together);
             self.fold_windows(&mut evaluator, together, &mut running);
             self.finish(&mut evaluator, together, &running);
