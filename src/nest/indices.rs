@@ -47,16 +47,23 @@ impl Body {
     }
 
     /// `element` at these subscripts, where it stands for the element of an array of this shape at the positions of
-    /// the loops. Each subscript is inside its dimension, unless that is empty.
-    pub fn subscripted(&mut self, element: &Access, shape: &[Poly], subscripts: &[NodeId]) -> Access {
+    /// the loops. Each subscript is inside its dimension, unless that is empty. The body lies in `loops` loops.
+    pub fn subscripted(
+        &mut self,
+        element: &Access,
+        shape: &[Poly],
+        subscripts: &[NodeId],
+        loops: usize,
+    ) -> Access {
         let (mut computed, mut least_size, mut dependences) = (Vec::new(), Poly::from(1), None);
         let mut indices = Vec::new();
         for (&id, size) in subscripts.iter().zip(shape) {
             indices.push(self.as_index(id).unwrap_or_else(|| {
                 computed.push(id);
                 least_size = least_size.least(size);
-                Atom::Data(computed.len() - 1, dependences.get_or_insert_with(|| self.dependences())[id])
-                    .into()
+                // A running value varies along every loop that there could be.
+                let varies = dependences.get_or_insert_with(|| self.dependences())[id] & (0..loops).collect();
+                Atom::Data(computed.len() - 1, varies).into()
             }));
         }
         if least_size != 1.into() {

@@ -34,7 +34,7 @@ impl<'c> Region<'_, 'c> {
         let subscripts = subscripts.iter().zip(&view.shape).enumerate();
         let checked =
             subscripts.map(|(dim, (&subscript, size))| self.checked(op, dim, subscript, size)).collect_vec();
-        self.body.subscripted(element, &view.shape, &checked)
+        self.body.subscripted(element, &view.shape, &checked, self.extents.len())
     }
 
     fn checked(&mut self, op: Op<'c>, dim: usize, subscript: Value<'c>, size: &Poly) -> NodeId {

@@ -154,7 +154,7 @@ impl<'c> Reader<'c> {
                 .push(test.map_or(position, |test| body.apply(Opcode::Select, &[test, position, zero])));
             tests.extend(test);
         }
-        let inside = Node::Load(body.subscripted(element, &source.shape, &subscripts));
+        let inside = Node::Load(body.subscripted(element, &source.shape, &subscripts, shape.len()));
         let [inside, outside] = [inside, self.importer.scalar(value)].map(|node| body.add(node, ty));
         let value = tests
             .into_iter()

@@ -112,3 +112,26 @@ func.func @main(%x: tensor<?xi8>) -> tensor<16xi32> {
   }
   return %r : tensor<16xi32>
 }
+
+// A subscript may be the output's own element, as the state of an automaton is.
+// RUN: rlinalg-opt run %t/automaton.mlir --input random:16x4 --input random:70x300 --input random:70 --check
+// RUN: rlinalg-opt run %t/automaton.mlir --input random:16x4 --input random:70x300 --input random:70 --dynamic --check
+// RUN: rlinalg-opt run %t/automaton.mlir --input random:16x4 --input random:70x1 --input random:70 --check
+
+//--- automaton.mlir
+func.func @main(%next: tensor<16x4xi32>, %words: tensor<?x?xi32>, %starts: tensor<?xi32>) -> tensor<?xi32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(w, t) -> (w, t)>, affine_map<(w, t) -> (w)>],
+                       iterator_types = ["parallel", "reduction"]}
+      ins(%words : tensor<?x?xi32>) outs(%starts : tensor<?xi32>) {
+  ^bb0(%letter: i32, %state: i32):
+    %c3 = arith.constant 3 : i32
+    %c15 = arith.constant 15 : i32
+    %low = arith.andi %state, %c15 : i32
+    %kind = arith.andi %letter, %c3 : i32
+    %row = arith.index_cast %low : i32 to index
+    %column = arith.index_cast %kind : i32 to index
+    %after = tensor.extract %next[%row, %column] : tensor<16x4xi32>
+    linalg.yield %after : i32
+  } -> tensor<?xi32>
+  return %r : tensor<?xi32>
+}
