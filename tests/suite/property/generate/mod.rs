@@ -62,7 +62,7 @@ pub fn case(c: &mut Choices, profile: Profile) -> Case {
         Profile::Op => c.weighted(&[(15, 100), (40, 3_000), (43, 30_000), (2, 400_000)]),
         Profile::Chain => c.weighted(&[(10, 100), (40, 2_000), (47, 15_000), (3, 200_000)]),
         Profile::Large => 500_000,
-        Profile::Formula => c.weighted(&[(20, 100), (50, 3_000), (30, 20_000)]),
+        Profile::Formula => c.weighted(&[(20, 100), (48, 3_000), (28, 20_000), (4, 150_000)]),
     };
     let (dynamic, strided) = (c.percent(30), c.percent(if on_memrefs { 45 } else { 10 }));
     let program = Program { on_memrefs, ..Program::default() };
