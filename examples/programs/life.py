@@ -1,4 +1,4 @@
-"""Conway's Game of Life, on a board whose opposite edges are joined. A cell is the integer 0 or 1."""
+"""Conway's Game of Life, on a board whose opposite edges are joined. A cell is a boolean, or 0 or 1."""
 
 import numpy as np
 
@@ -11,8 +11,7 @@ AROUND = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down o
 def life(board=TensorDef(T, S.H, S.W, pad="wrap"), after=TensorDef(T, S.H, S.W, output=True)):
     """The next generation. A cell lives if it has three live neighbours, or if it has two and lives now."""
     neighbours = sum(board[D.y + down, D.x + right] for down, right in AROUND)
-    alive = (neighbours == 3) | ((neighbours == 2) & (board[D.y, D.x] == 1))
-    after[D.y, D.x] = TypeFn.cast_unsigned(T, alive)
+    after[D.y, D.x] = (neighbours == 3) | ((neighbours == 2) & (board[D.y, D.x] == 1))
 
 
 if __name__ == "__main__":

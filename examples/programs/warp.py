@@ -23,7 +23,7 @@ def swirl(
     radius=ScalarDef(T),
     O=TensorDef(T, S.H, S.W, S.C, output=True),
 ):
-    """Turns the middle of an image of floats by an angle, which fades away beyond the radius."""
+    """Turns the middle of an image by an angle, which fades away beyond the radius."""
     middle_y, middle_x = (S.H - 1) / 2, (S.W - 1) / 2
     y, x = D.y - middle_y, D.x - middle_x
     turn = angle * UnaryFn.exp(-(x**2 + y**2) / radius**2)

@@ -8,7 +8,7 @@ use pyo3::{
     IntoPyObjectExt,
     exceptions::{PyAttributeError, PyLookupError},
     prelude::*,
-    types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple},
+    types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple},
 };
 use rlinalg::{LiveName, LiveValue, limits};
 use std::cell::RefCell;
@@ -73,6 +73,10 @@ fn encode<'py>(py: Python<'py>, value: &LiveValue) -> PyResult<Bound<'py, PyAny>
         LiveValue::List(items) => ("list", all(items)?).into_bound_py_any(py),
         LiveValue::Tuple(items) => ("tuple", all(items)?).into_bound_py_any(py),
         LiveValue::Array(items) => ("array", all(items)?).into_bound_py_any(py),
+        LiveValue::Dictionary(entries) => {
+            let flat: Vec<_> = entries.iter().cloned().flat_map(<[_; 2]>::from).collect();
+            ("dictionary", all(&flat)?).into_bound_py_any(py)
+        }
         LiveValue::TooLarge => ("too large", py.None()).into_bound_py_any(py),
         LiveValue::Function(module, name) => ("function", (module, name)).into_bound_py_any(py),
     }
@@ -94,6 +98,11 @@ fn decode(encoded: &Bound<'_, PyAny>) -> PyResult<LiveValue> {
         "list" => LiveValue::List(items()?),
         "tuple" => LiveValue::Tuple(items()?),
         "array" => LiveValue::Array(items()?),
+        "dictionary" => {
+            let flat = items()?;
+            LiveValue::Dictionary(flat.as_chunks().0.iter().cloned().map(<(_, _)>::from).collect())
+        }
+        "too large" => LiveValue::TooLarge,
         "function" => contents.extract().map(|(module, name)| LiveValue::Function(module, name))?,
         _ => return Err(crate::fault(format_args!("an op cannot use a pickled value of the kind '{kind}'"))),
     })
@@ -106,9 +115,7 @@ fn present(look_up: &Bound<'_, PyAny>, name: &LiveName) -> PyResult<Option<LiveV
         Err(error) if error.is_instance_of::<PyAttributeError>(py) => return Ok(None),
         value => value?,
     };
-    let mut reader = Reader { items_left: limits::EVALUATION_STEPS, is_too_large: false };
-    let value = reader.read(&value, 0)?;
-    Ok(Some(if reader.is_too_large { LiveValue::TooLarge } else { value }))
+    Reader { items_left: limits::EVALUATION_STEPS, is_too_large: false }.read_whole(&value, 0).map(Some)
 }
 
 struct Reader {
@@ -117,6 +124,12 @@ struct Reader {
 }
 
 impl Reader {
+    /// A value, unless any part of it is too large.
+    fn read_whole(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<LiveValue> {
+        let value = self.read(value, depth)?;
+        Ok(if std::mem::take(&mut self.is_too_large) { LiveValue::TooLarge } else { value })
+    }
+
     fn read(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<LiveValue> {
         let numpy = value.py().import("numpy")?;
         let is_numpy = |class| value.is_instance(&numpy.getattr(class)?);
@@ -142,6 +155,8 @@ impl Reader {
                 LiveValue::List(self.items(value, depth)?)
             } else if value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyRange>() {
                 LiveValue::Tuple(self.items(value, depth)?)
+            } else if let Ok(dictionary) = value.cast::<PyDict>() {
+                LiveValue::Dictionary(self.entries(dictionary, depth)?)
             } else if !is_numpy("ndarray")? || depth > limits::OP_NESTING {
                 LiveValue::Other(value.get_type().name()?.to_string())
             } else if value.getattr("ndim")?.eq(0)? {
@@ -152,13 +167,34 @@ impl Reader {
         )
     }
 
-    fn items(&mut self, list: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<LiveValue>> {
-        let left = self.items_left.checked_sub(list.len()?);
-        self.is_too_large |= left.is_none() || depth >= limits::OP_NESTING;
-        if self.is_too_large {
+    /// Takes `count` items from those that are left, if there are that many.
+    fn has_room(&mut self, count: usize, depth: usize) -> bool {
+        self.is_too_large |= count > self.items_left || depth >= limits::OP_NESTING;
+        if !self.is_too_large {
+            self.items_left -= count;
+        }
+        !self.is_too_large
+    }
+
+    fn entries(
+        &mut self,
+        dictionary: &Bound<'_, PyDict>,
+        depth: usize,
+    ) -> PyResult<Vec<(LiveValue, LiveValue)>> {
+        if !self.has_room(dictionary.len(), depth) {
             return Ok(Vec::new());
         }
-        self.items_left = left.unwrap_or_default();
+        // Reading a value runs Python, which could change the dictionary.
+        let copy = dictionary.copy()?;
+        let entry =
+            |(key, value)| Ok((self.read_whole(&key, depth + 1)?, self.read_whole(&value, depth + 1)?));
+        copy.iter().map(entry).collect()
+    }
+
+    fn items(&mut self, list: &Bound<'_, PyAny>, depth: usize) -> PyResult<Vec<LiveValue>> {
+        if !self.has_room(list.len()?, depth) {
+            return Ok(Vec::new());
+        }
         list.try_iter()?.map(|item| self.read(&item?, depth + 1)).collect()
     }
 }

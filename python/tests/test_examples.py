@@ -105,6 +105,7 @@ def test_life(run, rng):
     board = rng.integers(0, 2, (37, 71), np.uint8)
     block = np.lib.stride_tricks.sliding_window_view(np.pad(board, 1, "wrap"), (3, 3)).sum(axis=(2, 3))
     assert_array_equal(program.life(board), np.where(block == 4, board, block == 3))
+    assert_array_equal(program.life(board != 0), program.life(board) != 0, strict=True)
 
 
 def test_warp(run, rng):
@@ -124,3 +125,5 @@ def test_warp(run, rng):
 
     expected = np.einsum("yxh,yxw,hwc->yxc", tents(source.imag, rows), tents(source.real, columns), image)
     assert_allclose(program.swirl(image, angle, radius), expected)
+    pixels = rng.integers(0, 256, (300, 300, 1), np.uint8)
+    assert_allclose(program.swirl(pixels, 2, 300), program.swirl(pixels.astype(float), 2, 300))

@@ -2,6 +2,7 @@
 
 import itertools
 import linecache
+import math
 import pickle
 from types import SimpleNamespace
 
@@ -52,6 +53,28 @@ def test_known_values_mean_what_they_do_in_python():
         assert op.name == "f"
     with pytest.raises(rlinalg.Error, match="this assertion fails"):
         run_cell(f"{HEAD}assert list(range(2)) == expected", expected=[0, 2])
+
+
+def test_functions_of_known_numbers_are_those_of_python():
+    shared = "sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh fabs radians degrees".split()
+    calls = [f"{module}.{name}(0.3)" for module in ("math", "np") for name in shared]
+    calls += [f"{prefix}{name}(0.3)" for prefix in ("math.a", "np.arc") for name in ("sin", "cos", "tan")]
+    calls += ["np.cbrt(5)", "np.exp2(0.3)", "math.atan2(1, -2)", "math.hypot(3, 4)", "math.pow(2, 0.5)"]
+    calls += [f"len(range(9 + math.{name}(-2.5)))" for name in ("floor", "ceil", "trunc")]
+    for call in calls:
+        run_cell(f"{HEAD}assert abs({call} - k) < 1e-14\n    O[D.i] = I[D.i]", k=eval(call), math=math, np=np)
+    with pytest.raises(rlinalg.Error, match="this call of 'sqrt' has no finite result"):
+        run_cell(f"{HEAD}O[D.i] = I[D.i] * math.sqrt(-1)", math=math)
+    with pytest.raises(rlinalg.Error, match="write UnaryFn.sqrt"):
+        run_cell(f"{HEAD}O[D.i] = sqrt(I[D.i])", sqrt=math.sqrt)
+
+
+def test_a_dictionary_gives_its_present_entries():
+    config = {"solver": {"dt": 0.5}, 2: [1, 3], "log": object(), "data": np.zeros(10**7)}
+    op = run_cell(f"{HEAD}O[D.i] = I[D.i] * config['solver']['dt'] + config[2][1]", config=config)
+    config["solver"]["dt"] = 9
+    assert_allclose(op(x), x * 0.5 + 3)
+    assert_allclose(pickle.loads(pickle.dumps(op))(x), x * 0.5 + 3)
 
 
 def test_a_factory_gives_each_op_its_own_values():
@@ -143,11 +166,13 @@ def cyclic():
         (np.zeros(10**6), "k[0]", "too many items.*\n(.*\n)*hint: pass it as an input tensor"),
         (cyclic(), "k[0]", "too many items"),
         (np.ones(2), "(k * 2)[0]", "expected a value, found a list"),
-        ({"dt": 1}, "k['dt']", "'k' holds an object of type 'dict', which an op cannot use"),
-        ([1, {}], "k[0]", "'k' holds a list with an item that an op cannot use"),
+        ({1}, "k", "'k' holds an object of type 'set', which an op cannot use"),
+        ({"step": 1}, "k['stepp']", "the dictionary has no such key"),
+        ({"dt": object()}, "k['dt']", "this key holds something that an op cannot use"),
+        ([1, {2}], "k[0]", "'k' holds a list with an item that an op cannot use"),
         (cyclic, "k()", "hint: define it in the op's own file or notebook cell"),
         (rlinalg.ops.exp, "k(I)", "'k' is an op or another decorated function"),
-        (np, "k.sqrt(2)", "hint: write UnaryFn.sqrt"),
+        (np, "k.sqrt(I[D.i])", "hint: write UnaryFn.sqrt"),
         ([1], "k.append(2)", "a list that was made outside the op"),
     ],
 )

@@ -2,14 +2,12 @@
 //!
 //! MLIR's integers have no sign, so `cast_signed` would read the `u8` 200 as -56, and true as -1.
 
-use super::{Body, types::Types};
+use super::{Body, booleans, types::Types};
 use crate::{
     array::{DType, Element, Kind, Number},
     diagnostic::{Diagnostic, Result, Span},
     scalar::ElementType,
-    spec::{
-        Assignment, Border, Callee, Function, FunctionKind, Literal, Node, NodeId, NodeKind, Type, meaning,
-    },
+    spec::{Assignment, Border, Callee, Function, FunctionKind, Literal, NodeId, NodeKind, Type, meaning},
     verify::{self, AttributeValue, Attributes, Definition, op_error},
 };
 use itertools::Itertools;
@@ -28,11 +26,13 @@ impl Meaning<'_> {
     pub fn definition(&self) -> Result<Definition> {
         let op = self.op;
         let (mut body, mut moved) = (Body::default(), Vec::new());
-        for node in &op.body {
+        for (position, node) in op.body.iter().enumerate() {
             body.span = node.span;
+            self.check_sum(position)?;
             let arguments = node.kind.arguments().iter().map(|&argument| moved[argument]).collect_vec();
-            let value =
-                self.node(&mut body, node, &arguments).map_err(|message| self.fault(message, node.span))?;
+            let value = self
+                .node(&mut body, position, arguments)
+                .map_err(|message| self.fault(message, node.span))?;
             moved.push(value);
         }
         self.check_borders()?;
@@ -56,7 +56,28 @@ impl Meaning<'_> {
         let output = self.op.accesses[assignment.access].operand;
         let dtype = self.types.operand(output);
         let is_a_position = body.dtype(value).element == ElementType::Index && dtype.kind() == Kind::Integer;
-        if is_a_position || dtype != self.types.element(output) { body.convert(value, dtype) } else { value }
+        let is_a_truth = body.dtype(value).kind() == Kind::Bool;
+        let is_a_count = self.types.widened(assignment.value).is_some_and(|it| it.kind() == Kind::Integer);
+        let converts = is_a_position || is_a_truth || is_a_count || dtype != self.types.element(output);
+        if converts { body.convert(value, dtype) } else { value }
+    }
+
+    /// Refuses to add 1 to a boolean input, which is always true by the op's types, and 1 or 2 in NumPy.
+    fn check_sum(&self, position: NodeId) -> Result<(), Diagnostic> {
+        let (op, node) = (self.op, &self.op.body[position]);
+        let arguments = || node.kind.arguments().iter().map(|&argument| &op.body[argument]);
+        let is_output = |access: usize| op.accesses[access].operand >= op.inputs().len();
+        if self.types.function(node) == Some(Function::Add)
+            && self.types.widened(position).unwrap_or(self.types.of(&node.ty)).kind() == Kind::Bool
+            && arguments().any(|argument| booleans::variable_literal(argument).is_some())
+            && !arguments().any(|argument| argument.kind.access().is_some_and(is_output))
+        {
+            let error = self.fault("adds 1 to a boolean, which is always true".into(), node.span);
+            return Err(
+                error.hint("to count, write sum([x, 1]), or set an integer type with --type or dtype=")
+            );
+        }
+        Ok(())
     }
 
     fn check_borders(&self) -> Result<(), Diagnostic> {
@@ -102,8 +123,18 @@ impl Meaning<'_> {
         })
     }
 
-    fn node(&self, body: &mut Body, node: &Node, arguments: &[NodeId]) -> Result<NodeId, String> {
-        let dtype = self.types.of(&node.ty);
+    fn node(&self, body: &mut Body, position: NodeId, mut arguments: Vec<NodeId>) -> Result<NodeId, String> {
+        let (node, widened) = (&self.op.body[position], self.types.widened(position));
+        let dtype = widened.unwrap_or_else(|| self.types.of(&node.ty));
+        if widened.is_some() {
+            let condition = usize::from(self.types.function(node) == Some(Function::Select));
+            for argument in &mut arguments[condition..] {
+                *argument = match body.nodes[*argument].kind {
+                    NodeKind::Const(literal) => constant(body, literal, dtype)?,
+                    _ => body.convert(*argument, dtype),
+                };
+            }
+        }
         match node.kind {
             NodeKind::Read(access, _) => {
                 let operand = self.op.accesses[access].operand;
@@ -111,9 +142,7 @@ impl Meaning<'_> {
                 let read = body.push(NodeKind::Read(access, computed), self.types.operand(operand));
                 Ok(body.convert(read, self.types.element(operand)))
             }
-            NodeKind::Const(literal) if !matches!(node.ty, Type::Fixed(_)) && !fits(literal, dtype) => {
-                Err(format!("cannot represent {literal} in {dtype}"))
-            }
+            NodeKind::Const(literal) if !matches!(node.ty, Type::Fixed(_)) => constant(body, literal, dtype),
             NodeKind::Const(_) | NodeKind::Index(_) | NodeKind::Symbol(_) => {
                 Ok(body.push(node.kind.clone(), dtype))
             }
@@ -141,9 +170,8 @@ impl Meaning<'_> {
         }
     }
 
-    fn call(&self, body: &mut Body, callee: Callee, arguments: &[NodeId]) -> Result<NodeId, String> {
+    fn call(&self, body: &mut Body, callee: Callee, mut arguments: Vec<NodeId>) -> Result<NodeId, String> {
         use Function::*;
-        let mut arguments = arguments.to_vec();
         let alike = &mut arguments[usize::from(self.attributes.function(callee) == Select)..];
         meet(body, alike);
         let (x, last) = (alike[0], alike[alike.len() - 1]);
@@ -214,7 +242,7 @@ fn meet(body: &mut Body, values: &mut [NodeId]) {
     }
 }
 
-fn result_type(function: Function, from: DType) -> DType {
+pub fn result_type(function: Function, from: DType) -> DType {
     let keeps_sign = !matches!(function.kind(), FunctionKind::Comparison | FunctionKind::Search);
     DType { element: meaning::result_type(function, from.element), unsigned: from.unsigned && keeps_sign }
 }
@@ -225,6 +253,11 @@ fn subscript(body: &mut Body, value: NodeId) -> NodeId {
         Ok(()) => body.convert(value, ElementType::Index.into()),
         Err(_) => value,
     }
+}
+
+fn constant(body: &mut Body, literal: Literal, dtype: DType) -> Result<NodeId, String> {
+    let node = fits(literal, dtype).then(|| body.push(NodeKind::Const(literal), dtype));
+    node.ok_or_else(|| format!("cannot represent {literal} in {dtype}"))
 }
 
 /// MLIR takes an integer that fits with either sign. Floats are rounded.

@@ -3,6 +3,8 @@
 //! It sees only the types and shapes of the arguments, so it also serves callers that have no arrays yet.
 
 mod body;
+mod booleans;
+mod floats;
 mod identity;
 mod meaning;
 mod shapes;

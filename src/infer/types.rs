@@ -1,12 +1,13 @@
 //! Element types for what a call leaves open, by NumPy's rules.
 
-use super::{ArgumentType, unknown_name};
+use super::{ArgumentType, booleans, floats, meaning::result_type, unknown_name};
 use crate::{
     array::{Casting, DType, Kind},
     diagnostic::Diagnostic,
     scalar::{ElementType, FloatType},
     spec::{
-        Assignment, Callee, Derivation, Function, FunctionKind, Node, NodeKind, OpSpec, OperandKind, Type,
+        Assignment, Callee, Derivation, Function, FunctionKind, Node, NodeId, NodeKind, OpSpec, OperandKind,
+        Type,
     },
     verify::Attributes,
 };
@@ -23,17 +24,21 @@ pub struct Types<'a> {
     variables: BTreeMap<&'a str, Typed>,
     /// The outputs that are real although their variable is complex, or the reverse.
     derived: BTreeMap<usize, Derivation>,
+    /// See [`booleans::widen`].
+    widened: Vec<Option<DType>>,
+    /// The outputs that are numbers although their variable is boolean.
+    numeric: BTreeMap<usize, DType>,
 }
 
 #[derive(Clone, Copy)]
-struct Typed {
-    dtype: DType,
-    origin: Origin,
+pub struct Typed {
+    pub dtype: DType,
+    pub origin: Origin,
 }
 
 /// Where a value has its type from, the weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Origin {
+pub enum Origin {
     /// A plain number, a constant or a loop counter. It widens no array of its kind.
     Number,
     /// A type that the op spells out, such as the `I32` of a zero point. An integer widens no float.
@@ -55,8 +60,8 @@ impl<'a> Types<'a> {
             return Err(Diagnostic::error(format!("'{}' cannot compute in the type {dtype:?}", op.name)));
         }
         check_settings(op, settings)?;
-        let mut types =
-            Self { op, given, settings, attributes, variables: BTreeMap::new(), derived: BTreeMap::new() };
+        let (variables, derived, widened, numeric) = Default::default();
+        let mut types = Self { op, given, settings, attributes, variables, derived, widened, numeric };
         for name in op.operands.iter().filter_map(|operand| variable(&operand.element)).unique() {
             let set = types.setting(name).map(|dtype| Typed { dtype, origin: Origin::Array });
             types.variables.extend(set.or_else(|| types.of_arguments(name)).map(|typed| (name, typed)));
@@ -70,6 +75,7 @@ impl<'a> Types<'a> {
         types.make_floats();
         types.settle_numbers();
         types.derive_outputs();
+        types.widen_booleans();
         (0..op.operands.len()).try_for_each(|operand| types.check_array(operand))?;
         Ok(types)
     }
@@ -82,7 +88,13 @@ impl<'a> Types<'a> {
     /// The type that the body reads and writes an operand in.
     pub fn element(&self, position: usize) -> DType {
         let declared = &self.op.operands[position].element;
-        self.derived.get(&position).map_or_else(|| self.of(declared), |&it| self.of(&declared.derive(it)))
+        let derived = self.derived.get(&position).map(|&it| self.of(&declared.derive(it)));
+        self.numeric.get(&position).copied().or(derived).unwrap_or_else(|| self.of(declared))
+    }
+
+    /// The numeric type that a node works in, if its definition has it work on a boolean.
+    pub fn widened(&self, node: NodeId) -> Option<DType> {
+        self.widened[node]
     }
 
     /// The type of an operand in memory. The body converts an array whose variable stands for another.
@@ -91,7 +103,7 @@ impl<'a> Types<'a> {
         self.array(position).filter(|own| own.stored() != declared.stored()).unwrap_or(declared)
     }
 
-    fn array(&self, position: usize) -> Option<DType> {
+    pub fn array(&self, position: usize) -> Option<DType> {
         Some(self.given[position].as_ref()?.array()?.dtype)
     }
 
@@ -131,9 +143,9 @@ impl<'a> Types<'a> {
         all.sorted_by_key(|typed| Reverse((typed.origin, typed.dtype.kind()))).reduce(Typed::promote)
     }
 
-    /// As in NumPy, a function such as `exp` takes integers as the narrowest float that holds them, and
-    /// `1j` takes them as `f64`.
+    /// As in NumPy, a function such as `exp` takes integers as floats, and `1j` takes them as `f64`.
     fn make_floats(&mut self) {
+        let in_double = floats::in_double(self.op, self);
         for node in &self.op.body {
             let is_complex = matches!(node.ty, Type::Derived(Derivation::Complex, _));
             if (is_complex || self.function(node).is_some_and(Function::is_transcendental))
@@ -141,8 +153,10 @@ impl<'a> Types<'a> {
                 && let Some(typed) = self.variables.get_mut(name)
             {
                 let least = match (typed.dtype.kind(), is_complex) {
-                    (Kind::Bool | Kind::Integer, false) => ElementType::F16,
-                    (Kind::Bool | Kind::Integer, true) => ElementType::F64,
+                    (Kind::Bool | Kind::Integer, false) if !in_double.contains(node.ty.base()) => {
+                        ElementType::F16
+                    }
+                    (Kind::Bool | Kind::Integer, _) => ElementType::F64,
                     (Kind::Real, true) => ElementType::F32,
                     _ => continue,
                 };
@@ -181,6 +195,20 @@ impl<'a> Types<'a> {
         self.derived = (op.inputs().len()..).zip(&op.assignments).filter_map(derive).collect();
     }
 
+    /// An output whose type is left open is a number if its value is, although its variable is boolean.
+    fn widen_booleans(&mut self) {
+        let op = self.op;
+        self.widened = booleans::widen(op, self);
+        let numeric = |(position, assignment): (usize, &Assignment)| {
+            let is_open = declared(op, self.settings, position).or(self.array(position)).is_none();
+            let is_boolean = self.element(position).kind() == Kind::Bool;
+            let dtype = self.widened[assignment.value].filter(|_| is_open && is_boolean)?;
+            let function = self.function(&op.body[assignment.value]);
+            Some((position, function.map_or(dtype, |function| result_type(function, dtype)).stored()))
+        };
+        self.numeric = (op.inputs().len()..).zip(&op.assignments).filter_map(numeric).collect();
+    }
+
     /// A number that is only cast takes the narrowest type that it is cast to, so that each call checks that it fits.
     fn settle_numbers(&mut self) {
         let body = &self.op.body;
@@ -211,7 +239,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    fn function(&self, node: &Node) -> Option<Function> {
+    pub fn function(&self, node: &Node) -> Option<Function> {
         node.kind.callee().map(|callee| self.attributes.function(callee))
     }
 
@@ -241,24 +269,33 @@ impl<'a> Types<'a> {
         natural
     }
 
-    /// An array may have another type than its variable, if NumPy would convert between the two.
+    /// An array may have another type than its variable, if NumPy would convert between the two. An input
+    /// of a fixed integer type may be narrower.
     fn check_array(&self, position: usize) -> Result<(), Diagnostic> {
         let operand = &self.op.operands[position];
         let (name, own, wanted) = (&operand.name, self.operand(position), self.element(position));
         let is_fine = match (variable(&operand.element), operand.kind, self.is_read(position)) {
             _ if own == wanted => true,
+            (None, OperandKind::Input, _) => {
+                own.kind() == Kind::Integer && wanted.kind() == Kind::Integer && own.promote(wanted) == wanted
+            }
             (None, ..) | (_, OperandKind::Output, true) => false,
             (_, OperandKind::Output, false) => Casting::SameKind.allows(wanted, own),
             _ if self.settings.contains_key(name) => false,
             (_, _, is_read) => !is_read || Casting::SameKind.allows(own, wanted),
         };
-        let message = || format!("operand '{name}' of '{}' is {own}, but must be {wanted}", self.op.name);
-        if is_fine { Ok(()) } else { Err(Diagnostic::error(message())) }
+        if is_fine {
+            return Ok(());
+        }
+        let error = format!("operand '{name}' of '{}' is {own}, but must be {wanted}", self.op.name);
+        let hint = format!("convert the array, as 'astype' does, or declare '{name}' with a type variable");
+        let hint = variable(&operand.element).is_none().then_some(hint);
+        Err(hint.into_iter().fold(Diagnostic::error(error), Diagnostic::hint))
     }
 }
 
 impl Typed {
-    fn promote(self, other: Self) -> Self {
+    pub fn promote(self, other: Self) -> Self {
         let (weak, strong) = if self.origin <= other.origin { (self, other) } else { (other, self) };
         let dtype = match (weak.origin, weak.dtype.kind(), strong.dtype.element) {
             _ if weak.origin == Origin::Array => weak.dtype.promote(strong.dtype),

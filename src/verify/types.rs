@@ -7,6 +7,8 @@ use crate::{
     spec::{Border, Derivation, Function, FunctionKind, Node, NodeKind, OpSpec, Type, meaning},
 };
 
+pub(super) const CAST_A_SUBSCRIPT: &str = "round it and cast it, as in 'cast(I64, UnaryFn.floor(x))'";
+
 /// The type of each node of the body, given the element type of each operand.
 pub(super) fn bind(
     spec: &OpSpec,
@@ -17,12 +19,14 @@ pub(super) fn bind(
     check_operands(spec, op, elements)?;
     let located =
         |message, span| op_error(op, message).note("in this part of its definition", spec.place(span));
+    let advised = |error: Diagnostic, hint: Option<&str>| hint.into_iter().fold(error, Diagnostic::hint);
     let mut types = Vec::with_capacity(spec.body.len());
     // One wrong type spoils everything computed from it, so only the first is reported.
     for node in &spec.body {
         let base = binder(spec, node.ty.base()).map_or(ElementType::Index, |operand| elements[operand]);
         let ty = node_type(node, node.ty.resolve(base), &types, attributes);
-        types.push(ty.map_err(|message| located(message, node.span))?);
+        let hint = || advice(node, &types, attributes);
+        types.push(ty.map_err(|message| advised(located(message, node.span), hint()))?);
     }
     for (operand, &element) in spec.operands.iter().zip(elements) {
         if let Some(Border::Constant(literal)) = operand.border
@@ -35,11 +39,12 @@ pub(super) fn bind(
         let output = spec.accesses[assignment.access].operand;
         let (value, element) = (types[assignment.value], elements[output]);
         let subscripts = assignment.computed.iter().try_for_each(|&node| check_subscript(types[node]));
-        subscripts.map_err(|message| located(message, assignment.span))?;
+        subscripts.map_err(|message| located(message, assignment.span).hint(CAST_A_SUBSCRIPT))?;
         if !can_store(value, element) {
             let message =
                 format!("cannot store {value} in '{}', which holds {element}", spec.operands[output].name);
-            return Err(located(message, assignment.span).into());
+            let hint = "convert the value to the output's type, as in 'cast(T, x)'";
+            return Err(located(message, assignment.span).hint(hint).into());
         }
     }
     Ok(types)
@@ -97,6 +102,23 @@ fn node_type(
         },
         NodeKind::Reduce(callee, ..) => check_reduction(attributes.function(*callee), arguments[0]),
         _ => Ok(declared),
+    }
+}
+
+/// What to write instead of a node that has no type.
+fn advice(node: &Node, types: &[ElementType], attributes: &Attributes) -> Option<&'static str> {
+    match &node.kind {
+        NodeKind::Read(..) => Some(CAST_A_SUBSCRIPT),
+        NodeKind::Call(callee, arguments) => match (attributes.function(*callee), &arguments[..]) {
+            (Function::Select, &[condition, ..]) if types[condition] != ElementType::I1 => {
+                Some("compare it with a value, as in 'x != 0'")
+            }
+            (_, &[.., first, second]) => meaning::common_type(types[first], types[second])
+                .is_none()
+                .then_some("convert one of them to the type of the other, as in 'cast(T, x)'"),
+            _ => None,
+        },
+        _ => None,
     }
 }
 

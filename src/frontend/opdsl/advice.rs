@@ -52,7 +52,7 @@ pub fn for_undefined(name: &str) -> Option<String> {
         "np" | "numpy" | "math" => {
             let import = if name == "np" { "numpy as np" } else { name };
             Some(format!(
-                "add 'import {import}' to the file, for pi, e, inf and nan, as in math.pi; functions are in UnaryFn, as in UnaryFn.sqrt(2)"
+                "add 'import {import}' to the file, for numbers such as math.pi and math.sqrt(2); functions of values are in UnaryFn, as in UnaryFn.sqrt(x)"
             ))
         }
         "pi" | "inf" | "nan" => Some(format!("add 'import math' to the file, and write math.{name}")),

@@ -10,8 +10,7 @@ use super::{
 use crate::{
     diagnostic::{Result, Span},
     limits,
-    scalar::ElementType,
-    spec::{Callee, Function, Literal, Type},
+    spec::{Callee, Function, Literal},
 };
 use itertools::Itertools;
 use ruff_python_ast::Operator;
@@ -135,25 +134,16 @@ impl<'a> Evaluator<'a> {
     fn sum(&mut self, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
         let (span, list) = (arguments.span, self.required(arguments, "iterable")?);
         let items = self.terms(Function::Add, &list)?;
-        let number = |value| Located { value: Value::integer(value), span };
-        let mut total = arguments.next("start");
+        let mut total = arguments.next("start").unwrap_or(Located { value: Value::integer(0), span });
         for item in items {
             // Python counts truths, where `+` on two of them is "or".
             let item = match item.value {
-                Value::Bool(truth) => number(truth.into()),
-                Value::Scalar(node) if *self.draft.type_of(node) == Type::Fixed(ElementType::I1) => {
-                    let count =
-                        self.apply(Callee::Fixed(Function::Select), vec![item, number(1), number(0)], span)?;
-                    Located { value: count, span }
-                }
-                _ => self.settled(item)?,
+                Value::Bool(truth) => Located { value: Value::integer(truth.into()), span },
+                _ => self.settled(item).map(|item| self.counted(item))?,
             };
-            total = Some(match total {
-                Some(total) => Located { value: self.binary(Operator::Add, [total, item], span)?, span },
-                None => item,
-            });
+            total = Located { value: self.binary(Operator::Add, [total, item], span)?, span };
         }
-        Ok(total.unwrap_or_else(|| number(0)).value)
+        Ok(total.value)
     }
 
     fn zip(&mut self, arguments: &mut Arguments<'a>) -> Result<Vec<Located<'a>>> {
@@ -185,7 +175,7 @@ impl<'a> Evaluator<'a> {
         rows.map(tuple).collect()
     }
 
-    fn int(&self, argument: &Located) -> Result<Value<'a>> {
+    pub fn int(&self, argument: &Located) -> Result<Value<'a>> {
         let whole = match &argument.value {
             Value::Number(Literal::Float(value)) if !value.is_nan() => Some(*value as i128),
             Value::Text(text) if text.len() <= limits::NAME_BYTES => text.trim().parse().ok(),

@@ -58,6 +58,7 @@ impl<'a> Evaluator<'a> {
         let value = match &callee.value {
             Value::Builtin(builtin) => self.call_builtin(*builtin, &mut arguments)?,
             Value::Python(builtin) => self.call_python(*builtin, &mut arguments)?,
+            Value::Math(function) => self.call_math(*function, &mut arguments)?,
             Value::Method(list, method) => {
                 let given = self.required(&mut arguments, "object")?;
                 let items = match method {

@@ -57,11 +57,18 @@ impl<'a> Evaluator<'a> {
     pub fn compare(&mut self, chain: &'a ast::ExprCompare) -> Result<Value<'a>> {
         let (mut lhs, mut outcome) = (self.evaluate(&chain.left)?, Value::Bool(true).at(chain));
         for (op, rhs) in chain.ops.iter().zip(&chain.comparators) {
-            if !self.truth(&outcome)? {
+            if let Value::Bool(false) = outcome.value {
                 break;
             }
             let rhs = self.evaluate(rhs)?;
-            outcome.value = self.compare_pair(*op, lhs, rhs.clone(), span(chain))?;
+            let link = self.compare_pair(*op, lhs, rhs.clone(), span(chain))?;
+            outcome.value = match outcome.value {
+                Value::Bool(_) => link,
+                _ => {
+                    let links = vec![outcome.clone(), link.at(chain)];
+                    self.apply(Callee::Fixed(Function::BitwiseAnd), links, span(chain))?
+                }
+            };
             lhs = rhs;
         }
         Ok(outcome.value)

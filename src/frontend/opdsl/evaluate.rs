@@ -149,6 +149,7 @@ impl<'a> Evaluator<'a> {
             ast::Expr::Tuple(tuple) => {
                 self.evaluate_all(&tuple.elts).map(|items| self.new_list(ListKind::Tuple, items))
             }
+            ast::Expr::Dict(dictionary) => self.dictionary(dictionary),
             ast::Expr::ListComp(list) => self.comprehension(ListKind::List, &list.elt, &list.generators),
             ast::Expr::Generator(each) => self.comprehension(ListKind::Tuple, &each.elt, &each.generators),
             ast::Expr::BoolOp(junction) => self.junction(junction),

@@ -2,6 +2,7 @@
 
 use super::{
     advice,
+    dictionaries::Entry,
     evaluate::Evaluator,
     lists::ListKind,
     scopes::Point,
@@ -43,6 +44,8 @@ pub enum LiveValue {
     Tuple(Vec<LiveValue>),
     /// The rows or elements of a NumPy array.
     Array(Vec<LiveValue>),
+    /// The keys and values of a dictionary.
+    Dictionary(Vec<(LiveValue, LiveValue)>),
     /// A list with more items than an op has evaluation steps.
     TooLarge,
     /// A function, by the name of its module and its own. Also a word of OpDSL, such as `F32` or `UnaryFn.exp`.
@@ -150,6 +153,7 @@ impl<'a> Evaluator<'a> {
             LiveValue::List(items) => return self.adopt_list(ListKind::List, items, span),
             LiveValue::Tuple(items) => return self.adopt_list(ListKind::Tuple, items, span),
             LiveValue::Array(items) => return self.adopt_list(ListKind::Array, items, span),
+            LiveValue::Dictionary(entries) => self.adopt_dictionary(entries, span)?,
             LiveValue::TooLarge => {
                 let error = self.error(span, "this has too many items to be written into an op");
                 return Err(error.hint("pass it as an input tensor").into());
@@ -158,6 +162,17 @@ impl<'a> Evaluator<'a> {
             // The source text may yet say what it is.
             LiveValue::Other(_) => return Ok(None),
         }))
+    }
+
+    /// An entry that an op cannot use is a fault only if the op asks for it.
+    fn adopt_dictionary(&mut self, entries: Vec<(LiveValue, LiveValue)>, span: Span) -> Result<Value<'a>> {
+        let mut adopted = Vec::new();
+        for (key, value) in entries {
+            let key = self.nested(span, |this| this.adopt(key, span))?.filter(Value::is_known);
+            let value = self.nested(span, |this| this.adopt(value, span)).ok().flatten();
+            adopted.extend(key.map(|key| Entry { key: Located { value: key, span }, value }));
+        }
+        Ok(Value::Dictionary(adopted.into()))
     }
 
     fn adopt_list(&mut self, kind: ListKind, items: Vec<LiveValue>, span: Span) -> Result<Option<Value<'a>>> {

@@ -113,10 +113,10 @@ impl<'a> Evaluator<'a> {
         self.draft.add_assignment(Assignment { access, computed, value, reduced, span })
     }
 
-    /// A value that is bound for an output, whose type it takes if it has none or is made of loop counters.
+    /// A value that is bound for an output, whose type it takes if it has none, is a truth or is made of loop counters.
     fn stored(&mut self, target: &Element, value: &Located<'a>) -> Result<NodeId> {
         let ty = self.draft.element_type(target.access).clone();
-        let node = self.scalar(value, Some(&ty))?;
+        let node = self.promoted(value, Some(&ty))?;
         let own = self.draft.type_of(node);
         let is_wide = *own == ty.derive(Derivation::Wide) && (value.value.has_index() || *own.base() == ty);
         if is_wide { self.cast_to(node, &ty, value.span) } else { Ok(node) }

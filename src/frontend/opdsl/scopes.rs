@@ -154,10 +154,11 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// `changed` is the `x` of `x.append(..)` or `x[0] = ..`. The list is unknown under each of its names.
+    /// `changed` is the `x` of `x.append(..)` or `x[0] = ..`. It is unknown under each of its names, and so is
+    /// what holds it.
     fn change_in_place(&mut self, changed: &'a Expr) {
         let (mut alias, mut point) = (changed, self.point());
-        while let Expr::Name(name) = alias
+        while let Expr::Name(name) = container(alias)
             && let Some((time, Binding::Assigned { value, point: earlier, .. })) = self.find(&name.id, point)
         {
             self.bindings[time].1 = Binding::Unknown(span(changed));
@@ -174,6 +175,14 @@ impl<'a> Scopes<'a> {
             }
         }
     }
+}
+
+/// The `x` of `x[0]["a"]`.
+fn container(mut item: &Expr) -> &Expr {
+    while let Expr::Subscript(subscript) = item {
+        item = &subscript.value;
+    }
+    item
 }
 
 impl<'a> Visitor<'a> for Scopes<'a> {
@@ -224,8 +233,19 @@ impl<'a> Visitor<'a> for Scopes<'a> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
-        const LIST_CHANGES: [&str; 8] =
-            ["append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"];
+        const CHANGES: &[&str] = &[
+            "append",
+            "extend",
+            "insert",
+            "pop",
+            "remove",
+            "clear",
+            "sort",
+            "reverse",
+            "update",
+            "setdefault",
+            "popitem",
+        ];
         match expr {
             Expr::Name(name) if name.ctx != ExprContext::Load => {
                 self.bind(&name.id, Binding::Unknown(span(name)))
@@ -233,7 +253,7 @@ impl<'a> Visitor<'a> for Scopes<'a> {
             Expr::Subscript(subscript) if subscript.ctx != ExprContext::Load => {
                 self.change_in_place(&subscript.value)
             }
-            Expr::Attribute(method) if LIST_CHANGES.contains(&method.attr.as_str()) => {
+            Expr::Attribute(method) if CHANGES.contains(&method.attr.as_str()) => {
                 self.change_in_place(&method.value)
             }
             // Their variables are their own.

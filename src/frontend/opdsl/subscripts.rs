@@ -1,4 +1,4 @@
-//! Subscripts: a tensor's element, a reduction's dimensions, or a list's item.
+//! Subscripts: a tensor's element, a reduction's dimensions, or an item of a list or a dictionary.
 
 use super::{
     evaluate::Evaluator,
@@ -41,6 +41,7 @@ impl<'a> Evaluator<'a> {
                 self.reducer(*callee, &dims)
             }
             (Value::List(list), _) => self.item(*list, &key),
+            (Value::Dictionary(entries), _) => self.entry(entries, &key),
             (Value::Scalar(_), _) => {
                 Err(self.expected("a tensor", &base).hint("a scalar is used without a subscript").into())
             }
@@ -57,7 +58,7 @@ impl<'a> Evaluator<'a> {
                 }
                 Value::Scalar(_) | Value::Untyped(_) | Value::Reduction(..) => {
                     let ty = (!index.value.is_fractional()).then_some(Type::Fixed(ElementType::Index));
-                    self.scalar(&index, ty.as_ref())?
+                    self.promoted(&index, ty.as_ref())?
                 }
                 _ => {
                     indices.push(Subscript::Affine(self.index(&index)?));

@@ -2,6 +2,7 @@
 
 use super::{
     evaluate::Evaluator,
+    truths::{AsTruth, TRUTH},
     value::{Located, Untyped, Value},
 };
 use crate::{
@@ -23,19 +24,27 @@ impl<'a> Evaluator<'a> {
         let function = self.draft.spec.function(callee);
         let alike = &arguments[usize::from(function.kind() == FunctionKind::Ternary)..];
         let ty = alike.iter().find_map(|argument| match argument.value {
-            Value::Scalar(node) => Some(self.draft.type_of(node).clone()),
+            Value::Scalar(node) => Some(self.draft.type_of(node).clone()).filter(|ty| *ty != TRUTH),
             _ => None,
         });
         let any = |test: fn(&Value<'a>) -> bool| alike.iter().any(|argument| test(&argument.value));
-        let ty = ty.or(any(|value| matches!(value, Value::Bool(_))).then_some(Type::Fixed(ElementType::I1)));
-        if !any(|value| !value.is_bare()) && function.kind() != FunctionKind::Comparison {
+        let has_truth = alike.iter().any(|argument| self.has_truth(&argument.value));
+        let are_truths = alike.iter().all(|argument| self.is_truth(&argument.value));
+        let are_bare = alike.iter().all(|it| it.value.is_bare() || self.is_truth(&it.value)) && !are_truths;
+        let compares = function.kind() == FunctionKind::Comparison;
+        if are_bare && !compares {
             let rounds =
                 matches!(function, Function::Floor | Function::Ceil | Function::Round | Function::Trunc);
-            let is_fractional = rounds || function.is_transcendental() || any(Value::is_fractional);
-            let has_index = any(Value::has_index);
-            return Ok(Value::Untyped(Rc::new(Untyped { callee, arguments, is_fractional, has_index })));
+            let is_fractional = rounds
+                || function.is_transcendental()
+                || any(Value::is_fractional)
+                || has_truth && function == Function::Div;
+            let (has_index, as_truth) = (any(Value::has_index), self.call_as_truth(function, alike));
+            let call = Untyped { callee, arguments, is_fractional, has_index, has_truth, as_truth };
+            return Ok(Value::Untyped(Rc::new(call)));
         }
-        self.typed_call(callee, &arguments, ty.as_ref(), at).map(Value::Scalar)
+        let in_truths = are_truths || are_bare && has_truth && self.compares_truths(function, alike, at)?;
+        self.typed_call(callee, &arguments, ty.or(in_truths.then_some(TRUTH)).as_ref(), at).map(Value::Scalar)
     }
 
     /// A reduction that has a type as a plain value, which no longer folds into an output. Anything else as it is.
@@ -56,9 +65,11 @@ impl<'a> Evaluator<'a> {
         term: Located<'a>,
     ) -> Result<Value<'a>> {
         let term = match term.value {
+            Value::Reduction(..) if self.has_truth(&term.value) => self.counted(term),
             Value::Reduction(..) => Located { value: Value::Scalar(self.scalar(&term, None)?), ..term },
             _ => term,
         };
+        let term = if callee == Callee::Fixed(Function::Add) { self.counted(term) } else { term };
         Ok(Value::Reduction(callee, dims, Rc::new(term)))
     }
 
@@ -69,13 +80,26 @@ impl<'a> Evaluator<'a> {
         ty: Option<&Type>,
         at: Span,
     ) -> Result<NodeId> {
-        let has_condition = self.draft.spec.function(callee).kind() == FunctionKind::Ternary;
-        let (condition, alike) = arguments.split_at(usize::from(has_condition));
+        let kind = self.draft.spec.function(callee).kind();
+        let (condition, alike) = arguments.split_at(usize::from(kind == FunctionKind::Ternary));
         let float = alike.iter().any(|argument| argument.value.is_fractional()).then(|| Type::named("F64"));
-        let condition = condition.iter().map(|condition| (condition, None));
-        let all = condition.chain(alike.iter().map(|argument| (argument, ty.or(float.as_ref()))));
-        let nodes = all.map(|(argument, ty)| self.scalar(argument, ty)).try_collect()?;
-        self.draft.call(callee, None, nodes, at)
+        let count = alike.iter().any(|argument| self.has_truth(&argument.value)).then(|| Type::named("I64"));
+        let ty = ty.cloned().or(float).or(count);
+        let mut nodes = Vec::new();
+        for condition in condition {
+            let is_truth =
+                self.has_truth(&condition.value) && self.as_truth(&condition.value) != AsTruth::Invalid;
+            nodes.push(self.scalar(condition, is_truth.then_some(&TRUTH))?);
+        }
+        for argument in alike {
+            // A count must not wrap around because it is compared with a narrow integer.
+            let is_count = matches!(argument.value, Value::Reduction(..)) && self.has_truth(&argument.value);
+            let wide = ty.as_ref().filter(|_| is_count && kind == FunctionKind::Comparison);
+            let wide = wide.map(|ty| ty.derive(Derivation::Wide));
+            nodes.push(self.promoted(argument, wide.as_ref().or(ty.as_ref()))?);
+        }
+        // The only cast that has no type of its own is that of a term which is counted.
+        if kind == FunctionKind::Type { Ok(nodes[0]) } else { self.draft.call(callee, None, nodes, at) }
     }
 
     /// The node for a value. A bare one takes the type `ty`, or else that of `const` or `index`.
@@ -88,15 +112,16 @@ impl<'a> Evaluator<'a> {
             Value::Untyped(call) => {
                 let beside =
                     ty.map(|ty| if call.has_index { ty.derive(Derivation::Real) } else { ty.clone() });
-                let ty = beside.or_else(|| call.is_fractional.then(|| Type::named("F64")));
+                let ty = match (beside, call.as_truth) {
+                    (None, AsTruth::Zero | AsTruth::Same) if call.has_truth => Some(TRUTH),
+                    (None, AsTruth::Differs) if call.has_truth => return Err(self.count_or_truth(at).into()),
+                    (beside, _) => beside.or_else(|| call.is_fractional.then(|| Type::named("F64"))),
+                };
                 return self
                     .nested(at, |this| this.typed_call(call.callee, &call.arguments, ty.as_ref(), at));
             }
             Value::Index(_) => {
-                let (index, ty) = (
-                    self.index(value)?,
-                    ty.filter(|&ty| *ty != Type::Fixed(ElementType::I1)).unwrap_or(&INDEX),
-                );
+                let (index, ty) = (self.index(value)?, ty.filter(|&ty| *ty != TRUTH).unwrap_or(&INDEX));
                 // A narrow integer beside a dimension is widened, so that their sum can be a subscript.
                 let ty = ty.derive(if index.has_dims() { Derivation::Wide } else { Derivation::Real });
                 return self.index_as(&index, &ty, at);
@@ -172,7 +197,7 @@ impl<'a> Evaluator<'a> {
 
     /// A bool is 0 or 1 of the type beside it. As an `i1` it is a comparison, which every format can write.
     fn bool_node(&mut self, truth: bool, ty: Option<&Type>, at: Span) -> Result<NodeId> {
-        if let Some(ty) = ty.filter(|&ty| *ty != Type::Fixed(ElementType::I1)) {
+        if let Some(ty) = ty.filter(|&ty| *ty != TRUTH) {
             return self.draft.node(NodeKind::Const(Literal::Int(truth.into())), ty.clone(), at);
         }
         let zero = self.draft.node(NodeKind::Const(Literal::Int(0)), Type::Fixed(ElementType::I64), at)?;

@@ -1,6 +1,8 @@
 //! What an OpDSL expression evaluates to, and the names that OpDSL predefines.
 
-use super::{lists::ListId, scopes::Environment, span};
+use super::{
+    dictionaries::Entry, lists::ListId, math::MathFunction, scopes::Environment, span, truths::AsTruth,
+};
 use crate::{
     affine::Expr,
     diagnostic::Span,
@@ -19,6 +21,7 @@ pub enum Value<'a> {
     Text(Rc<str>),
     /// A list or a tuple.
     List(ListId),
+    Dictionary(Rc<[Entry<'a>]>),
     /// `append` or `extend` of this list.
     Method(ListId, ListMethod),
     /// Something imported, by its own name.
@@ -27,6 +30,7 @@ pub enum Value<'a> {
     Table(Table),
     Builtin(Builtin),
     Python(PythonBuiltin),
+    Math(MathFunction),
     Type(Type),
     Interface(Interface),
     Canonicalizer,
@@ -78,8 +82,8 @@ pub enum Declaration {
     FunctionAttribute(Function),
 }
 
-/// A call on bare literals, dimensions and symbols, such as `select(c, 1, 0)` or `0.5 * S.N`, which takes its
-/// type from where it is used.
+/// A call on bare literals, dimensions, symbols and truths, such as `0.5 * S.N` or `2 * (a < b)`, which takes
+/// its type from where it is used.
 pub struct Untyped<'a> {
     pub callee: Callee,
     pub arguments: Vec<Located<'a>>,
@@ -87,6 +91,8 @@ pub struct Untyped<'a> {
     pub is_fractional: bool,
     /// Whether it holds a dimension or a symbol.
     pub has_index: bool,
+    pub has_truth: bool,
+    pub as_truth: AsTruth,
 }
 
 /// A name whose attributes are the language's words.
@@ -218,12 +224,12 @@ pub fn imported<'a>(module: &str, name: &'a str) -> Value<'a> {
     Value::Number(Literal::Float(constant))
 }
 
-/// The function `name` of one of Python's own modules, if an op can call it.
+/// The function `name` of NumPy or of one of Python's own modules, if an op can call it.
 pub fn python_function<'a>(module: &str, name: &str) -> Option<Value<'a>> {
     match module {
         "builtins" => name.parse().ok().map(Value::Python),
         "itertools" if name == "product" => Some(Value::Python(PythonBuiltin::Product)),
-        _ => None,
+        _ => MathFunction::named(module, name).map(Value::Math),
     }
 }
 
@@ -288,11 +294,12 @@ impl<'a> Value<'a> {
             Self::Number(Literal::Complex(..)) => "a complex number",
             Self::Text(_) => "a string",
             Self::List(_) => "a list",
+            Self::Dictionary(_) => "a dictionary",
             Self::Import(name) => {
                 return format!("'{name}', which is imported from Python that is not evaluated");
             }
             Self::Python(builtin) => return format!("'{builtin}'"),
-            Self::Helper(_) | Self::Method(..) => "a Python function",
+            Self::Helper(_) | Self::Method(..) | Self::Math(_) => "a Python function",
             Self::Table(table) => return format!("'{table}'"),
             Self::Builtin(builtin) => return format!("'{builtin}'"),
             Self::Type(_) => "a type",

@@ -65,7 +65,7 @@ impl Checker<'_> {
     fn subscripts(&mut self, computed: &[NodeId]) {
         for &node in computed {
             if let Some(Err(message)) = self.fixed(node).map(verify::check_subscript) {
-                let hint = "round it and cast it, as in 'cast(I64, UnaryFn.floor(x))'";
+                let hint = verify::types::CAST_A_SUBSCRIPT;
                 self.fault(self.spec.body[node].span, format!("this op {message}"), hint);
             }
         }

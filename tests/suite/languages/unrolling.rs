@@ -6,7 +6,7 @@ use rlinalg::{dump, library::Language};
 fn op(body: &str) -> String {
     let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
     format!(
-        "import itertools\nOUTSIDE = [1]\ndef grow(items): items.append(2)\n@linalg_structured_op\n\
+        "import itertools, math\nOUTSIDE = [1]\ndef grow(items): items.append(2)\n@linalg_structured_op\n\
          def f(I=TensorDef(T, S.M, S.N), O=TensorDef(T, S.M, output=True)):\n{body}"
     )
 }
@@ -39,6 +39,27 @@ fn loops_and_branches_leave_only_their_values() {
 }
 
 #[test]
+fn dictionaries_and_functions_of_numbers_are_known() {
+    assert_same(
+        "k = {'a': 1, 2: [3], 'a': 4}\nO[D.i] = I[D.i, k['a']] * k[2.0][0]",
+        "O[D.i] = I[D.i, 4] * 3",
+    );
+    let changed = format!("K = {{'a': {{'b': 1}}}}\nK['a']['b'] = 2\n{}", op("O[D.i] = I[D.i, K['a']['b']]"));
+    let error = read(changed, Language::OpDsl).unwrap_err().to_string();
+    assert!(error.contains("the op depends on this setting of 'K'"), "{error}");
+    assert_same("O[D.i] = I[D.i, math.ceil(0.5)] * math.sqrt(6.25)", "O[D.i] = I[D.i, 1] * 2.5");
+}
+
+#[test]
+fn a_truth_beside_a_number_is_cast() {
+    assert_same("O[D.i] += I[D.i, D.j] > 0", "O[D.i] += cast_unsigned(T, I[D.i, D.j] > 0)");
+    assert_same(
+        "x = I[D.i, 0]\nO[D.i] = x * (1 < x <= 3)",
+        "x = I[D.i, 0]\nO[D.i] = x * cast_unsigned(T, (1 < x) & (x <= 3))",
+    );
+}
+
+#[test]
 fn updates_of_one_element_compose() {
     let each = "for k, w in enumerate([2, 3]):\n  O[D.i] += w * I[D.i + k, D.j]\nO[D.i] -= I[D.i, D.j]";
     assert_same(each, "O[D.i] += 2 * I[D.i, D.j] + 3 * I[D.i + 1, D.j] - I[D.i, D.j]");
@@ -61,7 +82,7 @@ fn a_comparison_of_literals_is_still_a_value() {
 #[test]
 fn what_cannot_be_unrolled_says_why() {
     assert_refused("if I[D.i, 0] > 0: pass", "TernaryFn.select");
-    assert_refused("t = 0 < I[D.i, 0] < 1", "this condition is not known when the op is read");
+    assert_refused("t = 0 < I[D.i, 0] and I[D.i, 0] < 1", "this condition is not known when the op is read");
     assert_refused("for k in range(S.N): pass", "to loop over a size, subscript with a dimension");
     assert_refused("grow(OUTSIDE)", "this changes a list that was made outside the op");
     assert_refused("grow((1,))", "only a list can be changed in place");

@@ -6,14 +6,14 @@ OUT = TensorDef(T, S.N, output=True)
 @linalg_structured_op
 def no_import(X=VECTOR, O=OUT):
     # CHECK: [[@LINE+2]]:23: error: name 'np' is not defined
-    # CHECK: {{^}}hint: add 'import numpy as np' to the file, for pi, {{.*}} math.pi
+    # CHECK: {{^}}hint: add 'import numpy as np' to the file, for numbers such as math.pi
     O[D.i] = X[D.i] * np.pi
 
 @linalg_structured_op
-def root_of_two(X=VECTOR, O=OUT):
+def root(X=VECTOR, O=OUT):
     # CHECK: [[@LINE+2]]:34: error: the op depends on this call of imported Python
     # CHECK: {{^}}hint: write UnaryFn.sqrt, which takes plain numbers too
-    O[D.i] = X[D.i] * numpy.pi / numpy.sqrt(2)
+    O[D.i] = X[D.i] * numpy.pi / numpy.sqrt(X[D.i])
 
 @linalg_structured_op
 def numpys_where(X=VECTOR, O=OUT):
