@@ -20,7 +20,7 @@ use crate::{
     scalar::ElementType,
 };
 use emit::{Faults, Functions, Scope, Site};
-use import::{Fault, Imported, Passes, Source, Standalone};
+use import::{Fault, Imported, Passes, Scatter, Source, Standalone};
 use itertools::Itertools;
 use melior::{
     Context,
@@ -66,8 +66,10 @@ impl Kernels {
         {
             ir::remove_attribute(op, mark);
         }
-        let holds_arrays =
-            |&op: &Op| !["linalg.", "tensor."].iter().any(|dialect| ir::name(op).starts_with(dialect));
+        let holds_arrays = |&op: &Op| {
+            !["linalg.", "tensor."].iter().any(|dialect| ir::name(op).starts_with(dialect))
+                && Scatter::new(op).is_none()
+        };
         let blocks: Vec<_> =
             ir::walk(ir::root(module)).into_iter().filter(holds_arrays).flat_map(ir::blocks).collect();
         // Inner blocks go first, so that what they no longer use is seen to be unused.

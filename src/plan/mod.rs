@@ -104,7 +104,7 @@ impl Planner {
         graph::borders::split_copies(&mut graph);
         graph::constants::propagate(&mut graph);
         graph::inline::inline_producers(&mut graph);
-        while graph::oversized::write_out_short_reductions(&mut graph) {
+        while graph::oversized::write_out_short_reductions(&mut graph, &self.options) {
             graph::inline::inline_producers(&mut graph);
         }
         if !strict_fp {

@@ -14,6 +14,7 @@ mod views;
 pub use memrefs::{Standalone, import as memref_op, initial_value};
 pub use passes::Passes;
 pub use run::{Run, runs};
+pub use scatter::Scatter;
 pub use tensors::{Outline, import as tensor_run};
 
 use crate::{

@@ -13,7 +13,7 @@ use crate::{
         inspect::value_key,
         ir,
     },
-    nest::{Body, Node, NodeId, Opcode, Poly, Trap, predicate},
+    nest::{Body, Math, Node, NodeId, Opcode, Poly, Trap, predicate},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -158,6 +158,10 @@ impl<'a, 'c> Region<'a, 'c> {
             (_, Some(Opcode::CmpI(_))) => body.apply(Opcode::CmpI(number("predicate")), &operands),
             (_, Some(Opcode::Select)) => {
                 body.apply_by_parts(Opcode::Select, &operands[..1], [operands[1], operands[2]])
+            }
+            // A square is a product to everything that follows, so a sum takes it in unrounded.
+            (_, Some(Opcode::Math(Math::PowF))) if body.constant(operands[1]) == Some(2.0) => {
+                body.apply(Opcode::MulF, &[operands[0]; 2])
             }
             (_, Some(applied)) => {
                 if applied.is_integer_division() {

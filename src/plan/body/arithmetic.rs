@@ -1,7 +1,8 @@
 //! Cheaper forms of everyday arithmetic.
 
 use crate::{
-    nest::{Body, Nest, Node, NodeId, Opcode, Poly, Reduction, Search, predicate},
+    nest::{Body, Math, Nest, Node, NodeId, Opcode, Poly, Reduction, Search, predicate},
+    plan::folded_term,
     scalar::ElementType,
     target::Target,
 };
@@ -109,5 +110,27 @@ pub fn with_narrow_positions(mut nest: Nest) -> Nest {
         ];
         body.apply(Opcode::Select, &choices)
     });
+    nest.pruned()
+}
+
+/// Adds up counts of bits in the words that they come in, and narrows only their sum.
+pub fn with_wide_counts(mut nest: Nest) -> Nest {
+    let count = folded_term(&nest).and_then(|term| match nest.body.applied(term)? {
+        (Opcode::TruncI, &[count]) => Some(count),
+        _ => None,
+    });
+    let is_op = |id, op| nest.body.applied(id).is_some_and(|applied| applied.0 == op);
+    let is_sum = |&count: &NodeId| {
+        is_op(count, Opcode::Math(Math::CtPop)) && is_op(nest.reductions[0].next, Opcode::AddI)
+    };
+    let Some(count) = count.filter(is_sum) else { return nest };
+    let (init, body) = (nest.reductions[0].init, &mut nest.body);
+    let (narrow, wide) = (body.ty(init), body.ty(count));
+    let running = body.add(Node::Accumulator(0), wide);
+    nest.reductions[0] = Reduction {
+        init: body.cast(Opcode::ExtUI, init, wide),
+        next: body.apply(Opcode::AddI, &[running, count]),
+    };
+    nest.replace_result(0, |body| body.cast(Opcode::TruncI, running, narrow));
     nest.pruned()
 }

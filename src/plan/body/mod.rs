@@ -10,6 +10,8 @@ mod narrow;
 pub mod pairs;
 mod subscripts;
 
+pub use arithmetic::relaxed;
+
 use super::PlanOptions;
 use crate::nest::Nest;
 
@@ -19,7 +21,7 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
     if !options.strict_fp {
         nest = narrow::with_wide_accumulators(&math::with_plain_exponents(&nest));
     }
-    nest = narrow::as_bits(&nest);
+    nest = narrow::as_bits(&arithmetic::with_wide_counts(nest));
     if !options.strict_fp {
         nest = keys::as_integers(nest, &options.target);
         nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);

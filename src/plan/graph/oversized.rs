@@ -4,7 +4,10 @@
 //! readers, and any other can be computed for one band of a reader's rows at a time.
 
 use super::split::spilled;
-use crate::nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Reduction, Store};
+use crate::{
+    nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Reduction, Store},
+    plan::{PlanOptions, body::relaxed},
+};
 use itertools::Itertools;
 
 /// A reduction of up to so many terms is written out, as over the coordinates of a point in space.
@@ -39,7 +42,7 @@ pub fn find(graph: &Graph) -> Vec<bool> {
 }
 
 /// Tells whether there was any.
-pub fn write_out_short_reductions(graph: &mut Graph) -> bool {
+pub fn write_out_short_reductions(graph: &mut Graph, options: &PlanOptions) -> bool {
     let (oversized, mut found) = (find(graph), false);
     for stage in graph.stages.iter_mut().filter(|stage| stage.writes().all(|buffer| oversized[buffer])) {
         let terms = stage.nest.terms().constant().filter(|_| !stage.nest.reductions.is_empty());
@@ -48,8 +51,12 @@ pub fn write_out_short_reductions(graph: &mut Graph) -> bool {
             .nest
             .next_values()
             .any(|next| stage.nest.body.ty(next).is_float() && stage.nest.body.ty(next).bits() < 32);
+        // Only the terms of a reduction are sure to be fused into their sum.
         let short =
-            terms.filter(|&terms| terms <= SHORT_REDUCTION && !is_narrow).map(|_| written_out(&stage.nest));
+            terms.filter(|&terms| terms <= SHORT_REDUCTION && !is_narrow).map(|_| match options.strict_fp {
+                true => written_out(&stage.nest),
+                false => written_out(&relaxed(&stage.nest, &options.target)),
+            });
         if let Some(nest) = short.filter(|nest| nest.body.ids().len() <= MAX_NODES) {
             (stage.nest, found) = (nest, true);
         }

@@ -263,7 +263,8 @@ impl Model<'_> {
         count
     }
 
-    /// The most frequent operand streams through one register; the others stay for the whole step.
+    /// The most frequent operand streams through one register, as does any that varies like it. The others stay
+    /// for the whole step.
     fn registers(&self, work: &Work, computed: &[bool]) -> f64 {
         let (layout, body) = (self.layout, &self.layout.nest.body);
         let widths: f64 = layout.nest.reductions.iter().map(|reduction| self.width(reduction.next)).sum();
@@ -271,10 +272,11 @@ impl Model<'_> {
             return 0.0;
         }
         let operands = layout.operands.iter().filter(|&&id| computed[id]);
-        let mut held = operands.map(|&id| work.counts[id] * self.width(id)).collect_vec();
-        if let Some(streamed) = held.iter_mut().max_by(|a, b| a.total_cmp(b)) {
-            *streamed = 1.0;
-        }
+        let whole = |id: &NodeId| work.counts[*id] * self.width(*id);
+        let streamed = operands.clone().max_by(|a, b| whole(a).total_cmp(&whole(b)));
+        let streams =
+            |id: &NodeId| streamed.is_some_and(|most| layout.dependences[*most] == layout.dependences[*id]);
+        let held: f64 = operands.map(|id| if streams(id) { 1.0 } else { whole(id) }).sum();
         let is_computed = |&id: &NodeId| layout.in_step[id] && computed[id] && body.applied(id).is_some();
         let inner = body.ids().filter(is_computed).filter(|id| !layout.operands.contains(id)).count();
         let temporaries = (inner.saturating_sub(layout.nest.reductions.len()) as f64).sqrt().floor();
@@ -284,7 +286,9 @@ impl Model<'_> {
             .flat_map(|id| body.node(id).operands());
         let constants =
             used.filter(|&&id| layout.dependences[id].is_empty()).unique().count().min(HELD_CONSTANTS) as f64;
-        self.accumulators(&self.tile.sizes) * widths + held.iter().sum::<f64>() + temporaries + constants
+        // A long body has loads to spare, so its operands may wait in memory.
+        let inputs = if self.interleave() > 1.0 { 0.0 } else { held + constants };
+        self.accumulators(&self.tile.sizes) * widths + inputs + temporaries
     }
 
     fn tile_cycles(&self, work: &Work, sizes: &[i64], moved: f64) -> f64 {

@@ -95,6 +95,12 @@ impl<'a> Layout<'a> {
             };
             operands.extend(nest.body.node(id).operands().iter().filter(narrower));
         }
+        // A multiply-add negates for nothing.
+        for operand in &mut operands {
+            if let Some((Opcode::NegF, &[positive])) = nest.body.applied(*operand) {
+                *operand = positive;
+            }
+        }
         operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && !dependences[id].is_empty());
         // What does not change in the reduction loops is hoisted out of them.
         nest.body.ids().for_each(|id| in_step[id] &= !(dependences[id] & reducing).is_empty());

@@ -118,8 +118,11 @@ fn vector_loops(layout: &Layout) -> Vec<usize> {
 fn lanes(layout: &Layout, vector: usize) -> i64 {
     let kept =
         layout.nest.reductions.iter().map(|reduction| layout.nest.body.ty(reduction.next).bytes() as i64);
-    let moved =
-        layout.streams.iter().filter(|stream| stream.distances[vector] != 0).map(|stream| stream.bytes);
+    // The position that a search ends with is stored once, and is wider than what it keeps.
+    let is_frequent =
+        |stream: &&Stream| layout.nest.search().is_none() || stream.is_load && layout.in_step[stream.node];
+    let moved = layout.streams.iter().filter(is_frequent).filter(|stream| stream.distances[vector] != 0);
+    let moved = moved.map(|stream| stream.bytes);
     let computes_floats = layout.nest.body.ids().any(|id| layout.nest.body.ty(id).is_float());
     let widest = kept.chain(moved).fold(if computes_floats { 4 } else { 1 }, i64::max);
     let wanted = if layout.dynamic[vector] { u64::MAX >> 8 } else { layout.extents[vector] as u64 };

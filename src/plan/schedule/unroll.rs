@@ -129,7 +129,11 @@ impl Unroller<'_> {
         let (nest, output) = (self.layout.nest, self.layout.first_store());
         // The loops that collide stay together and in order, where the rows that they pick are.
         let row = output.indirect.iter().map(|axis| output.distances[axis]).min().unwrap_or(0);
-        let distance = |axis: usize| if nest.loops[axis].collides { row } else { output.distances[axis] };
+        let distance = |axis: usize| match (nest.loops[axis].collides, output.indirect.contains(axis)) {
+            (true, _) => row,
+            (false, true) => i64::MAX,
+            (false, false) => output.distances[axis],
+        };
         let parallel = nest.parallel_loops().sorted_by_key(|&axis| Reverse(distance(axis)));
         let in_tile = unrolled.iter().map(|&(axis, _)| axis).chain(self.across_lanes()).collect_vec();
         let rolled = self.reductions.iter().copied().filter(|axis| !in_tile.contains(axis));

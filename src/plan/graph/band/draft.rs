@@ -5,7 +5,7 @@ use crate::{
     plan::graph::inline::covers,
 };
 use itertools::Itertools;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 /// Stages that run together, once for each combination of their bands.
 pub struct Group {
@@ -75,19 +75,37 @@ impl Draft {
         read.filter(|buffer| !self.buffers.contains_key(buffer))
     }
 
-    /// Restricts the stages to one band, and gives them temporaries of that size.
-    pub fn commit(mut self, graph: &mut Graph, rows: Rows) -> Group {
-        let (innermost, in_result) =
-            (rows.count, self.computed_in_result(graph).filter(|_| !rows.across_lanes));
+    /// Rows that lie across lanes are fastest if their number is known. So those that fill no band form a
+    /// group of their own.
+    pub fn commit(self, graph: &mut Graph, rows: Rows) -> Vec<Group> {
+        let (extent, size) = (self.extents[self.extents.len() - 1].clone(), rows.count);
+        let (whole, rest) = (extent.floor_div(size), extent.modulo(size));
+        let parts = match rows.across_lanes {
+            true => vec![0.into()..&whole * size, &whole * size..&whole * size + rest],
+            false => vec![0.into()..extent],
+        };
+        let filled = parts.into_iter().filter(|part: &Range<Poly>| part.start != part.end);
+        filled.map(|part| self.clone().commit_part(graph, rows, part)).collect()
+    }
+
+    /// Restricts the stages to one band of this part of the rows, and gives them temporaries of that size.
+    fn commit_part(mut self, graph: &mut Graph, rows: Rows, part: Range<Poly>) -> Group {
+        let in_result = self.computed_in_result(graph).filter(|_| !rows.across_lanes);
         self.buffers.retain(|&buffer, _| in_result.is_none_or(|(temporary, _)| temporary != buffer));
         let mut bands = Vec::new();
         let mut cuts = Vec::new();
         for (depth, extent) in self.extents.iter().enumerate() {
-            let size = if depth + 1 == self.extents.len() { innermost } else { 1 };
-            let count = extent.ceil_div(size);
-            let first = graph.add_param((graph.estimate(&count) - 1).max(0) / 2) * size;
-            let whole = extent.modulo(size) == 0.into();
-            let length = if whole { size.into() } else { (extent - &first).least(&size.into()) };
+            let (size, Range { start, end }) = match depth + 1 == self.extents.len() {
+                true => (rows.count, part.clone()),
+                false => (1, 0.into()..extent.clone()),
+            };
+            let (span, count) = (&end - &start, (&end - &start).ceil_div(size));
+            let first = graph.add_param((graph.estimate(&count) - 1).max(0) / 2) * size + start;
+            let length = match span.constant() {
+                Some(span) if span < size => span.into(),
+                _ if span.modulo(size) == 0.into() => size.into(),
+                _ => (end - &first).least(&size.into()),
+            };
             bands.push((graph.typical.len() - 1, count));
             cuts.push(Cut { extent: extent.clone(), size, first, length });
         }

@@ -45,11 +45,11 @@ pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
             chosen.push((root, best));
         }
     }
-    let group = |(root, best): (usize, Option<(Draft, Rows)>)| match best {
+    let groups = |(root, best): (usize, Option<(Draft, Rows)>)| match best {
         Some((draft, rows)) => draft.commit(graph, rows),
-        None => Group::single(graph.stages[root].clone()),
+        None => vec![Group::single(graph.stages[root].clone())],
     };
-    chosen.into_iter().rev().map(group).collect()
+    chosen.into_iter().rev().flat_map(groups).collect()
 }
 
 impl Search<'_> {

@@ -12,6 +12,8 @@ use std::collections::BTreeSet;
 /// The most rows of a band, and the most that pay once its temporaries are beyond the first-level cache.
 const MOST_ROWS: i64 = 256;
 const MOST_DISTANT_ROWS: i64 = 64;
+/// So many vectors of rows fill a register tile, and hide the latency of a long body.
+const VECTORS: i64 = 3;
 /// Bands should be no fewer, so that threads have equal shares.
 const FEWEST_BANDS: i64 = 8;
 /// Beyond this, a band has fewer rows than would be fastest.
@@ -101,7 +103,8 @@ impl Search<'_> {
             .keys()
             .map(|&buffer| graph.buffers[buffer].element.bytes() as i64)
             .fold(4, i64::max);
-        let (granule, available) = (2 * self.target.vector_bytes() / widest, graph.estimate(extent).max(1));
+        let (lanes, available) = (self.target.vector_bytes() / widest, graph.estimate(extent).max(1));
+        let granule = lanes * if available >= FEWEST_BANDS * VECTORS * lanes { VECTORS } else { 2 };
         let affordable = (MOST_BYTES / row_bytes).clamp(1, available);
         if affordable < granule {
             return Rows { count: affordable, across_lanes: false };
@@ -113,7 +116,7 @@ impl Search<'_> {
             .max(distant.min(MOST_DISTANT_ROWS))
             .min(all_rows / FEWEST_BANDS)
             .min(affordable);
-        let most = if extent.constant().is_some() { most } else { most.min(2 * granule) };
+        let most = if extent.constant().is_some() { most } else { most.min(granule) };
         let counts = (1..=(most / granule).max(1)).rev().map(|vectors| vectors * granule);
         let count = counts.clone().find(|&count| extent.modulo(count) == 0.into()).or(counts.max());
         Rows { count: count.expect("there is a count"), across_lanes: true }
