@@ -1,6 +1,6 @@
 //! Complex numbers are only ever loaded, stored, taken apart and put together. All arithmetic is on their parts.
 
-use super::{Body, Nest, Node, NodeId, Opcode};
+use super::{Access, Body, Nest, Node, NodeId, Opcode};
 use crate::scalar::ElementType;
 
 impl Body {
@@ -31,6 +31,18 @@ impl Body {
 }
 
 impl Nest {
+    /// 0 or 1, if a flat nest reads an element of this size only together with its neighbour, as the parts of one number.
+    pub fn place_in_pair(&self, access: &Access, bytes: i64) -> Option<i64> {
+        let in_step = self.body.needed_by(self.next_values());
+        let phase = |distance: i64| {
+            let moved = access.map(|offset| offset + distance * bytes);
+            self.body.loads().find(|load| *load.1 == moved).map(|load| in_step[load.0])
+        };
+        let (own, earlier) =
+            (phase(0)?, (1i64..).take_while(|distance| phase(-distance).is_some()).count() as i64);
+        (phase(1 - 2 * (earlier % 2))? == own).then_some(earlier % 2)
+    }
+
     /// Whether a store of a flat nest and the next write the two parts of one number.
     pub fn stores_pair(&self, first: usize) -> bool {
         let Some([real, imaginary]) = self.stores.get(first..first + 2) else { return false };

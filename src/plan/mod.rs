@@ -141,7 +141,8 @@ impl Planner {
 
     fn launch(&mut self, graph: &Graph, group: &Group) -> Launch {
         let threads = if group.bands.is_empty() { self.options.threads } else { 1 };
-        let calls: Vec<_> = group.stages.iter().map(|stage| self.call(graph, stage, threads)).collect();
+        let calls: Vec<_> =
+            group.stages.iter().map(|stage| self.call(graph, group, stage, threads)).collect();
         let bands: Poly = group.bands.iter().map(|band| &band.1).product();
         let tasks = match &calls[..] {
             [call] => call.outside(&self.kernel(call.kernel).tasks()),
@@ -180,7 +181,7 @@ impl Planner {
         }
     }
 
-    fn call(&mut self, graph: &Graph, stage: &Stage, threads: usize) -> Call {
+    fn call(&mut self, graph: &Graph, group: &Group, stage: &Stage, threads: usize) -> Call {
         let nest = body::prepare(&graph.flatten(&stage.nest), &graph.typical, &self.options);
         let buffers: IndexSet<_, FxBuildHasher> = nest.accesses().map(|(_, access)| access.buffer).collect();
         let mut params = IndexSet::<_, FxBuildHasher>::default();
@@ -194,6 +195,10 @@ impl Planner {
         let request = Request {
             nest: nest.map_accesses(|access| access.in_buffer(local(&buffers, access.buffer))),
             constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
+            rows_in_lanes: buffers
+                .iter()
+                .map(|buffer| group.across_lanes && group.private.contains(buffer))
+                .collect(),
             typical: params.iter().map(|&param| graph.typical[param]).collect(),
             terms: terms.renamed(|param| local(&params, param)),
             threads,

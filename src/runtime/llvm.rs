@@ -7,6 +7,7 @@ use crate::{
     diagnostic::{Diagnostic, Result},
     mlir::{self, ir},
 };
+use itertools::Itertools;
 use llvm_sys::{
     LLVMLinkage, LLVMVisibility,
     core::*,
@@ -145,8 +146,12 @@ impl Backend {
     pub fn new(machine: &Machine) -> Result<Self> {
         initialize();
         let (mut target, mut error) = (ptr::null_mut(), ptr::null_mut());
-        let [cpu, features, tuning] =
-            [&machine.cpu, &machine.features, &machine.tuning].map(|it| c_string(it));
+        // LLVM avoids AMD's gathers. Since Zen 3 they are quicker than moving each subscript out of its vector.
+        let has_quick_gathers =
+            machine.tuning.strip_prefix("znver").is_some_and(|generation| generation >= "3");
+        let features = [machine.features.as_str(), if has_quick_gathers { "+fast-gather" } else { "" }];
+        let features = features.iter().filter(|list| !list.is_empty()).join(",");
+        let [cpu, features, tuning] = [&machine.cpu, &features, &machine.tuning].map(|it| c_string(it));
         unsafe {
             let triple = c_string(&take_message(LLVMGetDefaultTargetTriple()));
             if LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut error) != 0 {

@@ -88,7 +88,11 @@ impl<'c> Evaluator<'_, 'c> {
             scope.raise(place, culprit);
             faults.note(scope, number);
         });
-        self.apply(Opcode::Select, &[is_outside, zero, subscript], ty)
+        if lanes_of(subscript).is_none() {
+            return self.apply(Opcode::Select, &[is_outside, zero, subscript], ty);
+        }
+        let last = self.apply(Opcode::SubI, &[size, self.scope.constant(1, ty)], ty);
+        self.apply(Opcode::MinUI, &[subscript, last], ty)
     }
 
     fn in_active_lanes(&mut self, condition: Value<'c>, point: &Point) -> Value<'c> {

@@ -56,6 +56,7 @@ impl<'c> Evaluator<'_, 'c> {
             {
                 value
             }
+            _ if let Some(value) = self.load_gathered(access, ty, point) => value,
             _ => {
                 let lanes = (0..self.tile.lanes).map(|lane| match self.lane_pointer(access, point, lane) {
                     Some(pointer) => self.scope.load(pointer, self.scope.ty(ty)),
@@ -106,6 +107,21 @@ impl<'c> Evaluator<'_, 'c> {
         Some(loaded[0])
     }
 
+    /// Lanes that differ in one subscript from data, and in nothing else, take one instruction.
+    fn load_gathered(&mut self, access: &Access, ty: ElementType, point: &Point) -> Option<Value<'c>> {
+        let (&[subscript], Some(vector)) = (&access.subscripts[..], self.tile.vector) else { return None };
+        let [first, second] = [0, 1].map(|row| access.byte_offset().with_data(|_| Some(row.into())));
+        let unit = (second - &first).constant().and_then(|unit| u32::try_from(unit).ok())?;
+        if first.varies(vector) || !self.environment.options.target.has_masked_loads(ty.bytes()) {
+            return None;
+        }
+        let (subscripts, active) = (self.value(subscript, point), self.active(point));
+        let mask =
+            self.mask(&active).unwrap_or_else(|| self.widened(self.scope.constant(1, ElementType::I1)));
+        let start = self.pointer(access, &first.at(&self.positions(point)));
+        Some(self.scope.gather(start, unit, self.widened(subscripts), mask, self.zeros(ty, self.tile.lanes)))
+    }
+
     fn zeros(&self, ty: ElementType, lanes: i64) -> Value<'c> {
         self.scope.splat(self.scope.constant(0, ty), lanes)
     }
@@ -154,10 +170,16 @@ impl<'c> Evaluator<'_, 'c> {
         let fills_gaps = |&axis: &usize| {
             stride > 0 && self.ranges[axis].size > 1 && access.byte_offset().step(axis) == Some(bytes.into())
         };
-        let (before, after) = (0..point.len()).find(fills_gaps).map_or((0, 0), |along| {
-            let before = point[along] % stride;
-            (before, (stride - before).min(self.ranges[along].size - point[along]) - 1)
-        });
+        let (before, after) = match (0..point.len()).find(fills_gaps) {
+            Some(along) => {
+                let before = point[along] % stride;
+                (before, (stride - before).min(self.ranges[along].size - point[along]) - 1)
+            }
+            None if stride == 2 => {
+                self.tiled.nest.place_in_pair(access, bytes).map_or((0, 0), |place| (place, 1 - place))
+            }
+            None => (0, 0),
+        };
         let active = self.active(point);
         let last = stride * (active.count(lanes).unwrap_or(lanes) - 1);
         let (low, end) = (last.min(0) - before, last.max(0) + after + 1);

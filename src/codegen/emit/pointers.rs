@@ -1,6 +1,6 @@
 //! Plain pointers: into memrefs, onto the stack, and shared between threads.
 
-use super::Scope;
+use super::{Scope, vector::lanes_of};
 use crate::{
     mlir::{
         builder::{NewOp, Value, results},
@@ -10,7 +10,10 @@ use crate::{
     nest::Poly,
     scalar::ElementType,
 };
-use melior::ir::{Type, ValueLike, r#type::MemRefType};
+use melior::{
+    dialect::llvm,
+    ir::{Type, ValueLike, r#type::MemRefType},
+};
 
 impl<'c> Scope<'c> {
     /// `pointer` plus some bytes. The constant is added last, where it becomes a displacement.
@@ -28,6 +31,27 @@ impl<'c> Scope<'c> {
 
     pub fn store(&self, value: Value<'c>, pointer: Value<'c>) {
         self.builder.store(value, pointer);
+    }
+
+    /// Loads each lane of `mask` from so many units after `start`. The others are those of `rest`.
+    pub fn gather(
+        &self,
+        start: Value<'c>,
+        unit_bytes: u32,
+        units: Value<'c>,
+        mask: Value<'c>,
+        rest: Value<'c>,
+    ) -> Value<'c> {
+        let lanes = lanes_of(units).expect("it is a vector");
+        let pointers = Type::vector(&[lanes as u64], self.pointer_type());
+        let pointers = self.builder.advance_by(
+            start,
+            units,
+            llvm::r#type::array(self.ty(ElementType::I8), unit_bytes),
+            pointers,
+        );
+        let op = self.builder.op("llvm.intr.masked.gather", &[pointers, mask, rest]);
+        op.attribute("alignment", self.integer_attribute(1, ElementType::I32)).value(rest.r#type())
     }
 
     /// Stores one of the program's scalars as an array would hold it.

@@ -11,6 +11,7 @@ use crate::{
     mlir::builder::Value,
     nest::{IndexCondition, LoopSet, Node, NodeId, Opcode, Store},
     plan::{Pattern, Tile, Tiled, folded_term},
+    scalar::ElementType,
 };
 use itertools::Itertools;
 
@@ -245,6 +246,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             }
             evaluator.accumulators = running[slot..][..count].to_vec();
             let mask = across.and_then(|_| evaluator.mask(&evaluator.active(&point)));
+            let mask = mask.map(|mask| evaluator.reordered(mask, ElementType::I1));
             for (reduction, value) in nest.reductions.iter().zip(&mut running[slot..]) {
                 let next = evaluator.value(reduction.next, &point);
                 let next = evaluator.widened(next);

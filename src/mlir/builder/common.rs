@@ -49,11 +49,22 @@ impl<'c> Builder<'c> {
 
     /// `pointer` moved by a number of bytes.
     pub fn advance(&self, pointer: Value<'c>, bytes: Value<'c>) -> Value<'c> {
+        self.advance_by(pointer, bytes, self.element_type(ElementType::I8), self.pointer_type())
+    }
+
+    /// Moves a pointer by `count` times the size of `unit`. A vector of counts gives a vector of pointers.
+    pub fn advance_by(
+        &self,
+        pointer: Value<'c>,
+        count: Value<'c>,
+        unit: Type<'c>,
+        result: Type<'c>,
+    ) -> Value<'c> {
         const FROM_OPERAND: i32 = i32::MIN;
-        self.op("llvm.getelementptr", &[pointer, bytes])
+        self.op("llvm.getelementptr", &[pointer, count])
             .attribute("rawConstantIndices", DenseI32ArrayAttribute::new(self.context, &[FROM_OPERAND]))
-            .attribute("elem_type", TypeAttribute::new(self.element_type(ElementType::I8)))
-            .value(self.pointer_type())
+            .attribute("elem_type", TypeAttribute::new(unit))
+            .value(result)
     }
 
     /// Memory is assumed to be aligned to nothing: pairs of bytes are loaded from odd addresses too.

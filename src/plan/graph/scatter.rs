@@ -116,7 +116,8 @@ fn through_copies(graph: &mut Graph, nest: &Nest, update: &Update, copies: &Copi
     let (extent, length) = (&nest.loops[cut].extent, nest.loops[cut].extent.floor_div(*count));
     let mut parts = nest.clone();
     parts.loops.push(Loop::parallel(&used));
-    let mut access = Access::at_indices(all, [&[copy.clone()], nest.stores[0].access.indices()].concat());
+    let mut access =
+        Access::at_indices(all, [std::slice::from_ref(&copy), nest.stores[0].access.indices()].concat());
     access.subscripts = nest.stores[0].access.subscripts.clone();
     let operands =
         [parts.body.add(Node::Load(access.clone()), *ty), parts.body.cast(Opcode::ExtF, update.term, *ty)];

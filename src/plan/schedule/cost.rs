@@ -43,6 +43,15 @@ struct Work {
     counts: Vec<f64>,
 }
 
+/// The vector registers that a step wants.
+#[derive(Default)]
+struct Registers {
+    /// For accumulators and temporaries.
+    working: f64,
+    /// For operands and constants.
+    inputs: f64,
+}
+
 impl Model<'_> {
     pub(super) fn prices(&self) -> &Prices {
         &self.layout.target.core.prices
@@ -54,10 +63,13 @@ impl Model<'_> {
         let computed = self.computed();
         let full = self.work(&self.tile.sizes, &computed);
         let main = if layout.nest.reductions.is_empty() { &full.ends } else { &full.step };
-        let spare = target.vector_registers() as f64 - self.registers(&full, &computed);
+        let Registers { working, inputs } = self.registers(&full, &computed);
+        let spare = target.vector_registers() as f64 - working - inputs;
+        // A long body has loads to spare, so its inputs may wait in memory.
+        let fits = spare >= if self.interleave() > 1.0 { -inputs } else { 0.0 };
         let is_smallest =
             (0..self.tile.sizes.len()).all(|axis| self.tile.sizes[axis] == self.tile.stride(axis));
-        if spare < 0.0 && !is_smallest {
+        if !fits && !is_smallest {
             return None;
         }
         // The factor of one needs a register.
@@ -188,7 +200,7 @@ impl Model<'_> {
                     } else {
                         ports.apply(*op, body.ty(id), issued, self.lanes(id) as f64, layout.target);
                     }
-                    if is_scalar && self.layout.in_step[id] {
+                    if is_scalar && self.layout.in_step[id] && *op != Opcode::NegF {
                         ports.shuffles += self.prices().broadcast_ops * count;
                     }
                     count
@@ -265,11 +277,11 @@ impl Model<'_> {
 
     /// The most frequent operand streams through one register, as does any that varies like it. The others stay
     /// for the whole step.
-    fn registers(&self, work: &Work, computed: &[bool]) -> f64 {
+    fn registers(&self, work: &Work, computed: &[bool]) -> Registers {
         let (layout, body) = (self.layout, &self.layout.nest.body);
         let widths: f64 = layout.nest.reductions.iter().map(|reduction| self.width(reduction.next)).sum();
         if layout.nest.reductions.is_empty() {
-            return 0.0;
+            return Registers::default();
         }
         let operands = layout.operands.iter().filter(|&&id| computed[id]);
         let whole = |id: &NodeId| work.counts[*id] * self.width(*id);
@@ -278,17 +290,24 @@ impl Model<'_> {
             |id: &NodeId| streamed.is_some_and(|most| layout.dependences[*most] == layout.dependences[*id]);
         let held: f64 = operands.map(|id| if streams(id) { 1.0 } else { whole(id) }).sum();
         let is_computed = |&id: &NodeId| layout.in_step[id] && computed[id] && body.applied(id).is_some();
-        let inner = body.ids().filter(is_computed).filter(|id| !layout.operands.contains(id)).count();
-        let temporaries = (inner.saturating_sub(layout.nest.reductions.len()) as f64).sqrt().floor();
+        let is_in_place = |id: NodeId| match body.applied(id) {
+            Some((Opcode::FMA, operands)) if matches!(body.node(operands[2]), Node::Accumulator(_)) => true,
+            Some((Opcode::NegF, _)) => true,
+            _ => layout.nest.next_values().contains(&id),
+        };
+        let inner =
+            body.ids().filter(is_computed).filter(|id| !layout.operands.contains(id) && !is_in_place(*id));
+        let temporaries = (inner.count() as f64).sqrt().floor();
         let used = body
             .ids()
             .filter(|&id| layout.in_step[id] && computed[id])
             .flat_map(|id| body.node(id).operands());
         let constants =
             used.filter(|&&id| layout.dependences[id].is_empty()).unique().count().min(HELD_CONSTANTS) as f64;
-        // A long body has loads to spare, so its operands may wait in memory.
-        let inputs = if self.interleave() > 1.0 { 0.0 } else { held + constants };
-        self.accumulators(&self.tile.sizes) * widths + inputs + temporaries
+        Registers {
+            working: self.accumulators(&self.tile.sizes) * widths + temporaries,
+            inputs: held + constants,
+        }
     }
 
     fn tile_cycles(&self, work: &Work, sizes: &[i64], moved: f64) -> f64 {

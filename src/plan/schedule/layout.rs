@@ -22,6 +22,8 @@ pub struct Stream {
     pub node: NodeId,
     pub is_load: bool,
     pub is_constant: bool,
+    /// See [`Request::rows_in_lanes`].
+    pub has_rows_in_lanes: bool,
     pub bytes: i64,
     /// For each loop, the bytes between iterations if they are constant, and an estimate in any case.
     pub steps: Vec<Option<i64>>,
@@ -77,7 +79,18 @@ impl<'a> Layout<'a> {
             let footprint = distinct(distances.iter().copied().zip(extents.iter().copied())) * bytes as f64;
             let steps = steps.iter().map(|step| step.as_ref()?.constant()).collect();
             let is_constant = request.constant[access.buffer] && access.byte_offset().params().is_empty();
-            Stream { node, is_load, is_constant, bytes, steps, distances, indirect, footprint }
+            let has_rows_in_lanes = request.rows_in_lanes[access.buffer];
+            Stream {
+                node,
+                is_load,
+                is_constant,
+                has_rows_in_lanes,
+                bytes,
+                steps,
+                distances,
+                indirect,
+                footprint,
+            }
         };
         let loads = nest.body.loads().map(|load| stream(load, true));
         let stores = nest.stores.iter().map(|store| stream((store.value, &store.access), false));
@@ -182,7 +195,7 @@ impl<'a> Layout<'a> {
             && self.resumable
             && stream.indirect.is_empty()
             && self.is_far(stream)
-            && stream.steps[vector] == Some(stream.bytes)
+            && stream.steps[vector].is_some_and(|step| step == stream.bytes || step == 2 * stream.bytes)
             && stream.distances[only] >= LONG_ROW_BYTES
             && self.extents[only] > MANY_ROWS
     }

@@ -56,6 +56,8 @@ pub struct Request {
     pub nest: Nest,
     /// For each buffer, whether it holds the same in every call.
     pub constant: Vec<bool>,
+    /// For each buffer, whether it was laid out for a vector to run along its rows.
+    pub rows_in_lanes: Vec<bool>,
     pub typical: Vec<i64>,
     /// The length of the sums of `f32` that the nest computes, wholly or in part.
     pub terms: Poly,

@@ -67,21 +67,33 @@ pub fn candidates(layout: &Layout, rare: bool) -> Vec<Candidate> {
     tiles.collect()
 }
 
-/// Whether each vector that a step loads has every other element of two whole AVX2 vectors.
+/// Whether most vectors that a step moves have every other element of two whole AVX2 vectors.
 fn reads_every_other(layout: &Layout, tile: &Tile, packed: &[NodeId]) -> bool {
-    let Some(vector) = tile.vector.filter(|&vector| !layout.nest.loops[vector].reduces) else { return false };
-    let in_step = layout.streams.iter().filter(|stream| stream.is_load && layout.in_step[stream.node]);
-    let mut vectors = in_step.filter(|stream| stream.steps[vector] != Some(0)).peekable();
-    let fits = |stream: &Stream| {
-        stream.steps[vector] == Some(2 * stream.bytes)
-            && stream.bytes * tile.lanes == layout.target.vector_bytes()
-            && !layout.feeds(stream, packed)
+    let nest = layout.nest;
+    let Some(vector) =
+        tile.vector.filter(|&vector| !nest.loops[vector].reduces || layout.combiners.is_some())
+    else {
+        return false;
     };
+    let in_step =
+        |stream: &&Stream| nest.reductions.is_empty() || stream.is_load && layout.in_step[stream.node];
+    let votes = layout.streams.iter().filter(in_step).filter(|stream| stream.steps[vector] != Some(0)).map(
+        |stream| {
+            let copies = (0..tile.sizes.len())
+                .filter(|&axis| stream.distances[axis] != 0)
+                .map(|axis| tile.sizes[axis]);
+            let fits = stream.steps[vector] == Some(2 * stream.bytes)
+                && stream.bytes * tile.lanes == layout.target.vector_bytes()
+                && !layout.feeds(stream, packed);
+            copies.product::<i64>() * if fits { 1 } else { -1 }
+        },
+    );
     layout.target.isa == Isa::Avx2
-        && vectors.peek().is_some()
-        && vectors.all(fits)
-        && !layout.nest.body.can_fail()
-        && !layout.nest.is_indirect()
+        && tile.lanes >= 4
+        && votes.sum::<i64>() > 0
+        && !nest.body.can_fail()
+        && !nest.is_indirect()
+        && !nest.scatters()
 }
 
 /// The loops along which something is contiguous or nearly so, and the longest parallel one.
@@ -92,6 +104,15 @@ fn vector_loops(layout: &Layout) -> Vec<usize> {
         })
     };
     let parallel = layout.nest.parallel_loops();
+    // What a band's rows share is then broadcast, which is quick however it lies and wherever it comes from.
+    let holds_rows = |&axis: &usize| {
+        let runs_along =
+            |stream: &Stream| stream.has_rows_in_lanes && stream.steps[axis] == Some(stream.bytes);
+        !layout.nest.scatters() && layout.streams.iter().any(runs_along)
+    };
+    if let Some(rows) = parallel.clone().find(holds_rows) {
+        return vec![rows];
+    }
     let longest = parallel.clone().max_by_key(|&axis| layout.extents[axis]);
     let innermost = parallel.clone().min_by_key(|&axis| layout.first_store().distances[axis]);
     // Nothing beats rows that every operand holds in order, if they fill a few vectors.

@@ -14,13 +14,21 @@ pub struct Group {
     pub stages: Vec<Stage>,
     /// Temporaries that hold one band, of which each thread has its own.
     pub private: Vec<BufferId>,
+    /// See [`Rows::across_lanes`].
+    pub across_lanes: bool,
     /// Whether its bands may store to the same places, and so take turns.
     pub in_order: bool,
 }
 
 impl Group {
     pub fn single(stage: Stage) -> Self {
-        Self { bands: Vec::new(), stages: vec![stage], private: Vec::new(), in_order: false }
+        Self {
+            bands: Vec::new(),
+            stages: vec![stage],
+            private: Vec::new(),
+            across_lanes: false,
+            in_order: false,
+        }
     }
 }
 
@@ -73,6 +81,17 @@ impl Draft {
     pub fn inputs(&self, graph: &Graph) -> impl Iterator<Item = BufferId> {
         let read = self.stages.keys().flat_map(|&stage| graph.stages[stage].reads());
         read.filter(|buffer| !self.buffers.contains_key(buffer))
+    }
+
+    /// Whether the two cut their stages alike, and compute some temporary in common.
+    pub fn shares_work_with(&self, other: &Self) -> bool {
+        fn agree(a: &BTreeMap<usize, Vec<Reach>>, b: &BTreeMap<usize, Vec<Reach>>) -> bool {
+            a.iter().all(|(key, own)| b.get(key).is_none_or(|others| own == others))
+        }
+        self.extents == other.extents
+            && self.buffers.keys().any(|buffer| other.buffers.contains_key(buffer))
+            && agree(&self.buffers, &other.buffers)
+            && agree(&self.stages, &other.stages)
     }
 
     /// Rows that lie across lanes are fastest if their number is known. So those that fill no band form a
@@ -141,7 +160,13 @@ impl Draft {
             stage.with(nest.map_accesses(relative))
         });
         let private = self.buffers.keys().map(|buffer| moved[buffer]).collect();
-        Group { bands, stages: stages.collect(), private, in_order: self.stages.iter().any(collides) }
+        Group {
+            bands,
+            stages: stages.collect(),
+            private,
+            across_lanes: rows.across_lanes,
+            in_order: self.stages.iter().any(collides),
+        }
     }
 
     /// A temporary that can lie in the group's result, which the last stage then updates, and that result. If

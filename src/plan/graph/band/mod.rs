@@ -26,7 +26,7 @@ struct Search<'a> {
     writers: Vec<Vec<usize>>,
     oversized: Vec<bool>,
     /// For each stage, the group that it has to end, if it reads an oversized temporary.
-    required: Vec<Option<(Draft, Rows)>>,
+    required: Vec<Option<Draft>>,
 }
 
 pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
@@ -36,10 +36,18 @@ pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
     search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
     // A stage may be in several groups. It runs by itself only if something needs all of its result.
     let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
-    let mut chosen = Vec::new();
+    let (mut chosen, mut is_done) = (Vec::new(), vec![false; graph.stages.len()]);
     for root in (0..graph.stages.len()).rev() {
-        if graph.stages[root].writes().any(|buffer| is_needed[buffer]) {
-            let best = search.required[root].clone().or_else(|| search.best(root));
+        if graph.stages[root].writes().any(|buffer| is_needed[buffer]) && !is_done[root] {
+            let required = search.required[root].clone().map(|mut draft| {
+                search
+                    .add_siblings(&mut draft, root, &is_needed)
+                    .into_iter()
+                    .for_each(|stage| is_done[stage] = true);
+                let rows = search.rows(&draft);
+                (draft, rows)
+            });
+            let best = required.or_else(|| search.best(root));
             let draft = best.as_ref().map_or(&Draft::of(graph, root, &[]), |best| &best.0).clone();
             draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
             chosen.push((root, best));

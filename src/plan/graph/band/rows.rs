@@ -2,7 +2,7 @@
 //! computed again for each reader that goes through its result in another direction.
 
 use super::{
-    MAX_DEPTH, Search,
+    MAX_DEPTH, MAX_MEMBERS, Search,
     draft::{Draft, Rows},
 };
 use crate::nest::{BufferId, Nest, Poly, Stage};
@@ -21,7 +21,7 @@ const MOST_BYTES: i64 = 32 << 20;
 
 impl Search<'_> {
     /// The group that ends in `root` and holds every oversized temporary that it needs, if it needs any.
-    pub(super) fn without_oversized(&self, root: usize) -> Option<(Draft, Rows)> {
+    pub(super) fn without_oversized(&self, root: usize) -> Option<Draft> {
         let stage @ Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
         stage.reads().find(|&buffer| self.matters(buffer))?;
         // Bands that take turns keep the order of a scatter only along the outermost loop that collides.
@@ -35,9 +35,37 @@ impl Search<'_> {
         let usable = loops.filter(|&axis| self.completed(root, &[axis]).is_some());
         let axes = usable.sorted_by_key(|&axis| self.graph.estimate(&nest.loops[axis].extent)).collect_vec();
         let depths = (1..=axes.len().min(MAX_DEPTH)).rev();
-        let draft = depths.into_iter().find_map(|depth| self.completed(root, &axes[axes.len() - depth..]))?;
-        let rows = self.rows(&draft);
-        Some((draft, rows))
+        depths.into_iter().find_map(|depth| self.completed(root, &axes[axes.len() - depth..]))
+    }
+
+    /// Adds the groups of earlier stages that would compute some of the same, as an `argmin` does beside a `min`.
+    /// Returns those stages.
+    pub(super) fn add_siblings(&self, draft: &mut Draft, root: usize, is_needed: &[bool]) -> Vec<usize> {
+        let (stages, mut added) = (&self.graph.stages, Vec::new());
+        for sibling in (root.saturating_sub(MAX_MEMBERS)..root).rev() {
+            let Some(other) = &self.required[sibling] else { continue };
+            let (written, inputs) =
+                (stages[sibling].writes().collect_vec(), other.inputs(self.graph).collect_vec());
+            let can_wait = stages[sibling + 1..=root].iter().all(|later| {
+                !later.reads().chain(later.writes()).any(|buffer| written.contains(&buffer))
+                    && !later.writes().any(|buffer| inputs.contains(&buffer))
+            });
+            // What one computes for a band, the other must not expect whole.
+            let is_apart = !inputs.iter().any(|buffer| draft.buffers.contains_key(buffer))
+                && !draft.inputs(self.graph).any(|buffer| other.buffers.contains_key(&buffer));
+            let is_wanted = written.iter().any(|&buffer| is_needed[buffer] && !self.matters(buffer));
+            if is_wanted
+                && can_wait
+                && is_apart
+                && !draft.stages.contains_key(&sibling)
+                && draft.shares_work_with(other)
+            {
+                draft.stages.extend(other.stages.clone());
+                draft.buffers.extend(other.buffers.clone());
+                added.push(sibling);
+            }
+        }
+        added
     }
 
     /// A small one stays in cache by itself.
@@ -88,7 +116,7 @@ impl Search<'_> {
 
     /// Whole vectors of rows, as many as stay in cache. Their lanes then never have to be joined, and what all
     /// rows share is broadcast from where it is.
-    fn rows(&self, draft: &Draft) -> Rows {
+    pub(super) fn rows(&self, draft: &Draft) -> Rows {
         let (graph, extent) = (self.graph, &draft.extents[draft.extents.len() - 1]);
         let row_bytes = draft.buffers.iter().map(|(&buffer, reaches)| {
             let mut shape = graph.buffers[buffer].shape.clone();
