@@ -67,16 +67,18 @@ pub struct Stage {
     pub guard: Option<Guard>,
     /// The length of the sums that the nest computes, wholly or in part. Zero where their accuracy is of no concern.
     pub terms: Poly,
+    /// Another kernel computes the same values, and a reader may compare the two. So it reduces its terms in order.
+    pub is_repeated: bool,
 }
 
 impl Stage {
     pub fn new(nest: Nest, origin: String) -> Self {
-        Self { nest, origins: vec![origin], guard: None, terms: Poly::default() }
+        Self { nest, origins: vec![origin], guard: None, terms: Poly::default(), is_repeated: false }
     }
 
     /// Another nest that does part of this stage's work.
     pub fn with(&self, nest: Nest) -> Self {
-        Self { nest, origins: self.origins.clone(), guard: self.guard, terms: self.terms.clone() }
+        Self { nest, origins: self.origins.clone(), guard: self.guard, terms: self.terms.clone(), is_repeated: self.is_repeated }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = BufferId> {

@@ -17,9 +17,10 @@ impl Planner {
         if !launch.bands.is_empty() {
             let bands = launch.bands.iter().map(|band| &band.1).join(" x ");
             lines.iter_mut().for_each(|line| line.insert_str(0, "  "));
+            let plural = if bands == "1" { "" } else { "s" };
             lines.insert(
                 0,
-                format!("fused in {bands} bands, with the temporaries of one band kept in cache:"),
+                format!("fused in {bands} band{plural}, with the temporaries of one band kept in cache:"),
             );
         }
         if let Some(guard) = launch.guard {

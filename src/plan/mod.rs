@@ -201,6 +201,7 @@ impl Planner {
                 .collect(),
             typical: params.iter().map(|&param| graph.typical[param]).collect(),
             terms: terms.renamed(|param| local(&params, param)),
+            keeps_order: stage.is_repeated && !nest.reductions.is_empty(),
             threads,
             rare: stage.guard.is_some_and(|guard| guard.on_nan),
         };

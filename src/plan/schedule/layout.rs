@@ -117,6 +117,7 @@ impl<'a> Layout<'a> {
         operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && !dependences[id].is_empty());
         // What does not change in the reduction loops is hoisted out of them.
         nest.body.ids().for_each(|id| in_step[id] &= !(dependences[id] & reducing).is_empty());
+        let in_order = options.strict_fp || request.keeps_order;
         Self {
             nest,
             target: &options.target,
@@ -128,9 +129,9 @@ impl<'a> Layout<'a> {
             recurrence: longest_path(nest, &options.target.core.speeds, |node| {
                 matches!(node, Node::Accumulator(_))
             }),
-            combiners: nest.free_order(options.strict_fp),
-            splits_across_lanes: nest.free_order(options.strict_fp).is_some()
-                || !options.strict_fp && nest.searches_in_order(),
+            combiners: nest.free_order(in_order),
+            splits_across_lanes: nest.free_order(in_order).is_some()
+                || !in_order && nest.searches_in_order(),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
             dependences,

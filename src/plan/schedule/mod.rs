@@ -61,6 +61,8 @@ pub struct Request {
     pub typical: Vec<i64>,
     /// The length of the sums of `f32` that the nest computes, wholly or in part.
     pub terms: Poly,
+    /// Whether even without `strict_fp` its floats are reduced in the order of its loops.
+    pub keeps_order: bool,
     pub threads: usize,
     /// It seldom runs, so small code matters more than speed.
     pub rare: bool,
@@ -90,7 +92,7 @@ pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let (blocks, task_order) = blocks::choose(&layout, &choice, &sketches, threads as i64);
     let (nest, packs, [mut scratch, kept]) =
         pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
-    let main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp);
+    let main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp || request.keeps_order);
     Kernel {
         runs: Runs::plan(&main, &blocks, &request.terms, &mut scratch),
         main,

@@ -90,8 +90,8 @@ func.func @main(%x: tensor<?xf32>, %at: tensor<?xi8>) -> tensor<?xf32> {
 // RUN: rlinalg-opt run %t/histogram.mlir --input random:100003 --threads 2 --check
 // RUN: rlinalg-opt run %t/histogram.mlir --input random:100003 --threads 2 --dynamic --check
 // RUN: rlinalg-opt explain %t/histogram.mlir --input random:100003 --threads 2 | FileCheck %s --check-prefix=BINS
-// BINS: loops: p0=6250 p1=16
-// BINS: scatter: in order along p0
+// BINS: loops: p0=16 p1=6250
+// BINS: scatter: in order along p1
 
 //--- histogram.mlir
 func.func @main(%x: tensor<?xi8>) -> tensor<16xi32> {

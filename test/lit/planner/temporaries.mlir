@@ -2,7 +2,10 @@
 
 // RUN: rlinalg-opt run %s --input 3 | FileCheck %s
 // RUN: not rlinalg-opt run %s --input 4294967296 2>&1 | FileCheck %s --check-prefix REFUSED
+// RUN: rlinalg-opt explain %s --input 3 | FileCheck %s --check-prefix WHY
 
+// WHY:      kept in memory: {{.*}}xi64 from linalg.generic
+// WHY-NEXT: because it is read at subscripts that are computed
 // CHECK: 45
 // REFUSED: temporaries.mlir:{{.*}} error: the size of an intermediate tensor is too large
 #same = affine_map<(i, j) -> (i, j)>

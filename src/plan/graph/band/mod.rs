@@ -14,6 +14,7 @@ use crate::{
 };
 use draft::{Draft, Reach, Rows};
 use itertools::Itertools;
+use std::collections::BTreeSet;
 
 /// Keeps the search linear in the number of stages.
 const MAX_MEMBERS: usize = 16;
@@ -34,33 +35,42 @@ pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
     let mut search =
         Search { graph, target, readers, writers, oversized: oversized::find(graph), required: Vec::new() };
     search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
-    // A stage may be in several groups. It runs by itself only if something needs all of its result.
-    let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
-    let (mut chosen, mut is_done) = (Vec::new(), vec![false; graph.stages.len()]);
-    for root in (0..graph.stages.len()).rev() {
-        if graph.stages[root].writes().any(|buffer| is_needed[buffer]) && !is_done[root] {
-            let required = search.required[root].clone().map(|mut draft| {
-                search
-                    .add_siblings(&mut draft, root, &is_needed)
-                    .into_iter()
-                    .for_each(|stage| is_done[stage] = true);
-                let rows = search.rows(&draft);
-                (draft, rows)
-            });
-            let best = required.or_else(|| search.best(root));
-            let draft = best.as_ref().map_or(&Draft::of(graph, root, &[]), |best| &best.0).clone();
-            draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
-            chosen.push((root, best));
-        }
+    let (chosen, oversized) = (search.choose(), search.oversized);
+    for index in chosen.iter().flat_map(|(draft, _)| draft.stages.keys()).duplicates() {
+        let stage = &mut graph.stages[*index];
+        stage.is_repeated = stage.nest.stores.iter().any(|store| oversized[store.access.buffer]);
     }
-    let groups = |(root, best): (usize, Option<(Draft, Rows)>)| match best {
-        Some((draft, rows)) => draft.commit(graph, rows),
-        None => vec![Group::single(graph.stages[root].clone())],
+    let groups = |(draft, rows): (Draft, Option<Rows>)| match rows {
+        Some(rows) => draft.commit(graph, rows),
+        None => draft.stages.keys().map(|&only| Group::single(graph.stages[only].clone())).collect(),
     };
     chosen.into_iter().rev().flat_map(groups).collect()
 }
 
 impl Search<'_> {
+    /// The groups, from the last to run, each with its bands if it has any. A stage may be in several. It runs by
+    /// itself only if something needs all of its result.
+    fn choose(&self) -> Vec<(Draft, Option<Rows>)> {
+        let graph = self.graph;
+        let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
+        let (mut chosen, mut siblings) = (Vec::new(), BTreeSet::new());
+        for root in (0..graph.stages.len()).rev() {
+            if siblings.contains(&root) || !graph.stages[root].writes().any(|buffer| is_needed[buffer]) {
+                continue;
+            }
+            let required = self.required[root].clone().map(|mut draft| {
+                siblings.extend(self.add_siblings(&mut draft, root, &is_needed, &siblings));
+                let rows = self.rows(&draft);
+                (draft, rows)
+            });
+            let (draft, rows) = required.or_else(|| self.best(root)).unzip();
+            let draft = draft.unwrap_or_else(|| Draft::of(graph, root, &[]));
+            draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
+            chosen.push((draft, rows));
+        }
+        chosen
+    }
+
     /// The group that ends in `root` and saves most, with the size of its innermost band.
     fn best(&self, root: usize) -> Option<(Draft, Rows)> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
