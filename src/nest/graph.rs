@@ -78,7 +78,13 @@ impl Stage {
 
     /// Another nest that does part of this stage's work.
     pub fn with(&self, nest: Nest) -> Self {
-        Self { nest, origins: self.origins.clone(), guard: self.guard, terms: self.terms.clone(), is_repeated: self.is_repeated }
+        Self {
+            nest,
+            origins: self.origins.clone(),
+            guard: self.guard,
+            terms: self.terms.clone(),
+            is_repeated: self.is_repeated,
+        }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = BufferId> {

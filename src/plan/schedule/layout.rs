@@ -130,8 +130,7 @@ impl<'a> Layout<'a> {
                 matches!(node, Node::Accumulator(_))
             }),
             combiners: nest.free_order(in_order),
-            splits_across_lanes: nest.free_order(in_order).is_some()
-                || !in_order && nest.searches_in_order(),
+            splits_across_lanes: nest.free_order(in_order).is_some() || !in_order && nest.searches_in_order(),
             operands: operands.into_iter().sorted().dedup().collect(),
             extents,
             dependences,

@@ -40,7 +40,13 @@ impl Search<'_> {
 
     /// Adds the groups of earlier stages that would compute some of the same, as an `argmin` does beside a `min`.
     /// Returns those stages. A later group has `taken` some already.
-    pub(super) fn add_siblings(&self, draft: &mut Draft, root: usize, is_needed: &[bool], taken: &BTreeSet<usize>) -> Vec<usize> {
+    pub(super) fn add_siblings(
+        &self,
+        draft: &mut Draft,
+        root: usize,
+        is_needed: &[bool],
+        taken: &BTreeSet<usize>,
+    ) -> Vec<usize> {
         let (stages, mut added) = (&self.graph.stages, Vec::new());
         for sibling in (root.saturating_sub(MAX_MEMBERS)..root).rev().filter(|stage| !taken.contains(stage)) {
             let Some(other) = &self.required[sibling] else { continue };
