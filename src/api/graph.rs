@@ -64,6 +64,8 @@ pub(crate) struct Step {
 #[derive(Hash)]
 pub(crate) enum StepOperand {
     Value(usize),
+    /// A parameter that is a memref, which is first filled with the number.
+    Filled(usize, Number),
     /// A new tensor, filled with the number if there is one.
     New(Shaped, Option<Number>),
 }
@@ -91,10 +93,12 @@ impl Graph {
             for (position, operand) in operands.iter_mut().enumerate() {
                 let (shaped, is_new) = match operand {
                     StepOperand::New(shaped, _) => (shaped, true),
-                    StepOperand::Value(value) if *value < self.parameters.len() => {
+                    StepOperand::Value(value) | StepOperand::Filled(value, _)
+                        if *value < self.parameters.len() =>
+                    {
                         (&mut self.parameters[*value].1, false)
                     }
-                    StepOperand::Value(_) => continue,
+                    StepOperand::Value(_) | StepOperand::Filled(..) => continue,
                 };
                 for (dimension, size) in shaped.sizes.iter_mut().enumerate() {
                     if op.is_rank_polymorphic()
@@ -123,6 +127,10 @@ impl Graph {
         for step in &self.steps {
             let operand = |operand: &StepOperand| match operand {
                 StepOperand::Value(index) => values[*index],
+                StepOperand::Filled(index, number) => {
+                    self.parameters[*index].1.fill(&inside, values[*index], *number);
+                    values[*index]
+                }
                 StepOperand::New(shaped, fill) => {
                     let sizes: Vec<_> = sizes.by_ref().take(operand.size_count()).collect();
                     shaped.new_tensor(&inside, &sizes, *fill)
@@ -175,12 +183,16 @@ impl Shaped {
         fill: Option<Number>,
     ) -> Value<'c> {
         let empty = b.op("tensor.empty", dynamic_sizes).value(self.ty(b, &Passing::Tensor));
-        let Some(number) = fill else { return empty };
+        fill.map_or(empty, |number| self.fill(b, empty, number)[0])
+    }
+
+    /// Gives the filled tensor, or nothing for a memref.
+    fn fill<'c>(&self, b: &Builder<'c>, array: Value<'c>, number: Number) -> Vec<Value<'c>> {
         let (body, inside, _) = b.region(&[self.ty(b, &Passing::Scalar)]);
         inside.op("linalg.yield", &[constant(&inside, number, self.dtype.element)]).build(&[]);
         let rank = self.sizes.len();
         let loops = Loops::new(b.context, &[(0..rank).map(Expr::Dim).collect()], &vec![false; rank]);
-        results(generic::build(b, &[], &[empty], loops, body))[0]
+        results(generic::build(b, &[], &[array], loops, body))
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    threads: usize,
+    pub(super) threads: usize,
     pub(crate) strict_fp: bool,
     shared_libs: Vec<PathBuf>,
     pub(crate) plain_loops: bool,

@@ -7,7 +7,7 @@ pub use source::{Source, file_error, read_file, read_stream};
 use std::{fmt, ops::Range, sync::Arc};
 
 /// A range of bytes in a [`Source`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     pub start: usize,
     pub end: usize,

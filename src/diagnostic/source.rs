@@ -28,6 +28,13 @@ impl PartialEq for Source {
 
 impl Eq for Source {}
 
+/// By its name alone, since a library's text is long.
+impl std::hash::Hash for Source {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
         Arc::new(Self {

@@ -8,12 +8,14 @@ mod floats;
 mod identity;
 mod meaning;
 mod shapes;
+mod size;
 mod types;
 
 pub use body::Body;
 pub use types::declared;
 
 use crate::{
+    affine::Poly,
     array::{DType, Number},
     diagnostic::{Diagnostic, Result},
     spec::OperandKind,
@@ -42,16 +44,16 @@ pub enum ArgumentType {
 }
 
 impl ArgumentType {
-    fn array(&self) -> Option<&ArrayType> {
+    pub(crate) fn array(&self) -> Option<&ArrayType> {
         if let Self::Array(array) = self { Some(array) } else { None }
     }
 
-    fn dtype(&self) -> DType {
+    pub(crate) fn dtype(&self) -> DType {
         let (Self::Array(ArrayType { dtype, .. }) | Self::Number(dtype)) = self;
         *dtype
     }
 
-    fn shape(&self) -> &[usize] {
+    pub(crate) fn shape(&self) -> &[usize] {
         self.array().map_or(&[], |array| &array.shape)
     }
 }
@@ -73,6 +75,8 @@ pub struct Inferred {
     /// The op with fixed types, which means in MLIR what the call would in NumPy.
     pub definition: Definition,
     pub operands: Vec<ArrayType>,
+    /// For each size of each operand, its [formula](size::Size::formula).
+    pub formulas: Vec<Vec<Option<Poly>>>,
     /// For each output, what a new one starts from: `None` if that does not matter, and an error if only
     /// the caller can know.
     pub starts: Vec<Result<Option<Number>, Diagnostic>>,
@@ -86,11 +90,18 @@ impl Call<'_> {
         let types = Types::bind(op, self.given, self.types, &attributes)?;
         let shapes = shapes::infer(op, self.given, self.shapes, &attributes)?;
         let meaning = Meaning { op, types: &types, attributes: &attributes, given: self.attributes };
-        let array = |(position, shape)| ArrayType { dtype: types.operand(position), shape };
+        let array = |(position, shape): (_, &Vec<size::Size>)| ArrayType {
+            dtype: types.operand(position),
+            shape: shape.iter().map(|size| size.value as usize).collect(),
+        };
         let outputs = op.inputs().len()..op.operands.len();
         let inferred = Inferred {
             definition: meaning.definition()?,
-            operands: shapes.into_iter().enumerate().map(array).collect(),
+            operands: shapes.iter().enumerate().map(array).collect(),
+            formulas: shapes
+                .into_iter()
+                .map(|shape| shape.into_iter().map(|it| it.formula).collect())
+                .collect(),
             starts: outputs.map(|output| identity::start(&meaning, output)).collect(),
         };
         verify::bind(&inferred.definition, &inferred.operand_types(), self.attributes)?;

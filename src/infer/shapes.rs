@@ -2,9 +2,12 @@
 //!
 //! This only proposes sizes. The verifier then checks them as it does any use.
 
-use super::ArgumentType;
+use super::{
+    ArgumentType,
+    size::{self, Size},
+};
 use crate::{
-    affine::Expr,
+    affine::{Expr, Poly},
     diagnostic::Diagnostic,
     spec::{Axis, OpSpec, OperandKind},
     verify::Attributes,
@@ -21,15 +24,18 @@ pub fn infer(
     given: &[Option<ArgumentType>],
     shapes: &BTreeMap<String, Vec<usize>>,
     attributes: &Attributes,
-) -> Result<Vec<Vec<usize>>, Diagnostic> {
-    let known = known_shapes(op, given, shapes)?;
+) -> Result<Vec<Vec<Size>>, Diagnostic> {
+    let mut parameters = (0..).map(Poly::param);
+    let mut size = |&value: &usize| Size { value: value as i64, formula: parameters.next() };
+    let known = known_shapes(op, given, shapes)?.into_iter();
+    let known = known.map(|shape| Some(shape?.iter().map(&mut size).collect_vec())).collect_vec();
     if known.iter().all(Option::is_some) {
-        return Ok(known.into_iter().flatten().map(<[_]>::to_vec).collect());
+        return Ok(known.into_iter().flatten().collect());
     }
     let inference = Inference { op, known: &known, attributes, subscripts: subscripts(op, attributes)? };
     let loops = inference.loop_sizes();
-    let shape = |(operand, shape): (usize, &Option<&[usize]>)| {
-        shape.map(<[_]>::to_vec).or_else(|| inference.shape(operand, &loops)).ok_or_else(|| {
+    let shape = |(operand, shape): (usize, &Option<Vec<Size>>)| {
+        shape.clone().or_else(|| inference.shape(operand, &loops)).ok_or_else(|| {
             let name = &op.operands[operand].name;
             Diagnostic::error(format!("the inputs of '{}' do not decide the shape of '{name}'", op.name))
                 .hint(format!("give it, with --shape {name}=4x16 or shape="))
@@ -87,39 +93,40 @@ fn subscripts(op: &OpSpec, attributes: &Attributes) -> Result<Vec<(Axis, Expr)>,
 
 struct Inference<'a> {
     op: &'a OpSpec,
-    known: &'a [Option<&'a [usize]>],
+    known: &'a [Option<Vec<Size>>],
     attributes: &'a Attributes,
     subscripts: Vec<(Axis, Expr)>,
 }
 
 impl Inference<'_> {
     /// The size of an axis, or of one that is declared with the same symbol, or the number it is declared with.
-    fn size(&self, axis: Axis) -> Option<i64> {
+    fn size(&self, axis: Axis) -> Option<Size> {
         let tied = self.op.ties().into_iter().filter(|tie| tie.axes.contains(&axis)).flat_map(|tie| tie.axes);
         std::iter::once(axis)
             .chain(tied)
-            .find_map(|axis| Some(self.known[axis.operand]?[axis.dimension] as i64))
-            .or(self.op.literal_size(axis))
+            .find_map(|axis| Some(self.known[axis.operand].as_ref()?[axis.dimension].clone()))
+            .or_else(|| self.op.literal_size(axis).map(Size::fixed))
     }
 
     /// As [`Self::size`]. Where subscripts need not stay in bounds, an output may also be declared with a
     /// formula, such as `S.N // 2`.
-    fn declared_size(&self, axis: Axis) -> Option<i64> {
+    fn declared_size(&self, axis: Axis) -> Option<Size> {
         let op = self.op;
-        let value =
-            |symbol| self.attributes.symbol(op, symbol).or_else(|| self.size(op.symbol_axis(symbol)?));
+        let value = |symbol| {
+            self.attributes.symbol(op, symbol).map(Size::fixed).or_else(|| self.size(op.symbol_axis(symbol)?))
+        };
         self.size(axis).or_else(|| {
             let formula =
                 op.declared_size(axis).filter(|_| axis.operand >= op.inputs().len() && !op.is_plain())?;
-            Some(formula.bind_symbols(value).ok()?.as_const()?.max(0))
+            Size::declared(formula, value)
         })
     }
 
     /// A loop is as long as an axis that it runs over, or else as long as its windows stay in bounds, or else
     /// as long as an axis with a border that it steps along.
-    fn loop_sizes(&self) -> Vec<Option<i64>> {
+    fn loop_sizes(&self) -> Vec<Option<Size>> {
         let direct = |axes: Vec<Axis>| {
-            let size = |size: fn(&Self, Axis) -> Option<i64>| axes.iter().find_map(|&axis| size(self, axis));
+            let size = |size: fn(&Self, Axis) -> Option<Size>| axes.iter().find_map(|&axis| size(self, axis));
             size(Self::size).or_else(|| size(Self::declared_size))
         };
         let mut sizes = self.op.loop_axes().into_iter().map(direct).collect_vec();
@@ -134,18 +141,20 @@ impl Inference<'_> {
 
     /// The most steps of `dim` for the subscripts in which it is the only loop of unknown size. Where not
     /// even one step fits, it is 1, so that the verifier tells why.
-    fn longest(&self, dim: usize, sizes: &[Option<i64>]) -> Option<i64> {
+    fn longest(&self, dim: usize, sizes: &[Option<Size>]) -> Option<Size> {
         let alone = |index: &Expr| index.dims().into_iter().filter(|&d| sizes[d].is_none()).eq([dim]);
         let bounds =
             self.subscripts.iter().filter(|(axis, index)| alone(index) && !self.op.has_border(*axis));
         let bounds = bounds.filter_map(|(axis, index)| Some((self.size(*axis)?, index))).collect_vec();
-        if bounds.iter().any(|&(size, _)| size == 0) {
-            return Some(0);
+        if bounds.iter().any(|(size, _)| size.value == 0) {
+            return Some(Size { value: 0, formula: None });
         }
         let fits = |steps: i64| {
-            let mut sizes = sizes.iter().map(|size| size.unwrap_or(1)).collect_vec();
+            let mut sizes = values(sizes);
             sizes[dim] = steps;
-            bounds.iter().all(|(size, index)| index.range(&sizes).is_ok_and(|r| r.min >= 0 && r.max < *size))
+            bounds
+                .iter()
+                .all(|(size, index)| index.range(&sizes).is_ok_and(|r| r.min >= 0 && r.max < size.value))
         };
         let (mut low, mut high) = (1, 2);
         while fits(high) {
@@ -155,30 +164,42 @@ impl Inference<'_> {
             let middle = low.midpoint(high);
             if fits(middle) { low = middle } else { high = middle }
         }
-        Some(low)
+        let limits = bounds.iter().map(|(size, index)| size::most_steps(index, dim, size, sizes));
+        Some(Size { value: low, formula: limits.reduce(|a, b| Some(a?.least(&b?))).flatten() })
     }
 
-    fn shape(&self, operand: usize, loops: &[Option<i64>]) -> Option<Vec<usize>> {
+    fn shape(&self, operand: usize, loops: &[Option<Size>]) -> Option<Vec<Size>> {
         if self.op.is_rank_polymorphic() {
             let tensors =
                 self.op.operands.iter().zip(self.known).filter(|(o, _)| o.kind != OperandKind::Scalar);
             return tensors
-                .filter_map(|(_, shape)| *shape)
+                .filter_map(|(_, shape)| shape.as_ref())
                 .rev()
                 .max_by_key(|shape| shape.len())
-                .map(<[_]>::to_vec);
+                .cloned();
         }
-        let sizes = loops.iter().map(|size| size.unwrap_or(1)).collect_vec();
+        let sizes = values(loops);
         let reach = |index: &Expr| {
-            let steps: Vec<_> = index.dims().into_iter().map(|dim| loops[dim]).collect::<Option<_>>()?;
-            if steps.contains(&0) { Some(0) } else { index.range(&sizes).ok()?.max.checked_add(1) }
+            let steps: Vec<_> = index
+                .dims()
+                .into_iter()
+                .map(|dim| Some(loops[dim].as_ref()?.value))
+                .collect::<Option<_>>()?;
+            let value = if steps.contains(&0) { 0 } else { index.range(&sizes).ok()?.max.checked_add(1)? };
+            Some(Size { value: value.max(0), formula: size::reach(index, loops).filter(|_| value > 0) })
         };
         let size = |dimension| {
             let axis = Axis { operand, dimension };
             let index = self.subscripts.iter().find(|(own, _)| *own == axis).map(|(_, index)| index);
             let reached = || index.and_then(reach);
-            Some(self.size(axis).or_else(reached).or_else(|| self.declared_size(axis))?.max(0) as usize)
+            let size = self.size(axis).or_else(reached).or_else(|| self.declared_size(axis))?;
+            Some(if size.value < 0 { Size::fixed(0) } else { size })
         };
         (0..self.op.rank(operand)).map(size).collect()
     }
+}
+
+/// A loop of unknown size takes one step.
+fn values(loops: &[Option<Size>]) -> Vec<i64> {
+    loops.iter().map(|size| size.as_ref().map_or(1, |size| size.value)).collect()
 }

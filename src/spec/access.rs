@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// An operand with its subscripts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Access {
     pub operand: usize,
     /// Empty for a scalar, a rank-0 tensor, and every operand of a rank-polymorphic op.
@@ -23,7 +23,7 @@ pub enum Subscript {
 }
 
 /// The modes mean what they do in `numpy.pad`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Border {
     Edge,
     Wrap,

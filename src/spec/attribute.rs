@@ -4,14 +4,14 @@ use super::{Function, FunctionKind};
 use crate::{diagnostic::Span, scalar::ElementType};
 use std::fmt;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Attribute {
     pub name: String,
     pub kind: AttributeKind,
     pub span: Span,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AttributeKind {
     /// Numbers, which subscripts reach through [`Symbol`](super::Symbol)s.
     Data(DataAttribute),
@@ -20,7 +20,7 @@ pub enum AttributeKind {
 }
 
 /// An index attribute of OpDSL or YAML is a dense one of `i64`, of rank 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DataAttribute {
     /// `i32`, `i64` or `f32`.
     pub element: ElementType,
@@ -28,7 +28,7 @@ pub struct DataAttribute {
     pub presence: Presence,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum DataForm {
     /// `2 : i64`
     Scalar,
@@ -38,7 +38,7 @@ pub enum DataForm {
     Array,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Presence {
     Required,
     /// May be absent. No subscript uses it.

@@ -11,7 +11,7 @@ use std::fmt;
 /// A position in [`OpSpec::body`](super::OpSpec::body).
 pub type NodeId = usize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Node {
     pub kind: NodeKind,
     /// The type of its value, which for a cast is the target. A use must bind the arguments of a call to

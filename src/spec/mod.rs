@@ -5,6 +5,7 @@
 
 mod access;
 mod attribute;
+mod batch;
 mod body;
 mod extension;
 pub mod formula;
@@ -31,7 +32,7 @@ use crate::{
 use itertools::Itertools;
 use std::sync::Arc;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct OpSpec {
     pub name: String,
     /// The name of its C++ class.
@@ -59,7 +60,7 @@ pub struct OpSpec {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Operand {
     pub name: String,
     pub kind: OperandKind,
@@ -71,7 +72,7 @@ pub struct Operand {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OperandKind {
     Scalar,
     /// An input tensor. One that only lends its shape has an access that the body never reads.
@@ -79,14 +80,14 @@ pub enum OperandKind {
     Output,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Symbol {
     pub name: String,
     /// Where a use gives its value. A symbol without one names a size, and is in no affine subscript.
     pub attribute: Option<AttributeElement>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Loop {
     pub name: String,
     pub span: Span,
@@ -99,7 +100,7 @@ pub enum LoopKind {
     Reduction,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Assignment {
     /// The output's access.
     pub access: usize,
@@ -112,7 +113,7 @@ pub struct Assignment {
 }
 
 /// Displayed as its name in ODS and YAML.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
 pub enum Interface {
     #[strum(to_string = "LinalgContractionOpInterface")]
     Contraction,

@@ -13,5 +13,6 @@ mod property;
 mod scalars;
 mod sums;
 mod support;
+mod tracing;
 mod uses;
 mod weights;

@@ -7,7 +7,10 @@ use crate::{
     diagnostic::{Result, Source, Span},
     infer::Body,
     library::Definition,
-    spec::{Access, Assignment, Function, Loop, Node, OpSpec, Operand, OperandKind, Subscript, Symbol, Type},
+    spec::{
+        Access, Assignment, Callee, Function, Loop, Node, NodeKind, OpSpec, Operand, OperandKind, Subscript,
+        Symbol, Type,
+    },
 };
 use itertools::Itertools;
 
@@ -63,6 +66,32 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
         source: Source::new("<einsum>", ""),
         span,
     })
+}
+
+/// The same contraction with a type variable for each operand. It computes in that of its result.
+pub fn for_any_types(op: &Definition) -> Result<Definition> {
+    let mut spec = OpSpec::clone(op);
+    let variable = |operand: usize| Type::Variable(format!("T{operand}"));
+    spec.operands.iter_mut().enumerate().for_each(|(position, it)| it.element = variable(position));
+    let (result, mut body) = (op.inputs().len(), Vec::new());
+    let mut push = |kind, operand| {
+        body.push(Node { kind, ty: variable(operand), span: op.span });
+        body.len() - 1
+    };
+    let call = |function, arguments: &[usize]| NodeKind::Call(Callee::Fixed(function), arguments.into());
+    let mut product = None;
+    for input in 0..result {
+        let read = push(NodeKind::Read(input, Vec::new()), input);
+        let factor = push(call(Function::CastSigned, &[read]), result);
+        product =
+            Some(product.map_or(factor, |product| push(call(Function::Mul, &[product, factor]), result)));
+    }
+    if let Some(product) = product.filter(|_| op.reads(result)) {
+        let sum = push(NodeKind::Read(result, Vec::new()), result);
+        push(call(Function::Add, &[sum, product]), result);
+    }
+    spec.assignments[0].value = body.len() - 1;
+    Definition::check(OpSpec { body, ..spec })
 }
 
 /// The last node is the value to store.

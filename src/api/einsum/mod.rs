@@ -5,7 +5,7 @@ mod order;
 mod subscripts;
 
 use super::{
-    Argument, ErrorKind, Options, Result,
+    Argument, ErrorKind, Op, Options, Result,
     argument::Arguments,
     cache,
     graph::{Graph, Passing, Step, StepOperand},
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     array::{Array, Casting, DType, Element, Number, View},
     diagnostic::{self, Diagnostic},
-    infer::ArrayType,
+    infer::{ArgumentType, ArrayType},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -79,7 +79,7 @@ impl Recipe for Call<'_> {
     }
 
     fn graph(&self, operands: &[Argument]) -> diagnostic::Result<Graph> {
-        self.einsum.graph(operands, self.out)
+        self.einsum.graph(&operands.iter().map(Argument::ty).collect_vec(), self.out)
     }
 
     fn options(&self) -> &Options {
@@ -135,13 +135,35 @@ impl<'s> Einsum<'s> {
         Ok(out.assign(&result.view())?)
     }
 
+    /// The same sum as a chain of ops, each of which can be differentiated or batched like any other. With each
+    /// come the numbers of its inputs, which count the operands and then the results of the earlier ops. The last
+    /// op gives the result.
+    ///
+    /// The chain also suits other sizes, as long as the same axes broadcast. It converts an operand straight to
+    /// the type that the sums are made in.
+    pub fn steps(&self, operands: &[ArgumentType]) -> Result<Vec<(Op, Vec<usize>)>> {
+        let step = |step: &Step| {
+            let mut op = Op::new(contraction::for_any_types(&step.op)?);
+            let mut inputs = Vec::new();
+            for (operand, name) in step.operands.iter().zip(step.op.operands.iter().map(|it| &it.name)) {
+                match operand {
+                    StepOperand::Value(value) | StepOperand::Filled(value, _) => inputs.push(*value),
+                    StepOperand::New(result, _) => op = op.dtype(name, result.dtype),
+                }
+            }
+            Ok((op.options(self.options.clone()).dynamic(self.is_dynamic), inputs))
+        };
+        let steps = self.graph(operands, None).and_then(|graph| graph.steps.iter().map(step).collect());
+        steps.map_err(|error| ErrorKind::Argument.with(error))
+    }
+
     fn run(&self, operands: &mut [Argument], out: Destination) -> Result<Array> {
         let call = Call { family: cache::Family::Einsum, einsum: self, out };
         Ok(recipe::run(&call, operands)?.pop().expect("the function has one result"))
     }
 
-    fn graph(&self, operands: &[Argument], out: Destination) -> diagnostic::Result<Graph> {
-        let shapes = operands.iter().map(Argument::shape).collect_vec();
+    fn graph(&self, operands: &[ArgumentType], out: Destination) -> diagnostic::Result<Graph> {
+        let shapes = operands.iter().map(ArgumentType::shape).collect_vec();
         let subscripts = Subscripts::parse(self.subscripts, &shapes).map_err(|fault| self.fault(fault))?;
         let shape = subscripts.result.iter().map(|&label| subscripts.sizes[label]).collect_vec();
         if let Some((_, given)) = out.filter(|(_, given)| *given != shape) {
@@ -154,14 +176,15 @@ impl<'s> Einsum<'s> {
         let is_half = matches!(common.element, ElementType::F16 | ElementType::BF16);
         let working = if is_half { f32::DTYPE } else { common };
 
-        let term = |(value, (operand, axes)): (usize, (&Argument, &Vec<_>))| Term {
+        let term = |(value, (operand, axes)): (usize, (&ArgumentType, &Vec<_>))| Term {
             value,
             dtype: operand.dtype(),
             common,
             axes: axes.clone(),
         };
         let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
-        let shaped = |operand: &Argument| ArrayType { dtype: operand.dtype(), shape: operand.shape().into() };
+        let shaped =
+            |operand: &ArgumentType| ArrayType { dtype: operand.dtype(), shape: operand.shape().into() };
         let parameters =
             operands.iter().map(|operand| (Passing::Tensor, (&shaped(operand)).into())).collect();
 
@@ -180,8 +203,8 @@ impl<'s> Einsum<'s> {
     }
 
     /// The type of the whole sum, which no order of contraction may change.
-    fn common_type(&self, operands: &[Argument], out: Option<DType>) -> Result<DType, Diagnostic> {
-        let dtypes = operands.iter().map(Argument::dtype).chain(out);
+    fn common_type(&self, operands: &[ArgumentType], out: Option<DType>) -> Result<DType, Diagnostic> {
+        let dtypes = operands.iter().map(ArgumentType::dtype).chain(out);
         if let Some(dtype) = dtypes.clone().chain(self.dtype).find(|dtype| !dtype.is_valid()) {
             return Err(self.fault(format!("it cannot compute in the type {dtype:?}")));
         }

@@ -8,6 +8,7 @@ use crate::{
         recipe::Recipe,
     },
     diagnostic::{Diagnostic, Result},
+    infer::{ArgumentType, Inferred},
     runtime::Layout,
     spec::OperandKind,
 };
@@ -18,8 +19,8 @@ use std::hash::{Hash, Hasher};
 #[derive(Clone, Copy, Hash)]
 pub(super) enum Outputs<'a> {
     /// In the caller's arrays, which follow the inputs and are updated. They are apart if none shares memory
-    /// with another operand or with itself.
-    InPlace { are_apart: bool },
+    /// with another operand or with itself. They may first be set to what new ones start from.
+    InPlace { are_apart: bool, start_anew: bool },
     /// At the identity of their reduction, but for these, whose first values follow the inputs in order.
     New { initialized: &'a [usize] },
 }
@@ -44,19 +45,23 @@ impl Recipe for Call<'_> {
     fn graph(&self, arguments: &[Argument]) -> Result<Graph> {
         let op = &self.op.definition;
         let given = self.given_operands(arguments)?;
-        let inferred =
-            self.op.inferred(&given.iter().map(|argument| argument.map(Argument::ty)).collect_vec())?;
+        let types = given.iter().map(|argument| argument.map(Argument::ty)).collect_vec();
+        let start_anew = matches!(self.outputs, Outputs::InPlace { start_anew: true, .. });
+        let inferred = if start_anew { self.inferred_as_new(types)? } else { self.op.inferred(&types)? };
 
         let (mut parameters, mut operands) = (Vec::new(), Vec::new());
         for (position, (operand, array)) in op.operands.iter().zip(&inferred.operands).enumerate() {
+            let is_new = operand.kind == OperandKind::Output && (start_anew || given[position].is_none());
+            let start = match self.op.settings.starts.get(&operand.name) {
+                _ if !is_new => None,
+                Some(number) => number.to_scalar(array.dtype)?.numbers().next(),
+                None => inferred.starts[position - op.inputs().len()].clone()?,
+            };
             if let Some(argument) = given[position] {
-                operands.push(StepOperand::Value(parameters.len()));
+                let value = parameters.len();
+                operands.push(start.map_or(StepOperand::Value(value), |it| StepOperand::Filled(value, it)));
                 parameters.push((self.passing(operand.kind, argument), array.into()));
             } else {
-                let start = match self.op.settings.starts.get(&operand.name) {
-                    Some(number) => number.to_scalar(array.dtype)?.numbers().next(),
-                    None => inferred.starts[position - op.inputs().len()].clone()?,
-                };
                 operands.push(StepOperand::New(array.into(), start));
             }
         }
@@ -76,11 +81,29 @@ impl Recipe for Call<'_> {
     }
 
     fn outputs_are_apart(&self) -> bool {
-        matches!(self.outputs, Outputs::InPlace { are_apart: true })
+        matches!(self.outputs, Outputs::InPlace { are_apart: true, .. })
     }
 }
 
 impl Call<'_> {
+    /// The arrays of the outputs give their shapes, but have no say in any type.
+    fn inferred_as_new(&self, mut given: Vec<Option<ArgumentType>>) -> Result<Inferred> {
+        let (mut op, count) = (self.op.clone(), self.op.inputs().count());
+        let outputs =
+            given[count..].iter_mut().filter_map(|output| output.take()?.array().cloned()).collect_vec();
+        op.settings.shapes =
+            self.op.outputs().map_into().zip(outputs.iter().map(|it| it.shape.clone())).collect();
+        let inferred = op.inferred(&given)?;
+        for (name, own, wanted) in itertools::izip!(op.outputs(), &outputs, &inferred.operands[count..]) {
+            let (own, wanted) = (own.dtype, wanted.dtype);
+            if own.stored() != wanted.stored() {
+                let message = format!("output '{name}' of '{}' is {own}, but must be {wanted}", op.name());
+                return Err(Diagnostic::error(message).into());
+            }
+        }
+        Ok(inferred)
+    }
+
     fn passing(&self, kind: OperandKind, argument: &Argument) -> Passing {
         let layout = if self.is_dynamic() { Layout::class_of } else { Layout::of };
         match (kind, self.outputs, argument.view()) {

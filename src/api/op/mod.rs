@@ -2,6 +2,7 @@
 
 mod attributes;
 mod call;
+mod tracing;
 
 pub use attributes::Attribute;
 
@@ -46,7 +47,7 @@ pub struct Op {
     settings: Settings,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct Settings {
     attributes: BTreeMap<String, Attribute>,
     types: BTreeMap<String, DType>,
@@ -191,15 +192,11 @@ impl Op {
     /// The types and shapes of what [`Op::call`] would give for inputs of these types. It compiles nothing,
     /// and fails if they do not suit the op.
     pub fn infer(&self, inputs: &[ArgumentType]) -> Result<Vec<ArrayType>> {
-        let given = self.with_new_outputs(&[]).given_operands(inputs);
-        let given = given.map_err(|error| ErrorKind::Argument.with(error))?;
-        let given = given.into_iter().map(Option::<&_>::cloned).collect_vec();
-        let mut inferred = self.inferred(&given).map_err(|error| ErrorKind::Argument.with(error))?;
-        Ok(inferred.operands.split_off(inputs.len()))
+        Ok(self.inferred_for_new_outputs(inputs)?.operands.split_off(inputs.len()))
     }
 
     /// The type that the settings and the definition give an operand, if any.
-    pub(crate) fn operand_dtype(&self, position: usize) -> Option<DType> {
+    pub fn operand_dtype(&self, position: usize) -> Option<DType> {
         infer::declared(&self.definition, &self.settings.types, position)
     }
 
@@ -235,7 +232,7 @@ impl Op {
             !output.view().is_some_and(View::may_overlap_itself)
                 && !output.overlaps(outputs[..position].iter())
         });
-        let call = Call { op: self, outputs: Outputs::InPlace { are_apart } };
+        let call = Call { op: self, outputs: Outputs::InPlace { are_apart, start_anew: false } };
         with_copies(&mut arguments, &aliased, |arguments| work(&call, arguments))
     }
 
@@ -269,6 +266,13 @@ impl Op {
 
     fn given_attributes(&self) -> Vec<(String, AttributeValue)> {
         self.settings.attributes.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect()
+    }
+
+    fn inferred_for_new_outputs(&self, inputs: &[ArgumentType]) -> Result<Inferred> {
+        let given = self.with_new_outputs(&[]).given_operands(inputs);
+        let given = given.map_err(|error| ErrorKind::Argument.with(error))?;
+        let given = given.into_iter().map(Option::<&_>::cloned).collect_vec();
+        self.inferred(&given).map_err(|error| ErrorKind::Argument.with(error))
     }
 
     fn inferred(&self, given: &[Option<ArgumentType>]) -> diagnostic::Result<Inferred> {

@@ -1,0 +1,102 @@
+//! What a framework that traces programs needs of an op, beyond calling it.
+
+use super::{Op, Outputs, Settings};
+use crate::{
+    affine::Poly,
+    api::{Argument, ErrorKind, Result, recipe},
+    array::View,
+    diagnostic::Diagnostic,
+    digest::Digest,
+    infer::{ArgumentType, ArrayType},
+    library::Definition,
+    limits,
+    spec::OperandKind,
+};
+use itertools::Itertools;
+
+impl Op {
+    /// The op for a batch of calls, as one kernel. Each output gets a new first axis, and so does each input
+    /// that `is_batched` marks. The others are shared by all the calls.
+    ///
+    /// `ranks` are those of one call's inputs and then of its first output, which an op that takes any rank needs
+    /// to know. The settings stay, but for [shapes](Op::shape).
+    ///
+    /// ```
+    /// let dot = rlinalg::Library::standard().op("dot")?.batched(&[true, false], &[1, 1, 0])?;
+    /// let (rows, v) = (ndarray::array![[1, 2], [3, 4]], ndarray::array![1, 10]);
+    /// assert_eq!(dot.call([rows.view().into(), v.view().into()])?[0].as_slice::<i32>()?, [21, 43]);
+    /// # Ok::<(), rlinalg::Error>(())
+    /// ```
+    pub fn batched(&self, is_batched: &[bool], ranks: &[usize]) -> Result<Self> {
+        if is_batched.len() != self.inputs().count() || !is_batched.contains(&true) {
+            return Err(self.misuse("needs one mark for each input, and an input that is batched"));
+        }
+        let one = self.at_ranks(ranks)?;
+        if one.definition.loops.len() >= limits::RANK {
+            return Err(self.misuse(format!("would be past the limit of {} loops in an op", limits::RANK)));
+        }
+        let definition = Definition::check(one.definition.batched(is_batched));
+        let definition = definition.map_err(|error| ErrorKind::Library.with(error))?;
+        Ok(Self { definition, settings: Settings { shapes: Default::default(), ..one.settings } })
+    }
+
+    /// The op for just these ranks of its inputs and then of its first output, if it takes any rank. Otherwise,
+    /// the op itself.
+    pub fn at_ranks(&self, ranks: &[usize]) -> Result<Self> {
+        let inputs = self.definition.inputs();
+        let Some((&rank, given)) = ranks.split_last().filter(|(_, given)| given.len() == inputs.len()) else {
+            return Err(self.misuse("needs the rank of each input, and of its first output"));
+        };
+        if !self.definition.is_rank_polymorphic() {
+            return Ok(self.clone());
+        }
+        let rank_fits = |own: usize, kind| own == 0 || own == rank && kind != OperandKind::Scalar;
+        if rank > limits::RANK || !given.iter().zip(inputs).all(|(&own, input)| rank_fits(own, input.kind)) {
+            return Err(self.misuse(format!("cannot make rank {rank} from inputs of the ranks {given:?}")));
+        }
+        let spec = self.definition.at_rank(rank, &given.iter().map(|&own| own > 0).collect_vec());
+        let definition = Definition::check(spec).map_err(|error| ErrorKind::Library.with(error))?;
+        Ok(Self { definition, settings: self.settings.clone() })
+    }
+
+    /// Sets the most threads that a call uses, unless its [options](Op::options) say.
+    #[must_use]
+    pub fn default_threads(mut self, threads: usize) -> Self {
+        if self.settings.options.threads == 0 {
+            self.settings.options.threads = threads;
+        }
+        self
+    }
+
+    /// Writes to `outputs` what [`Op::call`] would give if it were asked for their shapes. What they held does not
+    /// matter.
+    pub fn overwrite<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = Argument<'a>>,
+        outputs: impl IntoIterator<Item = View<'a>>,
+    ) -> Result<()> {
+        self.in_place(inputs, outputs, |call, arguments| {
+            let Outputs::InPlace { are_apart, .. } = call.outputs else { unreachable!("they were given") };
+            let outputs = Outputs::InPlace { are_apart, start_anew: true };
+            recipe::run(&super::Call { op: self, outputs }, arguments).map(drop)
+        })
+    }
+
+    /// As [`Op::infer`], with a formula for each size of each output, where there is one. The parameters of the
+    /// formulas are the sizes of the inputs, and then those of the [shapes](Op::shape), in the order of the outputs.
+    #[doc(hidden)]
+    pub fn infer_formulas(&self, inputs: &[ArgumentType]) -> Result<Vec<(ArrayType, Vec<Option<Poly>>)>> {
+        let inferred = self.inferred_for_new_outputs(inputs)?;
+        Ok(inferred.operands.into_iter().zip(inferred.formulas).skip(inputs.len()).collect())
+    }
+
+    /// A name for its definition and its settings. Ops that differ in either have different names, and an op has
+    /// the same name in every process that reads it from the same file with this version of the library.
+    pub fn fingerprint(&self) -> String {
+        Digest::of((env!("CARGO_PKG_VERSION"), &*self.definition, &self.settings)).to_string()
+    }
+
+    fn misuse(&self, message: impl std::fmt::Display) -> crate::Error {
+        ErrorKind::Argument.with(Diagnostic::error(format!("'{}' {message}", self.name())))
+    }
+}
