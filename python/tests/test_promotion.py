@@ -96,7 +96,7 @@ AFTER = np.roll(MASK, -1)
         ("O[D.i] = x + after", MASK + AFTER),
         ("O[D.i] = x * after", MASK * AFTER),
         ("O[D.i] = sum([x, after])", sum([MASK, AFTER])),
-        ("n = 0\nn += x\nn += after\nO[D.i] = n", 0 + MASK + AFTER),
+        ("O[D.i] = sum([1, x], True)", sum([1, MASK], True)),
         ("O[D.i] = sum([x, after]) == 2", MASK & AFTER),
         ("O[D.i] = sum([x, after]) == 1", MASK ^ AFTER),
         ("O[D.i] = sum([x, after]) * 0.5", sum([MASK, AFTER]) * 0.5),
@@ -104,6 +104,7 @@ AFTER = np.roll(MASK, -1)
         ("O[D.i] = 1 - x", 1 - MASK),
         ("O[D.i] = x * S.N", MASK * 7),
         ("O[D.i] = x == 3", MASK == 3),
+        ("O[D.i] = sum([x > after, x >= after])", sum([MASK > AFTER, MASK >= AFTER])),
     ],
 )
 def test_arrays_of_booleans(define, body, expected, output):
@@ -121,10 +122,18 @@ def test_an_array_of_booleans_masks_numbers(define):
     assert_same(masked(MASK, weights), MASK * weights * 0.5)
 
 
-def test_one_more_than_a_boolean_is_refused(define):
-    with pytest.raises(rlinalg.Error, match="adds 1 to a boolean, which is always true"):
-        define("O[D.i] = x + 1")(MASK)
-    assert_same(define("O[D.i] = sum([x, 1])")(MASK), MASK + 1)
+@pytest.mark.parametrize("value", ["x + 1", "0 + x + after", "0 + (x > after) + (x == after)"])
+def test_a_number_plus_a_boolean_needs_a_type(define, value):
+    op = define(f"O[D.i] = {value}", "U")
+    with pytest.raises(rlinalg.Error, match="adds a number to a boolean, which could be a count"):
+        op(MASK)
+    assert_same(op(MASK, dtype={"T": np.int64, "U": np.int64}), eval(value, {"x": MASK, "after": AFTER}))
+
+
+def test_a_sum_keeps_whole_numbers_whole(define):
+    big = np.array([2**62 + 1, 0, 1])
+    op = define("O[D.i] = cast(T, sum([TernaryFn.select(x > 1, 2**62, 0), 1])) + X[sum([D.i, x * 0])] - x")
+    assert op(big).tolist() == [2**62 + 1, 1, 1]
 
 
 PIXELS, STEPS = np.full(600, 200, np.uint8), np.arange(600)

@@ -1,7 +1,7 @@
 //! Where a type variable stands for booleans, the values that NumPy would make numbers.
 //!
-//! A boolean beside a number becomes one. A sum of booleans counts them if it is a reduction, or if it starts
-//! from 0, as Python's `sum` does.
+//! A boolean beside a number becomes one. A sum of booleans counts them if it is a reduction, or if it is
+//! Python's `sum`.
 
 use super::types::{Origin, Typed, Types};
 use crate::{
@@ -38,7 +38,9 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
             }
             (_, Some(_), Some(met)) if met.dtype.kind() != Kind::Bool => Some(met),
             (NodeKind::Reduce(..), Some(Function::Add), _) => count,
-            (_, Some(Function::Add), _) if literals().any(|literal| literal.to_f64() == 0.0) => count,
+            (_, Some(Function::Add), _) if literals().any(|literal| literal == Literal::START_OF_COUNT) => {
+                count
+            }
             (NodeKind::Call(..), Some(function), _) if literals().next().is_some() => {
                 count.filter(|_| meaning::of(function, ElementType::I1.into()).is_none())
             }

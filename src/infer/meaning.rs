@@ -62,7 +62,7 @@ impl Meaning<'_> {
         if converts { body.convert(value, dtype) } else { value }
     }
 
-    /// Refuses to add 1 to a boolean input, which is always true by the op's types, and 1 or 2 in NumPy.
+    /// Refuses to add 0 or 1 to a boolean input. That is "or" by the op's types, and a count in NumPy.
     fn check_sum(&self, position: NodeId) -> Result<(), Diagnostic> {
         let (op, node) = (self.op, &self.op.body[position]);
         let arguments = || node.kind.arguments().iter().map(|&argument| &op.body[argument]);
@@ -72,9 +72,10 @@ impl Meaning<'_> {
             && arguments().any(|argument| booleans::variable_literal(argument).is_some())
             && !arguments().any(|argument| argument.kind.access().is_some_and(is_output))
         {
-            let error = self.fault("adds 1 to a boolean, which is always true".into(), node.span);
+            let error = self
+                .fault("adds a number to a boolean, which could be a count or an \"or\"".into(), node.span);
             return Err(
-                error.hint("to count, write sum([x, 1]), or set an integer type with --type or dtype=")
+                error.hint("to count, write sum([a, b]), or set an integer type with --type or dtype=; for \"or\", write a | b")
             );
         }
         Ok(())

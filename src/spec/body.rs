@@ -102,6 +102,9 @@ impl NodeKind {
 }
 
 impl Literal {
+    /// Adding it changes no number. A call on arrays takes a sum of booleans that starts from it as a count.
+    pub const START_OF_COUNT: Self = Self::Float(-0.0);
+
     /// The number as a value of `ty`: an `Int` for integers, a `Float` (not yet rounded) for floats and for
     /// the real part of a complex number. `None` if it is a fraction, fits the integer type neither signed
     /// nor unsigned, or is complex when the type is not.

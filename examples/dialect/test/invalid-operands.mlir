@@ -146,3 +146,19 @@ func.func @f(%x: memref<2x4xf32>, %any: memref<2x?xf32>, %o: memref<2xf32>) {
   probe.sum_of_three ins(%x : memref<2x4xf32>) outs(%o : memref<2xf32>)
   return
 }
+
+// -----
+
+func.func @abs_of_complex(%z: memref<4xcomplex<f32>>, %o: memref<4xf32>) {
+  // expected-error @+1 {{cannot apply 'abs' to complex<f32>}}
+  probe.loudness ins(%z : memref<4xcomplex<f32>>) outs(%o : memref<4xf32>)
+  return
+}
+
+// -----
+
+func.func @two_types(%x: memref<4xf32>, %y: memref<4xf64>) {
+  // expected-error @+1 {{cannot apply 'mul' to f32 and f64}}
+  probe.weigh ins(%x, %y : memref<4xf32>, memref<4xf64>) outs(%x : memref<4xf32>)
+  return
+}

@@ -134,16 +134,23 @@ impl<'a> Evaluator<'a> {
     fn sum(&mut self, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
         let (span, list) = (arguments.span, self.required(arguments, "iterable")?);
         let items = self.terms(Function::Add, &list)?;
-        let mut total = arguments.next("start").unwrap_or(Located { value: Value::integer(0), span });
-        for item in items {
+        let (mut total, mut is_count) = (None, false);
+        for item in arguments.next("start").into_iter().chain(items) {
             // Python counts truths, where `+` on two of them is "or".
-            let item = match item.value {
+            let mut item = match item.value {
                 Value::Bool(truth) => Located { value: Value::integer(truth.into()), span },
                 _ => self.settled(item).map(|item| self.counted(item))?,
             };
-            total = Located { value: self.binary(Operator::Add, [total, item], span)?, span };
+            if !is_count && !item.value.is_known() && !matches!(item.value, Value::Index(_)) {
+                let sides = [self.start_of_count(span), item];
+                (item, is_count) = (Located { value: self.binary(Operator::Add, sides, span)?, span }, true);
+            }
+            total = Some(match total {
+                Some(total) => Located { value: self.binary(Operator::Add, [total, item], span)?, span },
+                None => item,
+            });
         }
-        Ok(total.value)
+        Ok(total.map_or(Value::integer(0), |total| total.value))
     }
 
     fn zip(&mut self, arguments: &mut Arguments<'a>) -> Result<Vec<Located<'a>>> {

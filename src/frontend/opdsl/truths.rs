@@ -70,19 +70,20 @@ impl<'a> Evaluator<'a> {
 
     /// A term of a sum that counts: any truth in it is a number, whatever it is added to.
     pub fn counted(&self, term: Located<'a>) -> Located<'a> {
-        if !self.has_truth(&term.value) {
-            return term;
-        }
-        let (span, is_fractional, has_index) =
-            (term.span, term.value.is_fractional(), term.value.has_index());
-        let cast = Untyped {
-            callee: Callee::Fixed(Function::CastUnsigned),
-            arguments: vec![term],
-            is_fractional,
-            has_index,
-            has_truth: true,
-            as_truth: AsTruth::Invalid,
-        };
+        let is_fractional = term.value.is_fractional();
+        if self.has_truth(&term.value) { self.as_number(term, is_fractional) } else { term }
+    }
+
+    /// What `sum` adds to its first value, so that a call counts where a type variable is boolean.
+    pub fn start_of_count(&self, span: Span) -> Located<'a> {
+        self.as_number(Located { value: Value::Number(Literal::START_OF_COUNT), span }, false)
+    }
+
+    /// A cast to the type beside it.
+    fn as_number(&self, term: Located<'a>, is_fractional: bool) -> Located<'a> {
+        let (span, has_index, has_truth) = (term.span, term.value.has_index(), self.has_truth(&term.value));
+        let (callee, as_truth) = (Callee::Fixed(Function::CastUnsigned), AsTruth::Invalid);
+        let cast = Untyped { callee, arguments: vec![term], is_fractional, has_index, has_truth, as_truth };
         Located { value: Value::Untyped(Rc::new(cast)), span }
     }
 

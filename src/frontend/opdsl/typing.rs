@@ -98,7 +98,7 @@ impl<'a> Evaluator<'a> {
             let wide = wide.map(|ty| ty.derive(Derivation::Wide));
             nodes.push(self.promoted(argument, wide.as_ref().or(ty.as_ref()))?);
         }
-        // The only cast that has no type of its own is that of a term which is counted.
+        // The only cast that has no type of its own is that of a term of a count.
         if kind == FunctionKind::Type { Ok(nodes[0]) } else { self.draft.call(callee, None, nodes, at) }
     }
 
@@ -115,6 +115,11 @@ impl<'a> Evaluator<'a> {
                 let ty = match (beside, call.as_truth) {
                     (None, AsTruth::Zero | AsTruth::Same) if call.has_truth => Some(TRUTH),
                     (None, AsTruth::Differs) if call.has_truth => return Err(self.count_or_truth(at).into()),
+                    (None, _)
+                        if call.callee == Callee::Fixed(Function::CastUnsigned) && !call.is_fractional =>
+                    {
+                        Some(Type::named("I64"))
+                    }
                     (beside, _) => beside.or_else(|| call.is_fractional.then(|| Type::named("F64"))),
                 };
                 return self

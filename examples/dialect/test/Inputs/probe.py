@@ -95,3 +95,44 @@ def wrapped(
     steps=IndexAttrDef(S.A, S.B, S.PERIOD, S.Q, S.R, default=[1, 1, 4, 2, 2]),
 ):
     out[D.i] += x[(D.i * S.A + D.k * S.B) % S.PERIOD + D.i // S.Q - D.k % S.R] * w[D.k]
+
+
+@linalg_structured_op
+def waves(x=TensorDef(T), y=TensorDef(T), out=TensorDef(T, output=True)):
+    functions = [
+        UnaryFn.sin,
+        UnaryFn.cos,
+        UnaryFn.tan,
+        UnaryFn.asin,
+        UnaryFn.acos,
+        UnaryFn.atan,
+        UnaryFn.sinh,
+    ]
+    functions += [UnaryFn.cosh, UnaryFn.asinh, UnaryFn.acosh, UnaryFn.atanh, UnaryFn.log1p, UnaryFn.expm1]
+    functions += [UnaryFn.log2, UnaryFn.log10, UnaryFn.exp2, UnaryFn.erfc, UnaryFn.trunc]
+    out[None] = sum(function(x[None]) for function in functions) * BinaryFn.atan2(x[None], y[None])
+
+
+@linalg_structured_op
+def bits(x=TensorDef(T), y=TensorDef(T), out=TensorDef(T, output=True)):
+    out[None] = UnaryFn.popcount(~x[None] & y[None] | x[None] ^ y[None])
+
+
+@linalg_structured_op
+def power(x=TensorDef(T), y=TensorDef(T), out=TensorDef(T, output=True)):
+    out[None] = x[None] ** y[None]
+
+
+@linalg_structured_op
+def loudness(x=TensorDef(T), out=TensorDef(U, output=True)):
+    out[None] = 2 * abs(UnaryFn.exp(UnaryFn.sin(x[None])))
+
+
+@linalg_structured_op
+def weigh(x=TensorDef(T), y=TensorDef(U), out=TensorDef(T, output=True)):
+    out[None] = abs(x[None]) * x[None] * y[None]
+
+
+@linalg_structured_op
+def count_within(x=TensorDef(T, S.M, S.N), out=TensorDef(U, S.M, output=True)):
+    out[D.m] += 2 <= x[D.m, D.n] <= 3
