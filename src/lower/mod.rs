@@ -91,7 +91,7 @@ pub fn plan<'c>(
     lifetimes::free_memrefs(&mut lowering);
     progress::go_on()?;
     if let Some(kernels) = &mut kernels {
-        scalars::expand_complex_terms(&lowering)?;
+        scalars::expand_complex_terms(&lowering, strict_fp)?;
         kernels.outline(context, &lowering.module);
     }
     bufferize::run(&lowering, &exports, mode)?;

@@ -56,3 +56,10 @@ func.func @main(%x: tensor<?x?xf32>, %w: tensor<?xf32>, %o: tensor<?xcomplex<f32
   %r = rlinalg.turn ins(%x, %w : tensor<?x?xf32>, tensor<?xf32>) outs(%o : tensor<?xcomplex<f32>>) -> tensor<?xcomplex<f32>>
   return %r : tensor<?xcomplex<f32>>
 }
+
+//--- power.mlir
+// RUN: rlinalg-opt run %t/power.mlir --strict-fp --check --input random:100
+func.func @main(%z: tensor<100xcomplex<f32>>) -> tensor<100xcomplex<f32>> {
+  %r = linalg.map { complex.exp } ins(%z : tensor<100xcomplex<f32>>) outs(%z : tensor<100xcomplex<f32>>)
+  return %r : tensor<100xcomplex<f32>>
+}

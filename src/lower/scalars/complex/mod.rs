@@ -17,21 +17,22 @@ use crate::{
 use arithmetic::{Complex, divide, multiply};
 use melior::ir::{Type, TypeLike, ValueLike};
 
+fn is_in_generic(op: Op) -> bool {
+    std::iter::successors(Some(op), |&op| inspect::parent(op)).any(|op| ir::name(op) == "linalg.generic")
+}
+
 pub fn expand_term<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op).strip_prefix("complex.")?;
-    std::iter::successors(Some(op), |&op| inspect::parent(op))
-        .find(|&op| ir::name(op) == "linalg.generic")?;
-    match name {
-        "add" | "sub" => None,
-        // The C library's takes one number at a time.
-        "exp" => {
-            let z = library.operands(op)[0];
-            let power = functions::exp(parts(z).map(|part| part.widened(ElementType::F32)));
-            ir::replace(op, &[whole(power, z.ty()).value]);
-            Some(())
-        }
-        _ => expand(library, op),
-    }
+    (is_in_generic(op) && !matches!(name, "add" | "sub")).then(|| expand(library, op))?
+}
+
+/// The C library's `exp` takes one number at a time. This one has a vector form, and rounds otherwise.
+pub fn approximate_exp<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+    (ir::name(op) == "complex.exp" && is_in_generic(op)).then(|| {
+        let z = library.operands(op)[0];
+        let power = functions::exp(parts(z).map(|part| part.widened(ElementType::F32)));
+        ir::replace(op, &[whole(power, z.ty()).value]);
+    })
 }
 
 pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
