@@ -23,6 +23,7 @@ mod codegen;
 mod dialect;
 mod digest;
 mod frontend;
+mod gradient;
 mod infer;
 mod lower;
 mod native;

@@ -47,6 +47,20 @@ class Op:
         """
     def explain(self, *inputs: ArrayLike, **keywords: Any) -> str:
         """The plan for a call with these arguments. It writes nothing."""
+    def gradient(self, wrt: str | Sequence[str] | None = None) -> Op:
+        """The op that gives the gradient by each input in `wrt`, or by all that can have one.
+
+        It takes this op's inputs, any of its outputs that it needs, and the gradient by each output.
+        """
+    @property
+    def roles(self) -> tuple[tuple[Literal["input", "output", "cotangent"], int], ...] | None:
+        """For a gradient, what each of its inputs is to the op that it is the gradient of."""
+    def vjp(self, *inputs: ArrayLike, **keywords: Any) -> tuple[Any, Callable[..., tuple[Any, ...]]]:
+        """The result of a call, and a function from the gradients by its outputs to those by its inputs.
+
+        `wrt=` names the inputs. By default they are all that hold floats or complex numbers, and the
+        others get `None`.
+        """
     def _warnings(self) -> list[str]: ...
 
 @final

@@ -2,6 +2,7 @@
 
 import functools
 import keyword
+from collections.abc import Callable
 from inspect import Parameter, Signature
 
 from . import _native
@@ -43,3 +44,8 @@ def from_library(file: str, text: str, name: str) -> _native.Op:
 @functools.lru_cache
 def from_script(file: str, text: str, line: int, values: tuple[object, ...]) -> _native.Op:
     return _native.define_again(file, text, line, values)
+
+
+def gradient(of: tuple[Callable[..., _native.Op], tuple[object, ...]], wrt: list[str]) -> _native.Op:
+    restore, arguments = of
+    return restore(*arguments).gradient(wrt)

@@ -20,7 +20,7 @@ impl Library {
     #[new]
     fn new(py: Python<'_>, paths: Vec<PathBuf>, added: Vec<Py<PyOp>>) -> PyResult<Self> {
         let mut ops = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
-        let loaded = ops.user_ops().map(|op| Py::new(py, PyOp { op, origin: Origin::File }));
+        let loaded = ops.user_ops().map(|op| Py::new(py, PyOp::new(op, Origin::File)));
         let mut user_ops = loaded.collect::<PyResult<Vec<_>>>()?;
         added.iter().try_for_each(|op| ops.add(&op.get().op)).map_err(raise)?;
         user_ops.extend(added);
@@ -31,7 +31,7 @@ impl Library {
         let op = self.ops.op(name).map_err(raise)?;
         match self.user_ops.iter().find(|user| user.get().op.name() == op.name()) {
             Some(user) => Ok(user.clone_ref(py)),
-            None => Py::new(py, PyOp { op, origin: Origin::Standard }),
+            None => Py::new(py, PyOp::new(op, Origin::Standard)),
         }
     }
 
@@ -50,5 +50,5 @@ pub fn read_op(file: &str, text: &str, name: &str) -> PyResult<PyOp> {
     let language = Language::of(Path::new(file)).map_err(crate::fault)?;
     let mut library = rlinalg::Library::standard();
     library.define(file, language, text).map_err(raise)?;
-    Ok(PyOp { op: library.op(name).map_err(raise)?, origin: Origin::File })
+    Ok(PyOp::new(library.op(name).map_err(raise)?, Origin::File))
 }

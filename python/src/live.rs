@@ -52,7 +52,7 @@ fn define_with(
     };
     let op = rlinalg::Op::defined_live(file, text, line, &live);
     let values = PyTuple::new(py, answers.into_inner().into_iter().collect::<PyResult<Vec<_>>>()?)?.unbind();
-    Ok(PyOp { op: op.map_err(raise)?, origin: Origin::Script { line, values } })
+    Ok(PyOp::new(op.map_err(raise)?, Origin::Script { line, values }))
 }
 
 /// A kind and its contents. Only values that mean the same give equal tuples, which 1 and 1.0 do not.

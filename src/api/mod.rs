@@ -19,6 +19,7 @@ mod recipe;
 pub use crate::{
     array::{Array, ArrayError, Casting, DType, Element, Number, View},
     diagnostic::{Diagnostic, Place, Severity},
+    gradient::Role,
     infer::{ArgumentType, ArrayType},
     library::{Language, Live, LiveName, LiveValue},
     scalar::{ElementType, FloatType},

@@ -1,10 +1,10 @@
-//! `ops` and `dump`.
+//! `ops`, `dump` and `grad`.
 
 use super::{io, ops::Ops};
 use crate::{
     diagnostic::{Diagnostic, Result},
     dump::{self, Format},
-    library::Library,
+    library::{Definition, Library},
 };
 use clap::{
     ValueHint,
@@ -37,6 +37,8 @@ pub enum Command {
         #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
         output: Option<PathBuf>,
     },
+    /// Print the gradients of a library's ops, as an OpDSL library
+    Grad(super::grad::Command),
 }
 
 impl Command {
@@ -44,6 +46,7 @@ impl Command {
         match self {
             Self::List { name: None, ops } => io::print(list(&ops.load()?)),
             Self::List { name: Some(name), ops } => io::print(describe(&ops.load()?, &name)?),
+            Self::Grad(command) => command.run(),
             Self::Dump { library, format, output } => {
                 let is_standard = library.is_none();
                 let library = Ops { paths: Vec::from_iter(library) }.load()?;
@@ -62,6 +65,10 @@ fn list(library: &Library) -> String {
 }
 
 fn describe(library: &Library, name: &str) -> Result<String> {
+    find(library, name).map(|op| dump::describe(op))
+}
+
+pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Definition> {
     let name = name.strip_prefix("rlinalg.").or(name.strip_prefix("linalg.")).unwrap_or(name);
     let op = library.get(name).ok_or_else(|| {
         let error = Diagnostic::error(format!("unknown op '{name}'"));
@@ -69,5 +76,5 @@ fn describe(library: &Library, name: &str) -> Result<String> {
             .hint("'rlinalg-opt ops' lists the ops, and '--ops LIB' adds yours")
             .suggest(name, library.names())
     })?;
-    Ok(dump::describe(op))
+    Ok(op)
 }

@@ -5,6 +5,7 @@ mod compile;
 mod crash;
 mod dialect;
 mod expected;
+mod grad;
 pub mod io;
 mod library;
 mod module;

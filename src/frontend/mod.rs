@@ -6,6 +6,7 @@ mod syntax;
 mod tc;
 mod yaml;
 
+pub use draft::Draft;
 pub use opdsl::{Live, LiveName, LiveValue, is_predefined, is_python_name, read_at};
 
 use crate::{
@@ -17,7 +18,7 @@ use itertools::Itertools;
 use std::{path::Path, sync::Arc};
 
 /// Enough stack for the deepest input within the limits, in a debug build. Only what is used is touched.
-const STACK_BYTES: usize = 64 << 20;
+pub const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -87,7 +88,7 @@ fn no_ops(source: &Source, language: Language) -> Diagnostic {
     )
 }
 
-fn past_limit(limit: usize, what: &str) -> Diagnostic {
+pub fn past_limit(limit: usize, what: &str) -> Diagnostic {
     Diagnostic::error(format!("this is past the limit of {limit} {what}"))
 }
 

@@ -110,7 +110,7 @@ impl Call<'_> {
 }
 
 impl Inferred {
-    fn operand_types(&self) -> Vec<OperandType> {
+    pub fn operand_types(&self) -> Vec<OperandType> {
         let declared = self.definition.operands.iter().map(|operand| operand.kind);
         let operand_type = |(kind, ArrayType { dtype, shape }): (_, &ArrayType)| match kind {
             OperandKind::Scalar => OperandType::scalar(dtype.element),

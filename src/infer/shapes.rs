@@ -190,8 +190,8 @@ impl Inference<'_> {
         };
         let size = |dimension| {
             let axis = Axis { operand, dimension };
-            let index = self.subscripts.iter().find(|(own, _)| *own == axis).map(|(_, index)| index);
-            let reached = || index.and_then(reach);
+            let indices = self.subscripts.iter().filter(|(own, _)| *own == axis).map(|(_, index)| index);
+            let reached = || indices.map(reach).reduce(|a, b| Some(a?.max(b?)))?;
             let size = self.size(axis).or_else(reached).or_else(|| self.declared_size(axis))?;
             Some(if size.value < 0 { Size::fixed(0) } else { size })
         };

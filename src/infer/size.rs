@@ -15,6 +15,11 @@ impl Size {
         Self { value, formula: Some(value.into()) }
     }
 
+    pub fn max(self, other: Self) -> Self {
+        let formula = self.formula.zip(other.formula).map(|(own, other)| own.greatest(&other));
+        Self { value: self.value.max(other.value), formula }
+    }
+
     /// The value of a declared size such as `S.N // 2`, which is at least zero.
     pub fn declared(size: &Expr, of_symbol: impl Fn(usize) -> Option<Self>) -> Option<Self> {
         let value = size.bind_symbols(|symbol| Some(of_symbol(symbol)?.value)).ok()?.as_const()?.max(0);

@@ -192,7 +192,8 @@ impl<'a> Types<'a> {
             let answer = answers[assignment.value].filter(|&answer| is_open && answer != is_complex(ty))?;
             Some((position, if answer { Derivation::Complex } else { Derivation::Real }))
         };
-        self.derived = (op.inputs().len()..).zip(&op.assignments).filter_map(derive).collect();
+        self.derived =
+            (op.inputs().len()..op.operands.len()).zip(&op.assignments).filter_map(derive).collect();
     }
 
     /// An output whose type is left open is a number if its value is, although its variable is boolean.
@@ -206,7 +207,8 @@ impl<'a> Types<'a> {
             let function = self.function(&op.body[assignment.value]);
             Some((position, function.map_or(dtype, |function| result_type(function, dtype)).stored()))
         };
-        self.numeric = (op.inputs().len()..).zip(&op.assignments).filter_map(numeric).collect();
+        self.numeric =
+            (op.inputs().len()..op.operands.len()).zip(&op.assignments).filter_map(numeric).collect();
     }
 
     /// A number that is only cast takes the narrowest type that it is cast to, so that each call checks that it fits.

@@ -40,7 +40,12 @@ impl OpSpec {
             let operand = self.operands.iter().find(|operand| operand.border.is_some())?;
             Some((operand.span, format!("'{}' has a border", operand.name)))
         };
-        nested.or_else(in_two_passes).or_else(computed).or_else(bordered)
+        let updated = || {
+            let further = self.assignments.get(self.outputs().len())?;
+            let name = &self.operands[self.accesses[further.access].operand].name;
+            Some((further.span, format!("'{name}' is updated at several subscripts")))
+        };
+        nested.or_else(in_two_passes).or_else(computed).or_else(bordered).or_else(updated)
     }
 
     /// The first part that neither YAML nor a named op in C++ has a form for, leaving aside their functions.

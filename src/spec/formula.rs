@@ -16,10 +16,10 @@ pub enum Formula {
     Op(&'static str, Vec<Formula>),
 }
 
-const ZERO: Formula = Number(0.0);
-const ONE: Formula = Number(1.0);
+pub(super) const ZERO: Formula = Number(0.0);
+pub(super) const ONE: Formula = Number(1.0);
 
-fn call<const N: usize>(function: Function, arguments: [Formula; N]) -> Formula {
+pub(super) fn call<const N: usize>(function: Function, arguments: [Formula; N]) -> Formula {
     Formula::Call(function, arguments.into())
 }
 

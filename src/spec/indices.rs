@@ -43,3 +43,16 @@ impl OpSpec {
         (index.walk().count() <= LONGEST).then_some(index)
     }
 }
+
+/// `/` rounds up in a subscript, but divides in the type of a value.
+impl From<BinaryOp> for Function {
+    fn from(op: BinaryOp) -> Self {
+        match op {
+            BinaryOp::Add => Self::Add,
+            BinaryOp::Mul => Self::Mul,
+            BinaryOp::Mod => Self::Mod,
+            BinaryOp::FloorDiv => Self::FloorDiv,
+            BinaryOp::CeilDiv => Self::Div,
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod access;
 mod attribute;
 mod batch;
 mod body;
+pub mod derivative;
 mod extension;
 pub mod formula;
 mod function;
@@ -48,11 +49,11 @@ pub struct OpSpec {
     /// Outermost first.
     pub loops: Vec<Loop>,
     /// In the order of `operands`. An input has one access for each distinct
-    /// subscript that it is read at; every other operand has exactly one.
+    /// subscript that it is read at, and an output for each that it is written at.
     pub accesses: Vec<Access>,
     /// The scalar computation. A node refers only to nodes before it, and every node is used.
     pub body: Vec<Node>,
-    /// The value stored to each output, in order.
+    /// The value stored to each output, in order. Then come the further updates of those that have several.
     pub assignments: Vec<Assignment>,
     /// The text that every span points into.
     pub source: Arc<Source>,

@@ -2,6 +2,8 @@
 
 mod attributes;
 mod call;
+mod derived;
+mod gradient;
 mod tracing;
 
 pub use attributes::Attribute;
@@ -19,6 +21,7 @@ use crate::{
     verify::AttributeValue,
 };
 use call::{Call, Outputs};
+use derived::Derived;
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -44,6 +47,7 @@ use std::{collections::BTreeMap, sync::Arc};
 #[derive(Clone, Debug)]
 pub struct Op {
     pub(super) definition: Definition,
+    derived: Option<Arc<Derived>>,
     settings: Settings,
 }
 
@@ -59,7 +63,7 @@ struct Settings {
 
 impl Op {
     pub(super) fn new(definition: Definition) -> Self {
-        Self { definition, settings: Settings::default() }
+        Self { definition, derived: None, settings: Settings::default() }
     }
 
     /// The OpDSL op whose definition covers `line` (from 1) of the Python script `text`.
@@ -278,6 +282,9 @@ impl Op {
     fn inferred(&self, given: &[Option<ArgumentType>]) -> diagnostic::Result<Inferred> {
         let Settings { types, shapes, starts, .. } = &self.settings;
         self.check_output_names(shapes.keys().chain(starts.keys()))?;
+        if let Some(derived) = &self.derived {
+            return derived.inferred(self, given);
+        }
         infer::Call { op: &self.definition, given, attributes: &self.given_attributes(), types, shapes }
             .infer()
     }

@@ -1,6 +1,6 @@
 //! What a framework that traces programs needs of an op, beyond calling it.
 
-use super::{Op, Outputs, Settings};
+use super::{Derived, Op, Outputs, Settings};
 use crate::{
     affine::Poly,
     api::{Argument, ErrorKind, Result, recipe},
@@ -13,6 +13,7 @@ use crate::{
     spec::OperandKind,
 };
 use itertools::Itertools;
+use std::sync::Arc;
 
 impl Op {
     /// The op for a batch of calls, as one kernel. Each output gets a new first axis, and so does each input
@@ -37,7 +38,8 @@ impl Op {
         }
         let definition = Definition::check(one.definition.batched(is_batched));
         let definition = definition.map_err(|error| ErrorKind::Library.with(error))?;
-        Ok(Self { definition, settings: Settings { shapes: Default::default(), ..one.settings } })
+        let derived = one.derived.is_some().then(|| Arc::new(Derived::Batch(one.clone(), is_batched.into())));
+        Ok(Self { definition, derived, settings: Settings { shapes: Default::default(), ..one.settings } })
     }
 
     /// The op for just these ranks of its inputs and then of its first output, if it takes any rank. Otherwise,
@@ -56,7 +58,7 @@ impl Op {
         }
         let spec = self.definition.at_rank(rank, &given.iter().map(|&own| own > 0).collect_vec());
         let definition = Definition::check(spec).map_err(|error| ErrorKind::Library.with(error))?;
-        Ok(Self { definition, settings: self.settings.clone() })
+        Ok(Self { definition, ..self.clone() })
     }
 
     /// Sets the most threads that a call uses, unless its [options](Op::options) say.
@@ -93,7 +95,8 @@ impl Op {
     /// A name for its definition and its settings. Ops that differ in either have different names, and an op has
     /// the same name in every process that reads it from the same file with this version of the library.
     pub fn fingerprint(&self) -> String {
-        Digest::of((env!("CARGO_PKG_VERSION"), &*self.definition, &self.settings)).to_string()
+        let source = self.derived.as_ref().map(|derived| derived.source().fingerprint());
+        Digest::of((env!("CARGO_PKG_VERSION"), &*self.definition, &self.settings, source)).to_string()
     }
 
     fn misuse(&self, message: impl std::fmt::Display) -> crate::Error {

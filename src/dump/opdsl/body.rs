@@ -269,8 +269,10 @@ impl Writer<'_> {
     fn assignment(&mut self, output: usize, dependences: &[LoopSet]) -> Vec<usize> {
         let spec = self.spec;
         let assignment = &spec.assignments[output];
-        let (target, element) =
-            (self.access(assignment.access, &assignment.computed), &spec.outputs()[output].element);
+        let (target, element) = (
+            self.access(assignment.access, &assignment.computed),
+            &spec.operands[spec.accesses[assignment.access].operand].element,
+        );
         let reductions = match spec.is_plain() {
             true => {
                 (0..spec.loops.len()).filter(|&dim| spec.loop_kind(dim) == LoopKind::Reduction).collect_vec()

@@ -2,7 +2,7 @@
 
 use super::Draft;
 use crate::{
-    affine::LoopSet,
+    affine::{BinaryOp, Expr, LoopSet},
     diagnostic::{Result, Span},
     limits,
     scalar::ElementType,
@@ -34,6 +34,33 @@ impl Draft {
 
     pub fn loop_counter(&mut self, dim: usize, span: Span) -> Result<NodeId> {
         self.node(NodeKind::Index(dim), Type::Fixed(ElementType::Index), span)
+    }
+
+    /// An index expression as a value of type `index`, with the meaning that it has as a subscript.
+    pub fn index_node(&mut self, index: &Expr, at: Span) -> Result<NodeId> {
+        const INDEX: Type = Type::Fixed(ElementType::Index);
+        let (function, lhs, rhs) = match index {
+            Expr::Dim(dim) => return self.loop_counter(*dim, at),
+            Expr::Symbol(symbol) => return self.node(NodeKind::Symbol(*symbol), INDEX, at),
+            Expr::Const(value) => return self.node(NodeKind::Const(Literal::Int(*value)), INDEX, at),
+            Expr::Binary(op, lhs, rhs) => match (op, &**rhs) {
+                (BinaryOp::Add, &Expr::Const(value @ -0x7fff_ffff_ffff_ffff..0)) => {
+                    (Function::Sub, lhs, Expr::Const(-value))
+                }
+                (BinaryOp::Add, Expr::Binary(BinaryOp::Mul, part, factor)) if **factor == Expr::Const(-1) => {
+                    (Function::Sub, lhs, Expr::clone(part))
+                }
+                _ => (Function::from(*op), lhs, Expr::clone(rhs)),
+            },
+        };
+        let (lhs, rhs) = (self.index_node(lhs, at)?, self.index_node(&rhs, at)?);
+        let mut call = |function, arguments| self.call(Callee::Fixed(function), None, arguments, at);
+        if function != Function::Div {
+            return call(function, vec![lhs, rhs]);
+        }
+        let negated = call(Function::Neg, vec![lhs])?;
+        let quotient = call(Function::FloorDiv, vec![negated, rhs])?;
+        call(Function::Neg, vec![quotient])
     }
 
     /// Fails unless `callee` takes this many values.

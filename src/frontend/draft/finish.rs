@@ -3,6 +3,7 @@
 use super::Draft;
 use crate::{affine::Expr, spec::*};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 impl Draft {
     /// Finishes one loop nest, with the loops and symbols in the order in which they were added.
@@ -16,7 +17,11 @@ impl Draft {
     /// hold each loop and symbol that remains.
     pub fn finish_ordered(mut self, shape_only: &[usize], loops: &[usize], symbols: &[usize]) -> OpSpec {
         let operand_of = |access: &usize| self.accesses.keys()[*access].0;
-        self.spec.assignments.sort_by_key(|assignment| operand_of(&assignment.access));
+        let mut assigned = FxHashSet::default();
+        let assignments = std::mem::take(&mut self.spec.assignments).into_iter();
+        let ranked =
+            assignments.map(|it| ((!assigned.insert(operand_of(&it.access)), operand_of(&it.access)), it));
+        self.spec.assignments = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, it)| it).collect();
         let roots = self.assigned_values();
         let nodes = self.nodes_under(&roots);
         let written = self.spec.assignments.iter().map(|assignment| assignment.access);

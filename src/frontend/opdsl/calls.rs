@@ -220,7 +220,10 @@ impl<'a> Evaluator<'a> {
                 let Value::Index(_) = given.value else {
                     return Err(self.expected("a dimension such as D.i", &given).into());
                 };
-                return self.index(&given).and_then(|index| self.index_node(&index, at)).map(Value::Scalar);
+                return self
+                    .index(&given)
+                    .and_then(|index| self.draft.index_node(&index, at))
+                    .map(Value::Scalar);
             }
             Builtin::Float => return self.float(&self.required(arguments, "x")?),
             Builtin::Decorator => return Err(self.unsupported(at, "call of the decorator").into()),

@@ -54,7 +54,7 @@ impl<'a> Evaluator<'a> {
         for index in self.subscripts(key)? {
             let node = match &index.value {
                 Value::Index(expr) if !self.is_affine(expr) => {
-                    self.index(&index).and_then(|expr| self.index_node(&expr, index.span))?
+                    self.index(&index).and_then(|expr| self.draft.index_node(&expr, index.span))?
                 }
                 Value::Scalar(_) | Value::Untyped(_) | Value::Reduction(..) => {
                     let ty = (!index.value.is_fractional()).then_some(Type::Fixed(ElementType::Index));

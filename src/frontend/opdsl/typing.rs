@@ -168,36 +168,10 @@ impl<'a> Evaluator<'a> {
             Expr::Const(value) => self.constant(Literal::Int(*value), Some(ty), at),
             Expr::Binary(op, lhs, rhs) if divides => {
                 let sides = vec![self.index_as(lhs, ty, at)?, self.index_as(rhs, ty, at)?];
-                self.draft.call(Callee::Fixed(function_of(*op)), None, sides, at)
+                self.draft.call(Callee::Fixed(Function::from(*op)), None, sides, at)
             }
-            _ => self.index_node(index, at).and_then(|node| self.cast_to(node, ty, at)),
+            _ => self.draft.index_node(index, at).and_then(|node| self.cast_to(node, ty, at)),
         }
-    }
-
-    /// An index expression as a value of type `index`, with the meaning that it has as a subscript.
-    pub fn index_node(&mut self, index: &Expr, at: Span) -> Result<NodeId> {
-        let (function, lhs, rhs) = match index {
-            Expr::Dim(dim) => return self.draft.loop_counter(*dim, at),
-            Expr::Symbol(symbol) => return self.draft.node(NodeKind::Symbol(*symbol), INDEX, at),
-            Expr::Const(value) => return self.constant(Literal::Int(*value), Some(&INDEX), at),
-            Expr::Binary(op, lhs, rhs) => match (op, &**rhs) {
-                (BinaryOp::Add, &Expr::Const(value @ -0x7fff_ffff_ffff_ffff..0)) => {
-                    (Function::Sub, lhs, Expr::Const(-value))
-                }
-                (BinaryOp::Add, Expr::Binary(BinaryOp::Mul, part, factor)) if **factor == Expr::Const(-1) => {
-                    (Function::Sub, lhs, Expr::clone(part))
-                }
-                _ => (function_of(*op), lhs, Expr::clone(rhs)),
-            },
-        };
-        let (lhs, rhs) = (self.index_node(lhs, at)?, self.index_node(&rhs, at)?);
-        let mut call = |function, arguments| self.draft.call(Callee::Fixed(function), None, arguments, at);
-        if function != Function::Div {
-            return call(function, vec![lhs, rhs]);
-        }
-        let negated = call(Function::Neg, vec![lhs])?;
-        let quotient = call(Function::FloorDiv, vec![negated, rhs])?;
-        call(Function::Neg, vec![quotient])
     }
 
     /// A bool is 0 or 1 of the type beside it. As an `i1` it is a comparison, which every format can write.
@@ -208,15 +182,5 @@ impl<'a> Evaluator<'a> {
         let zero = self.draft.node(NodeKind::Const(Literal::Int(0)), Type::Fixed(ElementType::I64), at)?;
         let comparison = if truth { Function::Eq } else { Function::Ne };
         self.draft.call(Callee::Fixed(comparison), None, vec![zero, zero], at)
-    }
-}
-
-fn function_of(op: BinaryOp) -> Function {
-    match op {
-        BinaryOp::Add => Function::Add,
-        BinaryOp::Mul => Function::Mul,
-        BinaryOp::Mod => Function::Mod,
-        BinaryOp::FloorDiv => Function::FloorDiv,
-        BinaryOp::CeilDiv => Function::Div,
     }
 }

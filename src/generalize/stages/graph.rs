@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 /// no store needs may remain.
 pub struct Graph {
     pub terms: Vec<Term>,
-    /// One for each output.
+    /// One for each assignment.
     pub stores: Vec<Store>,
 }
 
@@ -27,7 +27,10 @@ pub struct Term {
 
 pub struct Store {
     pub access: usize,
-    /// The computed subscripts, which make it a scatter.
+    /// Whether no generic can write it: it has computed subscripts, or its loops cover only a part of an axis.
+    pub is_scatter: bool,
+    /// Whether it updates what an earlier store has written.
+    pub is_further: bool,
     pub computed: Vec<NodeId>,
     pub value: NodeId,
     pub loops: LoopSet,
@@ -143,7 +146,18 @@ impl Graph {
             }
             _ => {}
         }
-        Store { access, computed, value, loops: target | reduced | self.terms[value].loops, reduced, search }
+        let is_scatter = !computed.is_empty() || binding.accesses[access].cuts.iter().any(Option::is_some);
+        let is_further = self.stores.len() >= spec.outputs().len();
+        Store {
+            access,
+            is_scatter,
+            is_further,
+            computed,
+            value,
+            loops: target | reduced | self.terms[value].loops,
+            reduced,
+            search,
+        }
     }
 
     /// Whether `term` reads no output, and no other output reads the one that `assignment` writes.
@@ -183,11 +197,11 @@ impl Graph {
         store.computed.iter().copied().chain(outside).unique().collect()
     }
 
-    /// The outputs that one generic writes together, by their positions. Each scatter is alone.
+    /// The stores that one generic does together, by their positions. Each scatter or further update is alone.
     pub fn groups(&self) -> Vec<Vec<usize>> {
         let nest = |output: usize| {
-            let Store { computed, loops, reduced, .. } = &self.stores[output];
-            (*loops, *reduced, (!computed.is_empty()).then_some(output))
+            let Store { is_scatter, is_further, loops, reduced, .. } = self.stores[output];
+            (loops, reduced, (is_scatter || is_further).then_some(output))
         };
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for output in 0..self.stores.len() {
@@ -207,7 +221,7 @@ impl Graph {
         };
         for (number, group) in (self.terms.len()..).zip(self.groups()) {
             for store in group.iter().map(|&output| &self.stores[output]) {
-                match store.computed.is_empty() {
+                match !store.is_scatter {
                     true => add(&mut users[store.value], Users::One(number)),
                     false => self
                         .scattered(store)

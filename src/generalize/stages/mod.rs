@@ -50,8 +50,15 @@ pub fn build<'c>(
     }
     let (graph, sizes) = (&Graph::new(binding), Sizes::new(builder, binding, operands));
     let name = for_execution.then_some(&frame.space.op);
-    let mut stages =
-        Stages { builder: *builder, binding, graph, operands, sizes, name, kept: FxHashMap::default() };
+    let mut stages = Stages {
+        builder: *builder,
+        binding,
+        graph,
+        operands: operands.into(),
+        sizes,
+        name,
+        kept: FxHashMap::default(),
+    };
     if for_execution && frame.space.conditions().is_ok_and(|open| !open.is_empty()) {
         stages.carry_conditions(frame);
     }
@@ -66,8 +73,8 @@ struct Stages<'a, 'c> {
     builder: Builder<'c>,
     binding: &'a Binding<'a>,
     graph: &'a Graph,
-    /// All are tensors or scalars.
-    operands: &'a [Value<'c>],
+    /// All are tensors or scalars. An output is as the stores so far have left it.
+    operands: Vec<Value<'c>>,
     sizes: Sizes<'a, 'c>,
     /// The op's name, if messages at run time will need it.
     name: Option<&'a String>,
@@ -120,18 +127,19 @@ impl<'c> Stages<'_, 'c> {
         .1[0]
     }
 
-    fn outputs(&self) -> Built<'c> {
-        let mut built =
-            Built { writers: Vec::new(), results: self.operands[self.binding.spec.inputs().len()..].into() };
+    fn outputs(mut self) -> Built<'c> {
+        let mut writers = Vec::new();
         for group in self.graph.groups() {
             let (writer, results) = match &self.graph.stores[group[0]] {
-                store if store.computed.is_empty() => self.store(&group),
-                store => self.scatter(store),
+                store if store.is_scatter => self.scatter(store),
+                _ => self.store(&group),
             };
-            built.writers.extend(writer);
-            group.into_iter().zip(results).for_each(|(output, result)| built.results[output] = result);
+            writers.extend(writer);
+            for (store, result) in group.into_iter().zip(results) {
+                self.operands[self.binding.accesses[self.graph.stores[store].access].operand] = result;
+            }
         }
-        built
+        Built { writers, results: self.operands.split_off(self.binding.spec.inputs().len()) }
     }
 
     fn store(&self, group: &[usize]) -> (Option<Op<'c>>, Vec<Value<'c>>) {

@@ -51,7 +51,7 @@ impl<'c> Stages<'_, 'c> {
     /// An access as an operand of a generic, unless the body has to extract its elements.
     pub(super) fn accessed(&self, position: usize) -> Option<Operand<'c>> {
         let access = &self.binding.accesses[position];
-        let (indices, cut) = (access.map()?, Cut::new(&self.builder, access, self.operands));
+        let (indices, cut) = (access.map()?, Cut::new(&self.builder, access, &self.operands));
         let value = cut.map_or(self.operands[access.operand], |cut| cut.extract(&self.builder));
         Some(Operand { value, element: access.element, indices, access: Some(position) })
     }

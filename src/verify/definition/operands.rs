@@ -1,9 +1,9 @@
-//! Each operand is used as its kind allows, and each output is assigned once.
+//! Each operand is used as its kind allows, and each output is assigned once, or only updated.
 
 use super::Checker;
 use crate::{
     affine::Expr,
-    spec::{NodeKind, Operand, OperandKind},
+    spec::{Access, Assignment, Callee, Function, NodeKind, Operand, OperandKind},
 };
 use itertools::Itertools;
 
@@ -38,7 +38,11 @@ impl Checker<'_> {
                     );
                 }
                 NodeKind::Read(access, computed)
-                    if spec.assignments.iter().any(|it| it.access == *access && it.computed != *computed) =>
+                    if spec.assignments.iter().any(|it| it.access == *access)
+                        && !spec
+                            .assignments
+                            .iter()
+                            .any(|it| it.access == *access && it.computed == *computed) =>
                 {
                     let name = &spec.operands[spec.accesses[*access].operand].name;
                     let message =
@@ -59,13 +63,9 @@ impl Checker<'_> {
             if *kind != OperandKind::Output {
                 let hint = "only an output can be assigned (in OpDSL, a tensor with 'output=True')";
                 self.fault(assignment.span, format!("cannot assign to input '{name}'"), hint);
-            } else if std::mem::replace(&mut assigned[operand], true) {
-                let hint = match assignment.computed.is_empty() {
-                    true => "combine the two values in one assignment",
-                    false => {
-                        "to update several elements, add a dimension to the subscript, as in 'O[L[D.n] + D.k] += ...'"
-                    }
-                };
+            } else if std::mem::replace(&mut assigned[operand], true) && !self.updates_commute(operand) {
+                let hint = "combine the two values in one assignment; to update several elements, use one \
+                            reduction, such as '+=', for all, and do not read the output elsewhere";
                 self.fault(assignment.span, format!("output '{name}' is assigned twice"), hint);
             }
         }
@@ -78,6 +78,28 @@ impl Checker<'_> {
                 "assign it, or remove it",
             );
         }
+    }
+
+    /// Whether the assignments to an output fold terms into different elements by one reduction, and nothing
+    /// else reads it. Their order then does not matter.
+    fn updates_commute(&self, output: usize) -> bool {
+        let spec = self.spec;
+        let is_its = |access: usize| spec.accesses[access].operand == output;
+        let reads = spec.depends_on(|node| spec.body[node].kind.access().is_some_and(is_its));
+        let reduction = |it: &&Assignment| {
+            let NodeKind::Call(callee, arguments) = &spec.body[it.value].kind else { return None };
+            let &[old, term] = &arguments[..] else { return None };
+            let function =
+                if *callee == Callee::Fixed(Function::Sub) { Callee::Fixed(Function::Add) } else { *callee };
+            let is_update =
+                spec.body[old].kind == NodeKind::Read(it.access, it.computed.clone()) && !reads[term];
+            (is_update && matches!(function, Callee::Fixed(it) if it.is_reduction())).then_some(function)
+        };
+        let (own, others): (Vec<_>, Vec<_>) = spec.assignments.iter().partition(|it| is_its(it.access));
+        own.iter().map(|it| (it.access, &it.computed)).all_unique()
+            && own.iter().map(reduction).all_equal_value().is_ok_and(|it| it.is_some())
+            && others.iter().all(|it| !reads[it.value])
+            && spec.assignments.iter().flat_map(|it| &it.computed).all(|&node| !reads[node])
     }
 
     fn accesses(&mut self, operand: usize) {
@@ -98,9 +120,12 @@ impl Checker<'_> {
                 "a scalar's map has no results",
             );
         }
+        let is_written = |access: &Access| {
+            spec.assignments.iter().any(|it| std::ptr::eq(&spec.accesses[it.access], access))
+        };
         for other in others {
             let (text, first_text) = (spec.access_text(other), spec.access_text(first));
-            if *kind == OperandKind::Output {
+            if *kind == OperandKind::Output && !is_written(other) {
                 let message = format!("output '{name}' is read at {text}, but written at {first_text}");
                 self.fault(other.span, message, ONLY_WHERE_WRITTEN);
             } else if other.indices.len() != rank {
