@@ -57,6 +57,7 @@ pub fn check_with(case: &Case, library: &Library) -> Result<Sharpness, String> {
     let outputs: Vec<_> = written.map(|(_, values)| values).chain(&expected.results).flatten().collect();
     // A second run uses the runtime's own memory.
     let options = CompileOptions { allocator: None, ..options };
+    // Plain loops may compute a value that no result needs, and meet its fault.
     if case.strict_fp && !expected.faults.are_possible() {
         agree("plain loops", &run(&CompileOptions { plain_loops: true, ..options })?, Value::is_identical)?;
     } else if case.threads > 1 && outputs.iter().any(|value| value.has_slack()) {

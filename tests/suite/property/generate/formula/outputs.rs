@@ -8,6 +8,9 @@ use crate::property::{
 use itertools::Itertools;
 use rlinalg::{scalar::ElementType as Type, spec::Function};
 
+/// A way to draw outputs whose loops are these dimensions.
+type Form<D> = fn(&mut D, &[Dim]);
+
 impl Draft<'_, '_> {
     pub(super) fn add_outputs(&mut self) {
         let mut dims = self.outer_dimensions();
@@ -65,7 +68,7 @@ impl Draft<'_, '_> {
         let scatters =
             if self.theme == Theme::LongScatter { 1000 } else { self.weight(Theme::Scatter, 300, 8) };
         let races = self.weight(Theme::Search, 25, 2) * u32::from(self.outputs.is_empty());
-        let forms: [(u32, fn(&mut Self, &[Dim])); 4] = [
+        let forms: [(u32, Form<Self>); 4] = [
             (self.weight(Theme::Pairs, 0, 50) + 2, Self::store),
             (45, Self::fold),
             (scatters, Self::scatter),

@@ -7,8 +7,7 @@ use itertools::Itertools;
 impl Generator<'_> {
     /// An element of some tensor, of which `number` chooses one subscript.
     pub fn looked_up(&mut self, number: Id) -> Option<Id> {
-        let tables = self.visible_where(|facts| facts.form.rank() > 0);
-        let tables = self.tensors().into_iter().filter(|id| tables.contains(id)).collect_vec();
+        let tables = self.tensors().into_iter().filter(|&id| self.form(id).rank() > 0).collect_vec();
         let table = (!tables.is_empty()).then(|| self.favourite(&tables))?;
         let form = self.form(table);
         let axis = self.c.below(form.rank());
