@@ -56,7 +56,8 @@ def test_known_values_mean_what_they_do_in_python():
 
 
 def test_functions_of_known_numbers_are_those_of_python():
-    shared = "sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh fabs radians degrees".split()
+    shared = ["sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "fabs", "radians", "degrees"]
+    shared += ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
     calls = [f"{module}.{name}(0.3)" for module in ("math", "np") for name in shared]
     calls += [f"{prefix}{name}(0.3)" for prefix in ("math.a", "np.arc") for name in ("sin", "cos", "tan")]
     calls += ["np.cbrt(5)", "np.exp2(0.3)", "math.atan2(1, -2)", "math.hypot(3, 4)", "math.pow(2, 0.5)"]
@@ -65,7 +66,7 @@ def test_functions_of_known_numbers_are_those_of_python():
         run_cell(f"{HEAD}assert abs({call} - k) < 1e-14\n    O[D.i] = I[D.i]", k=eval(call), math=math, np=np)
     with pytest.raises(rlinalg.Error, match="this call of 'sqrt' has no finite result"):
         run_cell(f"{HEAD}O[D.i] = I[D.i] * math.sqrt(-1)", math=math)
-    with pytest.raises(rlinalg.Error, match="write UnaryFn.sqrt"):
+    with pytest.raises(rlinalg.Error, match=r"write UnaryFn\.sqrt"):
         run_cell(f"{HEAD}O[D.i] = sqrt(I[D.i])", sqrt=math.sqrt)
 
 

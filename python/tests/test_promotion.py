@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rlinalg
-from rlinalg.dsl import *
 
 X = np.array([0, 1, 2, 3, 3, 5, 9])
 MASK = np.array([1, 1, 1, 0, 0, 0, 1], bool)
@@ -35,7 +34,7 @@ def assert_same(result, expected):
 
 
 COUNT = "n = 0\nfor a in (1, 2, 3): n += x > a\n"
-COUNTED = sum(X > a for a in (1, 2, 3))
+COUNTED = sum(a < X for a in (1, 2, 3))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float32])
@@ -57,7 +56,7 @@ COUNTED = sum(X > a for a in (1, 2, 3))
         ("O[D.i] = (x > 1) + (x > 2)", (X > 1) + (X > 2)),
         ("O[D.i] = TernaryFn.select(x > 2, x, x > 0)", np.where(X > 2, X, X > 0)),
         ("O[D.i] = X[x > 2] + x", X[(X > 2) * 1] + X),
-        ("O[D.i] = 2 <= x <= 3 != after", (2 <= X) & (X <= 3) & (np.roll(X, -1) != 3)),
+        ("O[D.i] = 2 <= x <= 3 != after", (X >= 2) & (X <= 3) & (np.roll(X, -1) != 3)),
         ("O[D.i] = cast(T, sum(x > a for a in (1, 2, 3)))", COUNTED),
         (COUNT + "O[D.i] = n", COUNTED),
         (COUNT + "O[D.i] = n == 2", COUNTED == 2),
