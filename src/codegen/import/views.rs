@@ -196,8 +196,11 @@ impl<'c> Importer<'c> {
         let formula = match ir::name(op) {
             "tensor.dim" => {
                 let dim = usize::try_from(inspect::integer_constant(ir::operand(op, 1))?).ok()?;
-                let tensor = Some(ir::operand(op, 0)).filter(|&tensor| can_be_read(tensor))?;
-                self.view(tensor).shape.get(dim)?.clone()
+                let tensor = ir::operand(op, 0);
+                // No map will tie the sizes of a tensor that is gathered from to those of the loops.
+                let is_gathered = || ir::uses(tensor).iter().any(|user| ir::name(user.0) == "tensor.extract");
+                let is_known = self.views.contains_key(&value_key(tensor)) || can_be_read(tensor) && is_gathered();
+                is_known.then(|| self.view(tensor))?.shape.get(dim)?.clone()
             }
             "arith.index_cast" => term(0)?,
             "arith.addi" => term(0)? + term(1)?,
