@@ -6,9 +6,10 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{Access, Poly},
+    nest::{Access, NodeId, Poly},
     plan::Pattern,
     scalar::ElementType,
+    target::LINE_BYTES,
 };
 use itertools::Itertools;
 
@@ -16,6 +17,19 @@ impl<'c> Evaluator<'_, 'c> {
     pub(super) fn load(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {
         let value = self.load_in_order(access, ty, point);
         self.reordered(value, ty)
+    }
+
+    /// Asks for the lines that a load would touch at these points.
+    pub(super) fn prefetch<'p>(&mut self, load: NodeId, points: impl Iterator<Item = &'p Point>) {
+        let access = self.tiled.nest.body.loaded(load).expect("it is a load");
+        let mut addresses = points.map(|point| self.address(access, point)).collect_vec();
+        // A row need not start on a line, and then reaches into one more.
+        addresses.push(&addresses[addresses.len() - 1] + LINE_BYTES / 2);
+        let line = |address: &&Poly| (*address - address.offset(), address.offset() / LINE_BYTES);
+        for address in addresses.iter().unique_by(line) {
+            let pointer = self.pointer(access, address);
+            self.scope.prefetch(pointer);
+        }
     }
 
     fn load_in_order(&mut self, access: &Access, ty: ElementType, point: &Point) -> Value<'c> {

@@ -230,6 +230,10 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
                 )
             });
         let steps = self.in_streaming_order(steps.collect());
+        self.tiled
+            .lookahead
+            .into_iter()
+            .for_each(|load| evaluator.prefetch(load, steps.iter().map(|step| &step.1)));
         let needed = nest.body.needed_by(nest.next_values());
         let terms = nest
             .body

@@ -199,7 +199,8 @@ impl<'c> Importer<'c> {
                 let tensor = ir::operand(op, 0);
                 // No map will tie the sizes of a tensor that is gathered from to those of the loops.
                 let is_gathered = || ir::uses(tensor).iter().any(|user| ir::name(user.0) == "tensor.extract");
-                let is_known = self.views.contains_key(&value_key(tensor)) || can_be_read(tensor) && is_gathered();
+                let is_known =
+                    self.views.contains_key(&value_key(tensor)) || can_be_read(tensor) && is_gathered();
                 is_known.then(|| self.view(tensor))?.shape.get(dim)?.clone()
             }
             "arith.index_cast" => term(0)?,

@@ -8,6 +8,7 @@ use crate::{
     scalar::ElementType,
 };
 use itertools::Itertools;
+use std::cmp::Reverse;
 
 const MOST_COPIES: i64 = 16;
 /// Each element of a copy has to take so many terms, for clearing it and adding it up to cost little.
@@ -32,11 +33,17 @@ struct Copies {
 
 pub fn share(graph: &mut Graph, strict_fp: bool) {
     let oversized = oversized::find(graph);
-    for stage in std::mem::take(&mut graph.stages) {
+    for mut stage in std::mem::take(&mut graph.stages) {
         // Bands then cut its loops, to keep what it reads small.
         let most = if stage.reads().any(|buffer| oversized[buffer]) { 1 } else { MOST_COPIES };
-        let update =
-            update(&stage.nest).filter(|update| !(strict_fp && stage.nest.body.ty(update.term).is_float()));
+        let free_update =
+            |nest: &Nest| update(nest).filter(|update| !(strict_fp && nest.body.ty(update.term).is_float()));
+        if free_update(&stage.nest)
+            .is_some_and(|update| update.combiner().identity(stage.nest.body.ty(update.term)).is_some())
+        {
+            stage.nest = in_order_of_memory(graph, &stage.nest);
+        }
+        let update = free_update(&stage.nest);
         match update.and_then(|update| Some((copies(graph, &stage.nest, &update, most)?, update))) {
             Some((copies, update)) => {
                 let nests = through_copies(graph, &stage.nest, &update, &copies);
@@ -47,6 +54,20 @@ pub fn share(graph: &mut Graph, strict_fp: bool) {
             None => graph.stages.push(stage),
         }
     }
+}
+
+/// Puts the loops that collide in the order in which their terms lie.
+fn in_order_of_memory(graph: &Graph, nest: &Nest) -> Nest {
+    let reads = graph.flatten(nest).body.loads().map(|load| load.1.byte_offset().clone()).collect_vec();
+    let distance = |&axis: &usize| {
+        let steps = reads.iter().filter_map(|offset| offset.step(axis));
+        Reverse(steps.map(|step| graph.estimate(&step).saturating_abs()).max())
+    };
+    let (mut loops, mut positions) = (nest.loops.clone(), nest.positions());
+    for (new, old) in nest.colliding_loops().zip(nest.colliding_loops().sorted_by_key(distance)) {
+        (loops[new], positions[old]) = (nest.loops[old].clone(), Poly::of_loop(new));
+    }
+    nest.reindexed(loops, &positions)
 }
 
 fn update(nest: &Nest) -> Option<Update> {

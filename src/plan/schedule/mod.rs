@@ -4,6 +4,7 @@ mod blocks;
 mod contest;
 mod cost;
 mod layout;
+mod lookahead;
 mod pack;
 mod ports;
 pub mod runs;
@@ -92,7 +93,8 @@ pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let (blocks, task_order) = blocks::choose(&layout, &choice, &sketches, threads as i64);
     let (nest, packs, [mut scratch, kept]) =
         pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
-    let main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp || request.keeps_order);
+    let mut main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp || request.keeps_order);
+    main.lookahead = lookahead::gathered_rows(&layout, &mut main, request.constant.len());
     Kernel {
         runs: Runs::plan(&main, &blocks, &request.terms, &mut scratch),
         main,

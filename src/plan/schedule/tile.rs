@@ -108,11 +108,20 @@ pub struct Tiled {
     pub dependences: Vec<LoopSet>,
     /// How to join partial results, if the order of the reductions is free.
     pub combiners: Option<Vec<Opcode>>,
+    /// A load whose lines each step only asks for.
+    pub lookahead: Option<NodeId>,
 }
 
 impl Tiled {
     pub fn new(nest: Nest, order: Vec<usize>, tile: Tile, strict_fp: bool) -> Self {
-        Self { dependences: nest.dependences(), combiners: nest.free_order(strict_fp), nest, order, tile }
+        Self {
+            dependences: nest.dependences(),
+            combiners: nest.free_order(strict_fp),
+            lookahead: None,
+            nest,
+            order,
+            tile,
+        }
     }
 
     pub fn parallel_order(&self) -> &[usize] {
