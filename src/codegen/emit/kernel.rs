@@ -36,17 +36,16 @@ impl<'c> Arguments<'c> {
         kernel: &Kernel,
         options: &'a PlanOptions,
     ) -> Environment<'a, 'c> {
-        let packs = kernel
-            .packs
-            .iter()
-            .map(|pack| scope.offset(pack.level.map_or(self.kept, |_| self.scratch), &pack.offset));
+        let parts = kernel.packs.iter().flat_map(|pack| pack.parts.iter().map(|part| (pack.level, &part.1)));
+        let packs =
+            parts.map(|(level, offset)| scope.offset(level.map_or(self.kept, |_| self.scratch), offset));
         let pointers = self.buffers.iter().copied().chain(packs).collect();
         let nowhere = scope.stack(WIDEST_VECTOR_BYTES, 8);
         let kept = kernel.packs.iter().filter(|pack| pack.level.is_none());
         Environment {
             options,
             pointers,
-            packs: kept.map(|pack| (pack.buffer, Vec::new())).collect(),
+            packs: kept.flat_map(|pack| &pack.parts).map(|part| (part.0, Vec::new())).collect(),
             one: None,
             faults: self.faults,
             nowhere,
@@ -168,7 +167,8 @@ fn tiles<'c>(
 ) {
     let mut environment = environment.clone();
     for pack in kernel.packs.iter().filter(|pack| pack.level == Some(level)) {
-        environment.packs.insert(pack.buffer, ranges.iter().map(|range| range.begin.clone()).collect());
+        let first = ranges.iter().map(|range| range.begin.clone()).collect_vec();
+        environment.packs.extend(pack.parts.iter().map(|part| (part.0, first.clone())));
         fill(scope, &environment, pack, ranges);
     }
     let Some(&next) = kernel.main.parallel_order().get(level) else {

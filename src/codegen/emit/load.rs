@@ -56,14 +56,16 @@ impl<'c> Evaluator<'_, 'c> {
             Pattern::Strided(stride) if let Some(value) = self.load_strided(access, ty, point, stride) => {
                 value
             }
-            Pattern::Transposed(along) if shareable => {
-                let members = self.run_of(point, along, ty);
-                let vectors = self.load_transposed(access, ty, &members);
-                for (member, vector) in members.iter().zip(&vectors) {
-                    let address = self.address(access, member);
-                    self.loaded.insert(key(address), *vector);
+            Pattern::Transposed(_) | Pattern::Scattered
+                if shareable && let Some((before, count)) = self.run_around(access, ty, point, pattern) =>
+            {
+                let bytes = ty.bytes() as i64;
+                let vectors =
+                    self.load_transposed(&access.map(|offset| offset - before * bytes), ty, point, count);
+                for (place, vector) in (-before..count - before).zip(&vectors) {
+                    self.loaded.insert(key(&address + place * bytes), *vector);
                 }
-                vectors[(point[along] - members[0][along]) as usize]
+                vectors[before as usize]
             }
             _ if !access.is_indirect()
                 && let Some(value) = self.load_piecewise(access, ty, point) =>
@@ -223,13 +225,42 @@ impl<'c> Evaluator<'_, 'c> {
         Some(result)
     }
 
+    /// The elements that the tile reads side by side with this one: how many come before it, and how many there are.
+    fn run_around(
+        &self,
+        access: &Access,
+        ty: ElementType,
+        point: &Point,
+        pattern: Pattern,
+    ) -> Option<(i64, i64)> {
+        let bytes = ty.bytes() as i64;
+        let (along, parts, place) = match pattern {
+            Pattern::Transposed(along) => (Some(along), 1, 0),
+            _ if access.is_indirect() || self.tile.run(bytes) < 2 => return None,
+            _ => {
+                let follows = |&axis: &usize| access.byte_offset().step(axis) == Some((2 * bytes).into());
+                ((0..point.len()).find(follows), 2, self.tiled.nest.place_in_pair(access, bytes)?)
+            }
+        };
+        let most = self.tile.run(bytes) / parts;
+        let (before, left) =
+            along.map_or((0, 1), |axis| (point[axis] % most, self.ranges[axis].size - point[axis]));
+        Some((before * parts + place, most.min(before + left) * parts))
+    }
+
     /// Joining the runs of distant lanes while loading leaves only shuffles within 16 bytes.
-    fn load_transposed(&mut self, access: &Access, ty: ElementType, members: &[Point]) -> Vec<Value<'c>> {
+    fn load_transposed(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        point: &Point,
+        count: i64,
+    ) -> Vec<Value<'c>> {
         let (run, lanes) = (self.tile.run(ty.bytes() as i64), self.tile.lanes);
         let row = |first: i64| {
             let pieces = (first..lanes).step_by(run as usize).map(|lane| {
-                match self.lane_pointer(access, &members[0], lane) {
-                    Some(pointer) => (self.load_prefix(pointer, ty, members.len() as i64, run), run),
+                match self.lane_pointer(access, point, lane) {
+                    Some(pointer) => (self.load_prefix(pointer, ty, count, run), run),
                     None => (self.zeros(ty, run), run),
                 }
             });

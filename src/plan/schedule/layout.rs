@@ -167,6 +167,13 @@ impl<'a> Layout<'a> {
         stream.is_load && stream.footprint < self.instances(stream.node) * stream.bytes as f64
     }
 
+    /// Whether a load reads one part of complex numbers that follow each other along some loop.
+    pub fn is_part_of_pair(&self, stream: &Stream) -> bool {
+        let access = self.nest.body.loaded(stream.node).filter(|_| stream.is_load);
+        stream.steps.contains(&Some(2 * stream.bytes))
+            && access.is_some_and(|access| self.nest.place_in_pair(access, stream.bytes).is_some())
+    }
+
     pub fn first_store(&self) -> &Stream {
         &self.streams[self.streams.len() - self.nest.stores.len()]
     }

@@ -107,7 +107,7 @@ pub fn copy_cycles(layout: &Layout, tile: &Tile, node: NodeId) -> f64 {
     let ops = body.needed_by([node]).into_iter().filter(|&needed| needed).count() as f64;
     let source = layout.sources(node).next().expect("a pack has a source");
     let pattern = tile.pattern(|axis| source.steps[axis], source.bytes, true);
-    let regular = (0..layout.extents.len()).any(|axis| source.steps[axis] == Some(source.bytes));
+    let regular = source.steps.contains(&Some(source.bytes)) || layout.is_part_of_pair(source);
     let per_vector = match pattern {
         Pattern::Uniform | Pattern::Contiguous => prices.copy_cycles,
         Pattern::Strided(_) => prices.strided_copy_cycles,

@@ -14,13 +14,13 @@ use crate::{
     target::LINE_BYTES,
 };
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 #[derive(Debug)]
 pub struct Pack {
-    /// Its addresses count from the first iteration that it holds.
-    pub buffer: BufferId,
-    /// Where it starts in the kernel's scratch memory, or in its kept memory if it has no level.
-    pub offset: Poly,
+    /// A buffer for each store of the copy, with where it starts in the kernel's scratch memory, or in its kept
+    /// memory if the pack has no level. Addresses count from the first iteration that it holds.
+    pub parts: Vec<(BufferId, Poly)>,
     /// How many tile loops are outside it. It holds one tile of those, and one block of the others.
     /// A pack of constants has none: it holds the whole operand, and is filled once for all calls.
     pub level: Option<usize>,
@@ -39,35 +39,44 @@ pub fn lay_out(
 ) -> (Nest, Vec<Pack>, [Poly; 2]) {
     let nest = layout.nest;
     let (mut packs, mut taken) = (Vec::new(), [Poly::default(), Poly::default()]);
-    for (sketch, buffer) in sketches.iter().zip(first_buffer..) {
-        let bytes = nest.body.ty(sketch.node).bytes() as i64;
-        let (address, elements) = addresses(sketch, layout, choice, blocks);
-        let copy = Nest {
-            loops: nest.loops.iter().map(|each| Loop::parallel(&each.extent)).collect(),
-            body: nest.body.clone(),
-            reductions: Vec::new(),
-            stores: vec![Store {
-                access: Access::at_byte_offset(buffer, address * bytes),
-                value: sketch.node,
-            }],
-        };
-        let copy = Tiled::new(copy.pruned(), sketch.order.clone(), sketch.tile.clone(), true);
-        let span = |(axis, block): (usize, &Block)| match sketch.spans(choice, axis) {
+    let (mut buffers, mut homes) = (first_buffer.., FxHashMap::default());
+    for together in sketches.chunk_by(|a, b| are_neighbours(layout, a, b)) {
+        let (first, mut parts, mut stores) = (&together[0], Vec::new(), Vec::new());
+        for (sketch, buffer) in together.iter().zip(&mut buffers) {
+            let bytes = nest.body.ty(sketch.node).bytes() as i64;
+            let (address, elements) = addresses(sketch, layout, choice, blocks);
+            let (access, end) =
+                (Access::at_byte_offset(buffer, address * bytes), &mut taken[usize::from(sketch.is_kept)]);
+            homes.insert(sketch.node, Node::Load(access.clone()));
+            stores.push(Store { access, value: sketch.node });
+            parts.push((buffer, end.clone()));
+            *end = &*end + (elements * bytes).round_up(LINE_BYTES);
+        }
+        let loops = nest.loops.iter().map(|each| Loop::parallel(&each.extent)).collect();
+        let copy = Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores };
+        let copy = Tiled::new(copy.pruned(), first.order.clone(), first.tile.clone(), true);
+        let span = |(axis, block): (usize, &Block)| match first.spans(choice, axis) {
             true => block.typical_size(layout.extents[axis]),
             false => choice.tile.sizes[axis],
         };
         let prefetches =
-            prefetch::for_copy(layout, sketch, &blocks.iter().enumerate().map(span).collect_vec());
-        let (level, end) =
-            ((!sketch.is_kept).then_some(sketch.level), &mut taken[usize::from(sketch.is_kept)]);
-        packs.push(Pack { buffer, offset: end.clone(), level, copy, prefetches });
-        *end = &*end + (elements * bytes).round_up(LINE_BYTES);
+            prefetch::for_copy(layout, first, &blocks.iter().enumerate().map(span).collect_vec());
+        packs.push(Pack { parts, level: (!first.is_kept).then_some(first.level), copy, prefetches });
     }
-    let reader = nest.rewrite_each(&mut |body, id, node, ty| {
-        let pack = sketches.iter().position(|sketch| sketch.node == id);
-        body.add(pack.map_or(node, |pack| Node::Load(packs[pack].copy.nest.stores[0].access.clone())), ty)
-    });
+    let reader =
+        nest.rewrite_each(&mut |body, id, node, ty| body.add(homes.get(&id).cloned().unwrap_or(node), ty));
     (reader, packs, taken)
+}
+
+/// Whether the two are the parts of complex numbers, which one pass over their source can then separate.
+fn are_neighbours(layout: &Layout, a: &Sketch, b: &Sketch) -> bool {
+    let body = &layout.nest.body;
+    let bytes = body.ty(a.node).bytes() as i64;
+    body.loaded(a.node).zip(body.loaded(b.node)).is_some_and(|(first, second)| {
+        [bytes, -bytes].iter().any(|distance| first.map(|offset| offset + *distance) == *second)
+    }) && body.ty(a.node) == body.ty(b.node)
+        && (&a.tile.sizes, a.tile.vector, a.level, a.is_kept)
+            == (&b.tile.sizes, b.tile.vector, b.level, b.is_kept)
 }
 
 /// Where each element goes, and how many there are. Tiles follow each other in the order of their

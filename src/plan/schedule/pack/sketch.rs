@@ -28,7 +28,9 @@ impl Sketch {
             layout.sources(node).max_by(|a, b| a.footprint.total_cmp(&b.footprint)).expect("it has a source");
         let loops = choice.order.iter().copied().filter(|&axis| layout.varies(node, axis));
         let order = loops.sorted_by_key(|&axis| Reverse(source.distances[axis])).collect_vec();
-        let source_loop = order.iter().copied().rfind(|&axis| source.steps[axis] == Some(source.bytes));
+        let parts = if layout.is_part_of_pair(source) { 2 } else { 1 };
+        let source_loop =
+            order.iter().copied().rfind(|&axis| source.steps[axis] == Some(parts * source.bytes));
 
         let parallel = &choice.order[..layout.nest.parallel_loops().count()];
         let reused =
@@ -56,7 +58,7 @@ impl Sketch {
         if let Some(across) = source_loop.filter(|&axis| axis != vector && choice.tile.sizes[axis] == 1)
             && tile.pattern(|axis| source.steps[axis], source.bytes, true) == Pattern::Scattered
         {
-            tile.sizes[across] = tile.run(source.bytes);
+            tile.sizes[across] = (tile.run(source.bytes) / parts).max(1);
         }
         // Runs narrower than a line are written several rows at a time.
         if let Some(row) = innermost.filter(|_| Some(vector) == tiled && Some(vector) != choice.tile.vector) {
