@@ -8,7 +8,6 @@ import numpy as np
 import rlinalg
 
 Arrays = Sequence[Any]
-STEP = 1e-6
 
 
 def as_tuple(result: Any) -> tuple[Any, ...]:
@@ -28,13 +27,13 @@ def like(array: Any, rng: np.random.Generator) -> Any:
 
 
 def inner(first: Arrays, second: Arrays) -> float:
-    return sum(
-        np.vdot(a, b).real for a, b in zip(first, second, strict=True) if a is not None and is_inexact(a)
-    )
+    """An element on which no term lands may be infinite, and does not count."""
+    pairs = [(a, b) for a, b in zip(first, second, strict=True) if a is not None and is_inexact(a)]
+    return sum(np.vdot(np.where(np.isinf(a), 0, a), b).real for a, b in pairs)
 
 
 def assert_slopes(
-    loss: Callable[[Arrays], float], at: Arrays, gradients: Arrays, rng: np.random.Generator
+    loss: Callable[[Arrays], float], at: Arrays, gradients: Arrays, rng: np.random.Generator, step: float
 ) -> None:
     """Each gradient gives the slope of `loss` in a random direction of its argument."""
     for position, (value, gradient) in enumerate(zip(at, gradients, strict=True)):
@@ -43,23 +42,23 @@ def assert_slopes(
         assert (gradient.shape, gradient.dtype) == (np.shape(value), np.asarray(value).dtype)
         direction = like(value, rng)
         above, below = (
-            loss([*at[:position], np.asarray(value + step * direction), *at[position + 1 :]])
-            for step in (STEP, -STEP)
+            loss([*at[:position], np.asarray(value + signed * direction), *at[position + 1 :]])
+            for signed in (step, -step)
         )
-        expected = (above - below) / (2 * STEP)
+        expected = (above - below) / (2 * step)
         assert np.isfinite(expected)
         np.testing.assert_allclose(
             inner([gradient], [direction]), expected, 2e-5, 2e-6, err_msg=f"by {position}"
         )
 
 
-def check(op: rlinalg.Op, inputs: Arrays, *, orders: int = 2, **keywords: Any) -> None:
+def check(op: rlinalg.Op, inputs: Arrays, *, orders: int = 2, step: float = 1e-6, **keywords: Any) -> None:
     rng = np.random.default_rng(0)
     result, pull_back = op.vjp(*inputs, **keywords)
     outputs = as_tuple(result)
     seeds = [like(output, rng) for output in outputs]
     first = pull_back(*seeds)
-    assert_slopes(lambda at: inner(as_tuple(op(*at, **keywords)), seeds), inputs, first, rng)
+    assert_slopes(lambda at: inner(as_tuple(op(*at, **keywords)), seeds), inputs, first, rng, step)
     if orders == 1:
         return
 
@@ -78,16 +77,17 @@ def check(op: rlinalg.Op, inputs: Arrays, *, orders: int = 2, **keywords: Any) -
     def loss(at: Arrays) -> float:
         return inner(op.vjp(*at[:count], **keywords)[1](*at[count:]), weights)
 
-    assert_slopes(loss, [*inputs, *seeds], second, rng)
+    assert_slopes(loss, [*inputs, *seeds], second, rng, step)
 
 
-def call_by_name(gradient: rlinalg.Op, op: rlinalg.Op, inputs: Arrays, seeds: Arrays, **keywords: Any) -> Any:
-    """Calls a gradient that was loaded from text."""
-    signature = op.gradient()
-    sources = {"input": inputs, "output": as_tuple(op(*inputs, **keywords)), "cotangent": seeds}
-    values = (sources[kind][position] for kind, position in signature.roles)
-    known = dict(zip(signature.__signature__.parameters, values, strict=False))
+def assert_printed_agrees(printed: rlinalg.Op, op: rlinalg.Op, inputs: Arrays, **keywords: Any) -> None:
+    """A gradient that was loaded from text takes some of the same inputs, and gives the same."""
+    gradient, rng = op.gradient(), np.random.default_rng(0)
+    outputs = as_tuple(op(*inputs, **keywords))
+    sources = {"input": inputs, "output": outputs, "cotangent": [like(output, rng) for output in outputs]}
+    values = [sources[kind][position] for kind, position in gradient.roles]
+    known = dict(zip(gradient.__signature__.parameters, values, strict=False))
     keywords.pop("shape", None)
-    return gradient(
-        **{name: known[name] for name in gradient.__signature__.parameters if name in known}, **keywords
-    )
+    found = printed(**{name: known[name] for name in printed.__signature__.parameters if name in known}, **keywords)
+    for own, expected in zip(as_tuple(found), as_tuple(gradient(*values, **keywords)), strict=True):
+        np.testing.assert_allclose(own, expected, atol=1e-12, strict=True)

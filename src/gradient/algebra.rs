@@ -3,7 +3,7 @@
 //! A *mask* is `select(condition, value, 0)`. It stays outside the factors that it meets, so that a branch
 //! which is not taken gives no gradient even where its derivative is infinite.
 
-use super::terms::{Kind, Term, Terms, is_real};
+use super::terms::{Kind, Term, Terms};
 use crate::{
     affine::{BinaryOp, Expr, LoopSet},
     spec::{
@@ -107,8 +107,9 @@ impl Terms {
     }
 
     pub fn add(&mut self, a: Term, b: Term) -> Term {
+        let [first, second] = [a, b].map(|term| self.as_multiple(term).unwrap_or((1.0, term)));
         match (self.as_negation(a), self.as_negation(b)) {
-            _ if a == b => self.scale(2.0, a),
+            _ if first.1 == second.1 => self.scale(first.0 + second.0, first.1),
             (_, Some(b)) => self.call(Sub, &[a, b]),
             (Some(a), _) => self.call(Sub, &[b, a]),
             _ => self.call(Add, &[a, b]),
@@ -164,7 +165,7 @@ impl Terms {
     }
 
     pub fn conj(&mut self, term: Term) -> Term {
-        if is_real(&self.ty(term)) || self.as_number(term).is_some() {
+        if self.is_real(&self.ty(term)) || self.as_number(term).is_some() {
             term
         } else if let Some((number, inner)) = self.as_multiple(term) {
             let conjugate = self.conj(inner);
@@ -185,12 +186,12 @@ impl Terms {
     /// A gradient as one for a value of type `ty`. A real value takes only its real part.
     pub fn project(&mut self, gradient: Term, ty: &Type) -> Term {
         let own = self.ty(gradient);
-        let is_complex = |ty: &Type| !is_real(ty) && !matches!(ty, Type::Variable(_));
-        if own == *ty || is_real(&own) || is_complex(ty) || !is_real(ty) && !is_complex(&own) {
+        let is_complex = |ty: &Type| !self.is_real(ty) && !matches!(ty, Type::Variable(_));
+        if own == *ty || self.is_real(&own) || is_complex(ty) || !self.is_real(ty) && !is_complex(&own) {
             return self.cast(gradient, ty);
         }
         let mut real = self.call(Real, &[gradient]);
-        if !is_real(ty) {
+        if !self.is_real(ty) {
             // The variable is taken to be real. These casts refuse a use that makes it complex.
             real = self.cast(real, ty);
             real = self.cast(real, &ty.derive(Derivation::Real));
@@ -205,7 +206,7 @@ impl Terms {
         let sizes = repeated.iter().map(|dim| self.loop_size(dim));
         if let Some(count) = sizes.reduce(|a, b| Expr::binary(BinaryOp::Mul, a, b)) {
             let count = self.index(count);
-            let count = self.cast(count, &self.ty(term).derive(Derivation::Real));
+            let count = self.cast(count, &self.real_type(&self.ty(term)));
             sum = self.mul(sum, count);
         }
         sum

@@ -4,20 +4,16 @@ use super::{
     Role,
     place::Update,
     sizes::SizeId,
-    terms::{Kind, Term, Terms, loops_in},
+    terms::{Kind, Terms},
+    write::{self, Built},
 };
 use crate::{
-    affine::{Expr, LoopSet},
+    affine::Expr,
     diagnostic::Result,
-    frontend::Draft,
-    scalar::ElementType,
-    spec::{
-        Assignment, AttributeElement, Axis, Border, Callee, Function, Literal, NodeId, NodeKind, OpSpec,
-        Operand, Subscript, Type,
-    },
+    spec::{Axis, Border, Function, Literal, OpSpec, Operand, Subscript},
 };
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// An operand of the gradient, without its shape.
 pub struct Slot {
@@ -31,7 +27,7 @@ pub struct Slot {
 
 pub struct Assembly<'a> {
     pub spec: &'a OpSpec,
-    pub terms: &'a Terms,
+    pub terms: &'a mut Terms,
     pub slots: Vec<Slot>,
     /// Whether it is to be printed, and so takes nothing that it can do without.
     pub stands_alone: bool,
@@ -39,13 +35,13 @@ pub struct Assembly<'a> {
 
 /// What is done to make a draft mean what it should.
 #[derive(Default)]
-struct Repairs {
+pub struct Repairs {
     /// On these axes, a subscript with this loop is computed, so that it says nothing of the loop's size.
-    hidden: FxHashSet<(Axis, usize)>,
+    pub hidden: FxHashSet<(Axis, usize)>,
     /// These axes lend this loop their size, whether or not the op reads them so.
-    lent: Vec<(Axis, usize)>,
+    pub lent: Vec<(Axis, usize)>,
     /// Whether each sum is a value, and not folded into its output.
-    nests_sums: bool,
+    pub nests_sums: bool,
 }
 
 impl Assembly<'_> {
@@ -53,8 +49,10 @@ impl Assembly<'_> {
     pub fn finish(mut self) -> Result<(OpSpec, Vec<usize>)> {
         let mut repairs = Repairs::default();
         loop {
-            let built = Writer::new(&self, &repairs)?.finish()?;
-            if self.repair_sizes(&built, &mut repairs) {
+            let built = write::op(&self, &repairs)?;
+            if self.repair_sizes(&built, &mut repairs)
+                || self.stands_alone && self.read_a_lender(&built, &mut repairs)
+            {
                 continue;
             }
             if !has_nests_apart(&built.spec) {
@@ -88,8 +86,40 @@ impl Assembly<'_> {
         before != (repairs.hidden.len(), repairs.lent.len())
     }
 
+    /// In text, an input lends its shape only if it is not read, and only to loops that are in use. Any other
+    /// lending becomes a read, in a term that is zero. Tells whether there was one.
+    fn read_a_lender(
+        &mut self,
+        Built { spec, slots, loops, is_read }: &Built,
+        repairs: &mut Repairs,
+    ) -> bool {
+        let mut lending = (0..spec.accesses.len()).filter(|&it| !spec.reads(it)).map(|it| &spec.accesses[it]);
+        let Some(access) = lending.find(|it| is_read[slots[it.operand]] || !it.is_affine()) else {
+            return false;
+        };
+        let (slot, terms) = (slots[access.operand], &mut *self.terms);
+        let Slot { role, operand, sizes, .. } = &self.slots[slot];
+        let mut subscripts = Vec::new();
+        for (dimension, (index, &size)) in access.indices.iter().zip(sizes).enumerate() {
+            let dim = match index {
+                Subscript::Affine(index) => loops[index.as_dim().expect("it lends to a loop")],
+                Subscript::Computed => terms.spare_loop(size, terms.loops_of(&subscripts)),
+            };
+            repairs.lent.retain(|&lent| lent != (Axis { operand: slot, dimension }, dim));
+            subscripts.push(terms.index(Expr::Dim(dim)));
+        }
+        let read = terms.push(Kind::Read(role.expect("it is an input"), subscripts), operand.element.clone());
+        let update =
+            self.slots.iter_mut().find_map(|slot| slot.updates.first_mut()).expect("there is an output");
+        let (zero, is_nan) = (terms.beside(0.0, update.value), terms.call(Function::Ne, &[read, read]));
+        let nothing = terms.call(Function::Select, &[is_nan, zero, zero]);
+        let nothing = terms.reduce(Function::Add, terms.loops(read), nothing);
+        update.value = terms.call(Function::Add, &[update.value, nothing]);
+        true
+    }
+
     /// The axes of the inputs that have a size.
-    fn axes_of(&self, size: SizeId) -> impl Iterator<Item = Axis> {
+    pub fn axes_of(&self, size: SizeId) -> impl Iterator<Item = Axis> {
         let inputs = self.slots.iter().take_while(|slot| slot.role.is_some()).enumerate();
         inputs.flat_map(move |(operand, slot)| {
             slot.sizes
@@ -105,236 +135,4 @@ fn has_nests_apart(spec: &OpSpec) -> bool {
     let dependences = spec.dependences();
     spec.is_plain()
         && !spec.assignments.iter().map(|it| (spec.own_loops(it, &dependences), it.reduced)).all_equal()
-}
-
-struct Built {
-    spec: OpSpec,
-    /// For each operand, its slot.
-    slots: Vec<usize>,
-    /// For each loop, its number among the terms' loops.
-    loops: Vec<usize>,
-    /// For each slot, whether the op reads it.
-    is_read: Vec<bool>,
-}
-
-/// In the draft, loops and symbols have the numbers that they have in the terms.
-struct Writer<'a> {
-    assembly: &'a Assembly<'a>,
-    repairs: &'a Repairs,
-    draft: Draft,
-    /// The terms that the updates need, in order.
-    needed: Vec<Term>,
-    nodes: FxHashMap<Term, NodeId>,
-    slots: Vec<usize>,
-    is_read: Vec<bool>,
-    /// For each attribute of the op, its position in the gradient.
-    attributes: Vec<Option<usize>>,
-}
-
-impl<'a> Writer<'a> {
-    fn new(assembly: &'a Assembly<'a>, repairs: &'a Repairs) -> Result<Self> {
-        let Assembly { spec, terms, slots, .. } = assembly;
-        let updates = slots.iter().flat_map(|slot| &slot.updates);
-        let needed = terms
-            .under(&updates.flat_map(|it| it.subscripts.iter().copied().chain([it.value])).collect_vec());
-        let is_read = |slot: &Slot| {
-            needed
-                .iter()
-                .any(|&term| matches!(terms.kind(term), Kind::Read(role, _) if Some(*role) == slot.role))
-        };
-        let is_read = slots.iter().map(is_read).collect();
-        let draft = Draft::new(&spec.source, &format!("{}_grad", spec.name), spec.span);
-        let (nodes, slots, attributes) = Default::default();
-        let mut writer = Self { assembly, repairs, draft, needed, nodes, slots, is_read, attributes };
-        writer.slots = writer.wanted_slots();
-        writer.declare().map(|()| writer)
-    }
-
-    /// An input that is not read may still give a size, or a type.
-    fn wanted_slots(&self) -> Vec<usize> {
-        let Assembly { terms, slots, stands_alone, .. } = self.assembly;
-        let is_wanted = |slot: usize| {
-            let lends = self.repairs.lent.iter().any(|(axis, _)| axis.operand == slot);
-            !stands_alone || self.is_read[slot] || lends || slots[slot].role.is_none()
-        };
-        let mut wanted = (0..slots.len()).map(is_wanted).collect_vec();
-        let in_values =
-            self.needed.iter().filter_map(|&term| terms.as_index(term)).flat_map(|it| terms.sizes.within(it));
-        let of_outputs =
-            slots.iter().filter(|slot| slot.role.is_none()).flat_map(|slot| slot.sizes.iter().copied());
-        for size in in_values.chain(of_outputs) {
-            if !self.assembly.axes_of(size).any(|axis| wanted[axis.operand]) {
-                self.assembly.axes_of(size).take(1).for_each(|axis| wanted[axis.operand] = true);
-            }
-        }
-        for ty in self.needed.iter().map(|&term| terms.ty(term)).filter(|ty| !matches!(ty, Type::Fixed(_))) {
-            let binders = || slots.iter().positions(|slot| slot.operand.element == *ty.base());
-            if !binders().any(|slot| wanted[slot]) {
-                binders().take(1).for_each(|slot| wanted[slot] = true);
-            }
-        }
-        wanted.into_iter().positions(|is_wanted| is_wanted).collect()
-    }
-
-    fn declare(&mut self) -> Result<()> {
-        let Assembly { spec, terms, slots, stands_alone } = self.assembly;
-        for (position, symbol) in spec.symbols.iter().enumerate() {
-            // The op's own sizes are not used, and only hold their places.
-            let name = symbol.attribute.map_or_else(|| format!("#{position}"), |_| symbol.name.clone());
-            self.draft.symbol(&name, spec.span)?;
-        }
-        terms.sizes.all.iter().try_for_each(|size| self.draft.symbol(&size.name, spec.span).map(drop))?;
-        terms.loops.iter().try_for_each(|it| self.draft.dim(&it.name, spec.span).map(drop))?;
-        for slot in self.slots.iter().map(|&slot| &slots[slot]) {
-            let shape = slot.sizes.iter().map(|&size| terms.sizes.value(size)).collect();
-            self.draft.operand(Operand { shape, ..slot.operand.clone() })?;
-        }
-        for (position, attribute) in spec.attributes.iter().enumerate() {
-            let is_kept = !stands_alone || !super::chooses_derivative(attribute);
-            let new = is_kept
-                .then(|| self.draft.attribute(&attribute.name, attribute.kind.clone(), attribute.span));
-            self.attributes.push(new.transpose()?);
-            let own =
-                spec.symbols.iter().enumerate().filter_map(|(symbol, it)| Some((symbol, it.attribute?)));
-            for (symbol, element) in own.filter(|(_, element)| element.attribute == position) {
-                let attribute = self.attributes[position].expect("only functions are left out");
-                self.draft.bind_symbol(symbol, AttributeElement { attribute, ..element });
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Built> {
-        let slots = &self.assembly.slots;
-        for term in self.needed.clone() {
-            let node = self.node(term)?;
-            self.nodes.insert(term, node);
-        }
-        let mut used = LoopSet::default();
-        for (slot, update) in
-            slots.iter().enumerate().flat_map(|(slot, it)| it.updates.iter().map(move |it| (slot, it)))
-        {
-            used = used | self.assembly.terms.loops_of(&update.subscripts);
-            self.update(slot, update)?;
-        }
-        for &term in &self.needed {
-            if let Kind::Reduce(_, bound, _) = self.assembly.terms.kind(term) {
-                used = used | bound.iter().copied().collect();
-            }
-        }
-        let (shape_only, loops) = (self.lending_accesses(used)?, used.iter().collect_vec());
-        let declared = self.draft.spec.operands.iter().flat_map(|it| &it.shape).filter_map(Expr::as_symbol);
-        let set = (0..self.draft.symbol_count()).filter(|&symbol| self.draft.is_set(symbol));
-        let symbols = declared.chain(set).unique().collect_vec();
-        let spec = self.draft.finish_ordered(&shape_only, &loops, &symbols);
-        Ok(Built { spec, slots: self.slots, loops, is_read: self.is_read })
-    }
-
-    fn lending_accesses(&mut self, used: LoopSet) -> Result<Vec<usize>> {
-        let Assembly { spec, terms, slots, .. } = self.assembly;
-        let mut accesses = Vec::new();
-        for (operand, &slot) in self.slots.iter().enumerate().filter(|(_, it)| slots[**it].role.is_some()) {
-            let mut lent = self.repairs.lent.iter().filter(|(axis, _)| axis.operand == slot).collect_vec();
-            let mut lacks_access = !self.is_read[slot];
-            while std::mem::take(&mut lacks_access) || !lent.is_empty() {
-                let subscript = |(dimension, &size): (usize, &SizeId)| {
-                    let asked = lent
-                        .iter()
-                        .position(|(axis, _)| axis.dimension == dimension)
-                        .map(|it| lent.remove(it).1);
-                    let any = || used.iter().find(|&dim| terms.sizes.of_loops[dim] == size);
-                    asked.or_else(any).map_or(Subscript::Computed, |dim| Subscript::Affine(Expr::Dim(dim)))
-                };
-                let indices = slots[slot].sizes.iter().enumerate().map(subscript).collect_vec();
-                accesses.push(self.draft.access_at(operand, &indices, spec.span)?);
-            }
-        }
-        Ok(accesses)
-    }
-
-    fn update(&mut self, slot: usize, Update { subscripts, value }: &Update) -> Result<()> {
-        let (terms, span) = (self.assembly.terms, self.assembly.spec.span);
-        let (access, computed) = self.access(slot, subscripts)?;
-        let target = terms.loops_of(subscripts);
-        let (term, folded) = match terms.kind(*value) {
-            Kind::Reduce(Function::Add, bound, term)
-                if !self.repairs.nests_sums
-                    && bound.iter().all(|&it| !target.contains(it) && terms.loops(*term).contains(it)) =>
-            {
-                (*term, bound.iter().copied().collect())
-            }
-            _ => (*value, LoopSet::default()),
-        };
-        let old = self.draft.read_at(access, computed.clone(), span)?;
-        let value = self.call(Function::Add, vec![old, self.nodes[&term]])?;
-        let reduced = folded | target.without(self.draft.access_loops(access));
-        self.draft.add_assignment(Assignment { access, computed, value, reduced, span })
-    }
-
-    fn access(&mut self, slot: usize, subscripts: &[Term]) -> Result<(usize, Vec<NodeId>)> {
-        let Assembly { spec, terms, slots, stands_alone } = self.assembly;
-        let (mut indices, mut computed) = (Vec::new(), Vec::new());
-        for (dimension, &subscript) in subscripts.iter().enumerate() {
-            let is_hidden = |index: &Expr| {
-                let hides = |dim| self.repairs.hidden.contains(&(Axis { operand: slot, dimension }, dim));
-                loops_in(index).iter().any(hides)
-                    && terms.as_loop(subscript, slots[slot].sizes[dimension]).is_none()
-            };
-            let affine = terms
-                .as_index(subscript)
-                .filter(|it| it.check().is_ok() && terms.sizes.within(it).next().is_none());
-            let mut node = self.nodes[&subscript];
-            match affine {
-                Some(index) if !is_hidden(index) => {
-                    indices.push(Subscript::Affine(index.clone()));
-                    continue;
-                }
-                // In text, only a cast keeps it from being affine.
-                Some(_) if *stands_alone => {
-                    let (cast, ty) = (Callee::Fixed(Function::CastSigned), Type::Fixed(ElementType::I64));
-                    node = self.draft.call(cast, Some(ty), vec![node], spec.span)?;
-                }
-                _ => {}
-            }
-            indices.push(Subscript::Computed);
-            computed.push(node);
-        }
-        let operand = self.slots.iter().position(|&it| it == slot).expect("what is accessed is wanted");
-        Ok((self.draft.access_at(operand, &indices, spec.span)?, computed))
-    }
-
-    fn node(&mut self, term: Term) -> Result<NodeId> {
-        let Assembly { spec, terms, slots, .. } = self.assembly;
-        let kind = match terms.kind(term) {
-            Kind::Read(role, subscripts) => {
-                let slot =
-                    slots.iter().position(|slot| slot.role == Some(*role)).expect("what is read has a slot");
-                let (access, computed) = self.access(slot, subscripts)?;
-                NodeKind::Read(access, computed)
-            }
-            Kind::Const(literal) => NodeKind::Const(*literal),
-            Kind::Index(index) => return self.index(index),
-            Kind::Call(callee, arguments) => {
-                let callee = match *callee {
-                    Callee::Attribute(old) => {
-                        Callee::Attribute(self.attributes[old].expect("casts are kept"))
-                    }
-                    fixed => fixed,
-                };
-                NodeKind::Call(callee, arguments.iter().map(|argument| self.nodes[argument]).collect())
-            }
-            Kind::Reduce(function, bound, part) => {
-                NodeKind::Reduce(Callee::Fixed(*function), bound.clone(), self.nodes[part])
-            }
-        };
-        self.draft.node(kind, terms.ty(term), spec.span)
-    }
-
-    fn index(&mut self, index: &Expr) -> Result<NodeId> {
-        self.draft.index_node(index, self.assembly.spec.span)
-    }
-
-    fn call(&mut self, function: Function, arguments: Vec<NodeId>) -> Result<NodeId> {
-        self.draft.call(Callee::Fixed(function), None, arguments, self.assembly.spec.span)
-    }
 }

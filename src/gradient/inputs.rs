@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Diagnostic, Result},
     infer::unknown_name,
     spec::{
-        Function, FunctionKind, NodeId, NodeKind, OpSpec,
+        Callee, Function, FunctionKind, NodeId, NodeKind, OpSpec,
         derivative::{self, Derivative},
     },
 };
@@ -66,7 +66,7 @@ fn describe_obstacle(spec: &OpSpec, node: NodeId) -> Option<String> {
         (FunctionKind::Search, _) => Some(format!("'{function}' gives a position")),
         (FunctionKind::Comparison, _) => Some("a comparison gives a boolean".into()),
         (FunctionKind::Type, _) if is_discrete(ty) => Some(format!("it casts to {ty}")),
-        (_, Derivative::Discrete) if callee == crate::spec::Callee::Fixed(function) => {
+        (_, Derivative::Discrete) if callee == Callee::Fixed(function) => {
             Some(format!("'{function}' takes only integers"))
         }
         _ => is_discrete(ty).then(|| format!("it computes in {ty}")),

@@ -14,6 +14,7 @@ mod shift;
 mod sizes;
 mod terms;
 mod windows;
+mod write;
 
 pub use inputs::{differentiable_inputs, inputs_named};
 
@@ -137,7 +138,7 @@ impl Deriver<'_> {
             let operand = Operand { name, kind: OperandKind::Output, border: None, ..operand.clone() };
             slots.push(Slot { role: None, operand, sizes: self.terms.sizes.of_axes[input].clone(), updates });
         }
-        let (mut gradient, kept) = Assembly { spec, terms: &self.terms, slots, stands_alone }.finish()?;
+        let (mut gradient, kept) = Assembly { spec, terms: &mut self.terms, slots, stands_alone }.finish()?;
         gradient.doc = Some(self.doc(&gradient));
         let roles = kept.into_iter().filter_map(|slot| roles.get(slot).copied()).collect();
         Ok(Gradient { definition: Definition::check(gradient)?, roles })
@@ -243,6 +244,9 @@ impl Deriver<'_> {
             if let AttributeKind::Function { default, .. } = attribute.kind {
                 doc += &format!(" Its `{}` is `{default}`.", attribute.name);
             }
+        }
+        if spec.is_rank_polymorphic() && wrt.into_iter().any(|it| it.kind == OperandKind::Scalar) {
+            doc += " That by a scalar is the sum of the elements of its output.";
         }
         doc
     }

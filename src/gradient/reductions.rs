@@ -5,7 +5,6 @@ use crate::{
     affine::LoopSet,
     scalar::ElementType,
     spec::{
-        Derivation,
         Function::{self, *},
         Type,
     },
@@ -51,7 +50,7 @@ impl Terms {
 
     /// The count has the real type of `beside`.
     fn count_where(&mut self, loops: LoopSet, condition: Term, beside: Term) -> Term {
-        let one = self.number(1.0, &self.ty(beside).derive(Derivation::Real));
+        let one = self.number(1.0, &self.real_type(&self.ty(beside)));
         let each = self.mask(condition, one);
         self.sum(loops, each)
     }

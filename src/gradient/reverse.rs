@@ -5,7 +5,7 @@
 
 use super::{
     Role, shift,
-    terms::{Kind, Term, Terms, is_discrete, is_real},
+    terms::{Kind, Term, Terms, is_discrete, takes_complex},
 };
 use crate::{
     affine::LoopSet,
@@ -107,8 +107,12 @@ impl Sweep<'_> {
             _ => {
                 let (function, arguments) = self.terms.as_call(term)?;
                 let values = arguments.iter().map(|&argument| self.values[argument]).collect_vec();
+                // A square is one product, and not two that are equal.
+                let is_square = function == Mul && arguments[0] == arguments[1];
+                let (function, arguments) =
+                    if is_square { (Square, &arguments[..1]) } else { (function, &arguments[..]) };
                 let call = Call { function, arguments: &values, result: self.values[term] };
-                for (position, argument) in arguments.into_iter().enumerate() {
+                for (position, &argument) in arguments.iter().enumerate() {
                     self.pass(argument, loops, |it| call.gradient(it.terms, position, adjoint));
                 }
             }
@@ -129,9 +133,7 @@ impl Call<'_> {
         match derivative::of(self.function) {
             Derivative::Partials(partials) => {
                 let mut partial = self.evaluate(terms, &partials[position]);
-                if crate::spec::meaning::of(self.function, crate::spec::meaning::TypeClass::Complex).is_some()
-                    || self.function == Square
-                {
+                if takes_complex(self.function) {
                     partial = terms.conj(partial);
                 }
                 (terms.as_number(partial) != Some(0.0)).then(|| terms.mul(adjoint, partial))
@@ -154,7 +156,7 @@ impl Call<'_> {
                 terms.mul(adjoint, sign)
             }
             Conj => terms.conj(adjoint),
-            Imag | Sign if is_real(&ty) => return None,
+            Imag | Sign if terms.is_real(&ty) => return None,
             Imag => {
                 let unit =
                     terms.push(Kind::Const(Literal::Complex(0.0, 1.0)), ty.derive(Derivation::Complex));

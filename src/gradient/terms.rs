@@ -10,7 +10,10 @@ use crate::{
     affine::{Expr, LoopSet},
     limits,
     scalar::ElementType,
-    spec::{Callee, Derivation, Function, FunctionKind, Literal, Loop, OpSpec, Type},
+    spec::{
+        Callee, Derivation, Function, FunctionKind, Literal, Loop, Node, OpSpec, Type,
+        meaning::{self, TypeClass},
+    },
 };
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -35,6 +38,8 @@ pub enum Kind {
 pub struct Terms {
     nodes: IndexSet<(Kind, Type), FxBuildHasher>,
     dependences: Vec<LoopSet>,
+    /// The types of the values that the op gives to a function of real numbers.
+    real: Vec<Type>,
     pub sizes: Sizes,
     /// The op's loops, and then those that the gradient adds.
     pub loops: Vec<Loop>,
@@ -70,19 +75,43 @@ pub fn is_discrete(ty: &Type) -> bool {
     matches!(ty, Type::Fixed(ElementType::Int(_) | ElementType::Index))
 }
 
-/// Whether no use makes it a complex type.
-pub fn is_real(ty: &Type) -> bool {
-    match ty {
-        Type::Fixed(element) => !matches!(element, ElementType::Complex(_)),
-        Type::Derived(derivation, _) => *derivation != Derivation::Complex,
-        Type::Variable(_) => false,
-    }
+/// Whether a call on arrays takes complex numbers for it.
+pub fn takes_complex(function: Function) -> bool {
+    let is_rewritten = matches!(function, Function::Square | Function::Negf);
+    is_rewritten
+        || function.kind() == FunctionKind::Type
+        || meaning::of(function, TypeClass::Complex).is_some()
 }
 
 impl Terms {
     pub fn new(spec: &OpSpec) -> Self {
         let (nodes, dependences) = Default::default();
-        Self { nodes, dependences, sizes: Sizes::of(spec), loops: spec.loops.clone(), lacks_loops: false }
+        let is_for_reals =
+            |node: &&Node| matches!(node.kind.callee(), Some(Callee::Fixed(it)) if !takes_complex(it));
+        let arguments = spec.body.iter().filter(is_for_reals).flat_map(|node| node.kind.arguments());
+        let real = arguments.map(|&argument| spec.body[argument].ty.clone()).unique().collect();
+        Self {
+            nodes,
+            dependences,
+            real,
+            sizes: Sizes::of(spec),
+            loops: spec.loops.clone(),
+            lacks_loops: false,
+        }
+    }
+
+    /// Whether no use makes it a complex type.
+    pub fn is_real(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Fixed(element) => !matches!(element, ElementType::Complex(_)),
+            Type::Derived(derivation, _) => *derivation != Derivation::Complex,
+            Type::Variable(_) => self.real.contains(ty),
+        }
+    }
+
+    /// The type of the parts of `ty`.
+    pub fn real_type(&self, ty: &Type) -> Type {
+        if self.is_real(ty) { ty.clone() } else { ty.derive(Derivation::Real) }
     }
 
     pub fn count(&self) -> usize {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     affine::{BinaryOp, Expr, LoopSet},
-    spec::{Border, Function::*},
+    spec::{Border, Function::*, Literal},
 };
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -204,8 +204,7 @@ impl Placer<'_> {
         let is_inside = self.terms.is_inside(index, end);
         let is_outside_too = |this: &Placer, (role, axis): (Role, usize), subscript| {
             let operand = role.operand(this.spec);
-            let is_zero =
-                |border| matches!(border, Border::Constant(it) if it == crate::spec::Literal::Int(0));
+            let is_zero = |border| matches!(border, Border::Constant(it) if it == Literal::Int(0));
             subscript == index
                 && this.terms.sizes.of_axes[operand][axis] == size
                 && this.padded.contains(&role)
