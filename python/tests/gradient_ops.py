@@ -158,3 +158,14 @@ def spectrum(x=VECTOR, t=VECTOR, f=TensorDef(T, S.M), O=TO_ROWS):
 def complex_parts(X=VECTOR, Y=VECTOR, O=TO_VECTOR):
     x, y = X[D.n], Y[D.n]
     O[D.n] = UnaryFn.sign(x) * y.imag + abs(y) * UnaryFn.conj(x) + x.real / y + x**y + UnaryFn.sqrt(x * y)
+
+
+@linalg_structured_op
+def last_in_cell(X=VECTOR, R=IDS, C=IDS, O=TensorDef(T, 9, 10, output=True)):
+    O[R[D.n], C[D.n]] = X[D.n] ** 2
+
+
+@linalg_structured_op
+def min_in_cell(X=VECTOR, R=IDS, C=IDS, O=TensorDef(T, 9, 10, output=True)):
+    O[R[D.n], C[D.n]] = ReduceFn.min_signed[D.n](UnaryFn.sin(X[D.n]))
+    O[C[D.n], R[D.n] + 1] = ReduceFn.min_signed[D.n](X[D.n] ** 3)

@@ -277,3 +277,34 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 """
     peak_kb = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout
     assert int(peak_kb) * 1024 < 200e6
+
+
+@pytest.mark.parametrize("name", ["segment_max", "last_in_cell", "min_in_cell"])
+def test_many_groups(name):
+    rows, columns = rng.integers(0, 9, (2, 60))
+    if name == "segment_max":
+        check(jobs.segment_max, [real(60, 3), rows], shape=(12, 3))
+    else:
+        check(rules[name], [real(60), rows, columns])
+
+
+def test_a_group_does_not_look_at_the_terms_of_the_others():
+    x, groups = rng.integers(0, 3, (3001, 2)).astype(float), rng.integers(0, 1009, 3001)
+    arguments = x, groups, np.ones((1009, 2))
+    wins = x == jobs.segment_max(x, groups, shape=(1009, 2))[groups]
+    counts = np.zeros((1009, 2))
+    np.add.at(counts, groups, wins)
+    np.testing.assert_allclose(jobs.segment_max.gradient()(*arguments), wins / counts[groups])
+    plan = jobs.segment_max.gradient().explain(*arguments)
+    assert not [line for line in plan.splitlines() if "=3001" in line and "=1009" in line]
+
+
+def test_a_choice_by_a_key_that_is_out_of_range_gives_the_identity():
+    @linalg_structured_op
+    def choices(X=TensorDef(T, S.G), L=TensorDef(U, S.N), O=TensorDef(T, S.N, output=True), P=TensorDef(T, S.G, output=True)):
+        O[D.n] = 1 + ReduceFn.add[D.g](TernaryFn.select(D.g == L[D.n], X[D.g] * D.g, 0))
+        P[D.g] = 1 + ReduceFn.add[D.n](TernaryFn.select(L[D.n] == D.g, X[D.g] + 1, 0))
+
+    chosen, counted = choices(np.arange(9) * 10, np.array([8, -1, 2, 9, 2], np.int8))
+    assert chosen.tolist() == [641, 1, 41, 1, 41]
+    assert counted.tolist() == [1, 1, 43, 1, 1, 1, 1, 1, 82]

@@ -239,11 +239,12 @@ impl Reader<'_> {
             let term = or_else(terms, share.value, identity);
             return terms.reduce(function, inner, term);
         }
-        let (position, nowhere) = (terms.position(inner), terms.index(Expr::Const(-1)));
+        let (position, nowhere) = (terms.position(inner), terms.index(Expr::Const(i64::MIN)));
         let candidate = or_else(terms, position, nowhere);
         let last = terms.reduce(MaxSigned, inner, candidate);
         let is_last = terms.call(Eq, &[position, last]);
         let value = terms.mask(is_last, share.value);
+        let value = lands.map_or(value, |lands| terms.mask(lands, value));
         terms.reduce(Add, inner, value)
     }
 }

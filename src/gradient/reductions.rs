@@ -6,7 +6,7 @@ use crate::{
     scalar::ElementType,
     spec::{
         Function::{self, *},
-        Type,
+        Literal, Type,
     },
 };
 
@@ -39,13 +39,29 @@ impl Terms {
             }
             MaxSigned | MinSigned => {
                 let wins = self.attains(function, loops, term, result);
-                let count = self.count_where(loops, wins, term);
+                let count = self.count_winners(function, loops, wins, term);
                 let share = self.div(adjoint, count);
                 return Some(self.mask(wins, share));
             }
             _ => return None,
         };
         Some(self.mul(adjoint, weight))
+    }
+
+    /// Where the terms are `select(belongs, term, identity)`, only those that belong count. In that form, a group
+    /// need not look at the terms of the others.
+    fn count_winners(&mut self, function: Function, loops: LoopSet, wins: Term, term: Term) -> Term {
+        let identity = if function == MaxSigned { f64::NEG_INFINITY } else { f64::INFINITY };
+        let belongs = match self.as_call(term) {
+            Some((Select, parts)) if self.as_number(parts[2]) == Some(identity) => parts[0],
+            _ => return self.count_where(loops, wins, term),
+        };
+        let one = self.push(Kind::Const(Literal::Int(1)), Type::Fixed(ElementType::I32));
+        let each = self.mask(wins, one);
+        let each = self.mask(belongs, each);
+        let count = self.reduce(Add, loops, each);
+        let count = self.call(MaxSigned, &[count, one]);
+        self.cast(count, &self.ty(term))
     }
 
     /// The count has the real type of `beside`.

@@ -168,7 +168,8 @@ impl Terms {
     }
 
     pub fn number(&mut self, value: f64, ty: &Type) -> Term {
-        self.push(Kind::Const(Literal::Float(value)), ty.clone())
+        let literal = if is_discrete(ty) { Literal::Int(value as i64) } else { Literal::Float(value) };
+        self.push(Kind::Const(literal), ty.clone())
     }
 
     /// A number of the type of `term`.

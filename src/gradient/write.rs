@@ -177,9 +177,15 @@ impl<'a> Writer<'a> {
         let (terms, span) = (&*self.assembly.terms, self.assembly.spec.span);
         let (access, computed) = self.access(slot, subscripts)?;
         let target = terms.loops_of(subscripts);
+        // Only as a value is a sum of one chosen term found to be a gather.
+        let is_choice = |term| {
+            let is_test = |it| matches!(terms.as_call(it), Some((Function::Eq, sides)) if terms.as_index(sides[0]).is_some() && terms.as_index(sides[1]).is_none());
+            matches!(terms.as_call(term), Some((Function::Select, parts)) if terms.under(&parts[..1]).into_iter().any(is_test))
+        };
         let (term, folded) = match terms.kind(*value) {
             Kind::Reduce(Function::Add, bound, term)
                 if !self.repairs.nests_sums
+                    && !is_choice(*term)
                     && bound.iter().all(|&it| !target.contains(it) && terms.loops(*term).contains(it)) =>
             {
                 (*term, bound.iter().copied().collect())

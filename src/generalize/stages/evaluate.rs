@@ -2,7 +2,7 @@
 
 use super::{Stages, border};
 use crate::{
-    affine::{BinaryOp, Expr},
+    affine::{BinaryOp, Expr, LoopSet},
     generalize::scalars::{Scalar, Scalars},
     mlir::builder::{Builder, Op, Value, results},
     scalar::ElementType::{self, Index},
@@ -33,6 +33,11 @@ impl<'c> Body<'c> {
         let position =
             self.counters.iter().position(|it| it.0 == dim).expect("a stage runs the loops of its terms");
         *self.counters[position].1.get_or_insert_with(|| self.scalars.counter(position))
+    }
+
+    /// Gives a value to a loop that is not around it.
+    pub fn pin(&mut self, dim: usize, value: Scalar<'c>) {
+        self.counters.push((dim, Some(value)));
     }
 
     fn index(&mut self, index: &Expr) -> Scalar<'c> {
@@ -76,6 +81,7 @@ impl<'c> Stages<'_, 'c> {
     fn value(&self, body: &mut Body<'c>, id: NodeId) -> Scalar<'c> {
         let (term, scalars) = (&self.graph.terms[id], body.scalars);
         match &term.kind {
+            _ if let Some(&tensor) = self.kept.get(&id) => self.element(body, tensor, term.loops, term.ty),
             NodeKind::Read(access, computed) => self.read(body, *access, computed),
             NodeKind::Const(literal) => scalars.constant(*literal, term.ty),
             NodeKind::Index(dim) => body.counter(*dim),
@@ -126,6 +132,18 @@ impl<'c> Stages<'_, 'c> {
             None => {}
         }
         extract(&scalars, &indices)
+    }
+
+    /// The present element of a temporary over these loops.
+    pub(super) fn element(
+        &self,
+        body: &mut Body<'c>,
+        tensor: Value<'c>,
+        loops: LoopSet,
+        ty: ElementType,
+    ) -> Scalar<'c> {
+        let indices = loops.iter().map(|dim| body.counter(dim)).collect_vec();
+        self.extract(&body.scalars, tensor, ty, &indices, None)
     }
 
     /// `tensor.extract`. If the indices are those of an access, its failure names that operand.

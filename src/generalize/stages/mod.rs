@@ -6,6 +6,7 @@
 mod border;
 mod evaluate;
 mod graph;
+mod groups;
 mod memrefs;
 mod nest;
 mod scatter;
@@ -118,6 +119,9 @@ impl<'c> Stages<'_, 'c> {
         if function.extremum().is_some() {
             return self.search(function, term.loops, bound, *part);
         }
+        if let Some(tensor) = self.by_groups(function, bound, *part, term.loops) {
+            return tensor;
+        }
         let start =
             self.fill(self.temporary(term.loops, term.ty), |scalars| scalars.identity(function, term.ty));
         let nest = Nest::new(term.loops, bound, vec![start]);
@@ -150,6 +154,7 @@ impl<'c> Stages<'_, 'c> {
             loops: stores[0].loops.iter().collect(),
             reduced: stores[0].reduced,
             outputs: outputs.collect(),
+            pins: Vec::new(),
         };
         self.generic(nest, &stores.iter().map(|store| store.value).collect_vec(), |body, values, old| {
             values.iter().zip(old).map(|(&value, old)| body.scalars.widen(value, old.ty)).collect()

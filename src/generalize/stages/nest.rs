@@ -1,6 +1,6 @@
 //! One `linalg.generic` over some of an op's loops.
 
-use super::{Stages, evaluate::Body};
+use super::{Stages, evaluate::Body, groups::Pin};
 use crate::{
     affine::{Expr, LoopSet},
     generalize::{cut::Cut, scalars::Scalar},
@@ -38,12 +38,14 @@ pub struct Nest<'c> {
     pub loops: Vec<usize>,
     pub reduced: LoopSet,
     pub outputs: Vec<Operand<'c>>,
+    /// The loops that its terms have and that it does not run.
+    pub pins: Vec<Pin>,
 }
 
 impl<'c> Nest<'c> {
     pub fn new(kept: LoopSet, reduced: &[usize], outputs: Vec<Operand<'c>>) -> Self {
         let loops = kept.iter().chain(reduced.iter().copied()).collect();
-        Self { loops, reduced: reduced.iter().copied().collect(), outputs }
+        Self { loops, reduced: reduced.iter().copied().collect(), outputs, pins: Vec::new() }
     }
 }
 
@@ -64,7 +66,8 @@ impl<'c> Stages<'_, 'c> {
         roots: &[NodeId],
         finish: impl FnOnce(&mut Body<'c>, &[Scalar<'c>], &[Scalar<'c>]) -> Vec<Scalar<'c>>,
     ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
-        let terms = self.graph.needed(roots, |term| self.kept.contains_key(&term));
+        let needed = |roots: &[NodeId]| self.graph.needed(roots, |term| self.kept.contains_key(&term));
+        let terms = needed(&roots.iter().copied().chain(nest.pins.iter().map(|pin| pin.1)).collect_vec());
         let (mut operands, leaves) = self.inputs(&nest, &terms);
         let (inputs, outputs) =
             (operands.len(), nest.outputs.iter().map(|output| output.value).collect_vec());
@@ -87,6 +90,10 @@ impl<'c> Stages<'_, 'c> {
             let access = self.graph.terms[term].kind.access();
             let output = operands[inputs..].iter().position(|it| it.access == access && access.is_some());
             body.values.extend(output.map(|output| (term, elements[inputs + output])));
+        }
+        for &(dim, key) in &nest.pins {
+            self.evaluate(&mut body, &needed(&[key]));
+            body.pin(dim, self.nearest(&body.scalars, dim, body.values[&key]));
         }
         self.evaluate(&mut body, &terms);
         let values = roots.iter().map(|root| body.values[root]).collect_vec();
@@ -113,7 +120,8 @@ impl<'c> Stages<'_, 'c> {
     /// The inputs, and the terms that the first of them stand for. The others only give a loop its size.
     fn inputs(&self, nest: &Nest<'c>, terms: &[NodeId]) -> (Vec<Operand<'c>>, Vec<NodeId>) {
         let input = |&id: &NodeId| {
-            let term = &self.graph.terms[id];
+            let term = Some(&self.graph.terms[id])
+                .filter(|it| nest.pins.iter().all(|pin| !it.loops.contains(pin.0)))?;
             let read = || {
                 term.kind.access().filter(|&it| nest.outputs.iter().all(|output| output.access != Some(it)))
             };

@@ -25,8 +25,6 @@ struct Scatter<'a, 'c> {
     store: &'a Store,
     /// The terms that are computed before the loops, with their tensors.
     tensors: Vec<(NodeId, Value<'c>)>,
-    /// The start and the step of every loop.
-    zero_and_one: [Value<'c>; 2],
 }
 
 impl<'c> Stages<'_, 'c> {
@@ -51,15 +49,34 @@ impl<'c> Stages<'_, 'c> {
                 self.filled(sizes::empty(&self.builder, &shape, ty), |scalars| scalars.integer(0, ty)),
             ];
         }
-        let zero_and_one = [0, 1].map(|it| self.builder.int(it, Type::index(self.builder.context)));
-        let bounds =
-            loops.into_iter().map(|dim| (dim, self.sizes.of_loop(dim).scalar(&Scalars(self.builder)).value));
-        let scatter = Scatter { stages: self, store, tensors, zero_and_one };
-        scatter.loops(&self.builder, &bounds.collect_vec(), Vec::new(), &carried)
+        let scatter = Scatter { stages: self, store, tensors };
+        carry(self, &loops, &carried, &|body, carried| scatter.update(body, carried))
     }
 }
 
-impl<'c> Scatter<'_, 'c> {
+/// Takes the tensors before an iteration, and gives them after it.
+type Update<'a, 'c> = &'a dyn Fn(&mut Body<'c>, &[Value<'c>]) -> Vec<Value<'c>>;
+
+/// A nest of these loops that carries tensors. Gives the outermost loop, if there is any, and the new tensors.
+pub fn carry<'c>(
+    stages: &Stages<'_, 'c>,
+    loops: &[usize],
+    carried: &[Value<'c>],
+    update: Update<'_, 'c>,
+) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+    let builder = stages.builder;
+    let zero_and_one = [0, 1].map(|it| builder.int(it, Type::index(builder.context)));
+    let bounds = loops.iter().map(|&dim| (dim, stages.sizes.of_loop(dim).scalar(&Scalars(builder)).value));
+    Carrier { zero_and_one, update }.loops(&builder, &bounds.collect_vec(), Vec::new(), carried)
+}
+
+struct Carrier<'a, 'c> {
+    /// The start and the step of every loop.
+    zero_and_one: [Value<'c>; 2],
+    update: Update<'a, 'c>,
+}
+
+impl<'c> Carrier<'_, 'c> {
     fn loops(
         &self,
         builder: &Builder<'c>,
@@ -68,7 +85,7 @@ impl<'c> Scatter<'_, 'c> {
         carried: &[Value<'c>],
     ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
         let Some((&(dim, bound), inner)) = bounds.split_first() else {
-            return (None, self.update(&mut Body::new(*builder, counters), carried));
+            return (None, (self.update)(&mut Body::new(*builder, counters), carried));
         };
         let types = carried.iter().map(ValueLike::r#type).collect_vec();
         let (region, inside, arguments) = builder.region(&[&[bound.r#type()], &types[..]].concat());
@@ -78,14 +95,16 @@ impl<'c> Scatter<'_, 'c> {
         let op = builder.op("scf.for", &[&[zero, bound, one], carried].concat()).region(region).build(&types);
         (Some(op), results(op))
     }
+}
 
+impl<'c> Scatter<'_, 'c> {
     /// One iteration.
     fn update(&self, body: &mut Body<'c>, carried: &[Value<'c>]) -> Vec<Value<'c>> {
         let Self { stages, store, .. } = *self;
         let (graph, access, scalars) = (stages.graph, &stages.binding.accesses[store.access], body.scalars);
         for &(id, tensor) in &self.tensors {
-            let indices = graph.terms[id].loops.iter().map(|dim| body.counter(dim)).collect_vec();
-            body.values.insert(id, stages.extract(&scalars, tensor, graph.terms[id].ty, &indices, None));
+            let value = stages.element(body, tensor, graph.terms[id].loops, graph.terms[id].ty);
+            body.values.insert(id, value);
         }
         let indices = body.subscripts(&access.indices, &store.computed);
         let old = |tensor, ty| stages.extract(&scalars, tensor, ty, &indices, Some(store.access));
