@@ -88,6 +88,8 @@ def assert_printed_agrees(printed: rlinalg.Op, op: rlinalg.Op, inputs: Arrays, *
     values = [sources[kind][position] for kind, position in gradient.roles]
     known = dict(zip(gradient.__signature__.parameters, values, strict=False))
     keywords.pop("shape", None)
-    found = printed(**{name: known[name] for name in printed.__signature__.parameters if name in known}, **keywords)
+    found = printed(
+        **{name: known[name] for name in printed.__signature__.parameters if name in known}, **keywords
+    )
     for own, expected in zip(as_tuple(found), as_tuple(gradient(*values, **keywords)), strict=True):
         np.testing.assert_allclose(own, expected, atol=1e-12, strict=True)

@@ -146,7 +146,14 @@ def test_an_element_that_no_window_covers_gets_zero_even_where_the_derivative_is
     def roots(X=TensorDef(T, S.N), K=TensorDef(T, S.K), O=TensorDef(T, S.M, output=True)):
         O[D.i] += UnaryFn.sqrt(X[3 * D.i + D.k]) * K[D.k]
 
-    assert gradients(roots, np.array([4.0, 1, 0, 1, 4, 0]), np.array([2.0, 6]))[0].tolist() == [0.5, 3, 0, 1, 1.5, 0]
+    assert gradients(roots, np.array([4.0, 1, 0, 1, 4, 0]), np.array([2.0, 6]))[0].tolist() == [
+        0.5,
+        3,
+        0,
+        1,
+        1.5,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("fun", ["tanh", "sqrt", "floor"])
@@ -162,7 +169,10 @@ def test_a_scalar_that_is_broadcast_gets_the_sum():
 def test_ties_share_equally():
     x = np.array([[1.0, 3, 3, 3], [np.nan, 0, 0, 1], [-np.inf] * 4])
     assert gradients(rules.row_max, x)[0].tolist() == [[0, 1 / 3, 1 / 3, 1 / 3], [1, 0, 0, 0], [0.25] * 4]
-    assert [it.tolist() for it in gradients(ops.max, np.array([1.0, 2, 3]), np.full(3, 2.0))] == [[0, 0.5, 1], [1, 0.5, 0]]
+    assert [it.tolist() for it in gradients(ops.max, np.array([1.0, 2, 3]), np.full(3, 2.0))] == [
+        [0, 0.5, 1],
+        [1, 0.5, 0],
+    ]
     assert gradients(rules.group_max, np.array([5.0, 1, 5, 7, 2]), IDS)[0].tolist() == [0.5, 0, 0.5, 1, 1]
 
 
@@ -208,7 +218,10 @@ def test_the_gradient_is_an_op():
     assert gradient is jobs.sinkhorn.gradient(("g", "X"))
     assert jobs.sinkhorn.roles is None
     assert jobs.embedding_bag.gradient() is jobs.embedding_bag.gradient("E")
-    assert [role for role in rules.moments.gradient().roles if role[0] == "cotangent"] == [("cotangent", 0), ("cotangent", 2)]
+    assert [role for role in rules.moments.gradient().roles if role[0] == "cotangent"] == [
+        ("cotangent", 0),
+        ("cotangent", 2),
+    ]
 
 
 def test_it_takes_the_keywords_of_any_op():
@@ -244,7 +257,10 @@ def decay(X=TensorDef(T, S.N), O=TensorDef(T, output=True)):
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda: jobs.nearest.gradient(), r"job_ops.py:\d+:\d+: .*'nearest' has no gradient: .*'argmin' gives a position"),
+        (
+            lambda: jobs.nearest.gradient(),
+            r"job_ops.py:\d+:\d+: .*'nearest' has no gradient: .*'argmin' gives a position",
+        ),
         (lambda: decay.gradient(), "'O' is updated by something other than one sum, product"),
         (lambda: ops.div_unsigned.gradient(), "'div_unsigned' takes only integers"),
         (lambda: rules.lookup.gradient(["L"]), "'lookup' has no gradient: 'L' is of type i64"),
@@ -253,7 +269,10 @@ def decay(X=TensorDef(T, S.N), O=TensorDef(T, output=True)):
         (lambda: ops.dot.gradient([]), "is asked for by no input"),
         (lambda: ops.dot.gradient(1), "wrt= takes names of inputs, not 1"),
         (lambda: ops.dot.gradient()(IDS, real(5), 1.0), "'dot' has no gradient by 'A', which is i64"),
-        (lambda: ops.dot.gradient()(real(5), real(5), np.array(1j)), "'grad_C' of 'dot_grad' is complex<f64>, but must be f64"),
+        (
+            lambda: ops.dot.gradient()(real(5), real(5), np.array(1j)),
+            "'grad_C' of 'dot_grad' is complex<f64>, but must be f64",
+        ),
         (lambda: ops.matvec.gradient()(real(2, 3), real(3), real(4)), "sizes disagree"),
         (lambda: ops.dot.gradient("A")(real(2), real(2), 1.0, out=real(3)), r"must be f64 of shape \[2\]"),
         (lambda: ops.dot.vjp(real(2), real(2), init=1), "takes no init="),
@@ -301,7 +320,12 @@ def test_a_group_does_not_look_at_the_terms_of_the_others():
 
 def test_a_choice_by_a_key_that_is_out_of_range_gives_the_identity():
     @linalg_structured_op
-    def choices(X=TensorDef(T, S.G), L=TensorDef(U, S.N), O=TensorDef(T, S.N, output=True), P=TensorDef(T, S.G, output=True)):
+    def choices(
+        X=TensorDef(T, S.G),
+        L=TensorDef(U, S.N),
+        O=TensorDef(T, S.N, output=True),
+        P=TensorDef(T, S.G, output=True),
+    ):
         O[D.n] = 1 + ReduceFn.add[D.g](TernaryFn.select(D.g == L[D.n], X[D.g] * D.g, 0))
         P[D.g] = 1 + ReduceFn.add[D.n](TernaryFn.select(L[D.n] == D.g, X[D.g] + 1, 0))
 

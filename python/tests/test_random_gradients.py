@@ -17,8 +17,20 @@ FIRST, COUNT = int(os.environ.get("RLINALG_SEED", "0")), int(os.environ.get("RLI
 # Each stays moderate and is defined everywhere. A kink is met only where its two sides are the same function.
 ANY_TYPE = ["{} + {}", "{} - {}", "{} * {}", "{} * {}", "-{}", "0.5 * {}", "{} ** 2", "UnaryFn.sin(0.3 * {})"]
 REAL = [
-    *["{} / (1.5 + {} ** 2)", "UnaryFn.tanh({})", "UnaryFn.exp(-({} ** 2))", "UnaryFn.sqrt(1 + {} ** 2)", "abs({})"],
-    *["max({}, {})", "min({}, {})", "BinaryFn.logaddexp({}, {})", "TernaryFn.select({} > 0.137, {}, {})", "{} / S.A"],
+    *[
+        "{} / (1.5 + {} ** 2)",
+        "UnaryFn.tanh({})",
+        "UnaryFn.exp(-({} ** 2))",
+        "UnaryFn.sqrt(1 + {} ** 2)",
+        "abs({})",
+    ],
+    *[
+        "max({}, {})",
+        "min({}, {})",
+        "BinaryFn.logaddexp({}, {})",
+        "TernaryFn.select({} > 0.137, {}, {})",
+        "{} / S.A",
+    ],
 ]
 COMPLEX = ["UnaryFn.conj({})", "{} * {}.real", "{} + {}.imag", "{} / (2 + abs({}))", "1j * {}"]
 BORDERS = [None, None, None, None, '"edge"', '"wrap"', '"reflect"', '"symmetric"', "0", "0.75"]
@@ -49,7 +61,9 @@ class Draft:
         return self.sizes[dim[0].upper()]
 
     def new_dims(self, count, beside=()):
-        return self.choice.sample([it for size in "abc" for n in "012" if (it := size + n) not in beside], count)
+        return self.choice.sample(
+            [it for size in "abc" for n in "012" if (it := size + n) not in beside], count
+        )
 
     def subscript(self, axis, dims, has_border):
         """A subscript that stays inside the axis unless it has a border, and the dimensions in it."""
@@ -70,7 +84,9 @@ class Draft:
             if has_border or high - low < size:
                 offset = choice.randint(-3, 3) if has_border else choice.randint(-low, size - 1 - high)
                 text = " + ".join([*(f"{step} * D.{dim}" for dim, step in steps.items()), str(offset)])
-                twist = choice.choice([*["{}"] * 8, "({}) // 2", f"({{}} + 1) % S.{axis}", f"S.{axis} - 1 - ({{}})"])
+                twist = choice.choice(
+                    [*["{}"] * 8, "({}) // 2", f"({{}} + 1) % S.{axis}", f"S.{axis} - 1 - ({{}})"]
+                )
                 return twist.format(text), set(used)
         return "1", set()
 
@@ -108,7 +124,9 @@ class Draft:
         return self.shared[-1]
 
     def reduction(self, bound, text, used):
-        function = self.choice.choice(["add", "add", "mul"] + ["max", "min", "logsumexp"] * (not self.is_complex))
+        function = self.choice.choice(
+            ["add", "add", "mul"] + ["max", "min", "logsumexp"] * (not self.is_complex)
+        )
         text = f"(1 + 0.1 * UnaryFn.sin(0.3 * {text}))" if function == "mul" else text
         listed = ", ".join(f"D.{dim}" for dim in bound if dim in used)
         return f"ReduceFn.{function}[{listed}]({text})" if listed else text
@@ -137,7 +155,9 @@ class Draft:
             more += f", index_dims=[D.{own.lends_to}]" * (own.lends_to is not None)
             return f"{own.name}=TensorDef({', '.join([ty, *(f'S.{axis}' for axis in own.axes)])}{more})"
 
-        parameters = [declared(it, "T") for it in self.inputs] + [declared(it, "I64") for it in self.ids + lenders]
+        parameters = [declared(it, "T") for it in self.inputs] + [
+            declared(it, "I64") for it in self.ids + lenders
+        ]
         parameters += [declared(it, "T", ", output=True") for it in outputs]
         body = "".join(f"    {statement}\n" for statement in self.statements)
         return f"@linalg_structured_op\ndef drawn({', '.join(parameters)}):\n{body}"
@@ -152,12 +172,16 @@ def draw(seed, path):
         outputs = [draft.output(f"y{number}") for number in range(choice.choice([1, 1, 2]))]
         text = "".join(draft.statements)
         dims = [dim for size in "abc" for n in "012" if f"D.{(dim := size + n)}" in text]
-        lenders = [Input(f"of_{dim}", [dim[0].upper()], lends_to=dim) for dim in dims if choice.random() < 0.3]
+        lenders = [
+            Input(f"of_{dim}", [dim[0].upper()], lends_to=dim) for dim in dims if choice.random() < 0.3
+        ]
         shapes = [[sizes[axis] for axis in it.axes] for it in draft.inputs + draft.ids + lenders + outputs]
         floats = [rng.uniform(-1, 1, (2, *shape)) for shape in shapes[: len(draft.inputs)]]
         inputs = [np.asarray(a + 1j * b if draft.is_complex else a) for a, b in floats]
         inputs += [rng.integers(0, 2, shape) for shape in shapes[len(inputs) : -len(outputs)]]
-        keywords = {"shape": {it.name: shape for it, shape in zip(outputs, shapes[-len(outputs) :], strict=True)}}
+        keywords = {
+            "shape": {it.name: shape for it, shape in zip(outputs, shapes[-len(outputs) :], strict=True)}
+        }
         path.write_text(draft.source(outputs, lenders))
         try:
             op = rlinalg.load(path).drawn

@@ -7,9 +7,9 @@ use super::terms::{Kind, Term, Terms};
 use crate::{
     affine::{BinaryOp, Expr, LoopSet},
     spec::{
-        Callee, Derivation,
+        Callee,
         Function::{self, *},
-        Type,
+        Literal, Type,
     },
 };
 
@@ -190,13 +190,29 @@ impl Terms {
         if own == *ty || self.is_real(&own) || is_complex(ty) || !self.is_real(ty) && !is_complex(&own) {
             return self.cast(gradient, ty);
         }
-        let mut real = self.call(Real, &[gradient]);
-        if !self.is_real(ty) {
-            // The variable is taken to be real. These casts refuse a use that makes it complex.
-            real = self.cast(real, ty);
-            real = self.cast(real, &ty.derive(Derivation::Real));
+        let real = self.call(Real, &[gradient]);
+        let real = self.cast(real, ty);
+        if self.is_real(ty) {
+            return real;
         }
-        self.cast(real, ty)
+        let imaginary = self.call(Imag, &[gradient]);
+        let imaginary = self.times_unit(imaginary, ty);
+        self.add(real, imaginary)
+    }
+
+    /// `1j` times a real term, as a value of `ty`. That is zero where a variable stands for a real type.
+    pub fn times_unit(&mut self, term: Term, ty: &Type) -> Term {
+        let unit = if let Type::Variable(_) = ty {
+            // The root of -1 is NaN in a real type.
+            let minus_one = self.number(-1.0, ty);
+            let root = self.call(Sqrt, &[minus_one]);
+            let exists = self.call(Eq, &[root, root]);
+            self.mask(exists, root)
+        } else {
+            self.push(Kind::Const(Literal::Complex(0.0, 1.0)), ty.clone())
+        };
+        let term = self.cast(term, ty);
+        self.call(Mul, &[term, unit])
     }
 
     /// The sum of `term` over `loops`, with the factors that do not vary outside it.

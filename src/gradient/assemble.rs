@@ -86,15 +86,12 @@ impl Assembly<'_> {
         before != (repairs.hidden.len(), repairs.lent.len())
     }
 
-    /// In text, an input lends its shape only if it is not read, and only to loops that are in use. Any other
+    /// In text, an input lends its shape only if it has no other use, and only to loops that are in use. Any other
     /// lending becomes a read, in a term that is zero. Tells whether there was one.
-    fn read_a_lender(
-        &mut self,
-        Built { spec, slots, loops, is_read }: &Built,
-        repairs: &mut Repairs,
-    ) -> bool {
+    fn read_a_lender(&mut self, Built { spec, slots, loops, .. }: &Built, repairs: &mut Repairs) -> bool {
         let mut lending = (0..spec.accesses.len()).filter(|&it| !spec.reads(it)).map(|it| &spec.accesses[it]);
-        let Some(access) = lending.find(|it| is_read[slots[it.operand]] || !it.is_affine()) else {
+        let Some(access) = lending.find(|it| spec.accesses_of(it.operand).len() > 1 || !it.is_affine())
+        else {
             return false;
         };
         let (slot, terms) = (slots[access.operand], &mut *self.terms);

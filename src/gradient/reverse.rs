@@ -10,9 +10,8 @@ use super::{
 use crate::{
     affine::LoopSet,
     spec::{
-        Derivation,
         Function::{self, *},
-        Literal, Type,
+        Type,
         derivative::{self, Derivative},
         formula::Formula,
     },
@@ -157,12 +156,7 @@ impl Call<'_> {
             }
             Conj => terms.conj(adjoint),
             Imag | Sign if terms.is_real(&ty) => return None,
-            Imag => {
-                let unit =
-                    terms.push(Kind::Const(Literal::Complex(0.0, 1.0)), ty.derive(Derivation::Complex));
-                let turned = terms.mul(adjoint, unit);
-                terms.cast(turned, &ty)
-            }
+            Imag => terms.times_unit(adjoint, &ty),
             // A step along the ray through `x` changes nothing.
             Sign => {
                 let (back, zero, length) =

@@ -7,7 +7,7 @@ use crate::{
     diagnostic::{self, Diagnostic},
     gradient::{self, Purpose, Role},
     infer::{ArgumentType, ArrayType, Inferred},
-    spec::OpSpec,
+    spec::{Callee, Function, OpSpec},
     verify::Attributes,
 };
 use itertools::Itertools;
@@ -48,6 +48,7 @@ impl Op {
             let wrt = gradient::inputs_named(&self.definition, wrt)?;
             let gradient::Gradient { definition, roles } =
                 gradient::derive(&self.definition, &wrt, Purpose::Signature)?;
+            self.check_starts(&roles)?;
             let (types, shapes, starts) = Default::default();
             let settings = Settings { types, shapes, starts, ..self.settings.clone() };
             Ok(Self {
@@ -57,6 +58,18 @@ impl Op {
             })
         };
         derive().map_err(|error| ErrorKind::Library.with(error))
+    }
+
+    /// The gradient takes each output to start from its identity. Only for a sum is that all the same.
+    fn check_starts(&self, roles: &[Role]) -> Result<(), Diagnostic> {
+        let matters = |&(output, name): &(usize, &str)| {
+            let is_sum = self.definition.reducer(output) == Some(Callee::Fixed(Function::Add));
+            self.settings.starts.contains_key(name) && (!is_sum || roles.contains(&Role::Output(output)))
+        };
+        let Some((_, name)) = self.outputs().enumerate().find(matters) else { return Ok(()) };
+        let error =
+            Diagnostic::error(format!("'{}' has no gradient when '{name}' is given a start", self.name()));
+        Err(error.hint("leave out init=, and combine the result with that value afterwards"))
     }
 
     /// For a [gradient](Op::gradient), what each of its inputs is to the op that it is the gradient of.

@@ -41,12 +41,6 @@ pub fn definition(spec: &OpSpec) -> Result<String> {
     if let Some((_, lost)) = spec.loops.iter().enumerate().find(is_lost) {
         return fault(format!("its reduction over '{}' is not of the form f(output, value)", lost.name));
     }
-    let is_read = |operand| {
-        spec.accesses.iter().positions(|it| it.operand == operand).map(|it| spec.reads(it)).collect_vec()
-    };
-    if let Some(input) = (0..spec.inputs().len()).find(|&input| !is_read(input).iter().all_equal()) {
-        return fault(format!("'{}' is read, and also lends its shape", spec.operands[input].name));
-    }
     let operands: Vec<_> =
         (0..spec.operands.len()).map(|operand| python.operand(operand, &body)).try_collect()?;
     let attributes = (0..spec.attributes.len()).map(|attribute| python.attribute(attribute));
