@@ -142,15 +142,15 @@ impl Draft<'_, '_> {
             let mut own = through_data.clone();
             own.retain(|_| count == 0 || self.g.c.percent(70));
             own.extend(direct.iter().filter(|_| self.g.c.percent(20)));
-            let most =
-                self.c().pick(&[4, 20, 20, 300]).min(if count == 0 { self.room_beside(&direct) } else { 6 });
+            let room = if count == 0 { self.room_beside(&direct) } else { 6 };
+            let most = self.c().pick(&[4, 20, 20, 300]).min(room);
             let earlier = self
                 .subscripts
                 .iter()
                 .find(|(_, term)| own.iter().sorted().eq(&self.formula.terms[*term].dims));
             let symbol = earlier
                 .map(|it| it.0)
-                .filter(|_| self.c().percent(50))
+                .filter(|&symbol| self.c().percent(50) && self.formula.sizes[symbol] <= room)
                 .unwrap_or_else(|| self.any_symbol(most));
             axes.insert(0, (symbol, self.subscript(symbol, &own, border.is_some(), depth)));
         }

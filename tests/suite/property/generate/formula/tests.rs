@@ -140,3 +140,13 @@ fn some_drawn_subscripts_are_too_small_and_some_too_large() {
     assert!(strays.any(|subscript| subscript < 0), "none is negative");
     assert!(strays.any(|subscript| subscript > 0), "none is past the end");
 }
+
+/// Seeds outside the default run must not exhaust the memory either.
+#[test]
+fn no_drawn_formula_has_a_huge_array() {
+    for seed in 29_000..32_000 {
+        let case = generate::case(&mut Choices::seeded(seed), Profile::Formula);
+        let longest = case.program.buffers.iter().map(|buffer| buffer.length).max();
+        assert!(longest < Some(1 << 26), "seed {seed} has an array of {longest:?} elements");
+    }
+}
