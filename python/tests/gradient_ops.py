@@ -65,6 +65,12 @@ def guarded(X=VECTOR, O=TO_VECTOR):
 
 
 @linalg_structured_op
+def potential(X=TensorDef(T, S.N, S.K), O=TO_VECTOR):
+    r = UnaryFn.sqrt(ReduceFn.add[D.k]((X[D.i, D.k] - X[D.j, D.k]) ** 2))
+    O[D.i] += TernaryFn.select(D.i != D.j, 1 / r + r, 0) + TernaryFn.select(D.i < D.j, UnaryFn.log(r), 0)
+
+
+@linalg_structured_op
 def diagonal(X=TensorDef(T, S.N, S.N), O=TO_VECTOR):
     O[D.i] += X[D.i, D.i] * X[D.j, D.i] * X[0, D.j]
 

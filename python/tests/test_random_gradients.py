@@ -197,7 +197,7 @@ def test_gradients_match_finite_differences(seed, tmp_path):
     source, printed = tmp_path / "drawn.py", tmp_path / "gradient.py"
     op, inputs, keywords = draw(seed, source)
     print(source.read_text(), [it.shape for it in inputs], keywords)
-    check(op, inputs, **keywords)
+    check(op, inputs, dynamic=seed % 3 == 0, **keywords)
     subprocess.run([sys.executable, "-m", "rlinalg", "grad", source, "-o", printed], check=True)
     print(printed.read_text())
     assert_printed_agrees(rlinalg.load(printed).drawn_grad, op, inputs, **keywords)

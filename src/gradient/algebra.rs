@@ -108,8 +108,27 @@ impl Terms {
 
     pub fn add(&mut self, a: Term, b: Term) -> Term {
         let [first, second] = [a, b].map(|term| self.as_multiple(term).unwrap_or((1.0, term)));
+        if first.1 == second.1 {
+            return self.scale(first.0 + second.0, first.1);
+        }
+        let [this, that] = [first.1, second.1].map(|term| self.as_mask(term, term));
+        let Some(([condition, x], [other, y])) = this.zip(that) else { return self.plain_sum(a, b) };
+        if condition == other {
+            let [x, y] = [self.scale(first.0, x), self.scale(second.0, y)];
+            let sum = self.add(x, y);
+            return self.mask(condition, sum);
+        }
+        let sum = self.plain_sum(a, b);
+        if self.not(condition) == other {
+            return sum;
+        }
+        let either = self.call(BitwiseOr, &[condition, other]);
+        self.mask(either, sum)
+    }
+
+    /// As [`Terms::add`], for a sum that no factor will meet.
+    pub fn plain_sum(&mut self, a: Term, b: Term) -> Term {
         match (self.as_negation(a), self.as_negation(b)) {
-            _ if first.1 == second.1 => self.scale(first.0 + second.0, first.1),
             (_, Some(b)) => self.call(Sub, &[a, b]),
             (Some(a), _) => self.call(Sub, &[b, a]),
             _ => self.call(Add, &[a, b]),

@@ -43,7 +43,7 @@ impl Placer<'_> {
             if let Some(earlier) = total {
                 let renamed = own.into_iter().zip(element.iter().copied().map(Expr::Dim)).collect_vec();
                 value = self.terms.substitute(value, &renamed, &mut FxHashMap::default());
-                value = self.terms.add(earlier, value);
+                value = self.terms.plain_sum(earlier, value);
             } else {
                 element = own;
             }
