@@ -102,10 +102,74 @@ def gradients(op, *inputs, **keywords):
     return pull_back(np.ones_like(result))
 
 
-UNARY = """exp log abs ceil floor negf reciprocal round sqrt rsqrt square tanh erf sin cos tan asin acos atan sinh cosh
-asinh atanh log1p expm1 log2 log10 exp2 erfc sigmoid sign trunc real conj""".split()
-ANALYTIC = "exp log abs negf sqrt square tanh sin cos tan log1p expm1 sign real imag conj".split()
-BINARY = "add sub mul div max_signed min_signed powf pow atan2 logaddexp floor_div mod".split()
+UNARY = [
+    "exp",
+    "log",
+    "abs",
+    "ceil",
+    "floor",
+    "negf",
+    "reciprocal",
+    "round",
+    "sqrt",
+    "rsqrt",
+    "square",
+    "tanh",
+    "erf",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "asinh",
+    "atanh",
+    "log1p",
+    "expm1",
+    "log2",
+    "log10",
+    "exp2",
+    "erfc",
+    "sigmoid",
+    "sign",
+    "trunc",
+    "real",
+    "conj",
+]
+ANALYTIC = [
+    "exp",
+    "log",
+    "abs",
+    "negf",
+    "sqrt",
+    "square",
+    "tanh",
+    "sin",
+    "cos",
+    "tan",
+    "log1p",
+    "expm1",
+    "sign",
+    "real",
+    "imag",
+    "conj",
+]
+BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "max_signed",
+    "min_signed",
+    "powf",
+    "pow",
+    "atan2",
+    "logaddexp",
+    "floor_div",
+    "mod",
+]
 
 
 @pytest.mark.parametrize(

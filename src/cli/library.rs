@@ -65,7 +65,7 @@ fn list(library: &Library) -> String {
 }
 
 fn describe(library: &Library, name: &str) -> Result<String> {
-    find(library, name).map(|op| dump::describe(op))
+    find(library, name).map(dump::describe)
 }
 
 pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Definition> {

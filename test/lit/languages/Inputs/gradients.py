@@ -1,3 +1,6 @@
+from rlinalg.dsl import *
+
+
 @linalg_structured_op
 def strided(X=TensorDef(T, S.N), K=TensorDef(T, S.K), O=TensorDef(T, S.M, output=True)):
     O[D.i] += X[2 * D.i + D.k] * K[D.k]
