@@ -76,6 +76,16 @@ def diagonal(X=TensorDef(T, S.N, S.N), O=TO_VECTOR):
 
 
 @linalg_structured_op
+def diagonal_in_sum(X=TensorDef(T, S.N, S.N), O=TO_VECTOR):
+    O[D.i] = UnaryFn.sin(ReduceFn.add[D.j](UnaryFn.sin(X[D.i, D.i] * X[D.j, 0])))
+
+
+@linalg_structured_op
+def window_in_sum(X=TensorDef(T, S.N, S.N), K=TensorDef(T, S.M), O=TO_ROWS):
+    O[D.m] = UnaryFn.sin(ReduceFn.add[D.i, D.j](UnaryFn.sin(X[D.m + 1, 0] * X[D.i, D.j]))) * K[D.m]
+
+
+@linalg_structured_op
 def reversed_halves(X=VECTOR, O=TO_VECTOR):
     O[D.i] = X[S.N - 1 - D.i] * X[D.i // 2] + X[(D.i + 2) % S.N] ** 2
 

@@ -39,6 +39,8 @@ CASES = {
         ("moments", [real(3, 4), real()]),
         ("apart", [real(3), real(4)]),
         ("potential", [real(4, 2)]),
+        ("diagonal_in_sum", [real(3, 3)]),
+        ("window_in_sum", [real(4, 4), real(2)]),
         ("diagonal", [real(3, 3)]),
         *((name, [real(5)]) for name in ["guarded", "reversed_halves", "differences", "spaced"]),
         ("full_convolution", [real(5), real(3)]),

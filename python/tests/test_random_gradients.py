@@ -164,7 +164,7 @@ class Draft:
 
 
 def draw(seed, path):
-    """Draws until an op loads and runs, which is all that it takes for finite differences to mean something."""
+    """Draws until an op loads and runs, which is all that finite differences need."""
     choice, rng = random.Random(seed), np.random.default_rng(seed)
     while True:
         sizes = {"A": choice.randint(2, 4), "B": choice.randint(2, 3), "C": 2, "W": choice.randint(5, 9)}

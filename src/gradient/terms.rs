@@ -265,9 +265,9 @@ impl Terms {
                     values.push((std::mem::replace(dim, spare), Expr::Dim(spare)));
                     taken = taken | LoopSet::of(spare);
                 }
-                let is_alike = |old: Term| (self.loops(old) & own).is_empty();
-                let mut inside =
-                    known.iter().filter(|(old, _)| is_alike(**old)).map(|(a, b)| (*a, *b)).collect();
+                let binders = own | bound.iter().copied().collect();
+                let stays = |pair: &(Term, Term)| (self.loops_of(&[pair.0, pair.1]) & binders).is_empty();
+                let mut inside = known.iter().map(|(&old, &new)| (old, new)).filter(stays).collect();
                 let term = self.substitute(term, &values, &mut inside);
                 self.push(Kind::Reduce(function, bound, term), self.ty(root))
             }

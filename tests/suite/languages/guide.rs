@@ -48,3 +48,8 @@ fn the_guide_to_writing_an_op_is_true() {
 fn the_language_reference_is_true() {
     assert!(follow("docs/languages.md") >= 2);
 }
+
+#[test]
+fn the_page_on_gradients_is_true() {
+    assert!(follow("docs/gradients.md") >= 1);
+}
