@@ -1,6 +1,6 @@
 # Each target installs what it lacks. To build on an MLIR 22 of your own, add MLIR_PREFIX=/its/prefix once.
 
-.PHONY: build setup demo test lint bench
+.PHONY: build setup demo test test-all lint bench
 
 build: setup
 	cargo build --release --locked
@@ -13,6 +13,10 @@ demo: build
 
 test: setup
 	scripts/test
+
+# Also the tests that need PyTorch, JAX or Numba.
+test-all: setup
+	scripts/test --frameworks
 
 lint: setup
 	scripts/lint

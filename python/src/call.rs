@@ -35,6 +35,16 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(call)
     }
 
+    /// The op with these settings and attributes.
+    pub fn settings(op: &'a Op, keywords: &Bound<'py, PyDict>) -> PyResult<Op> {
+        let mut call = Self { op: Cow::Borrowed(op), inputs: SmallVec::new(), out: None };
+        call.take_settings(op, op.inputs().count(), keywords)?;
+        match call.out {
+            Some(_) => Err(fault("a wrapped op gives new arrays, and takes no out=")),
+            None => Ok(call.op.into_owned()),
+        }
+    }
+
     fn take_inputs(&mut self, keywords: &Bound<'py, PyDict>) -> PyResult<()> {
         let rest = self.op.inputs().skip(self.inputs.len()).map(|name| Ok((name, keywords.get_item(name)?)));
         let rest = rest.collect::<PyResult<Vec<_>>>()?;

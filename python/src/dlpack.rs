@@ -1,4 +1,4 @@
-//! Borrows other libraries' arrays through DLPack. NumPy's own reader lacks `bf16`.
+//! Borrows other libraries' arrays through DLPack, and hands them ours. NumPy's own reader lacks `bf16`.
 
 use crate::{dtype, fault};
 use pyo3::{
@@ -7,13 +7,19 @@ use pyo3::{
     prelude::*,
     types::{IntoPyDict, PyCapsule},
 };
-use rlinalg::{DType, ElementType, View};
-use std::{ffi::c_void, fmt::Display, slice};
+use rlinalg::{Array, DType, ElementType, View};
+use std::{
+    ffi::{CStr, c_void},
+    fmt::Display,
+    ptr, slice,
+};
 
 const CPU: i32 = 1;
 const PINNED_CPU: [i32; 2] = [3, 11];
 const READ_ONLY: u64 = 1;
 const COPIED: u64 = 2;
+/// NumPy's letter for each code of a type.
+const KINDS: &[u8] = b"iuf--cb";
 
 /// `DLTensor`, which is also the start of `DLManagedTensor`.
 #[repr(C)]
@@ -41,10 +47,75 @@ struct Versioned {
     tensor: Tensor,
 }
 
+/// `DLManagedTensor`, and the array that it describes.
+#[repr(C)]
+struct Lent {
+    tensor: Tensor,
+    manager: *mut c_void,
+    deleter: unsafe extern "C" fn(*mut Lent),
+    array: Array,
+}
+
+/// The name of a capsule that nothing has taken the tensor from.
+const UNUSED: &CStr = c"dltensor";
+
+/// A capsule from which another library can take over the array's memory.
+pub fn lend(py: Python<'_>, mut array: Array) -> PyResult<Bound<'_, PyCapsule>> {
+    unsafe extern "C" fn delete(lent: *mut Lent) {
+        // SAFETY: it came from a box, and DLPack deletes a tensor once.
+        drop(unsafe { Box::from_raw(lent) });
+    }
+    unsafe extern "C" fn delete_if_unused(capsule: *mut pyo3::ffi::PyObject) {
+        // SAFETY: whoever takes the tensor renames the capsule.
+        unsafe {
+            if pyo3::ffi::PyCapsule_IsValid(capsule, UNUSED.as_ptr()) == 1 {
+                delete(pyo3::ffi::PyCapsule_GetPointer(capsule, UNUSED.as_ptr()).cast());
+            }
+        }
+    }
+    let dtype = array.dtype();
+    let describe = |type_code| Tensor {
+        data: ptr::null_mut(),
+        device_type: CPU,
+        device_id: 0,
+        rank: array.shape().len() as i32,
+        type_code,
+        bits: 8 * dtype.bytes() as u8,
+        lanes: 1,
+        shape: ptr::null(),
+        strides: ptr::null(),
+        byte_offset: 0,
+    };
+    let tensor = (0..KINDS.len() as u8).map(describe).find(|tensor| tensor.dtype() == Some(dtype.stored()));
+    let mut tensor =
+        tensor.ok_or_else(|| fault(format_args!("DLPack has no type for a result of {dtype}")))?;
+    tensor.data = array.bytes_mut().as_mut_ptr();
+    let lent = Box::into_raw(Box::new(Lent { tensor, manager: ptr::null_mut(), deleter: delete, array }));
+    // SAFETY: the box stays where it is, with the shape inside it, until the capsule or its taker deletes it.
+    unsafe {
+        (*lent).tensor.shape = (*lent).array.shape().as_ptr();
+        let capsule = pyo3::ffi::PyCapsule_New(lent.cast(), UNUSED.as_ptr(), Some(delete_if_unused));
+        Ok(Bound::from_owned_ptr_or_err(py, capsule).inspect_err(|_| delete(lent))?.cast_into()?)
+    }
+}
+
 /// The view is valid while the capsule lives. Nothing consumes the capsule, so it frees the tensor itself.
 pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
-    let capsule = export(array).map_err(|error| cannot_borrow(array, &error))?;
+    let refuse = |error| match is_tracer(array) {
+        true => cannot_borrow(array, &TRACED),
+        false => cannot_borrow(array, &error),
+    };
+    let capsule = export(array).map_err(refuse)?;
     Ok((view(array, &capsule, false)?, capsule))
+}
+
+const TRACED: &str = "JAX is tracing it, so it has no elements yet; under jit, grad or vmap, \
+                      call rlinalg.jax.wrap(op) or rlinalg.jax.einsum";
+
+fn is_tracer(array: &Bound<'_, PyAny>) -> bool {
+    let modules = array.py().import("sys").and_then(|sys| sys.getattr("modules"));
+    let tracer = modules.and_then(|modules| modules.get_item("jax")?.getattr("core")?.getattr("Tracer"));
+    tracer.and_then(|tracer| array.is_instance(&tracer)).unwrap_or(false)
 }
 
 pub fn cannot_borrow(array: &Bound<'_, PyAny>, reason: &dyn Display) -> PyErr {
@@ -65,11 +136,14 @@ pub fn view<'py>(
                     capsule.pointer_checked(Some(c"dltensor_versioned"))?.cast::<Versioned>().as_ref();
                 (&managed.tensor, managed.flags & (READ_ONLY | COPIED) == 0)
             }
-            false => (capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>().as_ref(), writable),
+            false => (capsule.pointer_checked(Some(UNUSED))?.cast::<Tensor>().as_ref(), writable),
         }
     };
     if tensor.device_type != CPU && !PINNED_CPU.contains(&tensor.device_type) {
-        return Err(fault("the array is not in the CPU's memory"));
+        return Err(fault(
+            "the array is not in the CPU's memory, where ops run; copy it there first, \
+             in JAX with jax.device_put(array, jax.devices('cpu')[0])",
+        ));
     }
     let dtype = tensor.dtype().ok_or_else(|| {
         let name = array.getattr("dtype").map_or("this dtype".into(), |dtype| format!("dtype {dtype}"));
@@ -110,7 +184,7 @@ impl Tensor {
     fn dtype(&self) -> Option<DType> {
         let kind = match (self.type_code, self.bits, self.lanes) {
             (4, 16, 1) => return Some(ElementType::BF16.into()),
-            (code, bits, 1) if bits % 8 == 0 => *b"iuf--cb".get(usize::from(code))?,
+            (code, bits, 1) if bits % 8 == 0 => *KINDS.get(usize::from(code))?,
             _ => return None,
         };
         dtype::of_kind(kind, usize::from(self.bits / 8))

@@ -41,6 +41,24 @@ pub fn named(value: &Bound<'_, PyAny>) -> PyResult<DType> {
     from_numpy(&descr)
 }
 
+/// The type that NumPy gives a Python number of the same kind.
+pub fn of_number(dtype: DType) -> DType {
+    DType::from(match dtype.element {
+        ElementType::I1 => ElementType::I1,
+        ElementType::Int(_) | ElementType::Index => ElementType::I64,
+        ElementType::Float(_) => ElementType::F64,
+        ElementType::Complex(_) => ElementType::Complex(FloatType::F64),
+    })
+}
+
+/// Its name in NumPy, PyTorch and JAX.
+pub fn name(py: Python<'_>, dtype: DType) -> PyResult<String> {
+    match dtype.element {
+        ElementType::BF16 => Ok("bfloat16".into()),
+        _ => to_numpy(py, dtype)?.getattr("name")?.extract(),
+    }
+}
+
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     let name = match (dtype.stored().element, dtype.unsigned) {
         // The commonest types skip the parsing of a name.

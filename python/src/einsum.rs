@@ -69,7 +69,7 @@ pub fn einsum<'py>(
 }
 
 /// The subscripts and the operands of a call with bytes, or like `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
-fn spell<'py>(
+pub fn spell<'py>(
     first: &Bound<'py, PyAny>,
     rest: &Bound<'py, PyTuple>,
 ) -> PyResult<(String, Bound<'py, PyTuple>)> {

@@ -10,6 +10,8 @@ mod live;
 mod op;
 mod signals;
 mod torch;
+mod traced;
+mod xla;
 
 use arrays::Held;
 use library::Library;
@@ -109,6 +111,8 @@ mod _native {
         library::read_op,
         live::{define, define_again},
         op::PyOp,
+        traced::{Traced, einsum_spelled, einsum_steps},
+        xla::{xla_assumptions, xla_handler, xla_register},
     };
 
     #[pymodule_export]

@@ -54,21 +54,46 @@ impl Torch {
         if let Some(reason) = self.obstacle(tensor).map_err(|error| refuse(&error))? {
             return Err(refuse(&reason));
         }
-        let export = |tensor: &Bound<'py, PyAny>, writable| {
-            let capsule =
-                self.to_dlpack.bind(py).call1((tensor,)).map_err(|error| refuse(&error))?.cast_into()?;
-            Ok::<_, PyErr>((dlpack::view(tensor, &capsule, writable)?, capsule))
-        };
-        let memory = storage(tensor).map_err(|_| refuse(&NO_MEMORY))?;
-        let (view, capsule) = export(tensor, true)?;
+        let (view, capsule) = self.borrow_memory(tensor)?;
+        let is_set = |flag| tensor.call_method0(flag)?.is_truthy();
+        if is_set(intern!(py, "is_neg"))? || is_set(intern!(py, "is_conj"))? {
+            return self.export(&tensor.call_method0("resolve_conj")?.call_method0("resolve_neg")?, false);
+        }
+        Ok((view, capsule))
+    }
+
+    /// As [`Self::borrow`], inside a custom op. PyTorch has then dealt with gradients, subclasses and lazy views.
+    pub fn borrow_dispatched<'py>(
+        &self,
+        tensor: &Bound<'py, PyAny>,
+    ) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
+        if !tensor.getattr(intern!(tensor.py(), "is_cpu"))?.is_truthy()? {
+            return Err(dlpack::cannot_borrow(tensor, &ON_ANOTHER_DEVICE));
+        }
+        self.borrow_memory(tensor).map_err(|error| match self.obstacle(tensor) {
+            Ok(Some(NOT_DENSE)) => dlpack::cannot_borrow(tensor, &NOT_DENSE),
+            _ => error,
+        })
+    }
+
+    fn export<'py>(
+        &self,
+        tensor: &Bound<'py, PyAny>,
+        writable: bool,
+    ) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
+        let capsule = self.to_dlpack.bind(tensor.py()).call1((tensor,));
+        let capsule = capsule.map_err(|error| dlpack::cannot_borrow(tensor, &error))?.cast_into()?;
+        Ok((dlpack::view(tensor, &capsule, writable)?, capsule))
+    }
+
+    fn borrow_memory<'py>(&self, tensor: &Bound<'py, PyAny>) -> PyResult<(View<'py>, Bound<'py, PyCapsule>)> {
+        let refuse = |reason| dlpack::cannot_borrow(tensor, reason);
+        let memory = storage(tensor).map_err(|_| refuse(&TRANSFORMED))?;
+        let (view, capsule) = self.export(tensor, true)?;
         let extent = view.extent();
         if !extent.is_empty() && (memory.start == 0 || extent.start < memory.start || extent.end > memory.end)
         {
             return Err(refuse(&NO_MEMORY));
-        }
-        let is_set = |flag| tensor.call_method0(flag)?.is_truthy();
-        if is_set(intern!(py, "is_neg"))? || is_set(intern!(py, "is_conj"))? {
-            return export(&tensor.call_method0("resolve_conj")?.call_method0("resolve_neg")?, false);
         }
         Ok((view, capsule))
     }
@@ -82,16 +107,20 @@ impl Torch {
                 && !class.getattr(intern!(py, "__torch_dispatch__"))?.is(&self.plain_dispatch)
             {
                 Some(
-                    "its class decides what its elements are, as a masked or a fake tensor's does; pass a plain tensor",
+                    "its class decides what its elements are, as a masked or a fake tensor's does; pass a plain tensor, \
+                     or under torch.compile call rlinalg.torch.wrap(op) or rlinalg.torch.einsum",
                 )
             } else if !tensor.getattr(intern!(py, "layout"))?.is(&self.strided)
                 || is(intern!(py, "is_nested"))?
             {
-                Some("it is sparse or nested; pass a dense tensor")
+                Some(NOT_DENSE)
             } else if !is(intern!(py, "is_cpu"))? {
-                Some(if is(intern!(py, "is_meta"))? { NO_MEMORY } else { "it is not in the CPU's memory" })
+                Some(if is(intern!(py, "is_meta"))? { NO_MEMORY } else { ON_ANOTHER_DEVICE })
             } else if is(intern!(py, "requires_grad"))? {
-                Some("it requires a gradient, which a call would lose; pass tensor.detach()")
+                Some(
+                    "it requires a gradient, which a call would lose; call rlinalg.torch.wrap(op) or \
+                      rlinalg.torch.einsum to keep it, or pass tensor.detach()",
+                )
             } else {
                 None
             },
@@ -108,6 +137,10 @@ impl Torch {
 }
 
 const NO_MEMORY: &str = "it has no memory for its elements";
+const TRANSFORMED: &str = "it has no memory for its elements; under torch.vmap or torch.func, \
+                           call rlinalg.torch.wrap(op) or rlinalg.torch.einsum";
+const NOT_DENSE: &str = "it is sparse or nested; pass a dense tensor";
+const ON_ANOTHER_DEVICE: &str = "it is not in the CPU's memory, where ops run; pass tensor.cpu()";
 
 /// The addresses that a tensor's storage has now. It can be resized while its tensors live on.
 fn storage(tensor: &Bound<'_, PyAny>) -> PyResult<std::ops::Range<usize>> {

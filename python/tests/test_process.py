@@ -123,3 +123,8 @@ def test_the_command_words_a_fault_as_a_call_does():
     done = command("run", "--op", "matmul", "--input", "random:2x3", "--input", "random:2x3")
     assert (done.returncode, done.stderr) == (1, f"{raised.value}\n")
     assert command("run", "--no-such-flag").returncode == 2
+
+
+def test_the_package_imports_no_framework():
+    script = "import sys, rlinalg; rlinalg.ops.dot([1], [1]); assert not {'torch', 'jax'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,7 +1,7 @@
 //! The same op over more axes.
 
 use super::{Loop, NodeKind, OpSpec, OperandKind, Subscript, Symbol};
-use crate::affine::Expr;
+use crate::affine::{Expr, LoopSet};
 
 impl OpSpec {
     /// The op run once for each position along a new first axis. Every output has that axis, and so has each
@@ -10,7 +10,8 @@ impl OpSpec {
     /// An op that takes any rank is taken at rank 0.
     pub fn batched(&self, inputs: &[bool]) -> Self {
         let mut op = Self { interfaces: Vec::new(), ..self.clone() };
-        op.renumber_loops(|dim| dim + 1);
+        // An op that is already at the limit of loops is refused for having one more, whatever their numbers.
+        op.renumber_loops(|dim| (dim + 1).min(LoopSet::CAPACITY - 1));
         let name = unused_name("b", &op.loops.iter().map(|it| &*it.name).collect::<Vec<_>>());
         op.loops.insert(0, Loop { name, span: op.span });
 

@@ -18,8 +18,8 @@ fn a_gradient_keeps_the_attributes_of_its_op() {
 #[test]
 fn a_batch_of_gradients_keeps_the_types_and_the_functions_of_one() {
     let op = Library::standard().op("elemwise_binary").unwrap().attribute("fun", "mul");
-    let gradient = op.at_ranks(&[1, 0, 1]).unwrap().gradient(&["lhs", "rhs"]).unwrap();
-    let batch = gradient.batched(&[false, true, true], &[1, 0, 1, 1]).unwrap();
+    let gradient = op.gradient(&["lhs", "rhs"]).unwrap();
+    let batch = gradient.batched(&[false, true, true]).unwrap();
     let (lhs, rhs, seeds) =
         (array![1.0f32, 2.0], array![3.0, 4.0, 5.0], array![[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]);
     let results = batch.call([lhs.view().into(), rhs.view().into(), seeds.view().into()]).unwrap();

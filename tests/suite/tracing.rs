@@ -31,7 +31,7 @@ fn floats(shape: &[usize]) -> ArgumentType {
 #[test]
 fn a_batch_keeps_its_borders_sums_and_scatters_apart() {
     let (x, labels) = (array![[1, 2], [10, 20]], array![2i64, 0]);
-    let batched = op("spread").batched(&[true, false], &[1, 1, 1]).unwrap();
+    let batched = op("spread").batched(&[true, false]).unwrap();
     let results = batched.call([x.view().into(), labels.view().into()]).unwrap();
     assert_eq!(results[0].as_slice::<i32>().unwrap(), [4, 0, 6, 301, 0, 600]);
 }
@@ -39,18 +39,19 @@ fn a_batch_keeps_its_borders_sums_and_scatters_apart() {
 #[test]
 fn an_op_of_any_rank_is_batched_at_one() {
     let (x, factors) = (array![1, 2, 3], array![10, 100]);
-    let batched = op("mul").batched(&[false, true], &[1, 0, 1]).unwrap();
+    let batched = op("mul").batched(&[false, true]).unwrap();
     let results = batched.call([x.view().into(), factors.view().into()]).unwrap();
     assert_eq!(results[0].as_slice::<i32>().unwrap(), [10, 20, 30, 100, 200, 300]);
 }
 
 #[test]
 fn a_batch_that_makes_no_sense_is_refused() {
-    let fault = |marks, ranks| op("mul").batched(marks, ranks).unwrap_err().to_string();
-    assert!(fault(&[false, false], &[1, 1, 1]).contains("an input that is batched"));
-    assert!(fault(&[true, true], &[1, 1]).contains("the rank of each input"));
-    assert!(fault(&[true, true], &[1, 2, 2]).contains("cannot make rank 2 from inputs of the ranks [1, 2]"));
-    assert!(fault(&[true, true], &[64, 64, 64]).contains("limit of 64 loops"));
+    assert!(op("mul").batched(&[false, false]).unwrap_err().to_string().contains("an input that is batched"));
+    let fault = |shapes: [&[usize]; 2]| {
+        op("mul").batched(&[true, true]).unwrap().infer(&shapes.map(floats)).unwrap_err().to_string()
+    };
+    assert!(fault([&[2, 3], &[3, 3]]).contains("operand 'rhs' of 'mul' lacks the batch's axis"));
+    assert!(fault([&[1; 65], &[1; 65]]).contains("limit of 64 loops"));
 }
 
 #[test]
@@ -71,7 +72,11 @@ fn overwriting_ignores_what_the_outputs_held() {
 fn the_formulas_of_one_call_give_the_shapes_of_others() {
     type Shapes = fn(usize) -> Vec<Vec<usize>>;
     let strided = op("conv_1d_nwc_wcf").attribute("strides", 3).attribute("dilations", 2);
-    let cases: [(Op, Shapes); 4] = [
+    let cases: [(Op, Shapes); 6] = [
+        (strided.batched(&[false, true]).unwrap(), |n| vec![vec![n, 5 * n, 2], vec![n + 7, n / 2, 2, n + 1]]),
+        (op("dot").gradient(&["B"]).unwrap().batched(&[false, false, true]).unwrap(), |n| {
+            vec![vec![n], vec![n], vec![n + 1]]
+        }),
         (strided, |n| vec![vec![n, 5 * n, 2], vec![n / 2, 2, n + 1]]),
         (op("halve"), |n| vec![vec![n]]),
         (op("lagged"), |n| vec![vec![n], vec![20]]),

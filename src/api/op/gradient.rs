@@ -1,13 +1,14 @@
 //! The gradient of an op, which each call derives for its own types, shapes and attributes.
 
-use super::{Derived, Op, Settings};
+use super::{Derived, Op, Settings, derived::at_ranks};
 use crate::{
+    affine::Poly,
     api::{ErrorKind, Result},
     array::{DType, Kind, Number},
     diagnostic::{self, Diagnostic},
     gradient::{self, Purpose, Role},
     infer::{ArgumentType, ArrayType, Inferred},
-    spec::{Callee, Function, OpSpec},
+    spec::{Callee, Function},
     verify::Attributes,
 };
 use itertools::Itertools;
@@ -79,7 +80,7 @@ impl Op {
 }
 
 impl Gradient {
-    /// `op` is the gradient, with the settings of the call. The formulas are left to the caller.
+    /// `op` is the gradient, with the settings of the call.
     pub fn inferred(&self, op: &Op, given: &[Option<ArgumentType>]) -> diagnostic::Result<Inferred> {
         let arguments = self.roles.iter().copied().zip(given.iter().flatten()).collect_vec();
         let forward = self.forward(op, &arguments)?;
@@ -90,6 +91,10 @@ impl Gradient {
         let results = self.wrt.iter().map(|&input| forward.operands[input].clone());
         let operands = arguments.iter().map(ty).chain(results).collect_vec();
         self.check(op, &forward, &operands, given)?;
+        let mut parameters = (0..).map(|number| Some(Poly::param(number)));
+        let sizes = |ty: &ArrayType| parameters.by_ref().take(ty.shape.len()).collect_vec();
+        let mut formulas = operands[..self.roles.len()].iter().map(sizes).collect_vec();
+        formulas.extend(self.wrt.iter().map(|&input| formulas[input].clone()).collect_vec());
 
         let spec = at_ranks(&forward);
         let attributes = op.given_attributes();
@@ -108,7 +113,7 @@ impl Gradient {
         Ok(Inferred {
             definition,
             operands,
-            formulas: Vec::new(),
+            formulas,
             starts: vec![Ok(Some(Number::Int(0))); self.wrt.len()],
         })
     }
@@ -203,14 +208,4 @@ impl Gradient {
         }
         Ok(())
     }
-}
-
-/// The op of a call, with loops of its own if it takes any rank.
-fn at_ranks(call: &Inferred) -> OpSpec {
-    let spec = &call.definition;
-    let (inputs, outputs) = call.operands.split_at(spec.inputs().len());
-    if !spec.is_rank_polymorphic() {
-        return OpSpec::clone(spec);
-    }
-    spec.at_rank(outputs[0].shape.len(), &inputs.iter().map(|input| !input.shape.is_empty()).collect_vec())
 }

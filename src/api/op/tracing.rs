@@ -9,56 +9,35 @@ use crate::{
     digest::Digest,
     infer::{ArgumentType, ArrayType},
     library::Definition,
-    limits,
-    spec::OperandKind,
 };
-use itertools::Itertools;
 use std::sync::Arc;
 
 impl Op {
     /// The op for a batch of calls, as one kernel. Each output gets a new first axis, and so does each input
     /// that `is_batched` marks. The others are shared by all the calls.
     ///
-    /// `ranks` are those of one call's inputs and then of its first output, which an op that takes any rank needs
-    /// to know. The settings stay, but for [shapes](Op::shape).
+    /// The settings stay, but for [shapes](Op::shape).
     ///
     /// ```
-    /// let dot = rlinalg::Library::standard().op("dot")?.batched(&[true, false], &[1, 1, 0])?;
+    /// let dot = rlinalg::Library::standard().op("dot")?.batched(&[true, false])?;
     /// let (rows, v) = (ndarray::array![[1, 2], [3, 4]], ndarray::array![1, 10]);
     /// assert_eq!(dot.call([rows.view().into(), v.view().into()])?[0].as_slice::<i32>()?, [21, 43]);
     /// # Ok::<(), rlinalg::Error>(())
     /// ```
-    pub fn batched(&self, is_batched: &[bool], ranks: &[usize]) -> Result<Self> {
+    pub fn batched(&self, is_batched: &[bool]) -> Result<Self> {
         if is_batched.len() != self.inputs().count() || !is_batched.contains(&true) {
-            return Err(self.misuse("needs one mark for each input, and an input that is batched"));
+            let message = format!(
+                "a batch of '{}' needs one mark for each input, and an input that is batched",
+                self.name()
+            );
+            return Err(ErrorKind::Argument.with(Diagnostic::error(message)));
         }
-        let one = self.at_ranks(ranks)?;
-        if one.definition.loops.len() >= limits::RANK {
-            return Err(self.misuse(format!("would be past the limit of {} loops in an op", limits::RANK)));
-        }
-        let definition = Definition::check(one.definition.batched(is_batched));
-        let definition = definition.map_err(|error| ErrorKind::Library.with(error))?;
-        let derived = one.derived.is_some().then(|| Arc::new(Derived::Batch(one.clone(), is_batched.into())));
-        Ok(Self { definition, derived, settings: Settings { shapes: Default::default(), ..one.settings } })
-    }
-
-    /// The op for just these ranks of its inputs and then of its first output, if it takes any rank. Otherwise,
-    /// the op itself.
-    pub fn at_ranks(&self, ranks: &[usize]) -> Result<Self> {
-        let inputs = self.definition.inputs();
-        let Some((&rank, given)) = ranks.split_last().filter(|(_, given)| given.len() == inputs.len()) else {
-            return Err(self.misuse("needs the rank of each input, and of its first output"));
-        };
-        if !self.definition.is_rank_polymorphic() {
-            return Ok(self.clone());
-        }
-        let rank_fits = |own: usize, kind| own == 0 || own == rank && kind != OperandKind::Scalar;
-        if rank > limits::RANK || !given.iter().zip(inputs).all(|(&own, input)| rank_fits(own, input.kind)) {
-            return Err(self.misuse(format!("cannot make rank {rank} from inputs of the ranks {given:?}")));
-        }
-        let spec = self.definition.at_rank(rank, &given.iter().map(|&own| own > 0).collect_vec());
-        let definition = Definition::check(spec).map_err(|error| ErrorKind::Library.with(error))?;
-        Ok(Self { definition, ..self.clone() })
+        let definition = Definition::check(self.definition.batched(is_batched));
+        Ok(Self {
+            definition: definition.map_err(|error| ErrorKind::Library.with(error))?,
+            derived: Some(Arc::new(Derived::Batch(self.clone(), is_batched.into()))),
+            settings: Settings { shapes: Default::default(), ..self.settings.clone() },
+        })
     }
 
     /// Sets the most threads that a call uses, unless its [options](Op::options) say.
@@ -97,9 +76,5 @@ impl Op {
     pub fn fingerprint(&self) -> String {
         let source = self.derived.as_ref().map(|derived| derived.source().fingerprint());
         Digest::of((env!("CARGO_PKG_VERSION"), &*self.definition, &self.settings, source)).to_string()
-    }
-
-    fn misuse(&self, message: impl std::fmt::Display) -> crate::Error {
-        ErrorKind::Argument.with(Diagnostic::error(format!("'{}' {message}", self.name())))
     }
 }

@@ -48,6 +48,11 @@ impl Definition {
         Self(Arc::new(spec))
     }
 
+    /// An [instance](Self::instance) with more loops around it. The caller has counted them.
+    pub(crate) fn enclosed(spec: OpSpec) -> Self {
+        Self(Arc::new(spec))
+    }
+
     /// The declared shapes that the subscripts contradict.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.contradictions().into_iter().map(|contradiction| self.warning(contradiction)).collect()
