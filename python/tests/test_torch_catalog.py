@@ -49,7 +49,12 @@ def test_a_call_gives_the_op_s_values_and_passes_opcheck(case):
         outputs = function(case)(*tensors(case))
     torch.testing.assert_close(outputs, tuple(map(torch.tensor, case.expected())))
     [(op, arguments)] = calls.made
-    assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
+    if outputs[0].is_floating_point() or not case.is_differentiable():
+        torch.library.opcheck(op, arguments)
+    else:
+        # The check of a compiled gradient adds all the outputs onto the first, which fails for an integer.
+        torch.library.opcheck(op, arguments, test_utils=["test_schema", "test_autograd_registration"])
+        torch.library.opcheck(op, [it.detach() for it in arguments])
 
 
 @pytest.mark.filterwarnings("ignore:.*not a double precision")
