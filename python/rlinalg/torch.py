@@ -16,7 +16,6 @@ from torch import Tensor
 from torch._library.custom_ops import CustomOpDef
 from torch.autograd import forward_ad
 from torch.fx.experimental import symbolic_shapes
-from torch.utils.dlpack import from_dlpack
 
 from . import _frameworks
 from ._frameworks import Shapes, Type, fault, one_or_tuple
@@ -120,7 +119,12 @@ class _Torch(_frameworks.Framework[Tensor]):
         # A custom op has no rule for `torch.func.grad`, and forward mode would take it for a constant.
         if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
             return _as_tuple(_Transformable.apply(op, shapes, *inputs))
-        return _as_tuple(_custom_op(op)._opoverload(*inputs, *shapes))
+        custom_op = _custom_op(op)._opoverload
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
+            return _as_tuple(custom_op(*inputs, *shapes))
+        # The custom op's own layer of autograd would only do this, at more cost.
+        with torch._C._AutoDispatchBelowAutograd():
+            return _as_tuple(custom_op(*inputs, *shapes))
 
     def type_of(self, array: Tensor) -> Type:
         return array.dtype, array.shape
@@ -175,7 +179,7 @@ def _register(op: Traced) -> CustomOpDef:
 
     def run(*arguments: Any) -> Any:
         capsules = op.run_on_tensors(arguments[:count], arguments[count:], torch.get_num_threads())
-        return one_or_tuple(list(map(from_dlpack, capsules)))
+        return one_or_tuple(list(map(torch._C._from_dlpack, capsules)))
 
     def fake(*arguments: Any) -> Any:
         return one_or_tuple(_fake_outputs(op, arguments[:count], arguments[count:]))
