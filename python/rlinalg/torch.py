@@ -119,12 +119,10 @@ class _Torch(_frameworks.Framework[Tensor]):
         # A custom op has no rule for `torch.func.grad`, and forward mode would take it for a constant.
         if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
             return _as_tuple(_Transformable.apply(op, shapes, *inputs))
-        custom_op = _custom_op(op)._opoverload
+        # The custom op's own layer of autograd would do the same as these, at more cost.
         if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
-            return _as_tuple(custom_op(*inputs, *shapes))
-        # The custom op's own layer of autograd would only do this, at more cost.
-        with torch._C._AutoDispatchBelowAutograd():
-            return _as_tuple(custom_op(*inputs, *shapes))
+            return _as_tuple(_Recorded.apply(op, shapes, *inputs))
+        return _call_unrecorded(op, inputs, shapes)
 
     def type_of(self, array: Tensor) -> Type:
         return array.dtype, array.shape
@@ -166,6 +164,11 @@ def _custom_op(op: Traced) -> CustomOpDef:
             _OPS[op.key] = op, len(op.inputs)
             _CUSTOM_OPS[op] = _register(op)
     return _CUSTOM_OPS[op]
+
+
+def _call_unrecorded(op: Traced, inputs: Sequence[Tensor], shapes: Shapes) -> Sequence[Tensor]:
+    with torch._C._AutoDispatchBelowAutograd():
+        return _as_tuple(_custom_op(op)._opoverload(*inputs, *shapes))
 
 
 def _register(op: Traced) -> CustomOpDef:
@@ -260,6 +263,20 @@ def _asked_for(ctx: Any) -> tuple[int, ...]:
     return tuple(position for position in ctx.wrt if is_used(edges[position][0]))
 
 
+class _Recorded(torch.autograd.Function):
+    """A custom op in the graph of autograd."""
+
+    @staticmethod
+    def forward(ctx: Any, op: Traced, shapes: Shapes, *inputs: Tensor) -> Sequence[Tensor]:
+        outputs = _call_unrecorded(op, inputs, shapes)
+        _save_for_backward(ctx, op, inputs, outputs, ctx.needs_input_grad[2:])
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
+        return None, None, *_backward(ctx, cotangents)
+
+
 class _Transformable(torch.autograd.Function):
     """A custom op with the rules that `torch.func` and forward mode need. It takes longer to call."""
 
@@ -273,9 +290,7 @@ class _Transformable(torch.autograd.Function):
         _save_for_backward(ctx, op, tensors, output, ctx.needs_input_grad[2:])
         ctx.save_for_forward(*tensors, *output)
 
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
-        return None, None, *_backward(ctx, cotangents)
+    backward = staticmethod(_Recorded.backward)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> tuple[Tensor | None, ...]:
