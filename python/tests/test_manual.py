@@ -13,7 +13,9 @@ def run(tmp_path, page):
     return runpy.run_path(str(tmp_path / "examples.py"))
 
 
-@pytest.mark.parametrize(("page", "last_name"), [("python.md", "best"), ("formulas.md", "sentence")])
+@pytest.mark.parametrize(
+    ("page", "last_name"), [("python.md", "best"), ("formulas.md", "sentence"), ("gradients.md", "gradient")]
+)
 def test_the_examples_run(tmp_path, page, last_name):
     assert last_name in run(tmp_path, page)
 
