@@ -38,7 +38,7 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
             }
             (_, Some(_), Some(met)) if met.dtype.kind() != Kind::Bool => Some(met),
             (NodeKind::Reduce(..), Some(Function::Add), _) => count,
-            (_, Some(Function::Add), _) if literals().any(|literal| literal == Literal::START_OF_COUNT) => {
+            (_, Some(Function::Add), _) if alike.iter().any(|&it| starts_count(op, types, &op.body[it])) => {
                 count
             }
             (NodeKind::Call(..), Some(function), _) if literals().next().is_some() => {
@@ -60,6 +60,16 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
         widened.push(wide.map(|wide| wide.dtype));
     }
     widened
+}
+
+/// YAML has no literal without a type, so there the start of a count is a cast.
+fn starts_count(op: &OpSpec, types: &Types, node: &Node) -> bool {
+    match types.function(node) {
+        Some(cast) if cast.kind() == FunctionKind::Type => {
+            matches!(op.body[node.kind.arguments()[0]].kind, NodeKind::Const(literal) if literal == Literal::START_OF_COUNT)
+        }
+        _ => variable_literal(node) == Some(Literal::START_OF_COUNT),
+    }
 }
 
 /// A literal that has no type but the one beside it.
