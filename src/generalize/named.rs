@@ -4,7 +4,7 @@ use super::{build, names::SEGMENTS, operands};
 use crate::{
     diagnostic::{Error, Result},
     mlir::{attributes, builder::Op, generic::Loops, ir, types},
-    spec::{AttributeKind, DataForm, OpSpec},
+    spec::{self, AttributeKind, DataForm},
     verify::{AttributeValue, Binding, Definition, OperandType, TypedData, op_error},
 };
 use melior::{
@@ -49,10 +49,7 @@ pub fn check<'c, 'd>(
     }
     let types = ir::operands(op).into_iter().map(|value| operand_type(value.r#type()).map_err(fault));
     let types = types.collect::<Result<Vec<_>, _>>()?;
-    let given: Vec<_> = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), value)).collect();
-    let values: Vec<_> =
-        given.iter().map(|(key, value)| (key.clone(), attribute_value(spec, key, *value))).collect();
-    let bound = Binding::new(spec, name, &types, &values);
+    let bound = Binding::new(spec, name, &types, &attribute_values(op, &spec.attributes));
     let mut faults = bound.as_ref().err().map_or(Vec::new(), |error| error.diagnostics.clone());
     if types.len() == spec.operands.len() {
         faults.extend(operands::check(op, spec.inputs().len()).err().map(fault));
@@ -75,7 +72,8 @@ pub fn check<'c, 'd>(
         .into());
     }
     let is_declared = |key: &str| spec.attributes.iter().any(|attribute| attribute.name == key);
-    let extra = given.into_iter().filter(|(key, _)| !is_declared(key) && operands::is_extra(key)).collect();
+    let given = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), value));
+    let extra = given.filter(|(key, _)| !is_declared(key) && operands::is_extra(key)).collect();
     Ok(Checked { binding, loops, extra })
 }
 
@@ -90,21 +88,24 @@ fn operand_type(ty: Type) -> Result<OperandType, String> {
     Ok(OperandType { element, sizes })
 }
 
-fn attribute_value(spec: &OpSpec, name: &str, value: Attribute) -> AttributeValue {
-    let declared = spec.attributes.iter().find(|attribute| attribute.name == name);
-    let read = declared.and_then(|declared| match &declared.kind {
-        AttributeKind::Data(data) => typed_data(value, &data.form).map(AttributeValue::Data),
-        AttributeKind::Function { kind, .. } if !value.is_elements() => {
-            let text = value.to_string();
-            let member = text.strip_prefix(&format!("#linalg.{kind}_fn<"))?.strip_suffix('>')?;
-            member.parse().ok().map(AttributeValue::Function)
-        }
-        AttributeKind::Function { .. } => None,
-    });
-    read.unwrap_or(AttributeValue::Other)
+/// The attributes of `op`, read as far as they could be among the `declared` ones.
+pub fn attribute_values(op: Op, declared: &[spec::Attribute]) -> Vec<(String, AttributeValue)> {
+    let read = |value: Attribute| {
+        declared.iter().find_map(|attribute| match &attribute.kind {
+            AttributeKind::Data(_) => typed_data(value, declared).map(AttributeValue::Data),
+            AttributeKind::Function { .. } if value.is_elements() || value.is_array() => None,
+            AttributeKind::Function { kind, .. } => {
+                let text = value.to_string();
+                let member = text.strip_prefix(&format!("#linalg.{kind}_fn<"))?.strip_suffix('>')?;
+                member.parse().ok().map(AttributeValue::Function)
+            }
+        })
+    };
+    let entries = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), read(value)));
+    entries.map(|(key, value)| (key, value.unwrap_or(AttributeValue::Other))).collect()
 }
 
-fn typed_data(value: Attribute, declared: &DataForm) -> Option<TypedData> {
+fn typed_data(value: Attribute, declared: &[spec::Attribute]) -> Option<TypedData> {
     let number_type =
         |it: Attribute| (it.is_integer() || it.is_float()).then(|| types::scalar_type(it.r#type()));
     if let Some(elements) = attributes::array(value) {
@@ -116,7 +117,9 @@ fn typed_data(value: Attribute, declared: &DataForm) -> Option<TypedData> {
             types::shape(value.r#type())?.into_iter().flatten().map(|size| size as _).collect(),
         );
         // A splat of another shape could stand for any number of elements.
-        let values = if form == *declared { attributes::dense_integers(value) } else { None };
+        let has_form =
+            |it: &spec::Attribute| matches!(&it.kind, AttributeKind::Data(data) if data.form == form);
+        let values = if declared.iter().any(has_form) { attributes::dense_integers(value) } else { None };
         Some(TypedData { form, types: vec![types::scalar_type(element)], values: values.unwrap_or_default() })
     } else {
         let values = attributes::integer(value).into_iter().collect();

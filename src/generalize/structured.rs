@@ -1,8 +1,8 @@
 //! The structured ops that MLIR has parsed itself. They bring their maps and their bodies.
 
-use super::{ReadOptions, conditions, names::SEGMENTS, operands};
+use super::{ReadOptions, conditions, named, names::SEGMENTS, operands};
 use crate::{
-    diagnostic::{Diagnostic, Error, Result},
+    diagnostic::{Diagnostic, Error, Result, Span},
     mlir::{
         affine, attributes,
         builder::{self, Builder, Op},
@@ -10,10 +10,10 @@ use crate::{
         ir,
     },
     spec::{
-        OpSpec,
+        self, AttributeKind, Function, FunctionKind, OpSpec,
         meaning::{CAST_RULES, CastMethod},
     },
-    verify::{Space, near_miss, op_error},
+    verify::{Space, misspellings, op_error},
 };
 use melior::{
     Context,
@@ -61,13 +61,15 @@ pub fn check<'c>(
 }
 
 fn misspelt_attributes(op: Op, name: &str, spec: Option<&OpSpec>) -> Vec<Diagnostic> {
-    let mut known: Vec<_> =
-        spec.iter().flat_map(|spec| &spec.attributes).map(|it| it.name.as_str()).collect();
-    known.extend(["indexing_maps", "cast"].into_iter().filter(|known| op.has_inherent_attribute(known)));
-    // MLIR has filled in the defaults, so it no longer shows which of these the user gave.
-    let given = ir::discardable_attributes(op).map(|(key, _)| ir::text(key));
-    let unknown = given.filter(|key| operands::is_extra(key) && !known.contains(&&**key));
-    unknown.filter_map(|key| near_miss(name, &key, known.iter().copied())).collect()
+    // No spec describes `linalg.contract`.
+    let kind = AttributeKind::Function { kind: FunctionKind::Type, default: Function::CastSigned };
+    let cast = [spec::Attribute { name: "cast".into(), kind, span: Span::default() }];
+    let declared = match spec {
+        Some(spec) => &spec.attributes[..],
+        None if op.has_inherent_attribute("cast") => &cast,
+        None => return Vec::new(),
+    };
+    misspellings(name, declared, &named::attribute_values(op, declared))
 }
 
 impl<'c> Checked<'c> {

@@ -4,7 +4,9 @@ use super::op_error;
 use crate::{
     diagnostic::{Diagnostic, Error, Result, nearest},
     scalar::ElementType,
-    spec::{AttributeKind, Callee, DataAttribute, DataForm, Function, FunctionKind, OpSpec, Presence},
+    spec::{
+        Attribute, AttributeKind, Callee, DataAttribute, DataForm, Function, FunctionKind, OpSpec, Presence,
+    },
 };
 use itertools::Itertools;
 
@@ -21,6 +23,13 @@ pub enum AttributeValue {
     Function(Function),
     /// Anything else in MLIR.
     Other,
+}
+
+impl AttributeValue {
+    /// Whether a call gave it, and not an op in MLIR.
+    fn is_untyped(&self) -> bool {
+        matches!(self, Self::Integers(_) | Self::Text(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,26 +109,52 @@ impl Attributes {
     }
 }
 
-/// The error for an attribute `name` that looks meant as one of `absent`, which would take its default unnoticed.
-pub fn near_miss<'a>(op: &str, name: &str, absent: impl IntoIterator<Item = &'a str>) -> Option<Diagnostic> {
-    let meant = nearest(name, absent)?;
-    Some(op_error(op, format!("has no attribute '{name}'")).hint(format!("did you mean '{meant}'?")))
+/// The error for each attribute in `given` that is [meant as](misspelling_of) a declared one, which would take its
+/// default unnoticed.
+pub fn misspellings(op: &str, declared: &[Attribute], given: &[(String, AttributeValue)]) -> Vec<Diagnostic> {
+    let refuse = |(name, value): &(String, AttributeValue)| {
+        let meant = misspelling_of(name, value, declared, given)?;
+        Some(no_attribute(op, name).hint(format!("did you mean '{meant}'?")))
+    };
+    given.iter().filter_map(refuse).collect()
 }
 
-/// An op in MLIR may carry extra attributes. A call has nowhere to keep them.
-fn unknown_names(spec: &OpSpec, op: &str, given: &[(String, AttributeValue)]) -> Vec<Diagnostic> {
-    let declared = || spec.attributes.iter().map(|attribute| attribute.name.as_str());
-    let unknown = given.iter().filter(|(name, _)| !declared().contains(&name.as_str()));
-    let absent: Vec<_> = declared().filter(|&name| given.iter().all(|(given, _)| given != name)).collect();
-    let refuse = |(name, value): &(String, AttributeValue)| {
-        near_miss(op, name, absent.iter().copied()).or_else(|| {
-            let known = if spec.attributes.is_empty() { "none".into() } else { declared().join(", ") };
-            let error =
-                op_error(op, format!("has no attribute '{name}'")).hint(format!("its attributes: {known}"));
-            matches!(value, AttributeValue::Integers(_) | AttributeValue::Text(_)).then_some(error)
-        })
+/// An op in MLIR may carry any attribute, so valid IR must not be refused for a guess. A name counts as a misspelling
+/// only if it is not declared, has no dialect's prefix, and is near the name of an absent attribute that could take
+/// its value: numbers of that form, shape and element type, or a function of that kind.
+fn misspelling_of<'a>(
+    name: &str,
+    value: &AttributeValue,
+    declared: &'a [Attribute],
+    given: &[(String, AttributeValue)],
+) -> Option<&'a str> {
+    if name.contains('.') || declared.iter().any(|attribute| attribute.name == name) {
+        return None;
+    }
+    let is_absent = |attribute: &&Attribute| given.iter().all(|(given, _)| *given != attribute.name);
+    let takes_value = |attribute: &&Attribute| match &attribute.kind {
+        AttributeKind::Data(data) => numbers(data, 0, Some(value)).is_ok(),
+        AttributeKind::Function { kind, .. } => function(*kind, value).is_some(),
     };
-    unknown.filter_map(refuse).collect()
+    nearest(name, declared.iter().filter(is_absent).filter(takes_value).map(|attribute| &*attribute.name))
+}
+
+/// A call has nowhere to keep an extra attribute, as an op in MLIR has.
+fn unknown_names(spec: &OpSpec, op: &str, given: &[(String, AttributeValue)]) -> Vec<Diagnostic> {
+    if !given.iter().any(|(_, value)| value.is_untyped()) {
+        return misspellings(op, &spec.attributes, given);
+    }
+    let declared = || spec.attributes.iter().map(|attribute| attribute.name.as_str());
+    let refuse = |(name, _): &(String, AttributeValue)| {
+        let known = if spec.attributes.is_empty() { "none".into() } else { declared().join(", ") };
+        let absent = declared().filter(|&name| given.iter().all(|(given, _)| given != name));
+        no_attribute(op, name).hint(format!("its attributes: {known}")).suggest(name, absent)
+    };
+    given.iter().filter(|(name, _)| !declared().contains(&name.as_str())).map(refuse).collect()
+}
+
+fn no_attribute(op: &str, name: &str) -> Diagnostic {
+    op_error(op, format!("has no attribute '{name}'"))
 }
 
 /// How many of an attribute's elements the subscripts reach.
@@ -214,7 +249,7 @@ fn function(kind: FunctionKind, value: &AttributeValue) -> Option<Function> {
 /// What the attribute should look like, in the notation that the user wrote `value` in.
 fn expected(declared: &DataAttribute, used: usize, value: Option<&AttributeValue>) -> String {
     let element = declared.element;
-    let is_untyped = matches!(value, Some(AttributeValue::Integers(_) | AttributeValue::Text(_)));
+    let is_untyped = value.is_some_and(AttributeValue::is_untyped);
     match &declared.form {
         DataForm::Scalar => format!("one {element}"),
         DataForm::Dense(shape) if is_untyped => format!("{} of {element}", shape.iter().join("x")),

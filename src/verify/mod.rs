@@ -8,7 +8,7 @@ mod definition;
 mod sizes;
 mod types;
 
-pub use attributes::{AttributeFault, AttributeValue, Attributes, TypedData, elements_used, near_miss};
+pub use attributes::{AttributeFault, AttributeValue, Attributes, TypedData, elements_used, misspellings};
 pub use axes::{BoundAccess, Frame};
 pub use binding::{Binding, Nests, OperandType, bind};
 pub use condition::{Axis, Condition, Piece, Term};
