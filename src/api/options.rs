@@ -2,6 +2,7 @@
 
 use crate::{
     driver,
+    plan::Roster,
     target::{Isa, Target},
 };
 use std::path::PathBuf;
@@ -19,6 +20,8 @@ pub struct Options {
     pub(crate) plain_loops: bool,
     /// What to plan for, if not the host.
     pub(crate) isa: Option<Isa>,
+    /// With it, the code can be profiled.
+    pub(crate) roster: Option<Roster>,
 }
 
 impl Options {
@@ -55,6 +58,7 @@ impl Options {
             plain_loops: self.plain_loops,
             target: self.isa.map(Target::generic),
             shared_libs: self.shared_libs.clone(),
+            roster: self.roster.clone(),
             ..defaults
         }
     }

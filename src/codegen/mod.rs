@@ -16,7 +16,7 @@ use crate::{
         inspect, ir,
     },
     nest::{IndexCondition, Poly},
-    plan::{PlanOptions, Planner},
+    plan::{PlanOptions, Planner, Roster},
     scalar::ElementType,
 };
 use emit::{Faults, Functions, Scope, Site};
@@ -44,6 +44,8 @@ pub struct Kernels {
     outlined: Vec<Imported>,
     units: Vec<Unit>,
     explanation: String,
+    /// With it, each launch is timed.
+    pub roster: Option<Roster>,
 }
 
 impl Kernels {
@@ -55,6 +57,7 @@ impl Kernels {
             outlined: Vec::new(),
             units: Vec::new(),
             explanation: String::new(),
+            roster: None,
         }
     }
 
@@ -218,7 +221,8 @@ impl Kernels {
         }
         let faults =
             (!imported.faults.is_empty()).then(|| Faults::new(scope, &mut entry, imported.faults.len()));
-        let mut site = Site { planner: &self.planner, plan: &plan, functions, entry, operands, faults };
+        let (planner, roster) = (&self.planner, self.roster.as_ref());
+        let mut site = Site { planner, plan: &plan, functions, entry, operands, faults, roster };
         if !passes.loops.is_empty() {
             let counts = passes.loops.iter().map(|pass| &pass.1).join(" x ");
             self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");

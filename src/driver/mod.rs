@@ -49,6 +49,8 @@ pub struct CompileOptions {
     pub allocator: Option<Allocator>,
     /// What the module's resources lie in. The code shares these, and copies any other constant.
     pub weights: Vec<Arc<Pages>>,
+    /// With it, the code reports the time of each launch to `runtime::stopwatch`.
+    pub roster: Option<plan::Roster>,
 }
 
 impl Default for CompileOptions {
@@ -66,6 +68,7 @@ impl Default for CompileOptions {
             outputs_are_apart: false,
             allocator: None,
             weights: Vec::new(),
+            roster: None,
         }
     }
 }
@@ -142,6 +145,7 @@ fn plan<'c>(
         pin: options.pin.clone(),
     };
     let mut kernels = Kernels::new(planning, Digest::of((build_id(), machine)));
+    kernels.roster = options.roster.clone();
     let planner = (!options.plain_loops).then_some(&mut kernels);
     let calls = lower::Calls {
         entry: options.entry.as_deref(),

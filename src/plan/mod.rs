@@ -6,9 +6,11 @@ mod graph;
 mod kept;
 mod memory;
 mod schedule;
+mod work;
 
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tile, Tiled, folded_term, runs};
+pub use work::Roster;
 
 use crate::{
     nest::{Atom, BufferId, Graph, Guard, Poly, Stage},
@@ -56,6 +58,7 @@ pub struct Launch {
 }
 
 /// A kernel, and what its buffers and parameters are in the graph.
+#[derive(Clone)]
 pub struct Call {
     pub kernel: usize,
     pub buffers: Vec<BufferId>,

@@ -3,6 +3,7 @@
 use super::{
     data::Addresses,
     llvm::{Backend, Machine},
+    stopwatch,
 };
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result},
@@ -134,7 +135,7 @@ pub fn runtime_symbols() -> Vec<(&'static str, *mut c_void)> {
     macro_rules! addresses {
         ($($name:literal => $function:path,)*) => { vec![$(($name, $function as *mut c_void)),*] };
     }
-    native::with_symbols!(addresses)
+    [native::with_symbols!(addresses), stopwatch::symbols().into()].concat()
 }
 
 fn is_in_runtime(name: &str) -> bool {

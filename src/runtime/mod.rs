@@ -12,6 +12,7 @@ mod loader;
 mod perf;
 mod program;
 mod signature;
+pub mod stopwatch;
 
 pub use crate::native::call::{OUT_OF_MEMORY, RawOperand};
 pub use build_id::build_id;

@@ -1,7 +1,11 @@
 //! Timing whole calls.
 
-use super::{job::Job, progress};
-use crate::{api::Argument, diagnostic::Result};
+use super::{
+    job::Job,
+    profile::{Profile, median},
+    progress,
+};
+use crate::{api::Argument, diagnostic::Result, plan::Roster, runtime::stopwatch};
 use std::time::{Duration, Instant};
 
 /// Calls are timed in batches at least this long, so that reading the clock does not count.
@@ -16,6 +20,9 @@ pub struct Timing {
     /// How long to keep calling it
     #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
     seconds: Duration,
+    /// Also show the time of each kernel, slowest first
+    #[arg(long)]
+    profile: bool,
     /// Print a JSON object
     #[arg(long)]
     json: bool,
@@ -33,6 +40,8 @@ struct Report<'a> {
     compile_cached: bool,
     kernels: usize,
     cached_kernels: usize,
+    #[serde(flatten)]
+    profile: Option<Profile>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -40,19 +49,25 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Timing {
+    pub fn roster(&self) -> Option<Roster> {
+        self.profile.then(Roster::default)
+    }
+
     pub fn report(&self, job: &mut Job) -> Result<String> {
-        let (mut samples, batch) = self.measure(job)?;
-        samples.sort_by(f64::total_cmp);
+        let (samples, batch) =
+            self.measure(job, |job, calls| Ok(time(job, calls)?.as_secs_f64() / calls as f64))?;
+        let profile = job.options.roster.clone().map(|roster| self.profile(job, &roster)).transpose()?;
         let report = Report {
             function: job.kernel.name(),
-            median_seconds: samples[samples.len() / 2],
-            min_seconds: samples[0],
+            min_seconds: samples.iter().copied().fold(f64::INFINITY, f64::min),
             compile_seconds: job.compile_time.as_secs_f64(),
             calls: samples.len() * batch,
+            median_seconds: median(samples),
             threads: job.options.for_driver().threads,
             compile_cached: job.kernels.cached > 0,
             kernels: job.kernels.cached + job.kernels.missing,
             cached_kernels: job.kernels.cached,
+            profile,
         };
         if self.json {
             return Ok(serde_json::to_string(&report).expect("plain fields serialize") + "\n");
@@ -66,32 +81,47 @@ impl Timing {
         } else {
             format!("{cached_kernels} of {kernels} kernels")
         };
+        let profile = report.profile.map_or(String::new(), |profile| format!("\n{profile}"));
         Ok(format!(
-            "{function}: median {median:.2?}, min {min:.2?} ({calls} calls, {threads} thread{plural}); compiled in {compile:.0?}, with {cached} from the cache\n"
+            "{function}: median {median:.2?}, min {min:.2?} ({calls} calls, {threads} thread{plural}); compiled in {compile:.0?}, with {cached} from the cache\n{profile}"
         ))
     }
 
-    /// The seconds that a call took in each batch, and the calls in a batch.
-    fn measure(&self, job: &mut Job) -> Result<(Vec<f64>, usize)> {
-        let mut time = |calls: usize| -> Result<Duration> {
-            let start = Instant::now();
-            for _ in 0..calls {
-                job.kernel.call(job.arguments.iter_mut().map(Argument::from))?;
-            }
-            Ok(start.elapsed())
-        };
+    /// The stopwatch takes time itself, so it runs in calls of its own.
+    fn profile(&self, job: &mut Job, roster: &Roster) -> Result<Profile> {
+        let (batches, calls) = self.measure(job, |job, calls| {
+            let (outcome, times) = stopwatch::record(|| time(job, calls));
+            outcome.map(|_| times)
+        })?;
+        Profile::new(&batches, calls, roster, job.options.for_driver().threads)
+    }
+
+    /// What `sample` gave for each batch, and the calls in a batch.
+    fn measure<T>(
+        &self,
+        job: &mut Job,
+        sample: impl Fn(&mut Job, usize) -> Result<T>,
+    ) -> Result<(Vec<T>, usize)> {
         let progress = progress::countdown(self.seconds);
         let (start, mut batch) = (Instant::now(), 1);
         while start.elapsed() < self.seconds.mul_f64(WARM_UP) {
-            if time(batch)? < SHORTEST_BATCH {
+            if time(job, batch)? < SHORTEST_BATCH {
                 batch *= 2;
             }
         }
         let mut samples = Vec::new();
         while samples.len() < FEWEST_BATCHES || start.elapsed() < self.seconds {
-            samples.push(time(batch)?.as_secs_f64() / batch as f64);
+            samples.push(sample(job, batch)?);
             progress.set_position(start.elapsed().as_millis() as u64);
         }
         Ok((samples, batch))
     }
+}
+
+fn time(job: &mut Job, calls: usize) -> Result<Duration> {
+    let start = Instant::now();
+    for _ in 0..calls {
+        job.kernel.call(job.arguments.iter_mut().map(Argument::from))?;
+    }
+    Ok(start.elapsed())
 }

@@ -12,6 +12,7 @@ use crate::{
     },
     cli::{crash, io, ops::Ops},
     diagnostic::Result,
+    plan::Roster,
     progress::{self, Counts},
     target::Isa,
 };
@@ -103,7 +104,13 @@ pub struct Job {
 
 impl Subject {
     pub fn compile(&self) -> Result<Job> {
-        let (library, options) = (Library(self.ops.load()?), self.options());
+        self.compile_timed(None)
+    }
+
+    /// With a roster, the code can be profiled.
+    pub fn compile_timed(&self, roster: Option<Roster>) -> Result<Job> {
+        let (library, mut options) = (Library(self.ops.load()?), self.options());
+        options.roster = roster;
         let (job, kernels) = progress::shown(|| {
             let Some(path) = &self.file else {
                 return self.one_op.compile(&library, options, self.dynamic, &self.input);

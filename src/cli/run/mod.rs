@@ -4,7 +4,9 @@ mod bench;
 mod check;
 mod input;
 mod job;
+mod machine;
 mod output;
+mod profile;
 mod progress;
 
 use super::io;
@@ -27,6 +29,7 @@ pub enum Command {
     /// Time a function or one op
     #[command(after_help = "Examples:
   rlinalg-opt bench model.mlir --input random --input random --threads 1 --json
+  rlinalg-opt bench model.mlir --input x.npy --profile
   rlinalg-opt bench --op matmul --input random:512x512 --input random:512x512")]
     Bench {
         #[command(flatten)]
@@ -55,7 +58,7 @@ impl Command {
                 output::deliver(&outputs, &execution.output)
             }
             Self::Bench { subject, execution, timing } => {
-                let mut job = subject.compile()?;
+                let mut job = subject.compile_timed(timing.roster())?;
                 let outputs = job.run_checked(&execution)?;
                 output::write(&outputs, &execution.output)?;
                 drop(outputs);

@@ -3,12 +3,13 @@
 use super::{
     Faults, Functions, Scope,
     steps::{Address, Argument, KernelCall, Step, Steps, Tasks},
+    stopwatch::Timed,
     task::Shape,
 };
 use crate::{
     mlir::{builder::Value, ir},
     nest::{BufferId, Nest, Opcode, Poly, float_bits, predicate},
-    plan::{Home, Memory, Plan, Planner},
+    plan::{Home, Memory, Plan, Planner, Roster},
     scalar::ElementType,
     target::LINE_BYTES,
 };
@@ -35,6 +36,8 @@ pub struct Site<'a, 'c> {
     pub operands: Vec<Value<'c>>,
     /// Where its kernels note their faults, if they can have any.
     pub faults: Option<Faults<'c>>,
+    /// With it, the launches are timed.
+    pub roster: Option<&'a Roster>,
 }
 
 /// The memory that a plan's launches share, as far as it has any.
@@ -175,17 +178,24 @@ impl<'c> Row<'_, '_, 'c> {
             let slots = calls.iter().map(|call| call.arguments.iter().map(Argument::slot).collect());
             let header = [&memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
             Tasks {
-                function: self
-                    .site
-                    .functions
-                    .task(Shape { bands: launch.bands.len(), calls: slots.collect() }),
+                function: self.site.functions.task(Shape {
+                    bands: launch.bands.len(),
+                    calls: slots.collect(),
+                    is_timed: self.site.roster.is_some(),
+                }),
                 header: header.map(|poly| self.number(poly)).collect(),
                 count: self.number(&launch.tasks),
                 threads: self.number(&launch.threads),
             }
         });
         let guard = launch.guard.map(|guard| (self.buffer(guard.probe), guard.ty, guard.on_nan));
-        Step { calls, tasks, guard, once: launch.once }
+        let timed = self.site.roster.map(|roster| {
+            let number = roster.add(self.site.planner, launch);
+            let values =
+                roster.get(number).params.iter().map(|&param| self.number(&Poly::param(param))).collect();
+            Timed { number, values }
+        });
+        Step { calls, tasks, guard, once: launch.once, timed }
     }
 
     fn call(&mut self, launch: usize, call: usize) -> KernelCall {

@@ -16,6 +16,7 @@ mod runs;
 mod scatter;
 mod scope;
 mod steps;
+mod stopwatch;
 mod store;
 mod task;
 mod tile;

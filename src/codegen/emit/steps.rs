@@ -1,7 +1,7 @@
 //! Some launches in a row, as plain data that knows nothing of its plan. So they can stand in the program, or be
 //! a unit of their own, which equal layers share and which the cache keeps.
 
-use super::{Scope, parameters::Parameters, task::Slot};
+use super::{Scope, parameters::Parameters, stopwatch::Timed, task::Slot};
 use crate::{
     mlir::builder::{Builder, Value},
     nest::{Poly, predicate},
@@ -35,6 +35,7 @@ pub struct Step {
     pub guard: Option<(Address, ElementType, bool)>,
     /// Only the first call runs it.
     pub once: bool,
+    pub timed: Option<Timed>,
 }
 
 #[derive(Hash)]
@@ -101,7 +102,8 @@ impl Steps {
     /// What a module has to declare for them.
     pub fn callees(&self) -> Vec<Callee> {
         let mut callees = Vec::new();
-        for Step { calls, tasks, .. } in &self.steps {
+        for Step { calls, tasks, timed, .. } in &self.steps {
+            callees.extend(timed.iter().flat_map(|_| Timed::callees()));
             callees
                 .extend(calls.iter().flat_map(|call| call.preparation.iter().chain([&call.kernel])).cloned());
             callees.extend(tasks.iter().map(|tasks| tasks.function.clone()));
@@ -139,7 +141,10 @@ impl Steps {
                     let test = if *on_nan { predicate::UNORDERED } else { predicate::FLOAT_EQUAL };
                     scope.apply(test, &[probe, probe], ElementType::I1, true)
                 });
-                scope.when(guard, &mut |scope| emitter.launch(scope, step));
+                scope.when(guard, &mut |scope| match &step.timed {
+                    Some(timed) => timed.around(scope, |scope| emitter.launch(scope, step)),
+                    None => emitter.launch(scope, step),
+                });
             });
         }
         if let Some(filled) = filled.filter(|_| self.are_last) {

@@ -1,6 +1,6 @@
 //! The function that a thread runs: it unpacks a frame of words and calls kernels.
 
-use super::{Scope, parameters::Parameters};
+use super::{Scope, parameters::Parameters, stopwatch};
 use crate::{mlir::builder::Value, nest::Poly, scalar::ElementType};
 use itertools::Itertools;
 use melior::ir::ValueLike;
@@ -23,6 +23,7 @@ pub struct Shape {
     pub bands: usize,
     /// For each kernel, the slots of all arguments but the first task.
     pub calls: Vec<Vec<Slot>>,
+    pub is_timed: bool,
 }
 
 /// A kernel takes the end of its tasks and then their beginning, as its last arguments.
@@ -57,7 +58,7 @@ pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, 
     }
     scope.repeat(&begin, &end, Vec::new(), &mut |scope, task, none| {
         let bands = scope.digits(&task, &header[1..]);
-        for (kernel, slots, loaded) in &calls {
+        for (part, (kernel, slots, loaded)) in calls.iter().enumerate() {
             let arguments = slots.iter().zip(loaded).map(|(slot, &value)| match slot {
                 Slot::Band(index) => scope.index(&bands[*index]),
                 _ => value,
@@ -65,6 +66,9 @@ pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, 
             let mut arguments = arguments.collect_vec();
             arguments.push(scope.index(&0.into()));
             call(scope, *kernel, &arguments);
+            if shape.is_timed {
+                stopwatch::split(scope, part);
+            }
         }
         none
     });

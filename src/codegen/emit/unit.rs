@@ -4,7 +4,7 @@ use super::{
     Faults, kernel,
     parameters::{Aliasing, Parameters},
     steps::Steps,
-    task,
+    stopwatch, task,
 };
 use crate::{
     digest::Digest,
@@ -77,6 +77,8 @@ impl Unit {
                 });
             }
             Content::Task(shape) => {
+                let split = shape.is_timed.then(stopwatch::split_callee);
+                split.inspect(|callee| callee.parameters.declare(module, &callee.name));
                 return Parameters::OF_TASK.define(
                     module,
                     &self.symbols[0],
