@@ -91,6 +91,8 @@ fn described<'c>(b: &Builder<'c>, result: Value<'c>, ty: &ValueType, slot: Value
 /// Calls `function` once. A failed check jumps back to here.
 fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, symbol: &str) {
     let outside = Builder::before(lowering.context, function);
+    // LLVM coalesces no registers in a function that calls `setjmp`, so a loop in there would spill.
+    ir::set_attribute(function, "passthrough", outside.parse_attribute(r#"["noinline"]"#));
     let parameters = [outside.pointer_type(); 2];
     let (body, top, pointers) = outside.region(&parameters);
     let (operands, escape) = (pointers[0], pointers[1]);
