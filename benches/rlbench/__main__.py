@@ -11,7 +11,7 @@ from .measure import Session
 from .peers import PEERS
 from .results import DYNAMIC, OURS, Results
 from .runners import BENCHES, Compiler
-from .workloads.base import GROUPS, JOBS, Task, Workload
+from .workloads.base import GROUPS, PYTHON_GROUPS, Task, Workload
 from .workloads.jobs.suites import JOB_SUITES, job_suite
 from .workloads.suites import suite
 
@@ -32,7 +32,7 @@ def parse() -> argparse.Namespace:
     add = suites.add_argument
     add("--suite", nargs="+", choices=["table", "wide", "random", *JOB_SUITES], default=["table", "jobs"])
     add("--seed", type=int, default=0, help="of the random suites")
-    add("--group", nargs="+", choices=[*GROUPS, JOBS], default=[*GROUPS, JOBS])
+    add("--group", nargs="+", choices=[*GROUPS, *PYTHON_GROUPS], default=[*GROUPS, *PYTHON_GROUPS])
     counts = range(1, len(machine.cores()) + 1)
     add("--threads", nargs="+", type=int, choices=counts, default=list(counts[:2]))
 
@@ -63,7 +63,7 @@ def parse() -> argparse.Namespace:
     command.set_defaults(action=run_loads, group=GROUPS, threads=[1])
 
     args = parser.parse_args()
-    is_whole = set(args.group) - {JOBS} in (set(GROUPS), set())
+    is_whole = set(args.group) - set(PYTHON_GROUPS) in (set(GROUPS), set())
     if args.publish and (args.only or not is_whole or 1 not in args.threads):
         parser.error("--publish takes whole suites, timed on one thread too")
     return args

@@ -12,12 +12,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from . import machine
-from .peers import JOB_PEERS, WORKLOAD_PEERS
+from .peers import PYTHON_PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results, Timing
 from .runners import Compiler, CompilerError, Peer, python_package
 from .store import Case
 from .worker import Request
-from .workloads.base import JOBS, Task
+from .workloads.base import Task
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,16 @@ class Session:
         return python_package(self.folder)
 
     def measure(self, tasks: Sequence[Task], runners: Sequence[str], threads: int) -> None:
-        """The tasks are all workloads, or all jobs."""
-        are_jobs = tasks[0].group == JOBS
-        names = [name for name in ([*JOB_PEERS, OURS] if are_jobs else WORKLOAD_PEERS) if name in runners]
+        """The tasks are all workloads, or all of one group that we run from Python."""
+        group = tasks[0].group
+        are_jobs = group in PYTHON_PEERS
+        names = [*PYTHON_PEERS[group], OURS] if are_jobs else WORKLOAD_PEERS
+        names, suffix = [name for name in names if name in runners], f"_{group}" * are_jobs
         commands = [name for name in (OURS, DYNAMIC) if name in runners and not are_jobs]
         if not are_jobs and (names or f"{threads}/flops" not in self.results.limits):
             self.results.limits |= machine.measure_limits(threads, self.folder)
         with ExitStack() as stack:
-            peers = {
-                name: stack.enter_context(closing(self.start(name, are_jobs, threads))) for name in names
-            }
+            peers = {name: stack.enter_context(closing(self.start(name, suffix, threads))) for name in names}
             for task in (bar := tqdm(tasks, f"{threads} thread(s)", leave=False, disable=None)):
                 bar.set_postfix_str(task.name)
                 timings = self.time(Case.prepared(task, self.folder / "cases"), peers, commands, threads)
@@ -54,7 +54,7 @@ class Session:
                 self.results.save(self.folder)
                 tqdm.write(f"{task.name}, {threads} thread(s): {progress(timings)}", sys.stderr)
 
-    def start(self, name: str, for_jobs: bool, threads: int) -> Peer:
+    def start(self, name: str, suffix: str, threads: int) -> Peer:
         python = os.environ.get("BENCH_TORCH_PYTHON") if name == "torch" else None
         # Numba's cache does not tell a parallel kernel from a serial one.
         caches = {
@@ -65,7 +65,7 @@ class Session:
         variables = {variable: str(self.folder / "caches" / cache) for variable, cache in caches.items()}
         if name == OURS:
             variables |= {"PYTHONPATH": str(self.package), "RLINALG_CACHE_DIR": ""}
-        peer = Peer(name + "_jobs" * for_jobs, python or sys.executable, threads, variables)
+        peer = Peer(name + suffix, python or sys.executable, threads, variables)
         self.results.versions[name] = peer.version
         return peer
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from . import machine
-from .peers import JOB_PEERS, PEERS, WORKLOAD_PEERS
+from .peers import PEERS, PYTHON_PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results
-from .workloads.base import GROUPS, JOBS, Task, Workload
+from .workloads.base import GROUPS, PYTHON_GROUPS, Task, Workload
 
 
 def quotient(a: float | None, b: float | None) -> float | None:
@@ -83,7 +83,7 @@ def thread_label(threads: int) -> str:
 
 
 def are_jobs(grid: Sequence[Sequence[Row]]) -> bool:
-    return grid[0][0].workload.group == JOBS
+    return grid[0][0].workload.group in PYTHON_GROUPS
 
 
 def summary(grid: Sequence[Sequence[Row]]) -> str:
@@ -93,7 +93,7 @@ def summary(grid: Sequence[Sequence[Row]]) -> str:
             f"{group}, over the best peer",
             *(mean_and_least(r.ratio for r in rows if r.workload.group == group) for rows in grid),
         ]
-        for group in (*GROUPS, JOBS)
+        for group in (*GROUPS, *PYTHON_GROUPS)
         if any(row.workload.group == group for row in grid[0])
     ]
     if not are_jobs(grid):
@@ -123,11 +123,13 @@ def details(rows: Sequence[Row]) -> str:
 
 
 def job_details(rows: Sequence[Row]) -> str:
+    names = PYTHON_PEERS[rows[0].workload.group]
+
     def cells(row: Row) -> list[str]:
-        each = [micros(row.seconds(runner)) for runner in (OURS, *JOB_PEERS)]
+        each = [micros(row.seconds(runner)) for runner in (OURS, *names)]
         return [row.workload.name, *each, row.best_peer()[1] or "-", times(row.ratio)]
 
-    peers = [PEERS[peer] for peer in JOB_PEERS]
+    peers = [PEERS[peer] for peer in names]
     return table(
         [f"{thread_label(rows[0].threads)}, µs", "Ours", *peers, "Best peer", "Speed"], map(cells, rows)
     )
@@ -147,7 +149,8 @@ def section(grid: Sequence[Sequence[Row]]) -> str:
     failed = "".join(f"- {line}.\n" for line in failures(grid, [OURS, DYNAMIC, *PEERS]))
     if are_jobs(grid):
         # Jobs are published apart from the other groups, so they say where they were measured.
-        where = f"Measured on {machine.description()}.\n{versions(grid[0][0].results, JOB_PEERS)}"
+        peers = PYTHON_PEERS[grid[0][0].workload.group]
+        where = f"Measured on {machine.description()}.\n{versions(grid[0][0].results, peers)}"
         parts = [where, summary(grid), *map(job_details, grid)]
     else:
         parts = [summary(grid), *map(details, grid)]

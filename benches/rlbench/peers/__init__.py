@@ -1,6 +1,6 @@
 """One module for each peer. Its `idioms(workload, inputs, setting)` yields the ways to do a workload.
 
-Its sibling `PEER_jobs` does the same for a job. The fastest idiom counts.
+Its sibling `PEER_GROUP` does the same for a group that we run from Python. The fastest idiom counts.
 Every operand is an argument of the call, and is already in the peer's memory.
 """
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..workloads.base import Array, Value
+from ..workloads.base import GRADIENTS, JOBS, Array, Value
 
 PEERS = {
     "numpy": "NumPy",
@@ -23,7 +23,11 @@ PEERS = {
     "keops": "KeOps",
 }
 WORKLOAD_PEERS = [peer for peer in PEERS if peer != "keops"]
-JOB_PEERS = [peer for peer in PEERS if peer not in ("iree", "onnxruntime")]
+PYTHON_PEERS = {
+    JOBS: [peer for peer in PEERS if peer not in ("iree", "onnxruntime")],
+    GRADIENTS: ["torch", "jax"],
+}
+"""Those of each group that we run from Python."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ Namespace: TypeAlias = Any
 GROUPS = ("dense", "structured", "custom", "program")
 """Of the workloads that are written in MLIR."""
 JOBS = "jobs"
-"""The group of those that we run from Python."""
+GRADIENTS = "gradients"
+PYTHON_GROUPS = (JOBS, GRADIENTS)
+"""Of the tasks that we run from Python."""
 TOLERANCES = {"float32": 1e-4, "complex64": 1e-4, "float64": 1e-12}
 DTYPES = {"f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32"}
 HUGE_PAGE = 2 << 20
@@ -51,7 +53,7 @@ MIN = Reducer("min", "minimum", math.inf, "arith.minimumf")
 
 
 class Task(ABC):
-    """What is timed: a `Workload` or a `Job`."""
+    """What is timed: a `Workload`, a `Job` or a job's `Gradient`."""
 
     @property
     @abstractmethod

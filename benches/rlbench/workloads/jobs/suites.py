@@ -1,6 +1,10 @@
 """The sets of jobs: the main one, and one with other formulas too, at sizes drawn at random."""
 
+from collections.abc import Sequence
+
+from ..base import Task
 from ..suites import Draw
+from . import gradients
 from .base import Job
 from .layers import (
     ComplexMatmul,
@@ -16,7 +20,7 @@ from .layers import (
 from .lookups import Blur, EllMatvec, EmbeddingBag, Heat, SegmentMax, SegmentSum, Warp
 from .points import CauchySum, GaussSum, Gravity, Hausdorff, Nearest, Regression, Sinkhorn
 
-JOB_SUITES = ("jobs", "random-jobs")
+JOB_SUITES = ("jobs", "random-jobs", "gradients", "random-gradients")
 
 MAIN: list[Job] = [
     GaussSum(4000, 4000, 3),
@@ -72,5 +76,6 @@ def drawn(d: Draw) -> list[Job]:
     ]
 
 
-def job_suite(name: str, seed: int) -> list[Job]:
-    return MAIN if name == "jobs" else drawn(Draw(seed))
+def job_suite(name: str, seed: int) -> Sequence[Task]:
+    jobs = drawn(Draw(seed)) if name.startswith("random") else MAIN
+    return gradients.of_jobs(jobs) if name.endswith("gradients") else jobs
