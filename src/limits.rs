@@ -4,6 +4,8 @@
 pub const TEXT_FILE_BYTES: u64 = 64 << 20;
 /// Bytes in an `.mlir` file, which may hold a model's weights.
 pub const MODULE_BYTES: u64 = 2 << 30;
+/// The header of a `.safetensors` file, as the format itself limits it.
+pub const SAFETENSORS_HEADER_BYTES: u64 = 100_000_000;
 /// Diagnostics that one failure prints.
 pub const SHOWN_DIAGNOSTICS: usize = 100;
 /// Levels of brackets and regions in a module, with its aliases written out.

@@ -14,6 +14,8 @@ use std::{
     ptr, slice,
 };
 
+/// The major version that we read. Another may lay its structures out in any way.
+const VERSION: u32 = 1;
 const CPU: i32 = 1;
 const PINNED_CPU: [i32; 2] = [3, 11];
 const READ_ONLY: u64 = 1;
@@ -128,12 +130,18 @@ pub fn view<'py>(
     capsule: &Bound<'py, PyCapsule>,
     writable: bool,
 ) -> PyResult<View<'py>> {
-    // SAFETY: a capsule's name tells which structure it holds.
+    // SAFETY: a capsule's name tells which structure it holds, and every version starts with its number.
     let (tensor, writable) = unsafe {
         match capsule.is_valid_checked(Some(c"dltensor_versioned")) {
             true => {
-                let managed =
-                    capsule.pointer_checked(Some(c"dltensor_versioned"))?.cast::<Versioned>().as_ref();
+                let pointer = capsule.pointer_checked(Some(c"dltensor_versioned"))?;
+                let [major, minor] = pointer.cast::<[u32; 2]>().read();
+                if major != VERSION {
+                    let reason =
+                        format!("it uses DLPack {major}.{minor}, and rlinalg reads version {VERSION}");
+                    return Err(cannot_borrow(array, &reason));
+                }
+                let managed = pointer.cast::<Versioned>().as_ref();
                 (&managed.tensor, managed.flags & (READ_ONLY | COPIED) == 0)
             }
             false => (capsule.pointer_checked(Some(UNUSED))?.cast::<Tensor>().as_ref(), writable),
@@ -172,7 +180,7 @@ pub fn view<'py>(
 
 fn export<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyCapsule>> {
     let py = array.py();
-    let (method, newest) = (intern!(py, "__dlpack__"), [("max_version", (1, 0))].into_py_dict(py)?);
+    let (method, newest) = (intern!(py, "__dlpack__"), [("max_version", (VERSION, 0))].into_py_dict(py)?);
     let capsule = match array.call_method(method, (), Some(&newest)) {
         Err(error) if error.is_instance_of::<PyTypeError>(py) => array.call_method0(method),
         outcome => outcome,

@@ -1,6 +1,6 @@
 //! `.npy` and `.safetensors` files.
 
-use super::{Array, DType, Element, describe, view::count};
+use super::{Array, DType, Element, describe, safetensors::Entry, view::count};
 use crate::{
     diagnostic::{Result, file_error},
     scalar::{ElementType, FloatType},
@@ -9,7 +9,7 @@ use half::{bf16, f16};
 use itertools::Itertools;
 use npyz::{Endianness, NpyHeader, Order, TypeStr, WriterBuilder};
 use num_complex::Complex;
-use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use safetensors::{Dtype, tensor::TensorView};
 use std::{
     fs::File,
     io::{self, Read, Write},
@@ -59,14 +59,14 @@ pub fn read(path: &Path, name: Option<&str>) -> Result<Array> {
             Err(invalid("it is an archive of .npy files; unzip it"))
         }
         Format::Npy => File::open(path).and_then(read_npy),
-        Format::Safetensors => std::fs::read(path).and_then(|bytes| read_safetensors(&bytes, name)),
+        Format::Safetensors => File::open(path).and_then(|file| read_safetensors(file, name)),
     };
     let mut array = array.map_err(|error| file_error("read", path, error))?;
     array.view_mut().normalize_booleans();
     Ok(array)
 }
 
-fn invalid(message: impl ToString) -> io::Error {
+pub(super) fn invalid(message: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.to_string())
 }
 
@@ -94,17 +94,14 @@ fn read_npy(mut file: File) -> io::Result<Array> {
     let &(dtype, ..) = TYPES.iter().find(|row| row.1 == Some(&code)).ok_or_else(unknown)?;
 
     let mut shape: Vec<_> = header.shape().iter().map(|&size| size as usize).collect();
-    let short = invalid(format!("the file ends before its array of {} does", describe(dtype, &shape)));
-    let (needed, metadata) = (count(&shape).and_then(|n| n.checked_mul(dtype.bytes())), file.metadata()?);
-    if metadata.is_file() && needed.is_none_or(|bytes| bytes as u64 > metadata.len()) {
+    let (short, metadata) = (ends_early(dtype, &shape), file.metadata()?);
+    if metadata.is_file() && byte_count(dtype, &shape).is_none_or(|bytes| bytes > metadata.len()) {
         return Err(short);
     }
     if header.order() == Order::Fortran {
         shape.reverse();
     }
-    let mut array = Array::zeros(dtype, &shape).map_err(invalid)?;
-    let read = rest.chain(file).read_exact(array.bytes_mut());
-    read.map_err(|error| if error.kind() == io::ErrorKind::UnexpectedEof { short } else { error })?;
+    let mut array = read_elements(rest.chain(file), dtype, &shape, short)?;
     if ty.endianness() == Endianness::Big {
         array.bytes_mut().chunks_exact_mut(dtype.alignment()).for_each(<[u8]>::reverse);
     }
@@ -114,21 +111,31 @@ fn read_npy(mut file: File) -> io::Result<Array> {
     }
 }
 
-fn read_safetensors(bytes: &[u8], name: Option<&str>) -> io::Result<Array> {
-    let file =
-        SafeTensors::deserialize(bytes).map_err(|e| invalid(format!("not a safetensors file: {e}")))?;
-    let names = file.names().into_iter().sorted().collect_vec();
-    let name = name.or(names.iter().copied().exactly_one().ok());
-    let tensor = name.and_then(|name| file.tensor(name).ok()).ok_or_else(|| {
-        invalid(format!(
-            "choose a tensor with FILE:NAME; the file has [{}]",
-            names.iter().take(20).join(", ")
-        ))
-    })?;
-    let row = TYPES.iter().find(|row| row.2 == Some(tensor.dtype()));
-    let &(dtype, ..) = row.ok_or_else(|| invalid(format!("the type {} is not supported", tensor.dtype())))?;
-    let mut array = Array::zeros(dtype, tensor.shape()).map_err(invalid)?;
-    array.bytes_mut().copy_from_slice(tensor.data());
+fn read_safetensors(mut file: File, name: Option<&str>) -> io::Result<Array> {
+    let Entry { dtype, shape, data_offsets: (start, end) } = super::safetensors::find(&mut file, name)?;
+    let row = TYPES.iter().find(|row| row.2.is_some_and(|code| code.to_string() == dtype));
+    let &(dtype, ..) = row.ok_or_else(|| invalid(format!("the type {dtype} is not supported")))?;
+    if byte_count(dtype, &shape).is_none_or(|bytes| end.checked_sub(start) != Some(bytes)) {
+        return Err(invalid(format!(
+            "bytes {start} to {end} are not an array of {}",
+            describe(dtype, &shape)
+        )));
+    }
+    read_elements(file, dtype, &shape, ends_early(dtype, &shape))
+}
+
+fn byte_count(dtype: DType, shape: &[usize]) -> Option<u64> {
+    Some(count(shape)?.checked_mul(dtype.bytes())? as u64)
+}
+
+fn ends_early(dtype: DType, shape: &[usize]) -> io::Error {
+    invalid(format!("the file ends before its array of {} does", describe(dtype, shape)))
+}
+
+fn read_elements(mut file: impl Read, dtype: DType, shape: &[usize], short: io::Error) -> io::Result<Array> {
+    let mut array = Array::zeros(dtype, shape).map_err(invalid)?;
+    let read = file.read_exact(array.bytes_mut());
+    read.map_err(|error| if error.kind() == io::ErrorKind::UnexpectedEof { short } else { error })?;
     Ok(array)
 }
 

@@ -9,6 +9,7 @@ mod owned;
 mod print;
 mod promotion;
 mod random;
+mod safetensors;
 mod view;
 
 pub use dtype::{DType, Element};

@@ -6,7 +6,7 @@ use rlinalg::{
     Array, ArrayError, DType, Element, ElementType, ErrorKind, Kernel, Language, Library, Module, Op,
     Options, Place, View,
 };
-use std::{fs, process::Command};
+use std::{fs, os::unix::fs::FileExt, process::Command};
 
 const SCALE: &str = "
 func.func @scale(%x: memref<?x?xf32>, %by: f32) {
@@ -254,8 +254,7 @@ fn a_tensor_is_chosen_by_name_from_a_safetensors_file() {
     let header = r#"{"a":{"dtype":"BF16","shape":[2],"data_offsets":[0,4]},
                      "b":{"dtype":"U8","shape":[],"data_offsets":[4,5]}}"#;
     let scratch = Scratch::new();
-    let length = (header.len() as u64).to_le_bytes();
-    scratch.write("w.safetensors", [&length, header.as_bytes(), &[0xc0, 0x3f, 0, 0xc0, 7]].concat());
+    write_safetensors(&scratch, header, 0, &[0xc0, 0x3f, 0, 0xc0, 7]);
     let copy =
         |input, more: &[&str]| scratch.rlinalg(&[&["run", "--op", "copy", "--input", input], more].concat());
 
@@ -263,6 +262,54 @@ fn a_tensor_is_chosen_by_name_from_a_safetensors_file() {
     copy("w.safetensors:a", &["--output", "y.npy"]).fails_with("cannot hold bf16; use a .safetensors file");
     copy("w.safetensors:a", &["--output", "y.safetensors"]).succeeds();
     assert_eq!(copy("y.safetensors", &[]).succeeds(), "result 0: 2xbf16\n[1.5, -2.0]\n");
+}
+
+/// Writes `w.safetensors`, whose data is a hole of `skipped` bytes and then `data`.
+fn write_safetensors(scratch: &Scratch, header: &str, skipped: u64, data: &[u8]) {
+    let start = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
+    let file = fs::File::create(scratch.path("w.safetensors")).unwrap();
+    file.write_all_at(&start, 0).unwrap();
+    file.write_all_at(data, start.len() as u64 + skipped).unwrap();
+}
+
+#[test]
+fn one_tensor_is_read_from_a_terabyte_of_unknown_types() {
+    let (scratch, start) = (Scratch::new(), 1_u64 << 40);
+    let header = serde_json::json!({
+        "__metadata__": {"shape": "any text"},
+        "weights": {"dtype": "Q3_NEW", "shape": [start * 8 / 3], "data_offsets": [0, start]},
+        "scale": {"dtype": "I16", "shape": [2], "data_offsets": [start, start + 4]},
+    });
+    write_safetensors(&scratch, &header.to_string(), start, &[5, 0, 0xff, 0xff]);
+    let copy = |input| scratch.rlinalg(&["run", "--op", "copy", "--input", input]);
+    assert_eq!(copy("w.safetensors:scale").succeeds(), "result 0: 2xi16\n[5, -1]\n");
+    copy("w.safetensors:weights").fails_with("the type Q3_NEW is not supported");
+    copy("w.safetensors:bias").fails_with("the file has [scale, weights]");
+}
+
+#[test]
+fn a_faulty_safetensors_file_is_told_why() {
+    let scratch = Scratch::new();
+    let copy = || scratch.rlinalg(&["run", "--op", "copy", "--input", "w.safetensors"]);
+    for (entry, message) in [
+        (r#""shape":[4],"data_offsets":[0,4]"#, "its header describes 4 bytes of tensors, but it has 2"),
+        (r#""shape":[3],"data_offsets":[0,2]"#, "bytes 0 to 2 are not an array of 3xi8"),
+        (r#""shape":[0],"data_offsets":[18446744073709551615,2]"#, "to 2 are not an array of 0xi8"),
+        (r#""shape":[4294967296,4294967296],"data_offsets":[2,2]"#, "bytes 2 to 2 are not an array of"),
+        (r#""shape":[2]"#, "in the entry of 'a': missing field `data_offsets`"),
+        ("", "not a safetensors file: trailing comma"),
+    ] {
+        write_safetensors(&scratch, &format!(r#"{{"a":{{"dtype":"I8",{entry}}}}}"#), 0, &[1, 2]);
+        copy().fails_with(message);
+    }
+    for (bytes, message) in [
+        (&b"abc"[..], "it is too short to have a header"),
+        (b"plain text", "its header has more than 100000000 bytes"),
+        (b"\x09\0\0\0\0\0\0\0{}", "it ends before its header does"),
+    ] {
+        scratch.write("w.safetensors", bytes);
+        copy().fails_with(message);
+    }
 }
 
 #[test]
