@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(dsp LANGUAGES C CXX)
 
 find_package(MLIR REQUIRED CONFIG)
-find_package(RLinalg REQUIRED CONFIG)
+find_package(RLinalg 0.1 REQUIRED CONFIG)
 
 add_executable(dsp-opt Dsp.cpp)
 target_link_libraries(dsp-opt PRIVATE MLIR LLVM)

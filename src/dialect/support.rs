@@ -29,6 +29,7 @@ pub const OPS: &[File] = &[
 
 pub const CMAKE_PACKAGE: &[File] = &[
     file_in!(".", "cmake/RLinalgConfig.cmake"),
+    file_in!(".", "cmake/RLinalgConfigVersion.cmake"),
     file_in!(".", "cmake/RLinalgDialect.cmake"),
     file_in!(".", "cmake/RLinalgKernels.cmake"),
     file_in!(".", "include/RLinalg/AttrBase.td"),

@@ -197,6 +197,35 @@ fn the_written_package_needs_no_mlir() {
 }
 
 #[test]
+fn the_package_serves_the_versions_that_it_is_compatible_with() {
+    let scratch = Scratch::new();
+    scratch.rlinalg(&["cmake-package", "--out-dir", "package"]).succeeds();
+    let version = env!("CARGO_PKG_VERSION");
+    let series = version.rsplit_once('.').unwrap().0;
+    let requests = [
+        (series.to_owned(), true),
+        (format!("{version} EXACT"), true),
+        (format!("0.0...{version}"), true),
+        (format!("0.0...<{version}"), false),
+        (format!("{series}.999"), false),
+        ("0.0".to_owned(), false),
+        ("99".to_owned(), false),
+    ];
+    let mut project = "cmake_minimum_required(VERSION 3.20)\nproject(user NONE)\n".to_owned();
+    for (request, _) in &requests {
+        project += &format!("find_package(RLinalg {request} QUIET)\n");
+        project += &format!("message(STATUS \"{request}: ${{RLinalg_FOUND}} ${{RLinalg_VERSION}}\")\n");
+    }
+    let prefix = format!("-DCMAKE_PREFIX_PATH={}", scratch.path("package").display());
+    let arguments = ["-GNinja", "-Bbuild", &prefix, &format!("-DRLINALG_OPT={BINARY}")];
+    let log = scratch.write("CMakeLists.txt", project).run("cmake", &arguments).succeeds();
+    for (request, is_served) in requests {
+        let answer = if is_served { format!("1 {version}\n") } else { "0".to_owned() };
+        assert!(log.contains(&format!("-- {request}: {answer}")), "{request}:\n{log}");
+    }
+}
+
+#[test]
 fn cmake_regenerates_when_an_input_changes_and_only_then() {
     let scratch = Scratch::new();
     let spec = op("f", ", step=AttributeDef(S.X)", STRIDED);

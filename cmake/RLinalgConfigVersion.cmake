@@ -1,0 +1,21 @@
+# Tells find_package(RLinalg <version>) whether this package will do. As for Cargo, a later version serves
+# an earlier one of the same major number, and before 1.0 of the same minor number too.
+
+set(PACKAGE_VERSION 0.1.0)
+
+string(REGEX MATCH "^(0\\.)?[0-9]+" first_of_series "${PACKAGE_VERSION}")
+set(PACKAGE_VERSION_COMPATIBLE FALSE)
+if(PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
+  return()
+elseif(NOT PACKAGE_FIND_VERSION_RANGE)
+  if(PACKAGE_FIND_VERSION VERSION_GREATER_EQUAL first_of_series)
+    set(PACKAGE_VERSION_COMPATIBLE TRUE)
+  endif()
+elseif(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION_MAX OR
+       (PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION_MAX AND PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "INCLUDE"))
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+
+if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()
