@@ -1,5 +1,6 @@
 """Life in a host process: threads, fork, memory, other libraries and the command."""
 
+import ctypes
 import importlib.util
 import multiprocessing
 import subprocess
@@ -34,6 +35,38 @@ def test_a_child_calls_and_compiles_after_a_fork_during_work():
         with multiprocessing.get_context("fork").Pool(2) as children:
             assert children.map_async(squares_right, [300, 280]).get(timeout=300) == [True, True]
         assert all(busy)
+
+
+PINNED_CALLER = """
+import os, threading, numpy, rlinalg
+
+cpus, a = os.sched_getaffinity(0), numpy.ones((300, 300))
+
+def call_pinned():
+    os.sched_setaffinity(0, {min(cpus)})
+    rlinalg.ops.matmul(a, a)
+
+def tasks():
+    return {task: os.sched_getaffinity(int(task)) for task in os.listdir("/proc/self/task")}
+
+before = tasks()
+%s
+rlinalg.ops.matmul(a, a)
+workers = [allowed for task, allowed in tasks().items() if task not in before]
+assert bool(workers) == ("the caller" not in rlinalg.ops.matmul.explain(a, a)), workers
+assert all(len(allowed) >= len(cpus) - 1 for allowed in workers), workers
+"""
+
+
+@pytest.mark.parametrize(
+    "first_call",
+    [
+        "call_pinned(); os.sched_setaffinity(0, cpus)",
+        "thread = threading.Thread(target=call_pinned); thread.start(); thread.join()",
+    ],
+)
+def test_a_pinned_first_caller_does_not_leave_the_process_on_one_thread(first_call):
+    subprocess.run([sys.executable, "-c", PINNED_CALLER % first_call], check=True)
 
 
 def resident_bytes():
@@ -85,6 +118,20 @@ def test_dlpack_arrays_are_written_only_with_their_owner_s_consent():
     for out in (Foreign(frozen), OldForeign(np.zeros(3))):
         with pytest.raises(rlinalg.Error, match="is read-only"):
             rlinalg.ops.add(x, x, out=out)
+
+
+@pytest.mark.parametrize("major", [0, 2])
+def test_another_major_version_of_dlpack_is_refused(major):
+    class OtherVersion(Foreign):
+        def __dlpack__(self, **keywords):
+            capsule = super().__dlpack__(**keywords)
+            signature = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint32), ctypes.py_object, ctypes.c_char_p)
+            version = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+            version[0], version[1] = major, 7
+            return capsule
+
+    with pytest.raises(rlinalg.Error, match=f"it uses DLPack {major}.7, and rlinalg reads version 1"):
+        rlinalg.ops.copy(OtherVersion(np.ones(3)))
 
 
 PEERS = {

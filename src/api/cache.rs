@@ -1,7 +1,7 @@
 //! The kernels that were specialized last, shared by the whole process.
 
 use super::{Kernel, Result, recipe::Sizing};
-use crate::{digest::HashedBytes, spec::OpSpec};
+use crate::{digest::HashedBytes, runtime::host, spec::OpSpec};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use std::{
@@ -9,9 +9,12 @@ use std::{
     hash::Hash,
     num::NonZero,
     sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockWriteGuard},
+    time::Duration,
 };
 
 const CAPACITY: NonZero<usize> = NonZero::new(256).unwrap();
+/// How long a thread may go on using the kernels that were planned before the process got more or fewer CPUs.
+const CPUS_AGE: Duration = Duration::from_micros(200);
 
 type Table<T> = LruCache<Box<[u8]>, T, FxBuildHasher>;
 
@@ -57,14 +60,18 @@ fn remembered<T: Clone>(
     key: impl Hash,
     make: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    // A look-up needs no owned copy of its key.
-    let mut bytes = HashedBytes::default();
-    key.hash(&mut bytes);
-    if let Some(known) = table(&mut tables()).get(&bytes.0[..]) {
+    // A look-up needs no owned copy of its key. By default, a kernel is planned for the CPUs of the moment.
+    let bytes = |age| {
+        let mut bytes = HashedBytes::default();
+        (&key, host::allowed_cpus(age)).hash(&mut bytes);
+        bytes
+    };
+    let recent = bytes(CPUS_AGE);
+    if let Some(known) = table(&mut tables()).get(&recent.0[..]) {
         return Ok(known.clone());
     }
-    let made = make()?;
-    let evicted = table(&mut tables()).push(bytes.0[..].into(), made.clone());
+    let (current, made) = (bytes(Duration::ZERO), make()?);
+    let evicted = table(&mut tables()).push(current.0[..].into(), made.clone());
     without_fork(|| drop(evicted));
     Ok(made)
 }

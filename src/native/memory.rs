@@ -34,6 +34,9 @@ pub struct Block {
     pub next: *mut Block,
     /// Whether the call has returned it.
     pub is_result: bool,
+    unused: [usize; 2],
+    /// Frees the block, given its data. It stands last, where other versions of the runtime look for it.
+    pub free: unsafe extern "C" fn(*mut u8),
 }
 
 impl Block {
@@ -96,8 +99,13 @@ pub fn allocate(bytes: usize) -> *mut Block {
     let block = base.map_addr(|address| address.next_multiple_of(ALIGNMENT)).cast::<Block>();
     let (previous, next) = (ptr::null_mut(), ptr::null_mut());
     // SAFETY: `needed` has room for the padding and the header.
-    unsafe { block.write(Block { base, capacity, previous, next, is_result: false }) };
+    unsafe { block.write(Block { base, capacity, previous, next, is_result: false, unused: [0; 2], free }) };
     block
+}
+
+unsafe extern "C" fn free(data: *mut u8) {
+    // SAFETY: the caller gives up a block of this runtime.
+    unsafe { release(Block::of(data)) }
 }
 
 /// # Safety
@@ -110,8 +118,7 @@ pub unsafe fn release(block: *mut Block) {
         unsafe { sys::free(base) }
     } else {
         with_cache(|cache| {
-            // A block may come from another library's copy of this runtime.
-            cache.used_bytes = cache.used_bytes.saturating_sub(capacity);
+            cache.used_bytes -= capacity;
             cache.returned_bytes =
                 cache.returned_bytes.max(cache.peak_bytes - cache.used_bytes).max(capacity);
             cache.keep((base, capacity));

@@ -15,11 +15,10 @@ use core::{
 };
 use native::{
     call::{self, Entry, RawOperand},
-    memory::Owned,
     sys, threads,
 };
 
-/// Every symbol is weak, so that all the objects in one program share one runtime, and so one pool.
+/// Every symbol is weak, so that all the objects in one program that have this runtime share it, and its pool.
 macro_rules! export {
     ($($name:literal => $function:path,)*) => {
         $(core::arch::global_asm!(
@@ -31,17 +30,15 @@ macro_rules! export {
     };
 }
 
+mod common;
+
 native::with_symbols!(export);
 export! {
     "rlinalg_call" => call_from_c,
-    "rlinalg_free" => free,
-    "rlinalg_last_error" => last_error,
-    "rlinalg_set_threads" => set_threads,
 }
 
 unsafe extern "C" {
     safe fn abort() -> !;
-
 }
 
 #[panic_handler]
@@ -69,38 +66,18 @@ struct Export {
 }
 
 static CPU_LEVEL: AtomicU32 = AtomicU32::new(0);
-static MESSAGES: sys::PerThread = sys::PerThread::new();
 
 fn start() {
     extern "C" fn once() {
         CPU_LEVEL.store(native::cpu::level(), Relaxed);
-        MESSAGES.create(Some(sys::free));
-        threads::LIMIT.store(cores(), Relaxed);
     }
     static STARTED: sys::Once = sys::Once::new();
     STARTED.run(once);
-}
-
-fn cores() -> usize {
-    let cores: usize = sys::allowed_cpus().iter().map(|word| word.count_ones() as usize).sum();
-    cores.clamp(1, threads::MAX_THREADS)
-}
-
-extern "C" fn set_threads(count: c_int) {
-    start();
-    threads::LIMIT.store(if count > 0 { threads::MAX_THREADS.min(count as usize) } else { cores() }, Relaxed);
-}
-
-unsafe extern "C" fn free(data: *mut u8) {
-    if !data.is_null() {
-        // SAFETY: the header asks for a result that has not been freed.
-        drop(unsafe { Owned::from_data(data) });
+    // Callers on many threads would fight over the line if each wrote it.
+    let limit = common::rlinalg_threads().load(Relaxed).max(0) as usize;
+    if threads::LIMIT.load(Relaxed) != limit {
+        threads::LIMIT.store(limit, Relaxed);
     }
-}
-
-extern "C" fn last_error() -> *const c_char {
-    start();
-    if MESSAGES.get().is_null() { c"".as_ptr() } else { MESSAGES.get().cast() }
 }
 
 /// `operands` are the arguments and then the results, whose open sizes are -1. A result with no open size
@@ -140,7 +117,7 @@ unsafe extern "C" fn call_from_c(
         if !destination.is_null() && destination != result.data {
             unsafe {
                 ptr::copy_nonoverlapping(result.data, destination, extent(result).len());
-                free(result.data);
+                common::free(result.data);
             }
         }
     }
@@ -215,15 +192,12 @@ unsafe fn extent(operand: &RawOperand) -> Range<usize> {
 
 /// Sets this thread's message. One that is too long is cut.
 fn report(write: impl FnOnce(&mut Message) -> fmt::Result) {
-    const BYTES: usize = 2048;
-    // SAFETY: the buffer has `BYTES` bytes, belongs to this thread, and is freed when it ends.
-    unsafe {
-        let buffer = if MESSAGES.get().is_null() { sys::malloc(BYTES) } else { MESSAGES.get() };
-        if buffer.is_null() || !MESSAGES.set(buffer) {
-            return sys::free(buffer);
-        }
-        buffer.write_bytes(0, BYTES);
-        let _ = write(&mut Message(slice::from_raw_parts_mut(buffer, BYTES - 1).iter_mut()));
+    let buffer = common::rlinalg_message();
+    if !buffer.is_null() {
+        // SAFETY: the buffer has this many bytes, and belongs to this thread.
+        let buffer = unsafe { slice::from_raw_parts_mut(buffer, common::MESSAGE_BYTES) };
+        buffer.fill(0);
+        let _ = write(&mut Message(buffer[..common::MESSAGE_BYTES - 1].iter_mut()));
     }
 }
 

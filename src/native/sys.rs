@@ -23,6 +23,8 @@ unsafe extern "C" {
     fn clock_gettime(clock: c_int, time: *mut [i64; 2]) -> c_int;
     fn pthread_create(thread: *mut usize, options: *const c_void, run: Start, argument: usize) -> c_int;
     pub safe fn sched_getcpu() -> c_int;
+    safe fn getpid() -> c_int;
+    fn sched_setaffinity(thread: c_int, bytes: usize, cpus: *const Cpus) -> c_int;
     fn sched_getaffinity(thread: c_int, bytes: usize, cpus: *mut Cpus) -> c_int;
     fn pthread_setaffinity_np(thread: usize, bytes: usize, cpus: *const Cpus) -> c_int;
     fn pthread_detach(thread: usize) -> c_int;
@@ -79,26 +81,41 @@ pub fn spawn(run: Start, argument: usize) -> Option<usize> {
     }
 }
 
-/// The CPUs that this thread may run on; none if the kernel does not say.
-pub fn allowed_cpus() -> Cpus {
-    let mut cpus = [0; _];
-    // SAFETY: the size is the set's.
-    unsafe { sched_getaffinity(0, size_of::<Cpus>(), &mut cpus) };
-    cpus
+/// The CPUs that this process may run on: those of this thread and those of the main one, since either may
+/// be pinned. None if the kernel does not say.
+fn allowed_cpus() -> Cpus {
+    let [mut own, main] = [0, getpid()].map(|thread| {
+        let mut cpus = [0; _];
+        // SAFETY: the size is the set's.
+        unsafe { sched_getaffinity(thread, size_of::<Cpus>(), &mut cpus) };
+        cpus
+    });
+    own.iter_mut().zip(main).for_each(|(own, main)| *own |= main);
+    own
 }
 
-/// Lets `thread` run where this one may, except on the CPU `avoided`, if that is one. The kernel refuses
-/// an empty set, and the thread then stays as it is.
+pub fn allowed_cpu_count() -> usize {
+    allowed_cpus().iter().map(|word| word.count_ones() as usize).sum()
+}
+
+/// Lets this thread run wherever the process may.
+pub fn unpin() {
+    // SAFETY: the size is the set's.
+    unsafe { sched_setaffinity(0, size_of::<Cpus>(), &allowed_cpus()) };
+}
+
+/// Lets `thread` run where the process may, except on the CPU `avoided`, if that is one. If that leaves none,
+/// the thread stays as it is, and the answer is false.
 ///
 /// # Safety
 /// `thread` is from [`spawn`], and has not ended.
-pub unsafe fn confine(thread: usize, avoided: c_int) {
+pub unsafe fn confine(thread: usize, avoided: c_int) -> bool {
     let mut cpus = allowed_cpus();
     if let Some(word) = cpus.get_mut(avoided as usize / 64) {
         *word &= !(1 << (avoided % 64));
     }
     // SAFETY: the caller's promise, and the size is the set's.
-    unsafe { pthread_setaffinity_np(thread, size_of::<Cpus>(), &cpus) };
+    unsafe { pthread_setaffinity_np(thread, size_of::<Cpus>(), &cpus) == 0 }
 }
 
 pub const HUGE_PAGE: usize = 2 << 20;

@@ -63,12 +63,15 @@ struct Seat {
 }
 
 const NO_CPU: i32 = -1;
+/// The worker's CPUs are out of date.
+const UNPLACED: i32 = -2;
 
 impl Seat {
     fn avoid(&self, cpu: i32) {
-        if self.avoided.swap(cpu, Relaxed) != cpu {
-            // SAFETY: the seat has a worker, and workers never end.
-            unsafe { sys::confine(self.thread.load(Relaxed), cpu) }
+        // SAFETY: the seat has a worker, and workers never end.
+        if self.avoided.swap(cpu, Relaxed) != cpu && !unsafe { sys::confine(self.thread.load(Relaxed), cpu) }
+        {
+            self.avoided.store(UNPLACED, Relaxed);
         }
     }
 }
@@ -77,11 +80,13 @@ static SLOTS: [Slot; MAX_THREADS] = [const {
     Slot { state: AtomicU32::new(IDLE), job: AtomicPtr::new(ptr::null_mut()), share: AtomicU64::new(0) }
 }; MAX_THREADS];
 static SEATS: [Seat; MAX_THREADS] =
-    [const { Seat { thread: AtomicUsize::new(0), avoided: AtomicI32::new(NO_CPU) } }; MAX_THREADS];
-/// Whether a caller is using the pool. That caller alone touches `SEATS` and `WORKERS`.
+    [const { Seat { thread: AtomicUsize::new(0), avoided: AtomicI32::new(UNPLACED) } }; MAX_THREADS];
+/// Whether a caller is using the pool. That caller alone touches `SEATS`, `WORKERS` and `CORES`.
 static BUSY: AtomicBool = AtomicBool::new(false);
 static WORKERS: AtomicUsize = AtomicUsize::new(0);
-/// No job uses more threads than this.
+/// The most cores that the process was seen to have.
+static CORES: AtomicUsize = AtomicUsize::new(1);
+/// No job uses more threads than this. 0 stands for the cores of the process.
 pub static LIMIT: AtomicUsize = AtomicUsize::new(MAX_THREADS);
 
 /// Calls `task` on disjoint ranges that cover `0..count`. Each call gets a `worker` below `threads` that
@@ -93,12 +98,13 @@ pub unsafe extern "C" fn parallel_for(task: Task, frame: *mut u8, count: i64, th
     if count <= 0 {
         return;
     }
-    let wanted = (threads.min(count).max(1) as usize).min(LIMIT.load(Relaxed));
-    if wanted == 1 || BUSY.swap(true, Acquire) {
+    let (wanted, limit) = ((threads.min(count).max(1) as usize).min(MAX_THREADS), LIMIT.load(Relaxed));
+    if wanted == 1 || limit == 1 || BUSY.swap(true, Acquire) {
         // SAFETY: the caller's promise.
         return unsafe { task(frame, 0, count, 0) };
     }
-    let (threads, count) = (hire(wanted), count as u64);
+    let cores = cores(wanted);
+    let (threads, count) = (hire(wanted.min(if limit == 0 { cores } else { limit })), count as u64);
     let steps = count.min(threads as u64 * STEPS);
     let job = Job { task, frame, count, steps, threads, float_mode: FloatMode::current() };
     let slots = &SLOTS[..threads];
@@ -113,6 +119,17 @@ pub unsafe extern "C" fn parallel_for(task: Task, frame: *mut u8, count: i64, th
     BUSY.store(false, Release);
 }
 
+/// An earlier caller may have been pinned, so the cores are counted again while they are fewer than `wanted`.
+fn cores(wanted: usize) -> usize {
+    if CORES.load(Relaxed) < wanted {
+        let cores = sys::allowed_cpu_count();
+        if CORES.fetch_max(cores, Relaxed) < cores {
+            SEATS.iter().for_each(|seat| seat.avoided.store(UNPLACED, Relaxed));
+        }
+    }
+    CORES.load(Relaxed)
+}
+
 /// Starts workers until there are `wanted` threads, and says how many the system allowed.
 fn hire(wanted: usize) -> usize {
     let mut workers = WORKERS.load(Relaxed);
@@ -121,7 +138,7 @@ fn hire(wanted: usize) -> usize {
     {
         workers += 1;
         SEATS[workers].thread.store(thread, Relaxed);
-        SEATS[workers].avoided.store(NO_CPU, Relaxed);
+        SEATS[workers].avoided.store(UNPLACED, Relaxed);
         SEATS[workers].avoid(sys::sched_getcpu());
         WORKERS.store(workers, Relaxed);
     }
@@ -132,6 +149,7 @@ fn hire(wanted: usize) -> usize {
 pub extern "C" fn forget_workers() {
     SLOTS.iter().for_each(|slot| slot.state.store(IDLE, Relaxed));
     WORKERS.store(0, Relaxed);
+    CORES.store(1, Relaxed);
     BUSY.store(false, Relaxed);
 }
 

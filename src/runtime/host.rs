@@ -7,11 +7,33 @@ use crate::{
     native,
     target::{Isa, Target, cores},
 };
-use std::{fs, sync::LazyLock};
+use std::{
+    cell::Cell,
+    fs,
+    sync::LazyLock,
+    thread,
+    time::{Duration, Instant},
+};
 
-/// The cores available to this process.
+/// The cores available to this process, even if the calling thread is pinned to fewer.
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    // The standard library knows a container's quota, but counts only the CPUs of the thread that asks.
+    let count = || {
+        native::sys::unpin();
+        thread::available_parallelism().map_or(1, usize::from)
+    };
+    thread::Builder::new().spawn(count).ok().and_then(|asker| asker.join().ok()).unwrap_or(1)
+}
+
+/// The count of CPUs that the process may run on, which changes when it is pinned. To spare a small call
+/// the system calls, the answer may be as old as `age`.
+pub fn allowed_cpus(age: Duration) -> usize {
+    thread_local!(static LAST: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
+    let now = Instant::now();
+    let recent = LAST.get().filter(|&(then, _)| now - then < age);
+    let last = recent.unwrap_or_else(|| (now, native::sys::allowed_cpu_count()));
+    LAST.set(Some(last));
+    last.1
 }
 
 /// A CPU to generate code for. The code uses the instructions of its level and no others, so that a

@@ -17,7 +17,7 @@ typedef struct {
   uint64_t arguments, results;
 } rlinalg_function;
 
-int rlinalg_call(const rlinalg_function *function, rlinalg_operand *operands, void *const *destinations);
+int {{ call }}(const rlinalg_function *function, rlinalg_operand *operands, void *const *destinations);
 
 static const char *const rlinalg_faults[][2] = {
 {%- for (place, message) in faults %}
@@ -54,7 +54,7 @@ void {{ function.entry() }}(void);
   {%- for result in function.results if result.is_allocated %}
   if ({{ result.name }}) *{{ result.name }} = 0;
   {%- endfor %}
-  int status = rlinalg_call(&function, arguments_then_results, destinations);
+  int status = {{ call }}(&function, arguments_then_results, destinations);
   if (status != RLINALG_OK) return status;
   {%- for result in function.results %}{% if result.is_allocated %}
   {

@@ -1,5 +1,6 @@
 //! The functions of a program as C sees them.
 
+use super::symbols;
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     runtime::{Fault, Kind, Layout, Parameter, Program, Signature, ValueType, engine, host::Cpu},
@@ -195,10 +196,12 @@ pub fn wrappers(functions: &[Prototype], faults: &[Fault], cpu: &Cpu) -> String 
         functions: &'a [Prototype],
         faults: Vec<(String, String)>,
         cpu_level: u32,
+        call: String,
     }
     let literals = |Fault { place, template }: &Fault| {
         let place = if *place == Place::Nowhere { "error: ".into() } else { format!("{place}: error: ") };
         (string_literal(&place), string_literal(template))
     };
-    Wrappers { functions, faults: faults.iter().map(literals).collect(), cpu_level: cpu.level }.to_string()
+    let (faults, call) = (faults.iter().map(literals).collect(), symbols::versioned(symbols::CALL));
+    Wrappers { functions, faults, cpu_level: cpu.level, call }.to_string()
 }

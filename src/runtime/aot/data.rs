@@ -1,5 +1,6 @@
 //! A program's globals, as a file of flat bytes and the few lines of assembly that name its parts.
 
+use super::quoted;
 use crate::runtime::{Contents, Data};
 use std::{
     fs::File,
@@ -23,7 +24,7 @@ pub fn write(folder: &Path, data: &[Data]) -> io::Result<()> {
                 offset += length;
                 (
                     if data.is_constant { ".rodata" } else { ".data" },
-                    format!(".incbin \"{BYTES}\", {start}, {length}"),
+                    format!(".incbin {}, {start}, {length}", quoted(&folder.join(BYTES))),
                 )
             }
             _ => (".bss", format!(".zero {}", length.max(1))),

@@ -2,6 +2,7 @@
 
 mod c;
 mod data;
+mod symbols;
 
 use super::{
     Data, Object, Program,
@@ -11,7 +12,8 @@ use super::{
 use crate::diagnostic::{Diagnostic, Result};
 use itertools::Itertools;
 use melior::Context;
-use std::{env, fs, io, path::Path, process::Command};
+use std::{env, ffi::OsString, fs, io, path::Path, process::Command};
+use symbols::Renaming;
 
 /// `src/native/standalone.rs`, as `build.rs` compiled it.
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
@@ -45,6 +47,8 @@ pub struct Unlinked<'c> {
     header: String,
     wrappers: String,
     program: Vec<u8>,
+    /// The symbol of its first entry. No other object in a program can have that.
+    identity: String,
     data: Vec<Data<'c>>,
 }
 
@@ -56,14 +60,14 @@ impl<'c> Unlinked<'c> {
         let Program { exports, mut data, faults, .. } = program;
         let entries =
             exports.into_iter().zip(&functions).map(|((_, symbol), function)| (symbol, function.entry()));
-        // No other object in a program can have this entry, and so none has these names.
+        let identity = functions[0].entry();
         let globals = data.iter_mut().enumerate().map(|(index, data)| {
-            let unique = format!("{}.data.{index}", functions[0].entry());
+            let unique = format!("{identity}.data.{index}");
             (std::mem::replace(&mut data.symbol, unique.clone()), unique)
         });
         ir.export_only(&entries.chain(globals).collect());
         let (header, wrappers) = (c::header(&functions, cpu), c::wrappers(&functions, &faults, cpu));
-        Ok(Self { header, wrappers, program: ir.emit(Format::Object)?, data })
+        Ok(Self { header, wrappers, program: ir.emit(Format::Object)?, identity, data })
     }
 
     pub fn link(self, kernels: &[Object], product: &Product) -> Result<Library> {
@@ -81,22 +85,35 @@ impl<'c> Unlinked<'c> {
 
     /// The objects are listed in a file, because there may be more than a command line holds.
     fn write_inputs(&self, folder: &Path, kernels: &[Object]) -> io::Result<()> {
+        let renaming = Renaming::new(kernels, &self.identity);
         let objects = [&self.program[..], RUNTIME].into_iter().chain(kernels.iter().map(|it| &it.bytes[..]));
         let objects = objects.enumerate().map(|(index, bytes)| (format!("{index}.o"), bytes)).collect_vec();
-        objects.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?;
-        fs::write(folder.join("objects"), objects.iter().map(|(name, _)| name).join("\n"))?;
+        objects.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), renaming.apply(bytes)))?;
+        fs::write(
+            folder.join("objects"),
+            objects.iter().map(|(name, _)| quoted(&folder.join(name))).join("\n"),
+        )?;
         fs::write(folder.join("kernels.h"), &self.header)?;
         fs::write(folder.join("wrappers.c"), &self.wrappers)?;
         data::write(folder, &self.data)
     }
 }
 
-/// `compiler` may have arguments of its own, as `CC` often does.
+/// A path as the assembler reads it, and the compiler in a file of arguments.
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// `compiler` may have arguments of its own, as `CC` often does. It runs in the current folder, where the
+/// relative paths among those start.
 fn link(compiler: &str, folder: &Path, product: &Product) -> io::Result<Vec<u8>> {
     let mut words = compiler.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words).current_dir(folder);
-    command.args(["-std=c99", "-O1", "-fPIC", "wrappers.c", data::ASSEMBLY, "@objects", "-o", "output"]);
+    let mut objects = OsString::from("@");
+    objects.push(folder.join("objects"));
+    command.args(words).args(["-std=c99", "-O1", "-fPIC"]);
+    command.args(["wrappers.c", data::ASSEMBLY].map(|name| folder.join(name)));
+    command.arg(objects).arg("-o").arg(folder.join("output"));
     if product.is_shared() {
         // The pool's threads would outlive an unloaded library.
         command.args(["-shared", "-pthread", "-lm", "-Wl,-z,nodelete"]);
