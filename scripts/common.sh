@@ -51,16 +51,17 @@ python_environment() {
     "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
-# torch_environment FOLDER: makes an environment that has PyTorch and NumPy, unless it is there.
+# torch_environment FOLDER [PACKAGE...]: makes an environment that has PyTorch, NumPy and these, unless it is there.
 torch_environment() {
     local folder=$1 version=2.13 conda
+    shift
     ! compgen -G "$folder/lib/python*/site-packages/torch" >/dev/null || return 0
     echo "Installing PyTorch in $folder" >&2
     # conda-forge's build is for the CPU alone. PyPI's brings gigabytes of CUDA with it.
     if conda=$(command -v micromamba || command -v mamba || command -v conda); then
         "$conda" create --yes --quiet --prefix "$(realpath -m "$folder")" --override-channels --channel conda-forge \
-            "pytorch-cpu=$version" python=3.11 numpy pip
+            "pytorch-cpu=$version" python=3.11 numpy pip "$@"
     else
-        python_environment "$folder" "torch==$version.*" numpy
+        python_environment "$folder" "torch==$version.*" numpy "$@"
     fi
 }

@@ -1,6 +1,7 @@
 """The benchmark's command line. See docs/performance.md."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from . import chart, loading, machine, report, survey
 from .measure import Session
+from .models import MODELS, SETS, Model
+from .models import measure as model_times
+from .models import report as model_report
 from .peers import PEERS
 from .results import DYNAMIC, OURS, Results
 from .runners import BENCHES, Compiler
@@ -32,7 +36,10 @@ def parse() -> argparse.Namespace:
     add = suites.add_argument
     add("--suite", nargs="+", choices=["table", "wide", "random", *JOB_SUITES], default=["table", "jobs"])
     add("--seed", type=int, default=0, help="of the random suites")
-    add("--group", nargs="+", choices=[*GROUPS, *PYTHON_GROUPS], default=[*GROUPS, *PYTHON_GROUPS])
+    add("--group", nargs="+", choices=[*GROUPS, *PYTHON_GROUPS, MODELS], default=[*GROUPS, *PYTHON_GROUPS])
+    add("--set", nargs="+", choices=SETS, default=list(SETS), help="of the models")
+    kept_in = os.environ.get("BENCH_MODELS") or ROOT / "build" / "models"
+    add("--models", type=absolute, default=kept_in, metavar="FOLDER", help="where exported models are kept")
     counts = range(1, len(machine.cores()) + 1)
     add("--threads", nargs="+", type=int, choices=counts, default=list(counts[:2]))
 
@@ -63,7 +70,8 @@ def parse() -> argparse.Namespace:
     command.set_defaults(action=run_loads, group=GROUPS, threads=[1])
 
     args = parser.parse_args()
-    is_whole = set(args.group) - set(PYTHON_GROUPS) in (set(GROUPS), set())
+    is_whole = set(args.group) - {*PYTHON_GROUPS, MODELS} in (set(GROUPS), set())
+    is_whole &= MODELS not in args.group or set(args.set) == set(SETS)
     if args.publish and (args.only or not is_whole or 1 not in args.threads):
         parser.error("--publish takes whole suites, timed on one thread too")
     return args
@@ -81,9 +89,14 @@ def chosen(args: argparse.Namespace) -> dict[str, list[Task]]:
         name: [w for w in members(name) if w.group in args.group and re.search(args.only, w.name)]
         for name in args.suite
     }
-    if not any(suites.values()):
+    if not any(suites.values()) and not chosen_models(args):
         raise SystemExit("error: no workload matches --suite, --group and --only")
     return {name: workloads for name, workloads in suites.items() if workloads}
+
+
+def chosen_models(args: argparse.Namespace) -> list[Model]:
+    names = [name for kind in SETS if kind in args.set and MODELS in args.group for name in SETS[kind]]
+    return [Model(args.models / name) for name in names if re.search(args.only, name)]
 
 
 def publish(block: str, text: str) -> None:
@@ -103,6 +116,10 @@ def run(args: argparse.Namespace) -> bool:
     for tasks in chosen(args).values():
         for threads in args.threads:
             session.measure(tasks, args.runners, threads)
+    if models := chosen_models(args):
+        model_times.export(models)
+        for threads in args.threads:
+            model_times.measure(session, models, args.runners, threads)
     return show(args)
 
 
@@ -123,6 +140,14 @@ def show(args: argparse.Namespace) -> bool:
             publish("setting", report.setting(results))
         if name == "table":
             chart.draw(grid, PAGE.with_suffix(".svg"))
+    if models := chosen_models(args):
+        grid = [[report.Row(model, threads, results) for model in models] for threads in args.threads]
+        text = model_report.section(grid)
+        print(f"\n## {MODELS}\n\n{text}", end="")
+        (args.folder / f"{MODELS}.md").write_text(text)
+        is_right &= not report.failures(grid, [OURS])
+        if args.publish and any(row.ratio for row in grid[0]):
+            publish(MODELS, text)
     return is_right
 
 

@@ -4,14 +4,13 @@ import sys
 import time
 
 import numpy as np
-import openvino
+
+from .peers.openvino_models import compiled
 
 
 def main(threads: str, model: str, *inputs: str) -> None:
     start = time.perf_counter()
-    # Left alone, it computes in bf16 where the processor can.
-    settings = {"INFERENCE_NUM_THREADS": int(threads), "INFERENCE_PRECISION_HINT": "f32"}
-    openvino.Core().compile_model(model, "CPU", settings)([np.load(path) for path in inputs])
+    compiled(model, int(threads))([np.load(path) for path in inputs])
     print(time.perf_counter() - start)
 
 

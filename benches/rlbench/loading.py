@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from . import machine
+from .models import Model
 from .report import table, times
 from .runners import BENCHES
 
@@ -60,7 +61,7 @@ def watch(command: Sequence[str | Path], threads: int, **variables: str) -> tupl
 
 
 def measure(binary: Path, model: Path, threads: int) -> Loads:
-    inputs = sorted(model.glob("input_*.npy"), key=lambda path: int(path.stem.removeprefix("input_")))
+    inputs = Model(model).input_paths()
     peer = [sys.executable, "-m", f"{__package__}.load_openvino", str(threads), f"{model}/model.onnx"]
     rounds = []
     for _ in range(ROUNDS):
@@ -72,9 +73,8 @@ def measure(binary: Path, model: Path, threads: int) -> Loads:
             result = np.load(output)
         process, seconds = watch([*peer, *inputs], threads)
         rounds.append((first, later, Load(float(seconds), process.megabytes)))
-    expected = np.load(model / "expected.npy")
     first, later, theirs = map(Load.median, zip(*rounds))
-    return Loads(model.name, first, later, theirs, np.abs(result - expected).max() / np.abs(expected).max())
+    return Loads(model.name, first, later, theirs, Model(model).error(result))
 
 
 def section(models: Sequence[Loads]) -> str:

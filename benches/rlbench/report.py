@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from . import machine
+from .models import Model
 from .peers import PEERS, PYTHON_PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results
 from .workloads.base import GROUPS, PYTHON_GROUPS, Task, Workload
@@ -18,7 +19,7 @@ def quotient(a: float | None, b: float | None) -> float | None:
 class Row:
     """One workload on one number of threads."""
 
-    workload: Task
+    workload: Task | Model
     threads: int
     results: Results
 

@@ -18,6 +18,8 @@ class Timing:
     idiom: str = ""
     compile_seconds: float | None = None
     error: str | None = None
+    difference: float | None = None
+    """Of a model's result from the expected one, as a share of the largest element."""
 
 
 @dataclass

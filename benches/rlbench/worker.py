@@ -10,17 +10,18 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from .models import Model
 from .peers import Idiom, Setting
 from .results import Timing
 from .store import Case
 from .workloads.base import Array, Task, Value
 
-Idioms = Callable[[Task, list[Array], Setting], Iterable[Idiom]]
+Idioms = Callable[[Task | Model, list[Array], Setting], Iterable[Idiom]]
 
 
 @dataclass(frozen=True)
 class Request:
-    case: Case
+    case: Case | Model
     threads: int
     budget: float
     """Seconds to spend on timing each idiom."""
@@ -43,7 +44,8 @@ def median_seconds(call: Callable[[], Value], budget: float, to_beat: float) -> 
 def fastest(idioms: Idioms, request: Request) -> Timing:
     """A wrong idiom is passed over, unless no idiom is right."""
     best, compile_seconds = Timing(), []
-    task, inputs, expected = request.case.workload, request.case.inputs(), request.case.expected()
+    task = request.case if isinstance(request.case, Model) else request.case.workload
+    inputs, expected = request.case.inputs(), request.case.expected()
     for idiom in idioms(task, inputs, Setting(request.threads, request.case.folder, request.case.new_output)):
         if fault := task.fault(idiom.as_array(idiom.call()), expected, inputs):
             print(f"{task.name}: {idioms.__module__} passes over `{idiom.label}`: {fault}", file=sys.stderr)

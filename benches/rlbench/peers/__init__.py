@@ -1,7 +1,7 @@
 """One module for each peer. Its `idioms(workload, inputs, setting)` yields the ways to do a workload.
 
-Its sibling `PEER_GROUP` does the same for a group that we run from Python. The fastest idiom counts.
-Every operand is an argument of the call, and is already in the peer's memory.
+Its sibling `PEER_GROUP` does the same for a group that we run from Python, or for the models.
+The fastest idiom counts. Every operand is an argument of the call, and is already in the peer's memory.
 """
 
 from collections.abc import Callable
@@ -21,10 +21,12 @@ PEERS = {
     "onnxruntime": "ONNX Runtime",
     "numba": "Numba",
     "keops": "KeOps",
+    "openvino": "OpenVINO",
 }
-WORKLOAD_PEERS = [peer for peer in PEERS if peer != "keops"]
+WORKLOAD_PEERS = [peer for peer in PEERS if peer not in ("keops", "openvino")]
+MODEL_PEERS = ["onnxruntime", "openvino"]
 PYTHON_PEERS = {
-    JOBS: [peer for peer in PEERS if peer not in ("iree", "onnxruntime")],
+    JOBS: [peer for peer in PEERS if peer not in ("iree", *MODEL_PEERS)],
     GRADIENTS: ["torch", "jax"],
 }
 """Those of each group that we run from Python."""
