@@ -40,8 +40,12 @@ fn cause(buffer: BufferId, readers: &[&Nest], is_oversized: bool, strict_fp: boo
     let is_reduced_whole = |(nest, access): (&Nest, &crate::nest::Access)| {
         !nest.parallel_loops().any(|axis| access.loops().contains(axis))
     };
-    if readers.iter().any(|nest| nest.stores.iter().any(|store| store.access.buffer == buffer)) {
-        "a scatter gathers its terms there"
+    if let Some(nest) = readers.iter().find(|nest| nest.stores.iter().any(|it| it.access.buffer == buffer)) {
+        if nest.reductions.is_empty() {
+            "a scatter gathers its terms there"
+        } else {
+            "bands add their terms there"
+        }
     } else if reads().any(|(_, access)| access.is_indirect()) {
         "it is read at subscripts that are computed, so any element may be next"
     } else if !is_oversized {

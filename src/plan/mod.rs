@@ -49,6 +49,8 @@ pub struct Launch {
     /// For each banded loop, the parameter that numbers the bands, and how many there are. Each combination
     /// of bands is a task that makes all the calls. Without bands, the tasks are the blocks of the one call.
     pub bands: Vec<(usize, Poly)>,
+    /// So many of the innermost bands in a row are one task instead.
+    pub run: i64,
     pub calls: Vec<Call>,
     pub tasks: Poly,
     pub threads: Poly,
@@ -128,7 +130,7 @@ impl Planner {
             }
         }
         let mut groups = Vec::new();
-        for group in graph::band::group_stages(&mut graph, target) {
+        for group in graph::band::group_stages(&mut graph, &self.options) {
             match &group.stages[..] {
                 [stage] => {
                     let stages = graph::split::share_reduction(&mut graph, stage.clone(), *strict_fp);
@@ -149,7 +151,7 @@ impl Planner {
         let bands: Poly = group.bands.iter().map(|band| &band.1).product();
         let tasks = match &calls[..] {
             [call] => call.outside(&self.kernel(call.kernel).tasks()),
-            _ => bands.clone(),
+            _ => group.tasks(),
         };
         // Work is counted in parts of a thread's worth. A band's size is taken from a typical one.
         let typical = |param: usize| {
@@ -176,6 +178,7 @@ impl Planner {
         let threads = if group.in_order { 1.into() } else { threads };
         Launch {
             bands: group.bands.clone(),
+            run: group.run,
             calls,
             tasks,
             threads: threads.greatest(&1.into()),

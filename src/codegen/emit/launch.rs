@@ -180,6 +180,7 @@ impl<'c> Row<'_, '_, 'c> {
             Tasks {
                 function: self.site.functions.task(Shape {
                     bands: launch.bands.len(),
+                    run: launch.run,
                     calls: slots.collect(),
                     is_timed: self.site.roster.is_some(),
                 }),

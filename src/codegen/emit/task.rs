@@ -21,6 +21,8 @@ pub enum Slot {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub bands: usize,
+    /// So many of the innermost bands in a row are one task.
+    pub run: i64,
     /// For each kernel, the slots of all arguments but the first task.
     pub calls: Vec<Vec<Slot>>,
     pub is_timed: bool,
@@ -56,8 +58,7 @@ pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, 
         arguments.extend([scope.index(&end), scope.index(&begin)]);
         return call(scope, *kernel, arguments);
     }
-    scope.repeat(&begin, &end, Vec::new(), &mut |scope, task, none| {
-        let bands = scope.digits(&task, &header[1..]);
+    let run_band = |scope: &mut Scope<'c>, bands: &[Poly]| {
         for (part, (kernel, slots, loaded)) in calls.iter().enumerate() {
             let arguments = slots.iter().zip(loaded).map(|(slot, &value)| match slot {
                 Slot::Band(index) => scope.index(&bands[*index]),
@@ -70,7 +71,17 @@ pub fn emit<'c>(scope: &mut Scope<'c>, shape: &Shape, frame: Value<'c>, [begin, 
                 stopwatch::split(scope, part);
             }
         }
-        none
+    };
+    let (innermost, outer) = header[1..].split_last().expect("it has bands");
+    scope.repeat(&begin, &end, Vec::new(), &mut |scope, task, none| {
+        let mut bands = scope.digits(&task, &[outer, &[innermost.ceil_div(shape.run)]].concat());
+        let first = &bands[outer.len()] * shape.run;
+        let turns = if shape.run == 1 { 1.into() } else { (innermost - &first).least(&shape.run.into()) };
+        scope.repeat(&0.into(), &turns, none, &mut |scope, turn, none| {
+            bands[outer.len()] = &first + turn;
+            run_band(scope, &bands);
+            none
+        })
     });
 }
 

@@ -3,9 +3,9 @@
 //! None should reach memory. The rewrites here prepare for that: a producer without reductions can be merged into its
 //! readers, and any other can be computed for one band of a reader's rows at a time.
 
-use super::split::spilled;
+use super::split::{from_identities, join_parts, spilled};
 use crate::{
-    nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Reduction, Store},
+    nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Store},
     plan::{PlanOptions, body::relaxed},
 };
 use itertools::Itertools;
@@ -109,21 +109,13 @@ pub fn reduce_by_rows(graph: &mut Graph, strict_fp: bool) {
             graph.stages.push(stage);
             continue;
         };
-        let (mut each, mut all) = (nest.clone(), nest.clone());
+        let (mut each, mut all) = (from_identities(nest, &combiners), nest.clone());
         each.loops[rows].reduces = false;
-        for (Reduction { init, next }, combiner) in each.reductions.iter_mut().zip(&combiners) {
-            let ty = each.body.ty(*next);
-            *init = each.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
-        }
         let each = spilled(graph, each, &[vec![rows], nest.store_order()].concat());
         nest.reduction_loops()
             .filter(|&axis| axis != rows)
             .for_each(|axis| all.loops[axis] = Loop::reduction(1));
-        for (index, (store, combiner)) in each.stores.iter().zip(combiners).enumerate() {
-            let operands = [Node::Accumulator(index), Node::Load(store.access.clone())];
-            let operands = operands.map(|node| all.body.add(node, each.body.ty(store.value)));
-            all.reductions[index].next = all.body.apply(combiner, &operands);
-        }
-        graph.stages.extend([stage.with(each), stage.with(all.pruned())]);
+        let all = join_parts(all, &each, &combiners);
+        graph.stages.extend([stage.with(each), stage.with(all)]);
     }
 }

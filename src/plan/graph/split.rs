@@ -1,7 +1,7 @@
 //! Cuts a reduction loop in two or more, where its order is free.
 
 use crate::{
-    nest::{Access, Graph, Loop, Nest, Node, Poly, Reduction, Stage, Store},
+    nest::{Access, Graph, Loop, Nest, Node, Opcode, Poly, Reduction, Stage, Store},
     plan::body::pairs,
 };
 use itertools::Itertools;
@@ -29,12 +29,9 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     let chunk = extent.floor_div(granule * CHUNKS) * granule;
     let chunk_loop = Poly::of_loop(nest.loops.len());
 
-    let mut partial = nest.restricted(cut, &(&chunk_loop * &chunk), chunk.clone());
+    let mut partial =
+        from_identities(&nest.restricted(cut, &(&chunk_loop * &chunk), chunk.clone()), &combiners);
     partial.loops.push(Loop::parallel(CHUNKS));
-    for (reduction, combiner) in partial.reductions.iter_mut().zip(&combiners) {
-        let ty = partial.body.ty(reduction.next);
-        reduction.init = partial.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
-    }
     let order = [nest.loops.len()].into_iter().chain(nest.parallel_loops()).collect_vec();
     let partial = spilled(graph, partial, &order);
 
@@ -72,6 +69,26 @@ pub fn peel_odd_steps(graph: &mut Graph) {
         }
         graph.stages.extend([stage.with(last), stage.with(paired.pruned())]);
     }
+}
+
+/// The nest with each reduction started from the identity of its combiner.
+pub(super) fn from_identities(nest: &Nest, combiners: &[Opcode]) -> Nest {
+    let mut nest = nest.clone();
+    for (Reduction { init, next }, combiner) in nest.reductions.iter_mut().zip(combiners) {
+        let ty = nest.body.ty(*next);
+        *init = nest.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
+    }
+    nest
+}
+
+/// The nest with steps that only take in what `parts` has stored.
+pub(super) fn join_parts(mut nest: Nest, parts: &Nest, combiners: &[Opcode]) -> Nest {
+    for (index, (store, &combiner)) in parts.stores.iter().zip(combiners).enumerate() {
+        let operands = [Node::Accumulator(index), Node::Load(store.access.clone())];
+        let operands = operands.map(|node| nest.body.add(node, parts.body.ty(store.value)));
+        nest.reductions[index].next = nest.body.apply(combiner, &operands);
+    }
+    nest.pruned()
 }
 
 /// The nest without its epilogue: it stores each accumulator in a new temporary, laid out in `order`.

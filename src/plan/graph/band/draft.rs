@@ -18,6 +18,8 @@ pub struct Group {
     pub across_lanes: bool,
     /// Whether its bands may store to the same places, and so take turns.
     pub in_order: bool,
+    /// So many of the innermost bands in a row are one task.
+    pub run: i64,
 }
 
 impl Group {
@@ -28,7 +30,14 @@ impl Group {
             private: Vec::new(),
             across_lanes: false,
             in_order: false,
+            run: 1,
         }
+    }
+
+    pub fn tasks(&self) -> Poly {
+        let mut counts = self.bands.iter().map(|band| band.1.clone()).collect_vec();
+        counts.last_mut().into_iter().for_each(|count| *count = count.ceil_div(self.run));
+        counts.into_iter().product()
     }
 }
 
@@ -166,6 +175,7 @@ impl Draft {
             private,
             across_lanes: rows.across_lanes,
             in_order: self.stages.iter().any(collides),
+            run: 1,
         }
     }
 

@@ -4,17 +4,20 @@
 mod draft;
 mod rows;
 mod saving;
+mod sweep;
 
 pub use draft::Group;
 
 use super::oversized;
 use crate::{
     nest::{Access, BufferId, Graph, Nest, Poly, Stage},
+    plan::PlanOptions,
     target::Target,
 };
 use draft::{Draft, Reach, Rows};
 use itertools::Itertools;
 use std::collections::BTreeSet;
+use sweep::Sweep;
 
 /// Keeps the search linear in the number of stages.
 const MAX_MEMBERS: usize = 16;
@@ -28,33 +31,56 @@ struct Search<'a> {
     oversized: Vec<bool>,
     /// For each stage, the group that it has to end, if it reads an oversized temporary.
     required: Vec<Option<Draft>>,
+    sweeps: &'a [Sweep],
 }
 
-pub fn group_stages(graph: &mut Graph, target: &Target) -> Vec<Group> {
-    let (readers, writers) = (graph.stages_by_buffer(Stage::reads), graph.stages_by_buffer(Stage::writes));
-    let mut search =
-        Search { graph, target, readers, writers, oversized: oversized::find(graph), required: Vec::new() };
-    search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
+pub fn group_stages(graph: &mut Graph, options: &PlanOptions) -> Vec<Group> {
+    let sweeps = sweep::arrange(graph, options);
+    let search = Search::new(graph, &options.target, &sweeps);
     let (chosen, oversized) = (search.choose(), search.oversized);
     for index in chosen.iter().flat_map(|(draft, _)| draft.stages.keys()).duplicates() {
         let stage = &mut graph.stages[*index];
         stage.is_repeated = stage.nest.stores.iter().any(|store| oversized[store.access.buffer]);
     }
     let groups = |(draft, rows): (Draft, Option<Rows>)| match rows {
-        Some(rows) => draft.commit(graph, rows),
+        Some(rows) => {
+            let sweep = sweeps.iter().find(|sweep| draft.stages.contains_key(&sweep.members[0]));
+            let mut groups = draft.commit(graph, rows);
+            sweep.into_iter().for_each(|sweep| sweep.accumulate(&mut groups));
+            groups
+        }
         None => draft.stages.keys().map(|&only| Group::single(graph.stages[only].clone())).collect(),
     };
     chosen.into_iter().rev().flat_map(groups).collect()
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(graph: &'a Graph, target: &'a Target, sweeps: &'a [Sweep]) -> Self {
+        let (readers, writers) =
+            (graph.stages_by_buffer(Stage::reads), graph.stages_by_buffer(Stage::writes));
+        let mut oversized = oversized::find(graph);
+        sweeps.iter().flat_map(|sweep| &sweep.subtotals).for_each(|subtotal| oversized[subtotal.0] = false);
+        let mut search = Self { graph, target, readers, writers, oversized, required: Vec::new(), sweeps };
+        search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
+        search
+    }
+
+    fn swept(&self) -> impl Iterator<Item = usize> {
+        self.sweeps.iter().flat_map(|sweep| sweep.members.iter().copied())
+    }
+
     /// The groups, from the last to run, each with its bands if it has any. A stage may be in several. It runs by
     /// itself only if something needs all of its result.
     fn choose(&self) -> Vec<(Draft, Option<Rows>)> {
         let graph = self.graph;
         let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
-        let (mut chosen, mut siblings) = (Vec::new(), BTreeSet::new());
+        let (mut chosen, mut siblings) = (Vec::new(), BTreeSet::from_iter(self.swept()));
         for root in (0..graph.stages.len()).rev() {
+            if let Some(Sweep { draft, rows, .. }) = self.sweeps.iter().find(|sweep| sweep.members[0] == root)
+            {
+                draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
+                chosen.push((draft.clone(), Some(*rows)));
+            }
             if siblings.contains(&root) || !graph.stages[root].writes().any(|buffer| is_needed[buffer]) {
                 continue;
             }
@@ -142,7 +168,9 @@ impl Search<'_> {
     /// The part of a stage's loops that writes this part of its buffer.
     fn producing(&self, stage: usize, part: &[Reach]) -> Option<Vec<Reach>> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[stage] else { return None };
-        let ([store], false) = (&nest.stores[..], nest.scatters()) else { return None };
+        let ([store], false) = (&nest.stores[..], nest.scatters() || self.swept().contains(&stage)) else {
+            return None;
+        };
         let of_loop = |reach: &Reach| {
             let index = &store.access.indices()[reach.axis];
             Some(Reach {

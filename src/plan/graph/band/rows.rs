@@ -75,7 +75,7 @@ impl Search<'_> {
     }
 
     /// A small one stays in cache by itself.
-    fn matters(&self, buffer: BufferId) -> bool {
+    pub(super) fn matters(&self, buffer: BufferId) -> bool {
         self.oversized[buffer]
             && self.graph.buffers[buffer]
                 .bytes()
@@ -83,16 +83,14 @@ impl Search<'_> {
                 .is_none_or(|bytes| bytes > 2 * self.target.l1_bytes)
     }
 
+    /// The one to take in first, since all its readers are then known.
+    pub(super) fn last_written(&self, buffers: impl Iterator<Item = BufferId>) -> Option<BufferId> {
+        buffers.max_by_key(|&buffer| self.writers[buffer].last())
+    }
+
     fn completed(&self, root: usize, axes: &[usize]) -> Option<Draft> {
         let (mut draft, mut seen) = (Draft::of(self.graph, root, axes), BTreeSet::new());
-        // The last to be written comes first, so that all its readers are known.
-        let next = |draft: &Draft, seen: &BTreeSet<_>| {
-            draft
-                .inputs(self.graph)
-                .filter(|buffer| !seen.contains(buffer))
-                .max_by_key(|&buffer| self.writers[buffer].last())
-        };
-        while let Some(buffer) = next(&draft, &seen) {
+        while let Some(buffer) = self.last_written(draft.inputs(self.graph).filter(|it| !seen.contains(it))) {
             seen.insert(buffer);
             let shares_an_input = |&writer: &usize| {
                 let mut read = self.graph.stages[writer].reads();
