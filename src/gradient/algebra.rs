@@ -126,8 +126,36 @@ impl Terms {
         self.mask(either, sum)
     }
 
-    /// As [`Terms::add`], for a sum that no factor will meet.
-    pub fn plain_sum(&mut self, a: Term, b: Term) -> Term {
+    /// As [`Terms::add`], for a sum that no factor will meet. Two contractions with a factor in common become one.
+    pub fn last_sum(&mut self, a: Term, b: Term) -> Term {
+        self.as_one_contraction(a, b).unwrap_or_else(|| self.plain_sum(a, b))
+    }
+
+    /// That pays if the other factors are added less often than they are multiplied, as in a Gram matrix's gradient.
+    fn as_one_contraction(&mut self, a: Term, b: Term) -> Option<Term> {
+        let ((loops, first), (other_loops, second)) = self.as_contraction(a).zip(self.as_contraction(b))?;
+        let common = *first.iter().find(|factor| second.contains(factor))?;
+        let rest = [first, second].map(|[x, y]| if x == common { y } else { x });
+        let is_alike = loops == other_loops && self.ty(rest[0]) == self.ty(rest[1]);
+        (is_alike && !self.loops_of(&rest).includes(self.loops(common))).then(|| {
+            let rest = self.plain_sum(rest[0], rest[1]);
+            let product = self.mul(common, rest);
+            self.reduce(Add, loops, product)
+        })
+    }
+
+    /// The loops and the factors of a sum of products.
+    fn as_contraction(&mut self, term: Term) -> Option<(LoopSet, [Term; 2])> {
+        if let Some((Conj, inner)) = self.as_call(term) {
+            let (loops, factors) = self.as_contraction(inner[0])?;
+            return Some((loops, factors.map(|factor| self.conj(factor))));
+        }
+        let Kind::Reduce(Add, bound, product) = self.kind(term) else { return None };
+        let (Mul, factors) = self.as_call(*product)? else { return None };
+        Some((bound.iter().copied().collect(), [factors[0], factors[1]]))
+    }
+
+    fn plain_sum(&mut self, a: Term, b: Term) -> Term {
         match (self.as_negation(a), self.as_negation(b)) {
             (_, Some(b)) => self.call(Sub, &[a, b]),
             (Some(a), _) => self.call(Sub, &[b, a]),
@@ -150,11 +178,16 @@ impl Terms {
             if let Some([condition, a]) = self.as_mask(a, b) {
                 let product = self.mul(a, b);
                 return self.mask(condition, product);
-            } else if let Some(divisor) = self.as_reciprocal(b) {
+            } else if let Some(divisor) = self.as_reciprocal(b).filter(|_| !self.are_crossed(a, b)) {
                 return self.div(a, divisor);
             }
         }
         self.call(Mul, &[a.min(b), a.max(b)])
+    }
+
+    /// Whether each varies with a loop that the other lacks. A product of two such is quicker than a quotient.
+    fn are_crossed(&self, a: Term, b: Term) -> bool {
+        !self.loops(a).includes(self.loops(b)) && !self.loops(b).includes(self.loops(a))
     }
 
     pub fn div(&mut self, a: Term, b: Term) -> Term {

@@ -216,7 +216,7 @@ impl Reader<'_> {
             element.push(dim);
         }
         let loops: LoopSet = element.iter().copied().collect();
-        let subscripts = element.into_iter().map(|dim| self.terms.index(Expr::Dim(dim))).collect_vec();
+        let subscripts = self.terms.at(&element);
         let values = folds.iter().map(|fold| self.landed(fold, &subscripts, loops)).collect_vec();
         let join = |a, b| self.terms.call(folds[0].function.expect("only updates share an output"), &[a, b]);
         let value = values.into_iter().reduce(join).expect("each output is assigned");

@@ -5,6 +5,7 @@
 
 mod algebra;
 mod assemble;
+mod edges;
 mod forward;
 mod inputs;
 mod place;
@@ -112,7 +113,9 @@ impl Deriver<'_> {
         let shapes = call.map(|call| call.shapes);
         let mut placer = Placer { spec, terms: &mut self.terms, shapes, padded: Default::default() };
         let updates = self.wrt.iter().map(|&input| placer.updates(input, &arrivals)).collect_vec();
-        let padded = placer.padded;
+        // What reads an empty operand is masked or never runs, but may have a subscript all the same.
+        let empty = call.iter().flat_map(|call| call.inputs).map(|it| it.0);
+        let padded = &placer.padded | &empty.filter(|role| placer.is_empty(role.operand(spec))).collect();
         if self.terms.lacks_loops {
             return Err(
                 no_gradient(spec, spec.span, format!("it would have over {} loops", limits::RANK)).into()

@@ -3,7 +3,8 @@
 use super::{
     Role,
     reverse::Arrival,
-    terms::{INDEX, Term, Terms},
+    terms::{INDEX, Kind, Term, Terms},
+    windows::MASK_DEPTH,
 };
 use crate::{
     affine::{BinaryOp, Expr},
@@ -28,36 +29,77 @@ pub struct Placer<'a> {
 }
 
 impl Placer<'_> {
-    /// One update of every element, and then the scatters.
+    /// One update of every element, and then the others.
     pub fn updates(&mut self, input: usize, arrivals: &[Arrival]) -> Vec<Update> {
-        let (mut element, mut total, mut scatters) = (Vec::new(), None, Vec::<Update>::new());
-        for arrival in arrivals.iter().filter(|arrival| arrival.input == input) {
-            let Some((own, mut value)) = self.as_reads(arrival, &element) else {
-                let new = self.scatter(arrival);
-                match scatters.iter_mut().find(|it| it.subscripts == new.subscripts) {
-                    Some(same) => same.value = self.terms.add(same.value, new.value),
-                    None => scatters.push(new),
+        let (mut element, mut total, mut others) = (Vec::new(), None, Vec::<Update>::new());
+        // An empty input has no element that a scatter could land on.
+        let has_elements = !self.is_empty(input);
+        for arrival in arrivals.iter().filter(|arrival| arrival.input == input && has_elements) {
+            let (whole, mut parts) = self.placed(arrival, &element);
+            match (whole, total) {
+                (None, _) => {}
+                (Some((own, value)), None) => (element, total) = (own, Some(value)),
+                (Some((own, value)), Some(_)) if self.turns_pairs(value, &own, &element) => {
+                    parts.push(Update { subscripts: self.terms.at(&own), value });
                 }
-                continue;
-            };
-            if let Some(earlier) = total {
-                let renamed = own.into_iter().zip(element.iter().copied().map(Expr::Dim)).collect_vec();
-                value = self.terms.substitute(value, &renamed, &mut FxHashMap::default());
-                value = self.terms.plain_sum(earlier, value);
-            } else {
-                element = own;
+                (Some((own, value)), Some(earlier)) => {
+                    let renamed = own.into_iter().zip(element.iter().copied().map(Expr::Dim)).collect_vec();
+                    let value = self.terms.substitute(value, &renamed, &mut FxHashMap::default());
+                    total = Some(self.terms.last_sum(earlier, value));
+                }
             }
-            total = Some(value);
+            for new in parts {
+                match others.iter_mut().find(|it| it.subscripts == new.subscripts) {
+                    Some(same) => same.value = self.terms.add(same.value, new.value),
+                    None => others.push(new),
+                }
+            }
         }
         // Without a call, only an update of every element ties the gradient's shape to the input's.
-        if total.is_none() && (scatters.is_empty() || self.shapes.is_none()) {
+        if total.is_none() && (others.is_empty() || self.shapes.is_none()) {
             for size in self.terms.sizes.of_axes[input].clone() {
                 element.push(self.terms.spare_loop(size, element.iter().copied().collect()));
             }
             total = Some(self.terms.number(0.0, &self.spec.operands[input].element));
         }
-        let subscripts = element.into_iter().map(|dim| self.terms.index(Expr::Dim(dim))).collect();
-        total.map(|value| Update { subscripts, value }).into_iter().chain(scatters).collect()
+        let subscripts = self.terms.at(&element);
+        total.map(|value| Update { subscripts, value }).into_iter().chain(others).collect()
+    }
+
+    pub fn is_empty(&self, operand: usize) -> bool {
+        self.shapes.is_some_and(|shapes| shapes[operand].contains(&0))
+    }
+
+    /// What each element reads of one arrival, with the loop of each axis, and the updates that do the rest.
+    fn placed(
+        &mut self,
+        arrival: &Arrival,
+        preferred: &[usize],
+    ) -> (Option<(Vec<usize>, Term)>, Vec<Update>) {
+        let border = self.spec.operands[arrival.input].border;
+        if let Some(whole) = self.as_reads(arrival, border, preferred) {
+            return (Some(whole), Vec::new());
+        }
+        if let Some(border) = border.filter(|border| !matches!(border, Border::Constant(_)))
+            && let Some((element, value)) = self.as_reads(arrival, None, preferred)
+            && let Some(outside) = self.outside(arrival, &element)
+        {
+            let edges = self.edges(arrival.input, border, &outside, (&element, value));
+            return (Some((element, value)), edges);
+        }
+        (None, vec![self.scatter(arrival)])
+    }
+
+    /// Whether moving `value` from the loops `own` to `element` would turn round a matrix that takes long to compute,
+    /// as that of the forces between all pairs of bodies does. The two would then no longer be one.
+    fn turns_pairs(&self, value: Term, own: &[usize], element: &[usize]) -> bool {
+        let (terms, new) = (&*self.terms, element.iter().filter(|dim| !own.contains(dim)).collect_vec());
+        terms.under(&[value]).into_iter().any(|term| match terms.kind(term) {
+            Kind::Reduce(_, bound, part) => {
+                bound.iter().any(|dim| new.contains(&dim)) && !self.is_finite(*part, MASK_DEPTH)
+            }
+            _ => false,
+        })
     }
 
     fn scatter(&mut self, &Arrival { input, read, adjoint }: &Arrival) -> Update {
@@ -80,6 +122,11 @@ impl Placer<'_> {
 }
 
 impl Terms {
+    /// These loops as subscripts.
+    pub fn at(&mut self, loops: &[usize]) -> Vec<Term> {
+        loops.iter().map(|&dim| self.index(Expr::Dim(dim))).collect()
+    }
+
     pub fn is_inside(&mut self, index: Term, size: Expr) -> Term {
         let [start, end] = [Expr::Const(0), size].map(|it| self.index(it));
         let tests = [self.call(Ge, &[index, start]), self.call(Lt, &[index, end])];
@@ -87,7 +134,7 @@ impl Terms {
     }
 
     /// The element of an axis that `index` stands for. Outside a constant border, it is the nearest.
-    fn folded(&mut self, border: Border, index: Term, size: Expr) -> Term {
+    pub fn folded(&mut self, border: Border, index: Term, size: Expr) -> Term {
         let mut of_size = |times, plus| {
             let multiple = Expr::binary(BinaryOp::Mul, size.clone(), Expr::Const(times));
             self.index(Expr::binary(BinaryOp::Add, multiple, Expr::Const(plus)))

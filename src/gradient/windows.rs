@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 const MOST_WASTE: f64 = 16.0;
 
 /// How far a condition is moved into a product. A shared factor is visited once for each use.
-const MASK_DEPTH: usize = 8;
+pub const MASK_DEPTH: usize = 8;
 
 /// A read's subscripts, solved for some of their loops.
 #[derive(Default)]
@@ -62,11 +62,16 @@ fn minus(a: Expr, b: Expr) -> Expr {
 
 impl Placer<'_> {
     /// The gradient of each element, with the loop of each axis. `None` if it is better scattered.
-    pub(super) fn as_reads(&mut self, arrival: &Arrival, preferred: &[usize]) -> Option<(Vec<usize>, Term)> {
+    pub(super) fn as_reads(
+        &mut self,
+        arrival: &Arrival,
+        border: Option<Border>,
+        preferred: &[usize],
+    ) -> Option<(Vec<usize>, Term)> {
         let Arrival { input, read, adjoint } = *arrival;
-        let solution = self.solve(arrival, preferred).filter(|it| self.can_shift(adjoint, it))?;
+        let solution = self.solve(arrival, border, preferred).filter(|it| self.can_shift(adjoint, it))?;
         let terms = &mut *self.terms;
-        let element = solution.element.iter().map(|&dim| terms.index(Expr::Dim(dim))).collect();
+        let element = terms.at(&solution.element);
         let own = terms.push(Kind::Read(Role::Input(input), element), terms.ty(read));
         let mut value = terms.substitute(adjoint, &solution.values, &mut FxHashMap::from_iter([(read, own)]));
         for &(dim, _) in &solution.shifted {
@@ -84,8 +89,13 @@ impl Placer<'_> {
         Some((solution.element, self.terms.sum(left, value)))
     }
 
-    fn solve(&mut self, &Arrival { input, read, .. }: &Arrival, preferred: &[usize]) -> Option<Solution> {
-        let (border, sizes) = (self.spec.operands[input].border, self.terms.sizes.of_axes[input].clone());
+    fn solve(
+        &mut self,
+        &Arrival { input, read, .. }: &Arrival,
+        border: Option<Border>,
+        preferred: &[usize],
+    ) -> Option<Solution> {
+        let sizes = self.terms.sizes.of_axes[input].clone();
         let subscripts = self.terms.kind(read).arguments().to_vec();
         let (mut solution, mut waste) = (Solution::default(), 1.0);
         let (mut open, mut taken) = (self.terms.loops(read), self.terms.loops(read));
@@ -134,8 +144,10 @@ impl Placer<'_> {
                 return None;
             };
             if !(loops_in(&rest) & open).is_empty() {
-                waste *=
-                    self.extent(size).zip(self.extent(own_size)).map_or(1.0, |(all, own)| all / own.max(1.0));
+                waste *= self
+                    .extent(size)
+                    .zip(self.extent(own_size))
+                    .map_or(1.0, |(all, own)| all as f64 / own.max(1) as f64);
             }
             let known = [(dim, value)];
             solution.values.iter_mut().for_each(|it| it.1 = substituted(&it.1, &known));
@@ -146,18 +158,16 @@ impl Placer<'_> {
         (waste <= MOST_WASTE).then_some(solution)
     }
 
-    fn extent(&self, size: SizeId) -> Option<f64> {
+    pub(super) fn extent(&self, size: SizeId) -> Option<i64> {
         let axis = self.terms.sizes.all[size].axes[0];
-        Some(self.shapes?[axis.operand][axis.dimension] as f64)
+        Some(self.shapes?[axis.operand][axis.dimension] as i64)
     }
 
     /// Without sizes, a loop over an output is taken to be longer than one over a window.
     fn longest(&self, loops: LoopSet) -> Option<usize> {
         let moves_output =
             |dim| self.spec.assignments.iter().any(|it| self.spec.accesses[it.access].loops().contains(dim));
-        let length = |&dim: &usize| {
-            (self.extent(self.terms.sizes.of_loops[dim]).map(|it| it as u64), moves_output(dim))
-        };
+        let length = |&dim: &usize| (self.extent(self.terms.sizes.of_loops[dim]), moves_output(dim));
         loops.iter().max_by_key(length)
     }
 
@@ -264,7 +274,7 @@ impl Placer<'_> {
     }
 
     /// Whether a term is finite wherever the operands are.
-    fn is_finite(&self, term: Term, depth: usize) -> bool {
+    pub(super) fn is_finite(&self, term: Term, depth: usize) -> bool {
         let are_finite = |parts: &[Term]| depth > 0 && parts.iter().all(|&it| self.is_finite(it, depth - 1));
         match (self.terms.kind(term), self.terms.as_call(term)) {
             (Kind::Read(role, _), _) => {
