@@ -84,6 +84,10 @@ impl<'c> Evaluator<'_, 'c> {
         let address = self.address(access, point);
         let pointer = self.pointer(access, &address);
         match self.moved_lanes(access, point) {
+            // LLVM would make a choice between a new element and the old one a masked store, which is slower.
+            Active::All if access.is_indirect() && matches!(ty, ElementType::F32 | ElementType::F64) => {
+                self.scope.store(self.scope.fenced(value), pointer)
+            }
             Active::All => self.scope.store(value, pointer),
             Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
             Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {

@@ -52,6 +52,14 @@ impl<'c> Scope<'c> {
         }
     }
 
+    /// The same floats, of which LLVM does not know how they were made.
+    pub fn fenced(&self, value: Value<'c>) -> Value<'c> {
+        (self.builder.op("llvm.call_intrinsic", &[value]).segments(&[1, 0]))
+            .attribute("intrin", self.attribute("\"llvm.arithmetic.fence\""))
+            .attribute("op_bundle_sizes", self.attribute("array<i32>"))
+            .value(value.r#type())
+    }
+
     pub fn assemble(&self, elements: &[Value<'c>]) -> Value<'c> {
         let ty = Type::vector(&[elements.len() as u64], elements[0].r#type());
         self.builder.op("vector.from_elements", elements).value(ty)
@@ -158,16 +166,8 @@ impl<'c> Scope<'c> {
             }
             Opcode::MulTiny => {
                 // Without the fence, LLVM would make it a multiplication again.
-                let zero = self.constant(float_bits(-0.0, ty), ty);
-                let fence = (self.builder.op("llvm.call_intrinsic", &[zero]).segments(&[1, 0]))
-                    .attribute("intrin", self.attribute("\"llvm.arithmetic.fence\""))
-                    .attribute("op_bundle_sizes", self.attribute("array<i32>"));
-                return self.apply(
-                    Opcode::FMA,
-                    &[operands[0], operands[1], fence.value(self.ty(ty))],
-                    ty,
-                    strict_fp,
-                );
+                let zero = self.fenced(self.constant(float_bits(-0.0, ty), ty));
+                return self.apply(Opcode::FMA, &[operands[0], operands[1], zero], ty, strict_fp);
             }
             Opcode::Amend(function) => return self.clone().amend(function, &[operands], ty)[0],
             Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),

@@ -1,9 +1,9 @@
 //! Gives a scatter with many terms for each target some private copies of its output. Threads then share its steps,
 //! and a long sum can be kept in a wider type. The number of copies is fixed, so the threads change no result.
 
-use super::oversized;
+use super::{inline::covers, oversized};
 use crate::{
-    nest::{Access, Body, Graph, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Store},
+    nest::{Access, Body, BufferId, Graph, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Store},
     plan::runs::{LONG_SUM, exceeds},
     scalar::ElementType,
 };
@@ -32,6 +32,7 @@ struct Copies {
 }
 
 pub fn share(graph: &mut Graph, strict_fp: bool) {
+    update_in_place(graph);
     let oversized = oversized::find(graph);
     for mut stage in std::mem::take(&mut graph.stages) {
         // Bands then cut its loops, to keep what it reads small.
@@ -54,6 +55,38 @@ pub fn share(graph: &mut Graph, strict_fp: bool) {
             None => graph.stages.push(stage),
         }
     }
+}
+
+/// A scatter starts from a copy of a tensor. A temporary that is of no further use can lie there from the start.
+fn update_in_place(graph: &mut Graph) {
+    let mut users = graph.stages_by_buffer(|stage| stage.reads().chain(stage.writes()));
+    for index in (0..graph.stages.len()).rev() {
+        let Some((from, to)) = copied(graph, &graph.stages[index].nest) else { continue };
+        let is_updated = users[to].get(1).is_some_and(|&next| graph.stages[next].nest.scatters());
+        if users[from].last() == Some(&index) && users[to][0] == index && is_updated {
+            graph.stages[index].nest = Nest::default();
+            users[from].pop();
+            for &user in &users[from] {
+                let moved = |access: &Access| {
+                    access.in_buffer(if access.buffer == from { to } else { access.buffer })
+                };
+                graph.stages[user].nest = graph.stages[user].nest.map_accesses(moved);
+            }
+            let earlier = std::mem::take(&mut users[from]);
+            users[to].splice(..1, earlier);
+        }
+    }
+    graph.stages.retain(|stage| !stage.nest.stores.is_empty());
+}
+
+/// The temporary that the nest copies whole, and the buffer of the same shape that it copies to.
+fn copied(graph: &Graph, nest: &Nest) -> Option<(BufferId, BufferId)> {
+    let [Store { access: target, value }] = &nest.stores[..] else { return None };
+    let source = nest.body.loaded(*value).filter(|source| source.in_buffer(target.buffer) == *target)?;
+    let [from, to] = [source, target].map(|access| &graph.buffers[access.buffer]);
+    let fits =
+        graph.is_temporary(source.buffer) && from.shape == to.shape && !from.is_constant && !to.is_constant;
+    (fits && covers(graph, nest, target.buffer)).then_some((source.buffer, target.buffer))
 }
 
 /// Puts the loops that collide in the order in which their terms lie.
@@ -113,7 +146,8 @@ fn copies(graph: &Graph, nest: &Nest, update: &Update, most: i64) -> Option<Copi
         .is_some_and(|axis| graph.estimate(&nest.loops[axis].extent) >= most);
     let most = if has_batches || steps.constant().is_some_and(|steps| steps < MANY_STEPS) { 1 } else { most };
     let counts = (1..=most.ilog2()).rev().map(|level| (1 << level, TERMS_FOR_A_COPY << level));
-    let mut ways = counts.chain((ty != own).then_some((1, TERMS_FOR_A_WIDE_COPY)));
+    let wide = (0..=most.ilog2().min(1)).rev().map(|level| (1 << level, TERMS_FOR_A_WIDE_COPY << level));
+    let mut ways = counts.chain(wide.filter(|_| ty != own));
     ways.find_map(|(count, terms)| {
         Some(Copies { count, ty, are_used: Some(takes(terms)).filter(|used| *used != 0.into())? })
     })

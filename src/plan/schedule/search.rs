@@ -171,6 +171,12 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
             wide.push(resized(base, vector, copies * base.lanes));
         }
     }
+    // What a band's rows load from apart is put together only once if one tile has them all.
+    if let Some(rows) = base.vector.filter(|&vector| spans_band(layout, vector)) {
+        let has_all =
+            |tile: &Tile| tile.sizes[rows] >= layout.extents[rows] && instances(layout, tile) <= budget;
+        wide = wide.iter().find(|tile| has_all(tile)).map_or(wide.clone(), |tile| vec![tile.clone()]);
+    }
     let others = layout.nest.parallel_loops().filter(is_free).filter(|&axis| base.vector != Some(axis));
     let mut tiles = wide.clone();
     for other in others.clone().sorted_by_key(|&axis| Reverse(layout.extents[axis].min(8))).take(5) {
@@ -186,7 +192,9 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
             false if layout.dynamic[other] => vec![2, 3, 4, 5, 6, 8],
             false => (2..=registers.min(16) - 2).collect(),
         };
-        let sizes = sizes.into_iter().filter(|&size| size > 1 && size <= layout.extents[other]).unique();
+        // The copies of a scatter's output may be all that threads can share.
+        let most = layout.extents[other] / if layout.nest.scatters() { 2 } else { 1 };
+        let sizes = sizes.into_iter().filter(|&size| size > 1 && size <= most).unique();
         for (tile, size) in wide.iter().cartesian_product(sizes.collect_vec()) {
             let copies = base.vector.map_or(1, |vector| tile.sizes[vector] / base.lanes);
             if copies * size <= if layout.nest.reductions.is_empty() { 32 } else { registers } {
@@ -213,6 +221,14 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     }
     tiles.retain(|tile| tile.sizes == base.sizes || instances(layout, tile) <= budget);
     tiles
+}
+
+/// Whether an element-wise nest runs along the rows of a band here, and loads something that does not lie so.
+fn spans_band(layout: &Layout, vector: usize) -> bool {
+    let lies_apart = |stream: &Stream| ![Some(0), Some(stream.bytes)].contains(&stream.steps[vector]);
+    layout.nest.reductions.is_empty()
+        && layout.first_store().has_rows_in_lanes
+        && layout.streams.iter().any(lies_apart)
 }
 
 fn resized(tile: &Tile, axis: usize, size: i64) -> Tile {
