@@ -35,7 +35,8 @@ impl Placer<'_> {
         for (subscript, size) in axes {
             let index = self.terms.as_index(subscript)?.clone();
             let [least, greatest] = self.range(&index)?;
-            let (end, beyond) = (self.terms.sizes.value(size), greatest.checked_sub(self.extent(size)? - 1)?);
+            let (end, beyond) =
+                (self.terms.sizes.value(size), greatest.checked_sub(self.terms.sizes.extent(size)? - 1)?);
             let [before, after] =
                 [least.checked_neg()?, beyond].map(|count| self.steps(&index, count, &mut taken));
             let before =
@@ -49,8 +50,8 @@ impl Placer<'_> {
 
     fn range(&self, index: &Expr) -> Option<[i64; 2]> {
         let extents: Option<Vec<_>> =
-            self.terms.sizes.of_loops.iter().map(|&size| self.extent(size)).collect();
-        let value = |symbol| self.extent(self.terms.sizes.within(&Expr::Symbol(symbol)).next()?);
+            self.terms.sizes.of_loops.iter().map(|&size| self.terms.sizes.extent(size)).collect();
+        let value = |symbol| self.terms.sizes.extent(self.terms.sizes.within(&Expr::Symbol(symbol)).next()?);
         let bound = Some(index.bind_symbols(value).ok()?).filter(|bound| bound.symbols().is_empty())?;
         bound.range(&extents?).ok().map(|range| [range.min, range.max])
     }
@@ -58,8 +59,10 @@ impl Placer<'_> {
     /// At least `count` steps from zero. A loop that is as long as the window takes several at once.
     fn steps(&mut self, index: &Expr, count: i64, taken: &mut LoopSet) -> Option<Vec<Expr>> {
         let (loops, sizes) = (loops_in(index), &self.terms.sizes.of_loops);
-        let window = loops.iter().map(|dim| sizes[dim]).min_by_key(|&size| self.extent(size));
-        match window.filter(|&size| loops.len() > 1 && count > 1 && self.extent(size) >= Some(count)) {
+        let window = loops.iter().map(|dim| sizes[dim]).min_by_key(|&size| self.terms.sizes.extent(size));
+        match window
+            .filter(|&size| loops.len() > 1 && count > 1 && self.terms.sizes.extent(size) >= Some(count))
+        {
             Some(size) => {
                 let dim = self.terms.spare_loop(size, *taken);
                 *taken = *taken | LoopSet::of(dim);

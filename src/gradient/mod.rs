@@ -88,7 +88,7 @@ pub struct Call<'a> {
 /// The gradient of `spec` by the inputs `wrt`.
 pub fn derive(spec: &OpSpec, wrt: &[usize], purpose: Purpose) -> Result<Gradient> {
     let call = if let Purpose::Call(call) = purpose { Some(call) } else { None };
-    let deriver = Deriver { spec, wrt, call, terms: Terms::new(spec) };
+    let deriver = Deriver { spec, wrt, call, terms: Terms::new(spec, call.map(|call| call.shapes)) };
     stacker::grow(frontend::STACK_BYTES, || deriver.derive(matches!(purpose, Purpose::Text)))
 }
 
@@ -110,12 +110,13 @@ impl Deriver<'_> {
         let stored: FxHashMap<_, _> = shares.iter().filter_map(|share| self.stored(share, &shares)).collect();
         let arrivals = reverse::sweep(&mut self.terms, &seeds, self.wrt, &stored);
 
-        let shapes = call.map(|call| call.shapes);
-        let mut placer = Placer { spec, terms: &mut self.terms, shapes, padded: Default::default() };
+        let mut placer =
+            Placer { spec, terms: &mut self.terms, is_for_call: call.is_some(), padded: Default::default() };
         let updates = self.wrt.iter().map(|&input| placer.updates(input, &arrivals)).collect_vec();
         // What reads an empty operand is masked or never runs, but may have a subscript all the same.
         let empty = call.iter().flat_map(|call| call.inputs).map(|it| it.0);
-        let padded = &placer.padded | &empty.filter(|role| placer.is_empty(role.operand(spec))).collect();
+        let padded =
+            &placer.padded | &empty.filter(|role| placer.terms.sizes.is_empty(role.operand(spec))).collect();
         if self.terms.lacks_loops {
             return Err(
                 no_gradient(spec, spec.span, format!("it would have over {} loops", limits::RANK)).into()

@@ -22,8 +22,7 @@ pub struct Update {
 pub struct Placer<'a> {
     pub spec: &'a OpSpec,
     pub terms: &'a mut Terms,
-    /// The shape of each operand, if a call has told them. They only choose among forms that are all right.
-    pub shapes: Option<&'a [Vec<usize>]>,
+    pub is_for_call: bool,
     /// The operands that the gradient reads past their ends, and that need a border for it.
     pub padded: FxHashSet<Role>,
 }
@@ -33,7 +32,7 @@ impl Placer<'_> {
     pub fn updates(&mut self, input: usize, arrivals: &[Arrival]) -> Vec<Update> {
         let (mut element, mut total, mut others) = (Vec::new(), None, Vec::<Update>::new());
         // An empty input has no element that a scatter could land on.
-        let has_elements = !self.is_empty(input);
+        let has_elements = !self.terms.sizes.is_empty(input);
         for arrival in arrivals.iter().filter(|arrival| arrival.input == input && has_elements) {
             let (whole, mut parts) = self.placed(arrival, &element);
             match (whole, total) {
@@ -56,7 +55,7 @@ impl Placer<'_> {
             }
         }
         // Without a call, only an update of every element ties the gradient's shape to the input's.
-        if total.is_none() && (others.is_empty() || self.shapes.is_none()) {
+        if total.is_none() && (others.is_empty() || !self.is_for_call) {
             for size in self.terms.sizes.of_axes[input].clone() {
                 element.push(self.terms.spare_loop(size, element.iter().copied().collect()));
             }
@@ -64,10 +63,6 @@ impl Placer<'_> {
         }
         let subscripts = self.terms.at(&element);
         total.map(|value| Update { subscripts, value }).into_iter().chain(others).collect()
-    }
-
-    pub fn is_empty(&self, operand: usize) -> bool {
-        self.shapes.is_some_and(|shapes| shapes[operand].contains(&0))
     }
 
     /// What each element reads of one arrival, with the loop of each axis, and the updates that do the rest.

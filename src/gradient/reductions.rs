@@ -99,7 +99,13 @@ impl Terms {
         if !self.rounds_one_way(term) {
             // Each kernel that computes the term may round it differently, but a position is exact.
             let search = if function == MaxSigned { Argmax } else { Argmin };
-            let sides = [self.position(loops), self.reduce(search, loops, term)];
+            let mut sides = [self.position(loops), self.reduce(search, loops, term)];
+            // Narrow positions leave a vector as many lanes as the terms have.
+            let count =
+                loops.iter().try_fold(1i64, |count, dim| count.checked_mul(self.sizes.loop_extent(dim)?));
+            if count.is_some_and(|count| count <= i32::MAX.into()) {
+                sides = sides.map(|side| self.cast(side, &Type::Fixed(ElementType::I32)));
+            }
             tests.push(self.call(Eq, &sides));
             tests.extend(self.is_near(term, extremum));
         }

@@ -23,11 +23,14 @@ pub struct Size {
     pub name: String,
     /// The number that it is declared as.
     pub literal: Option<i64>,
-    pub axes: Vec<Axis>,
+    /// What it is in a call. That only chooses among forms, since a dynamic call's kernel also serves other sizes
+    /// for which the same form is chosen.
+    pub extent: Option<i64>,
 }
 
 impl Sizes {
-    pub fn of(spec: &OpSpec) -> Self {
+    /// `shapes` has that of each operand, if a call has told them.
+    pub fn of(spec: &OpSpec, shapes: Option<&[Vec<usize>]>) -> Self {
         let loop_axes = spec.loop_axes();
         let mut groups = spec.axes().map(|axis| vec![axis]).collect_vec();
         for equal in loop_axes.iter().cloned().chain(spec.ties().into_iter().map(|tie| tie.axes)) {
@@ -52,7 +55,8 @@ impl Sizes {
                 |symbol| spec.symbols[symbol].name.clone(),
             );
             let literal = axes.iter().find_map(|&axis| spec.literal_size(axis));
-            Size { name: super::new_name(name, &mut taken), literal, axes }
+            let extent = shapes.map(|shapes| shapes[axes[0].operand][axes[0].dimension] as i64);
+            Size { name: super::new_name(name, &mut taken), literal, extent }
         };
         Self {
             all: groups.into_iter().map(size).collect(),
@@ -64,6 +68,18 @@ impl Sizes {
 
     pub fn value(&self, size: SizeId) -> Expr {
         self.all[size].literal.map_or(Expr::Symbol(self.first_symbol + size), Expr::Const)
+    }
+
+    pub fn extent(&self, size: SizeId) -> Option<i64> {
+        self.all[size].extent
+    }
+
+    pub fn loop_extent(&self, dim: usize) -> Option<i64> {
+        self.extent(self.of_loops[dim])
+    }
+
+    pub fn is_empty(&self, operand: usize) -> bool {
+        self.of_axes[operand].iter().any(|&size| self.extent(size) == Some(0))
     }
 
     /// The sizes whose symbols are in an expression.

@@ -84,7 +84,7 @@ pub fn takes_complex(function: Function) -> bool {
 }
 
 impl Terms {
-    pub fn new(spec: &OpSpec) -> Self {
+    pub fn new(spec: &OpSpec, shapes: Option<&[Vec<usize>]>) -> Self {
         let (nodes, dependences) = Default::default();
         let is_for_reals =
             |node: &&Node| matches!(node.kind.callee(), Some(Callee::Fixed(it)) if !takes_complex(it));
@@ -94,7 +94,7 @@ impl Terms {
             nodes,
             dependences,
             real,
-            sizes: Sizes::of(spec),
+            sizes: Sizes::of(spec, shapes),
             loops: spec.loops.clone(),
             lacks_loops: false,
         }

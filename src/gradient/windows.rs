@@ -145,8 +145,10 @@ impl Placer<'_> {
             };
             if !(loops_in(&rest) & open).is_empty() {
                 waste *= self
+                    .terms
+                    .sizes
                     .extent(size)
-                    .zip(self.extent(own_size))
+                    .zip(self.terms.sizes.extent(own_size))
                     .map_or(1.0, |(all, own)| all as f64 / own.max(1) as f64);
             }
             let known = [(dim, value)];
@@ -158,16 +160,11 @@ impl Placer<'_> {
         (waste <= MOST_WASTE).then_some(solution)
     }
 
-    pub(super) fn extent(&self, size: SizeId) -> Option<i64> {
-        let axis = self.terms.sizes.all[size].axes[0];
-        Some(self.shapes?[axis.operand][axis.dimension] as i64)
-    }
-
     /// Without sizes, a loop over an output is taken to be longer than one over a window.
     fn longest(&self, loops: LoopSet) -> Option<usize> {
         let moves_output =
             |dim| self.spec.assignments.iter().any(|it| self.spec.accesses[it.access].loops().contains(dim));
-        let length = |&dim: &usize| (self.extent(self.terms.sizes.of_loops[dim]), moves_output(dim));
+        let length = |&dim: &usize| (self.terms.sizes.loop_extent(dim), moves_output(dim));
         loops.iter().max_by_key(length)
     }
 

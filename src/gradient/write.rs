@@ -143,12 +143,23 @@ impl<'a> Writer<'a> {
                 used = used | bound.iter().copied().collect();
             }
         }
-        let (shape_only, loops) = (self.lending_accesses(used)?, used.iter().collect_vec());
+        let (shape_only, loops) = (self.lending_accesses(used)?, self.outermost_first(used));
         let declared = self.draft.spec.operands.iter().flat_map(|it| &it.shape).filter_map(Expr::as_symbol);
         let set = (0..self.draft.symbol_count()).filter(|&symbol| self.draft.is_set(symbol));
         let symbols = declared.chain(set).unique().collect_vec();
         let spec = self.draft.finish_ordered(&shape_only, &loops, &symbols);
         Ok(Built { spec, slots: self.slots, loops, is_read: self.is_read })
+    }
+
+    /// A value that is stored has its loops in this order, so those that run along the operands' rows come last. Text
+    /// has the op's own order.
+    fn outermost_first(&self, used: LoopSet) -> Vec<usize> {
+        let terms = &*self.assembly.terms;
+        let is_read = |term: &&Term| matches!(terms.kind(**term), Kind::Read(..));
+        let rows =
+            self.needed.iter().filter(is_read).filter_map(|&read| terms.kind(read).arguments().split_last());
+        let along_rows = LoopSet::union(rows.filter(|row| !row.1.is_empty()).map(|row| terms.loops(*row.0)));
+        used.iter().sorted_by_key(|&dim| along_rows.contains(dim) && !self.assembly.stands_alone).collect()
     }
 
     fn lending_accesses(&mut self, used: LoopSet) -> Result<Vec<usize>> {

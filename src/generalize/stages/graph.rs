@@ -213,7 +213,7 @@ impl Graph {
         groups
     }
 
-    /// Keeps each reduction, and each slow value that several generics would compute.
+    /// Keeps each reduction, each narrowed position of a search, and each slow value that several generics would compute.
     fn choose_kept(&mut self) {
         let mut users = vec![Users::None; self.terms.len()];
         let add = |present: &mut Users, user| {
@@ -231,15 +231,27 @@ impl Graph {
             }
         }
         let is_slow = self.slow_terms();
-        for (id, term) in self.terms.iter_mut().enumerate().rev() {
+        for id in (0..self.terms.len()).rev() {
             if users[id] == Users::None {
                 continue;
             }
-            term.is_kept =
-                matches!(term.kind, NodeKind::Reduce(..)) || users[id] == Users::Several && is_slow[id];
+            let narrows_position = self.narrows_position(id);
+            let term = &mut self.terms[id];
+            term.is_kept = matches!(term.kind, NodeKind::Reduce(..))
+                || narrows_position
+                || users[id] == Users::Several && is_slow[id];
             let user = if term.is_kept { Users::One(id) } else { users[id] };
             term.kind.arguments().iter().for_each(|&argument| add(&mut users[argument], user));
         }
+    }
+
+    /// A kernel that loaded the wide position would have fewer lanes.
+    fn narrows_position(&self, id: NodeId) -> bool {
+        let Term { kind: NodeKind::Call(_, arguments), ty: ElementType::I32, .. } = &self.terms[id] else {
+            return false;
+        };
+        let is_search = |kind: &NodeKind| matches!(kind, NodeKind::Reduce(Callee::Fixed(it), ..) if it.extremum().is_some());
+        matches!(arguments[..], [only] if is_search(&self.terms[only].kind))
     }
 
     /// For each term, whether each of its elements takes a slow op. One over fewer loops is kept for itself.

@@ -13,7 +13,7 @@ pub const LONG_SUM: i64 = 1 << 13;
 /// The terms of a run. Ending one takes about as long as five of its steps.
 pub const RUN: i64 = 512;
 /// A sum of more terms than this has the shortest runs.
-const VERY_LONG_SUM: i64 = 1 << 24;
+pub const VERY_LONG_SUM: i64 = 1 << 24;
 /// However they fall, so many roundings move a sum of positive terms by less than 1e-5.
 pub const SHORTEST_RUN: i64 = 128;
 

@@ -12,7 +12,7 @@ use crate::{
     plan::{
         PlanOptions,
         graph::split::{from_identities, join_parts, spilled},
-        runs::RUN,
+        runs::{RUN, VERY_LONG_SUM},
     },
     scalar::ElementType,
 };
@@ -135,7 +135,7 @@ impl Search<'_> {
         !self.is_producer(stage) && self.graph.stages[stage].reads().any(|buffer| self.matters(buffer))
     }
 
-    /// The first pass from `start` on that has readers of both rows and columns, with its bands and runs.
+    /// The first pass from `start` on that no reader's own bands would make, with its bands and runs.
     fn next_sweep(&self, start: usize, strict_fp: bool) -> Option<(Pass, Rows, i64)> {
         let mut passed = BTreeSet::new();
         (start..self.graph.stages.len()).filter(|&stage| self.is_reader(stage)).find_map(|first| {
@@ -148,9 +148,22 @@ impl Search<'_> {
             let pass = passes.min_by_key(|pass| (Reverse(self.readers_in(pass)), self.subtotals(pass)))?;
             passed.extend(pass.members.iter().copied());
             let rows = Some(self.rows(&pass.draft)).filter(|rows| rows.across_lanes)?;
-            let run = self.run(&pass.draft, rows).filter(|_| !pass.columns.is_empty())?;
+            let run = if pass.columns.is_empty() {
+                self.prepares_another(&pass).then_some(1)?
+            } else {
+                self.run(&pass.draft, rows)?
+            };
             Some((pass, rows, run))
         })
+    }
+
+    /// Whether several readers find what a later pass needs. Since that is stored whole, each would have its own pass.
+    fn prepares_another(&self, pass: &Pass) -> bool {
+        let mut later =
+            pass.after.indices.iter().filter(|&&stage| self.is_reader(stage) || self.is_producer(stage));
+        let found = pass.members.iter().flat_map(|&member| self.graph.stages[member].writes()).collect_vec();
+        self.readers_in(pass) > 1
+            && later.any(|&stage| self.graph.stages[stage].reads().any(|it| found.contains(&it)))
     }
 
     fn readers_in(&self, pass: &Pass) -> usize {
@@ -163,14 +176,14 @@ impl Search<'_> {
         self.graph.estimate(&outputs.sum())
     }
 
-    /// The bands in a run. `None` if their number is not known, or would make a subtotal a long sum.
+    /// The bands in a run. `None` if their number is not known, or a term would be rounded more often than in a long sum.
     fn run(&self, draft: &Draft, rows: Rows) -> Option<i64> {
         let (extent, outer) = draft.extents.split_last()?;
         let batches = self.graph.estimate(&outer.iter().product()).clamp(1, RUNS);
         let bands = Some(extent.constant()? / rows.count).filter(|&bands| bands > 1)?;
         let most = (bands * rows.count / FEWEST_ROWS).max(1);
         let runs = (RUNS as u64).div_ceil(batches as u64).min(most as u64);
-        Some((bands as u64).div_ceil(runs) as i64).filter(|&run| run <= RUN)
+        Some((bands as u64).div_ceil(runs) as i64).filter(|&run| rows.count + run + RUNS <= RUN)
     }
 
     /// Goes through the stages from `first` on, which has these of its loops in bands.
@@ -225,8 +238,12 @@ impl Search<'_> {
     fn with_producers(&self, index: usize, axes: &[usize], strict_fp: bool) -> Option<Draft> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[index] else { return None };
         let (&innermost, outer) = axes.split_last()?;
-        let keeps_order = nest.loops[innermost].reduces && nest.free_order(strict_fp).is_none();
-        if nest.scatters() || keeps_order || outer.iter().any(|&axis| nest.loops[axis].reduces) {
+        let can_be_cut =
+            nest.free_order(strict_fp).is_some() && self.graph.estimate(&nest.terms()) <= VERY_LONG_SUM;
+        if nest.scatters()
+            || nest.loops[innermost].reduces && !can_be_cut
+            || outer.iter().any(|&axis| nest.loops[axis].reduces)
+        {
             return None;
         }
         let mut draft = Draft::of(self.graph, index, axes);
