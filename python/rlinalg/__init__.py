@@ -5,6 +5,7 @@
 (2, 3)
 """
 
+import functools
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -46,7 +47,7 @@ class Library:
         return iter(self._native.names())
 
     def __reduce__(self) -> tuple[Callable[..., "Library"], tuple[Op, ...]]:
-        return load, tuple(self._native.user_ops())
+        return functools.partial(load, dialect=self._native.dialects()), tuple(self._native.user_ops())
 
     def __dir__(self) -> list[str]:
         return list(self)
@@ -72,21 +73,24 @@ class Module:
         return f"<rlinalg.Module {', '.join(self)}>"
 
 
-def load(*sources: _Path | Op | Library) -> Library:
+def load(*sources: _Path | Op | Library, dialect: str | Iterable[str] = ()) -> Library:
     """The standard ops, and on top of them those of each `.py`, `.yaml` or `.tc` file, op or library.
 
-    No Python in the files is run.
+    No Python in the files is run. `dialect` names one or more prefixes under which a module may use the
+    ops, as those of the dialect that `gen-ops` makes.
     """
+    dialects = [dialect] if isinstance(dialect, str) else list(dialect)
     paths: list[_Path] = []
     defined: list[Op] = []
     for source in sources:
         if isinstance(source, Library):
             defined += source._native.user_ops()
+            dialects += source._native.dialects()
         elif isinstance(source, Op):
             defined.append(source)
         else:
             paths.append(source)
-    native = _native.Library(paths, defined)
+    native = _native.Library(paths, defined, dialects)
     for op in native.user_ops():
         for warning in op._warnings():
             warnings.warn(warning, stacklevel=2)
@@ -97,14 +101,21 @@ def compile(
     mlir: str | bytes | os.PathLike[str],
     ops: _Path | Op | Iterable[_Path | Op | Library] = (),
     *,
+    dialect: str | Iterable[str] = (),
+    allow_unregistered_dialect: bool = False,
     threads: int | None = None,
     strict_fp: bool = False,
     shared_libs: Iterable[_Path] = (),
 ) -> Module:
-    """Compiles MLIR text or bytecode, or the file at a `pathlib.Path`. It may use `ops`, as for `load`."""
-    library = load(ops) if isinstance(ops, str | os.PathLike | Op | Library) else load(*ops)
+    """Compiles MLIR text or bytecode, or the file at a `pathlib.Path`.
+
+    It may use `ops`, also under the prefix `dialect`. Both are as for `load`.
+    """
+    sources = [ops] if isinstance(ops, str | os.PathLike | Op | Library) else ops
+    library = load(*sources, dialect=dialect)._native
     source = mlir.encode() if isinstance(mlir, str) else mlir
-    return Module(_native.compile(library._native, source, threads, strict_fp, list(shared_libs)))
+    libraries = list(shared_libs)
+    return Module(_native.compile(library, source, threads, strict_fp, libraries, allow_unregistered_dialect))
 
 
 ops = load()

@@ -86,8 +86,10 @@ fn compile(
     threads: Option<i64>,
     strict_fp: bool,
     shared_libs: Vec<PathBuf>,
+    allow_unregistered_dialect: bool,
 ) -> PyResult<Vec<Kernel>> {
     let options = shared_libs.into_iter().fold(options(threads, strict_fp)?, Options::shared_lib);
+    let options = options.allow_unregistered_dialect(allow_unregistered_dialect);
     let ops = &library.get().ops;
     let module = library.py().detach(|| match &source {
         Source::Bytes(bytes) => rlinalg::Module::compile(&bytes[..], ops, &options),

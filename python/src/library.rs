@@ -18,8 +18,14 @@ pub struct Library {
 #[pymethods]
 impl Library {
     #[new]
-    fn new(py: Python<'_>, paths: Vec<PathBuf>, added: Vec<Py<PyOp>>) -> PyResult<Self> {
-        let mut ops = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
+    fn new(
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        added: Vec<Py<PyOp>>,
+        dialects: Vec<String>,
+    ) -> PyResult<Self> {
+        let ops = py.detach(|| rlinalg::Library::load(paths)).map_err(raise)?;
+        let mut ops = dialects.iter().try_fold(ops, |ops, name| ops.dialect(name)).map_err(raise)?;
         let loaded = ops.user_ops().map(|op| Py::new(py, PyOp::new(op, Origin::File)));
         let mut user_ops = loaded.collect::<PyResult<Vec<_>>>()?;
         added.iter().try_for_each(|op| ops.add(&op.get().op)).map_err(raise)?;
@@ -37,6 +43,10 @@ impl Library {
 
     fn names(&self) -> Vec<&str> {
         self.ops.names().collect()
+    }
+
+    fn dialects(&self) -> Vec<&str> {
+        self.ops.dialects().collect()
     }
 
     fn user_ops(&self) -> &[Py<PyOp>] {

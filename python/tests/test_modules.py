@@ -1,5 +1,8 @@
 """Compiled MLIR modules."""
 
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -90,3 +93,49 @@ def test_global_variables_are_shared_by_calls_of_any_strides():
 def test_a_result_outlives_its_module():
     product, _ = rlinalg.compile(TEXT).main(A, A[0], 0)
     assert_array_equal(product, A @ A[0])
+
+
+IN_A_DIALECT = """
+func.func @main(%x: tensor<?xi64>, %o: tensor<?xi64>) -> tensor<?xi64> {
+  %r = dsp.twice {dsp.bank = BANK} ins(%x : tensor<?xi64>) outs(%o : tensor<?xi64>) -> tensor<?xi64> loc("gain")
+  return %r : tensor<?xi64>
+}
+"""
+
+
+@pytest.fixture
+def twice(tmp_path: Path) -> Path:
+    path = tmp_path / "ops.py"
+    path.write_text("""
+@linalg_structured_op
+def twice(I=TensorDef(T, S.N), O=TensorDef(T, S.N, output=True)):
+    O[D.i] = I[D.i] + I[D.i]
+""")
+    return path
+
+
+def test_ops_under_the_prefix_of_a_dialect(twice: Path) -> None:
+    text, x = IN_A_DIALECT.replace("BANK", "1"), np.arange(3)
+    loaded = pickle.loads(pickle.dumps(rlinalg.load(twice, dialect=["img", "dsp"])))
+    for module in (rlinalg.compile(text, twice, dialect="dsp"), rlinalg.compile(text, loaded)):
+        assert_array_equal(module.main(x, x), 2 * x)
+    assert_array_equal(loaded["img.twice"](x), 2 * x)
+    with pytest.raises(rlinalg.Error, match='dialect="dsp" in Python'):
+        rlinalg.compile(text, twice)
+
+
+def test_unregistered_attributes_on_request(twice: Path) -> None:
+    text, x = IN_A_DIALECT.replace("BANK", "#dsp.bank<1>"), np.arange(3)
+    with pytest.raises(rlinalg.Error, match="belongs to an unregistered dialect"):
+        rlinalg.compile(text, twice, dialect="dsp")
+    module = rlinalg.compile(text, twice, dialect="dsp", allow_unregistered_dialect=True)
+    assert_array_equal(module.main(x, x), 2 * x)
+
+
+def test_explain_fails_as_the_call_does(twice: Path) -> None:
+    main = rlinalg.compile(IN_A_DIALECT.replace("BANK", "1"), twice, dialect="dsp").main
+    for attempt in (main, main.explain):
+        with pytest.raises(
+            rlinalg.Error, match=r"<string>:3:8: .*sizes disagree.*\nnote: the op comes from gain"
+        ):
+            attempt(np.arange(3), np.arange(4))

@@ -8,7 +8,7 @@ use super::{
     recipe::Sizing,
 };
 use crate::{
-    array::{Array, DType, Dims, Element, Number, View},
+    array::{Array, Dims, Number, View},
     diagnostic::{self, Diagnostic},
     generalize::Input,
     pages::Pages,
@@ -70,13 +70,14 @@ impl Module {
     /// Compiles each public function of MLIR text or bytecode, which may use the ops of `library`. Parts of
     /// it are [trusted](Module#trust).
     pub fn compile(mlir: impl AsRef<[u8]>, library: &Library, options: &Options) -> Result<Self> {
-        let program = Program::of(Input::new("<string>", mlir.as_ref()), &library.0)?;
+        let program = Program::of(Input::new("<string>", mlir.as_ref()), &library.0, options)?;
         Self::new(program.into(), Selection::default(), options)
     }
 
     /// As [`Module::compile`], for a file.
     pub fn load(path: impl AsRef<Path>, library: &Library, options: &Options) -> Result<Self> {
-        Self::new(Program::read(path.as_ref(), &library.0)?.into(), Selection::default(), options)
+        let program = Program::of(Input::open(path.as_ref()), &library.0, options)?;
+        Self::new(program.into(), Selection::default(), options)
     }
 
     fn new(program: Arc<Program>, selection: Selection, options: &Options) -> Result<Self> {
@@ -137,12 +138,13 @@ impl Kernel {
     }
 
     /// The plan that [`Kernel::call`] would follow for these arguments, which depends on their strides. It
-    /// runs nothing.
+    /// runs nothing, but fails as the call would for their sizes.
     pub fn explain_call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<String> {
         let arguments = &mut self.with_sizes(arguments)?;
         if !self.suits(arguments) {
             return Err(self.run(arguments).expect_err("the runtime refuses what does not suit"));
         }
+        self.module.program.rehearse(&self.selection(), arguments, &self.module.options)?;
         self.with_tensors_apart(arguments, |arguments| self.version_for(arguments)?.explain())
     }
 
@@ -296,28 +298,9 @@ impl Kernel {
         })
     }
 
-    /// A number as the argument at `position`. MLIR's signless integers take either sign, and an op's do not.
+    /// A number as the argument at `position`.
     pub(crate) fn scalar(&self, position: usize, number: Number) -> Result<Array> {
-        let declared = self.signature().parameters.get(position).map(|parameter| &parameter.ty);
-        let dtype = declared.map_or(Argument::Number(number).dtype(), |ty| ty.dtype());
-        let scalar = match &*self.module.program {
-            Program::Graph(graph) => {
-                number.to_scalar(graph.parameters.get(position).map_or(dtype, |p| p.1.dtype))
-            }
-            Program::Mlir { .. } if dtype == bool::DTYPE && number == Number::Int(-1) => {
-                Number::Bool(true).to_scalar(dtype)
-            }
-            Program::Mlir { .. } if declared.is_some_and(|ty| ty.unsigned.is_some()) => {
-                number.to_scalar(dtype)
-            }
-            Program::Mlir { .. } => number
-                .to_scalar(dtype)
-                .or_else(|error| number.to_scalar(DType { unsigned: true, ..dtype }).or(Err(error))),
-        };
-        scalar.map_err(|error| {
-            let message = format!("argument {position} of '@{}': {error}", self.name());
-            ErrorKind::Argument.with(Diagnostic::error(message))
-        })
+        self.module.program.scalar(self.signature(), position, number)
     }
 
     /// Whether the arguments fit in all but their strides. If not, the runtime says why.

@@ -48,9 +48,39 @@ impl Library {
         self.0.add(op.definition.clone()).map_err(|error| ErrorKind::Library.with(error))
     }
 
+    /// Lets modules name the ops under this prefix too, as the dialect from `gen-ops --dialect` does. It may be
+    /// called for several dialects.
+    ///
+    /// ```
+    /// use rlinalg::{Language, Library, Module, Options};
+    ///
+    /// let mut library = Library::standard().dialect("dsp")?;
+    /// library.define("ops.py", Language::OpDsl, r#"
+    /// @linalg_structured_op
+    /// def power(I=TensorDef(T, S.N), O=TensorDef(T, S.N, output=True)):
+    ///     O[D.i] = I[D.i] * I[D.i]
+    /// "#)?;
+    /// let text = "func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
+    ///   %y = dsp.power ins(%x : tensor<2xi32>) outs(%x : tensor<2xi32>) -> tensor<2xi32>
+    ///   return %y : tensor<2xi32>
+    /// }";
+    /// let main = Module::compile(text, &library, &Options::default())?.kernel("main")?;
+    /// assert_eq!(main.call([ndarray::aview1(&[3, 4]).into()])?[0].as_slice::<i32>()?, [9, 16]);
+    /// # Ok::<(), rlinalg::Error>(())
+    /// ```
+    pub fn dialect(mut self, name: &str) -> Result<Self> {
+        self.0.add_dialect(name).map_err(|error| ErrorKind::Library.with(error))?;
+        Ok(self)
+    }
+
+    /// The names that [`Library::dialect`] was given.
+    pub fn dialects(&self) -> impl Iterator<Item = &str> {
+        self.0.dialects()
+    }
+
     /// The op of this name.
     pub fn op(&self, name: &str) -> Result<Op> {
-        let bare = name.strip_prefix("rlinalg.").or(name.strip_prefix("linalg.")).unwrap_or(name);
+        let bare = self.0.unprefixed(name);
         let unknown = || Diagnostic::error(format!("unknown op '{name}'")).suggest(bare, self.names());
         self.0.get(bare).cloned().map(Op::new).ok_or_else(|| ErrorKind::Library.with(unknown()))
     }

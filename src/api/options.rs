@@ -17,6 +17,7 @@ pub struct Options {
     pub(super) threads: usize,
     pub(crate) strict_fp: bool,
     shared_libs: Vec<PathBuf>,
+    pub(super) allows_unregistered_dialects: bool,
     pub(crate) plain_loops: bool,
     /// What to plan for, if not the host.
     pub(crate) isa: Option<Isa>,
@@ -36,6 +37,13 @@ impl Options {
     #[must_use]
     pub fn strict_fp(self, strict_fp: bool) -> Self {
         Self { strict_fp, ..self }
+    }
+
+    /// Whether a module may hold attributes of dialects that MLIR does not have, and their ops outside the functions
+    /// that are compiled.
+    #[must_use]
+    pub fn allow_unregistered_dialect(self, allows_unregistered_dialects: bool) -> Self {
+        Self { allows_unregistered_dialects, ..self }
     }
 
     /// Adds a library that defines functions which the module only declares.

@@ -2,7 +2,8 @@
 
 use super::{Argument, ErrorKind, Options, Result, compiling, graph::Graph};
 use crate::{
-    diagnostic,
+    array::{Array, DType, Element, Number},
+    diagnostic::{self, Diagnostic},
     driver::{self, Geometry},
     generalize::{self, Input},
     library::Library,
@@ -11,7 +12,7 @@ use crate::{
     runtime::{Executable, Signature},
 };
 use melior::{Context, ir::Module};
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 /// It can be compiled many times: for other strides, or to plain loops.
 pub(crate) enum Program {
@@ -19,6 +20,7 @@ pub(crate) enum Program {
     Mlir {
         input: Input,
         library: Library,
+        allows_unregistered_dialects: bool,
     },
     Graph(Graph),
 }
@@ -35,14 +37,11 @@ pub(crate) struct Selection {
 }
 
 impl Program {
-    pub fn read(path: &Path, library: &Library) -> Result<Self> {
-        Self::of(Input::open(path), library)
-    }
-
-    pub fn of(input: diagnostic::Result<Input>, library: &Library) -> Result<Self> {
+    pub fn of(input: diagnostic::Result<Input>, library: &Library, options: &Options) -> Result<Self> {
         Ok(Self::Mlir {
             input: input.map_err(|error| ErrorKind::Compile.with(error))?,
             library: library.clone(),
+            allows_unregistered_dialects: options.allows_unregistered_dialects,
         })
     }
 
@@ -83,15 +82,69 @@ impl Program {
         self.with_module(|context, module| driver::explain(context, module, &selection.for_driver(options)))
     }
 
+    /// Fails as compiling and calling would, as far as the sizes of `arguments` and the integers among them decide
+    /// that. They suit the function that `selection` names, or there are none. No kernel is compiled, and nothing runs.
+    pub fn rehearse(&self, selection: &Selection, arguments: &[Argument], options: &Options) -> Result<()> {
+        // A graph's sizes were checked when it was built, and a program without its weights has been called.
+        let (Self::Mlir { .. }, Some(_held)) = (self, self.weights()) else { return Ok(()) };
+        let mut integers = vec![None; arguments.len()];
+        let selection = match &selection.entry {
+            Some(entry) if !arguments.is_empty() => &Selection::specialized(entry, arguments),
+            _ => selection,
+        };
+        if arguments.iter().any(|argument| argument.view().is_none()) {
+            let signature = self.signature(selection.entry.as_deref())?;
+            for (position, argument) in arguments.iter().enumerate() {
+                let &Argument::Number(number) = argument else { continue };
+                if let Some(Number::Int(value)) = self.scalar(&signature, position, number)?.numbers().next()
+                {
+                    integers[position] = Some(value as i64);
+                }
+            }
+        }
+        let options = selection.for_driver(options);
+        let failure =
+            self.with_module(|context, module| driver::rehearse(context, module, &options, &integers))?;
+        failure.map_or(Ok(()), |failure| Err(ErrorKind::Run.with(failure)))
+    }
+
+    /// A number as the argument at `position`. MLIR's signless integers take either sign, and an op's do not.
+    pub fn scalar(&self, signature: &Signature, position: usize, number: Number) -> Result<Array> {
+        let declared = signature.parameters.get(position).map(|parameter| &parameter.ty);
+        let dtype = declared.map_or(Argument::Number(number).dtype(), |ty| ty.dtype());
+        let scalar = match self {
+            Self::Graph(graph) => {
+                number.to_scalar(graph.parameters.get(position).map_or(dtype, |p| p.1.dtype))
+            }
+            Self::Mlir { .. } if dtype == bool::DTYPE && number == Number::Int(-1) => {
+                Number::Bool(true).to_scalar(dtype)
+            }
+            Self::Mlir { .. } if declared.is_some_and(|ty| ty.unsigned.is_some()) => number.to_scalar(dtype),
+            Self::Mlir { .. } => number
+                .to_scalar(dtype)
+                .or_else(|error| number.to_scalar(DType { unsigned: true, ..dtype }).or(Err(error))),
+        };
+        scalar.map_err(|error| {
+            let message = format!("argument {position} of '@{}': {error}", signature.name);
+            ErrorKind::Argument.with(Diagnostic::error(message))
+        })
+    }
+
     fn with_module<T: Send>(
         &self,
         work: impl for<'c> FnOnce(&'c Context, Module<'c>) -> diagnostic::Result<T> + Send,
     ) -> Result<T> {
         compiling::in_new_context(|context| {
-            let options = generalize::ReadOptions { for_execution: true, ..Default::default() };
             let module = match self {
-                Self::Mlir { input, library } => generalize::read_input(context, input, library, options)
-                    .map_err(|error| ErrorKind::Compile.with(error)),
+                Self::Mlir { input, library, allows_unregistered_dialects } => {
+                    let options = generalize::ReadOptions {
+                        allow_unregistered_dialects: *allows_unregistered_dialects,
+                        for_execution: true,
+                        ..Default::default()
+                    };
+                    generalize::read_input(context, input, library, options)
+                        .map_err(|error| ErrorKind::Compile.with(error))
+                }
                 // A graph's ops are sound, so a fault is in what they were given.
                 Self::Graph(graph) => graph.build(context).map_err(|error| ErrorKind::Argument.with(error)),
             };
@@ -129,6 +182,7 @@ fn has_variables(module: &Module) -> bool {
     let mut top = mlir::ir::blocks(mlir::ir::root(module)).flat_map(mlir::ir::ops);
     top.any(|op| match mlir::ir::name(op) {
         "ml_program.global" => mlir::ir::attribute(op, "is_mutable").is_some(),
+        "tosa.variable" => true,
         name => name.ends_with(".global") && mlir::ir::attribute(op, "constant").is_none(),
     })
 }

@@ -1,12 +1,17 @@
-//! `lower` and `compile`.
+//! `lower`, `compile` and `runtime`.
 
-use super::{crash, io, ops::Ops};
+use super::{
+    io,
+    mlir_opt::{self, Printing, Reading},
+};
 use crate::{
-    diagnostic::Result,
+    diagnostic::{Diagnostic, Result},
     driver::{self, CompileOptions, Stage},
-    generalize, mlir, progress,
+    generalize::{self, ReadOptions},
+    mlir::{self, PrintOptions},
+    progress,
     runtime::{
-        aot::Product,
+        aot::{self, Product},
         host::{self, Cpu},
     },
 };
@@ -30,6 +35,8 @@ pub enum Command {
         /// Where to write it, if not to standard output
         #[arg(short, long, value_name = "OUT", value_hint = FilePath)]
         output: Option<PathBuf>,
+        #[command(flatten)]
+        printing: Printing,
     },
     /// Compile ahead of time, to a library that needs neither MLIR nor Rust
     #[command(
@@ -48,15 +55,22 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         prefix: Option<String>,
     },
+    /// Write the library that the code from `lower` calls, for mlir-runner or a linker
+    #[command(after_help = "Example:\n  rlinalg-opt runtime -o librlinalg_runtime.so")]
+    Runtime {
+        /// The shared library (.so) or the object (.o) to write
+        #[arg(short, long, value_name = "OUT", value_hint = FilePath, value_parser = library_path)]
+        output: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// An .mlir file, as text or bytecode, or - for standard input
+    /// An .mlir file, as text or bytecode [default: standard input]
     #[arg(value_name = "IN", value_hint = FilePath)]
-    path: PathBuf,
+    path: Option<PathBuf>,
     #[command(flatten)]
-    ops: Ops,
+    reading: Reading,
     /// The one function to compile [default: all public functions]
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -74,20 +88,30 @@ pub struct Input {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Lower { input, emit, output } => {
-                let text = input.process(|context, module, options, cpu| {
-                    driver::lower(context, module, options, cpu, emit)
+            Self::Lower { input, emit, output, printing } => {
+                let printing = printing.options();
+                if !emit.is_mlir() && printing != PrintOptions::default() {
+                    let error = Diagnostic::error("the options for printing MLIR do not apply to this stage");
+                    return Err(error.hint("use them with --emit vector or --emit llvm-dialect").into());
+                }
+                // A literal that has become a resource would not be elided as one.
+                let keeps_literals = printing.most_elements.is_some();
+                let bytes = input.process(keeps_literals, |context, module, options, cpu| {
+                    driver::lower(context, module, options, cpu, emit, printing)
                 })?;
-                io::write_output(output.as_deref(), text)
+                io::write_output(output.as_deref(), bytes)
             }
             Self::Compile { input, output, header, prefix } => {
                 let product = &product(&output, prefix);
-                let library = input.process(|context, module, options, cpu| {
+                let library = input.process(false, |context, module, options, cpu| {
                     driver::compile_ahead(context, module, options, cpu, product)
                 })?;
                 let mut files = vec![(output, library.binary)];
                 files.extend(header.map(|path| (path, library.header.into_bytes())));
                 io::write_files(&files)
+            }
+            Self::Runtime { output } => {
+                io::write_output(Some(&output), aot::runtime(&product(&output, None))?)
             }
         }
     }
@@ -105,13 +129,13 @@ fn library_path(text: &str) -> Result<PathBuf, &'static str> {
 impl Input {
     fn process<T>(
         self,
+        keeps_literals: bool,
         action: impl for<'c> FnOnce(&'c Context, Module<'c>, &CompileOptions, &Cpu) -> Result<T>,
     ) -> Result<T> {
-        let (cpu, library) = (Cpu::named(&self.cpu)?, self.ops.load()?);
-        let input = generalize::Input::open(&self.path)?;
-        crash::blame(input.name());
+        let (cpu, library) = (Cpu::named(&self.cpu)?, self.reading.library()?);
+        let input = mlir_opt::open(self.path.as_deref())?;
         let context = mlir::context();
-        let reading = generalize::ReadOptions { for_execution: true, ..Default::default() };
+        let reading = ReadOptions { for_execution: true, keeps_literals, ..self.reading.options() };
         let module = generalize::read_input(&context, &input, &library, reading)?;
         let threads = self.threads.map_or_else(host::cores, usize::from);
         let options = CompileOptions {

@@ -23,12 +23,13 @@ pub fn compare(source: &Arc<Source>, range: Range<usize>, found: Vec<Diagnostic>
         Err(fault) => return vec![fault],
     };
     let mut meet = |diagnostic: &Diagnostic| {
-        let line = match &diagnostic.place {
+        let line = match diagnostic.place.untraced() {
             Place::Text(text, span) if Arc::ptr_eq(text, source) => Some(source.position(span.start).0),
             _ => None,
         };
         let fits = |it: &&mut Expectation| {
-            it.line == line
+            // For `mlir-opt`, an op with a location of its own has no line.
+            (it.line == line || it.line.is_none() && matches!(diagnostic.place, Place::Traced { .. }))
                 && it.severity == diagnostic.severity.to_string()
                 && it.pattern.is_match(&diagnostic.message)
         };

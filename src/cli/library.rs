@@ -69,7 +69,7 @@ fn describe(library: &Library, name: &str) -> Result<String> {
 }
 
 pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Definition> {
-    let name = name.strip_prefix("rlinalg.").or(name.strip_prefix("linalg.")).unwrap_or(name);
+    let name = library.unprefixed(name);
     let op = library.get(name).ok_or_else(|| {
         let error = Diagnostic::error(format!("unknown op '{name}'"));
         error

@@ -8,6 +8,7 @@ mod expected;
 mod grad;
 pub mod io;
 mod library;
+mod mlir_opt;
 mod module;
 pub mod ops;
 mod run;
@@ -79,7 +80,7 @@ impl Command {
 
 /// Runs the command and returns its exit status. It takes over the process's handlers for crashes and panics.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Cli::try_parse_from(arguments.into_iter().map(with_two_dashes)) {
+    let command = match Cli::try_parse_from(arguments.into_iter().map(mlir_opt::with_two_dashes)) {
         Ok(cli) => cli.command,
         Err(usage) => {
             // A closed pipe is no reason to change the status.
@@ -100,11 +101,4 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         Err(_reported) => 1,
     }
-}
-
-fn with_two_dashes(argument: OsString) -> OsString {
-    module::MLIR_OPT_FLAGS
-        .iter()
-        .find(|&&flag| argument == flag)
-        .map_or(argument, |flag| format!("-{flag}").into())
 }

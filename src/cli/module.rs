@@ -1,27 +1,20 @@
 //! `verify` and `generalize`.
 
-use super::{crash, expected, io, ops::Ops};
+use super::{
+    expected, io,
+    mlir_opt::{self, Printing, Reading},
+};
 use crate::{
-    diagnostic::{Error, Result},
-    generalize,
-    mlir::{self, PrintOptions, ir},
+    diagnostic::{Diagnostic, Error, Result},
+    generalize::{self, ReadOptions},
+    mlir::{self, ir},
 };
 use melior::{Context, ir::Module};
 use std::{
-    mem::{self, ManuallyDrop},
+    mem::ManuallyDrop,
     ops::Range,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
-
-/// The options that `mlir-opt` has too. They take one dash or two, as there.
-pub const MLIR_OPT_FLAGS: [&str; 6] = [
-    "-split-input-file",
-    "-verify-diagnostics",
-    "-allow-unregistered-dialect",
-    "-mlir-print-op-generic",
-    "-mlir-print-local-scope",
-    "-mlir-print-debuginfo",
-];
 
 const SPLIT_MARKER: &str = "// -----";
 
@@ -33,94 +26,87 @@ pub enum Command {
     /// Replace each named op by linalg.generic, which stock mlir-opt reads
     #[command(after_help = "Example:\n  rlinalg-opt generalize model.mlir --ops ops.py -o generic.mlir")]
     Generalize {
-        #[command(flatten)]
-        input: Input,
         /// Write to this file instead of standard output
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
+        #[command(flatten)]
+        input: Input,
     },
 }
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// An .mlir file, text or bytecode; - is standard input
+    /// An .mlir file, text or bytecode [default: standard input]
     #[arg(value_name = "IN")]
-    path: PathBuf,
+    path: Option<PathBuf>,
     #[command(flatten)]
-    ops: Ops,
+    reading: Reading,
     /// Treat each part between `// -----` lines as a file of its own
     #[arg(long)]
     split_input_file: bool,
     /// Succeed if the diagnostics are just those that `expected-error {{...}}` comments announce
     #[arg(long)]
     verify_diagnostics: bool,
-    /// Accept ops, types and attributes of dialects that MLIR does not have
-    #[arg(long)]
-    allow_unregistered_dialect: bool,
-    /// Print every op in generic form
-    #[arg(long)]
-    mlir_print_op_generic: bool,
-    /// Print maps and locations in place instead of as aliases
-    #[arg(long)]
-    mlir_print_local_scope: bool,
-    /// Print each op's location
-    #[arg(long)]
-    mlir_print_debuginfo: bool,
+    #[command(flatten)]
+    printing: Printing,
 }
+
+/// The module of each part of the input that has one, and the faults of all.
+type Parts<'c> = (ManuallyDrop<Vec<Option<Module<'c>>>>, Vec<Diagnostic>);
 
 impl Command {
     pub fn run(self) -> Result<()> {
         // The process is about to end, and freeing a large module op by op would only delay that.
         let context = ManuallyDrop::new(mlir::context());
         match self {
-            Self::Verify(input) => input.read(&context).map(mem::forget),
+            Self::Verify(input) => Error::check(input.read(&context)?.1),
             Self::Generalize { input, output } => {
-                let options = PrintOptions {
-                    generic: input.mlir_print_op_generic,
-                    local_scope: input.mlir_print_local_scope,
-                    debug_info: input.mlir_print_debuginfo,
-                };
-                let modules = ManuallyDrop::new(input.read(&context)?);
-                io::stream_output(output.as_deref(), &|out| {
+                let (modules, faults) = input.read(&context)?;
+                let outcome = Error::check(faults);
+                // As in `mlir-opt`, a part that fails keeps the others from a file, but not from standard output.
+                let is_to_file = output.as_deref().is_some_and(|path| path != Path::new("-"));
+                if outcome.is_err() && (is_to_file || modules.iter().all(Option::is_none)) {
+                    return outcome;
+                }
+                let written = io::stream_output(output.as_deref(), &|out| {
                     for (index, module) in modules.iter().enumerate() {
                         if index > 0 {
                             write!(out, "\n{SPLIT_MARKER}\n")?;
                         }
-                        options.write(ir::root(module), out)?;
+                        if let Some(module) = module {
+                            input.printing.options().write(ir::root(module), out)?;
+                        }
                     }
                     Ok(())
-                })
+                });
+                outcome.and(written)
             }
         }
     }
 }
 
 impl Input {
-    /// The generalized modules of the input.
-    fn read<'c>(&self, context: &'c Context) -> Result<Vec<Module<'c>>> {
-        let library = self.ops.load()?;
-        let input = generalize::Input::open(&self.path)?;
-        crash::blame(input.name());
-        let options = generalize::ReadOptions {
-            allow_unregistered_dialects: self.allow_unregistered_dialect,
-            for_execution: false,
-            ignore_locations: !self.mlir_print_debuginfo,
-        };
+    fn read<'c>(&self, context: &'c Context) -> Result<Parts<'c>> {
+        let (library, printing) = (self.reading.library()?, self.printing.options());
+        let input = mlir_opt::open(self.path.as_deref())?;
+        let ignore_locations = !printing.debug_info && !printing.bytecode;
+        let options = ReadOptions { ignore_locations, ..self.reading.options() };
+        let (mut modules, mut faults) = Parts::default();
         let generalize::Input::Text(text) = &input else {
-            return Ok(vec![generalize::read_input(context, &input, &library, options)?]);
+            modules.push(Some(generalize::read_input(context, &input, &library, options)?));
+            return Ok((modules, faults));
         };
-        let (mut modules, mut faults) = (Vec::new(), Vec::new());
         for part in self.parts(&text.source.text) {
-            let outcome = generalize::read_text(context, text, part.clone(), &library, options)
-                .map(|module| modules.push(module));
-            let found = outcome.err().map_or(Vec::new(), |error| error.diagnostics);
+            let outcome = generalize::read_text(context, text, part.clone(), &library, options);
+            let found = outcome.as_ref().err().map_or(Vec::new(), |error| error.diagnostics.clone());
+            modules.push(outcome.ok());
             faults.extend(if self.verify_diagnostics {
                 expected::compare(&text.source, part, found)
             } else {
                 found
             });
         }
-        Error::check(faults).map(|()| modules)
+        Ok((modules, faults))
     }
 
     fn parts(&self, text: &str) -> Vec<Range<usize>> {

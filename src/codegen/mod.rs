@@ -251,8 +251,8 @@ fn require<'c>(
     subscript: &Poly,
     fault: &Fault,
 ) -> Assertion<'c> {
-    if let Place::Position { file, line, column } = &fault.place {
-        scope.builder.location = Location::new(scope.builder.context, file, *line, *column);
+    if fault.place != Place::Nowhere {
+        scope.builder.location = mlir::location(scope.builder.context, &fault.place);
     }
     let numbers =
         fault.size.iter().flat_map(|size| [subscript, size]).map(|number| scope.size(number)).collect();

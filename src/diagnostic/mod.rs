@@ -33,7 +33,39 @@ pub enum Place {
         column: usize,
     },
     Text(Arc<Source>, Span),
+    /// The place of an op whose own location says more: where it came from, in words. Those are empty if that is unknown.
+    Traced {
+        place: Box<Place>,
+        origin: String,
+    },
 }
+
+impl Place {
+    pub(crate) fn traced(self, origin: impl Into<String>) -> Self {
+        Self::Traced { place: self.into(), origin: origin.into() }
+    }
+
+    /// The place without an op's origin.
+    pub fn untraced(&self) -> &Self {
+        if let Self::Traced { place, .. } = self { place } else { self }
+    }
+
+    pub(crate) fn untraced_mut(&mut self) -> &mut Self {
+        if let Self::Traced { place, .. } = self { place } else { self }
+    }
+
+    /// Where the op at this place came from, if its location says so.
+    pub fn origin(&self) -> Option<&str> {
+        if let Self::Traced { origin, .. } = self {
+            Some(&**origin).filter(|it| !it.is_empty())
+        } else {
+            None
+        }
+    }
+}
+
+/// What stands between a place and its caller in an [origin](Place::origin).
+pub(crate) const CALLED_FROM: &str = " called from ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -84,13 +116,14 @@ impl Diagnostic {
     }
 
     fn add_excerpt(&mut self, source: &Arc<Source>) {
-        if let Place::Position { file, line, column } = &self.place
+        if let Place::Position { file, line, column } = self.place.untraced()
             && *file == source.name
             && let Some(start) = source.offset(*line, *column)
         {
             let rest = source.text.as_bytes()[start..].iter();
             let word = rest.take_while(|byte| byte.is_ascii_alphanumeric() || b"_.%@#!^\"".contains(byte));
-            self.place = Place::Text(source.clone(), Span { start, end: start + word.count() });
+            *self.place.untraced_mut() =
+                Place::Text(source.clone(), Span { start, end: start + word.count() });
         }
         self.notes.iter_mut().for_each(|note| note.add_excerpt(source));
     }

@@ -1,6 +1,6 @@
 //! Diagnostics as text.
 
-use super::{Diagnostic, Error, Place, Severity, Source, Span};
+use super::{CALLED_FROM, Diagnostic, Error, Place, Severity, Source, Span};
 use crate::limits;
 use annotate_snippets::{
     AnnotationKind, Group, Level, Renderer, Snippet,
@@ -12,7 +12,7 @@ use std::fmt;
 const EXCERPT_REACH: usize = 400;
 
 impl fmt::Display for Place {
-    /// `file:line:column`, or as much of it as is known.
+    /// `file:line:column`, or as much of it as is known. An origin follows in parentheses, without its callers.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Nowhere => Ok(()),
@@ -22,12 +22,28 @@ impl fmt::Display for Place {
                 let (line, column) = source.position(span.start.min(source.text.len()));
                 write!(f, "{}:{line}:{column}", source.name)
             }
+            Self::Traced { place, origin } => {
+                let (place, innermost) =
+                    (place.to_string(), origin.split(CALLED_FROM).next().unwrap_or_default());
+                match (&*place, innermost) {
+                    (_, "") => f.write_str(&place),
+                    ("", _) => f.write_str(innermost),
+                    _ if place == innermost => f.write_str(&place),
+                    _ => write!(f, "{place} ({innermost})"),
+                }
+            }
         }
     }
 }
 
+impl Place {
+    pub(crate) fn origin_note(&self) -> Option<Diagnostic> {
+        Some(Diagnostic::new(Severity::Note, format!("the op comes from {}", self.origin()?)))
+    }
+}
+
 impl Diagnostic {
-    /// `file:line:column: error: message`, then the excerpt, the notes and the hint.
+    /// `file:line:column: error: message`, then the excerpt, the op's origin, the notes and the hint.
     pub fn render(&self, colour: bool) -> String {
         let paint = |style: Style, text: &dyn fmt::Display| match colour {
             true => format!("{style}{text}{style:#}"),
@@ -38,12 +54,14 @@ impl Diagnostic {
             Severity::Warning => (Level::WARNING, AnsiColor::Yellow),
             Severity::Note | Severity::Remark => (Level::NOTE, AnsiColor::BrightGreen),
         };
-        let prefix = if self.place == Place::Nowhere { String::new() } else { format!("{}: ", self.place) };
+        let place = self.place.untraced();
+        let prefix = if *place == Place::Nowhere { String::new() } else { format!("{place}: ") };
         let severity = paint(hue.on_default().bold(), &self.severity);
         let mut lines = vec![format!("{prefix}{severity}: {}", paint(Style::new().bold(), &self.message))];
-        if let Place::Text(source, span) = &self.place {
+        if let Place::Text(source, span) = place {
             lines.extend(excerpt(source, *span, level, colour));
         }
+        lines.extend(self.place.origin_note().map(|note| note.render(colour)));
         lines.extend(self.notes.iter().map(|note| note.render(colour)));
         if let Some(hint) = &self.hint {
             lines.push(format!("{}: {hint}", paint(AnsiColor::BrightCyan.on_default().bold(), &"hint")));

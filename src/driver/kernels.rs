@@ -78,7 +78,7 @@ pub fn optimized<'b>(
     kernels: &Kernels,
     unit: &Unit,
 ) -> Result<Ir<'b>> {
-    let module = lower::kernel(context, kernels.emit(context, unit))?;
+    let module = lower::kernel_in(lower::Form::LlvmDialect, context, kernels.emit(context, unit))?;
     let mut ir = backend.translate(context, &module)?;
     ir.export_only(&unit.symbols.iter().map(|symbol| (symbol.clone(), symbol.clone())).collect());
     ir.optimize(PASSES)?;

@@ -2,20 +2,21 @@
 
 mod kernels;
 mod show;
+mod tosa;
 
 pub use crate::lower::{Geometry, signatures};
 pub use show::Stage;
 
 use crate::{
     codegen::Kernels,
-    diagnostic::Result,
+    diagnostic::{Diagnostic, Result},
     digest::Digest,
     lower::{self, Planned},
-    mlir,
+    mlir::{self, PrintOptions},
     pages::Pages,
     plan,
     runtime::{
-        Allocator, Executable, Unlinked, aot, build_id,
+        self, Allocator, Executable, Unlinked, aot, build_id,
         host::{self, Cpu},
         llvm::Machine,
     },
@@ -45,6 +46,8 @@ pub struct CompileOptions {
     pub keeps_dynamic_sizes: bool,
     /// A promise that no memref which `entry` writes shares memory with another argument or with itself.
     pub outputs_are_apart: bool,
+    /// Whether other tools will finish the program, so that the runtime does not call it.
+    pub is_for_other_tools: bool,
     /// Provides all the memory that kernels use, none of which then lies on the stack. Tests put guards around it.
     pub allocator: Option<Allocator>,
     /// What the module's resources lie in. The code shares these, and copies any other constant.
@@ -66,6 +69,7 @@ impl Default for CompileOptions {
             specialize: Vec::new(),
             keeps_dynamic_sizes: false,
             outputs_are_apart: false,
+            is_for_other_tools: false,
             allocator: None,
             weights: Vec::new(),
             roster: None,
@@ -106,6 +110,22 @@ pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &CompileOp
     mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.explain()))
 }
 
+/// Finds the errors that [`compile`] would, without compiling a kernel. Then it gives the failure that every call
+/// would end in, if it sees one. `integers` are the values of those arguments of the entry that are known.
+pub fn rehearse<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &CompileOptions,
+    integers: &[Option<i64>],
+) -> Result<Option<Diagnostic>> {
+    mlir::on_deep_stack(|| {
+        let (planned, _) = plan(context, module, options, Cpu::host(), &Machine::host())?;
+        let (program, failure) = planned.rehearse(integers)?;
+        runtime::check_imports(&program.imports, &options.shared_libs)?;
+        Ok(failure)
+    })
+}
+
 /// The tiles that compete for each kernel.
 pub fn contests<'c>(
     context: &'c Context,
@@ -117,25 +137,31 @@ pub fn contests<'c>(
     })
 }
 
-/// The program at `stage`, as text.
+/// The program at `stage`. `printing` is for the stages that are MLIR.
 pub fn lower<'c>(
     context: &'c Context,
     module: Module<'c>,
     options: &CompileOptions,
     cpu: &Cpu,
     stage: Stage,
-) -> Result<String> {
+    printing: PrintOptions,
+) -> Result<Vec<u8>> {
+    let options = &CompileOptions { is_for_other_tools: stage.is_mlir(), ..options.clone() };
     let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
-    show::text(context, planned, &kernels, &cpu.machine(), stage)
+    match stage.is_mlir() {
+        true => show::as_mlir(context, planned, &kernels, &cpu.machine(), stage, printing),
+        false => show::as_compiled(context, planned, &kernels, &cpu.machine(), stage),
+    }
 }
 
 fn plan<'c>(
     context: &'c Context,
-    module: Module<'c>,
+    mut module: Module<'c>,
     options: &CompileOptions,
     cpu: &Cpu,
     machine: &Machine,
 ) -> Result<(Planned<'c>, Kernels)> {
+    tosa::to_generics(context, &mut module)?;
     let target = options.target.as_ref().unwrap_or(&cpu.target).clone();
     let planning = plan::PlanOptions {
         target,
@@ -152,6 +178,7 @@ fn plan<'c>(
         geometries: &options.specialize,
         have_any_size: options.keeps_dynamic_sizes,
         outputs_are_apart: options.outputs_are_apart,
+        bypass_the_runtime: options.is_for_other_tools,
     };
     let planned = lower::plan(context, module, &calls, planner, options.strict_fp)?;
     Ok((planned, kernels))

@@ -1,26 +1,26 @@
-//! A program and all its kernels as one text, at each stage.
+//! A program and all its kernels as one, at each stage.
 
 use super::kernels;
 use crate::{
     codegen::Kernels,
     diagnostic::Result,
-    lower::{self, Planned},
-    mlir::{self, PrintOptions, attributes, builder::Op, ir},
+    lower::{self, Form, Planned},
+    mlir::{PrintOptions, attributes, builder::Op, ir},
     runtime::llvm::{Backend, Format, Ir, Machine},
 };
 use itertools::Itertools;
 use melior::{
     Context,
-    ir::{BlockLike, Module},
+    ir::{BlockLike, Module, attribute::StringAttribute},
 };
 use rustc_hash::FxHashMap;
 
 /// A point in the pipeline at which the program can be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stage {
-    /// The planned loops, as `scf` and `vector` ops
+    /// The planned loops, as `scf` and `vector` ops, for mlir-opt
     Vector,
-    /// MLIR's LLVM dialect
+    /// MLIR's LLVM dialect, for mlir-translate and mlir-runner
     LlvmDialect,
     /// LLVM IR, after optimization
     Llvm,
@@ -28,22 +28,42 @@ pub enum Stage {
     Asm,
 }
 
-/// Each kernel goes its own way up to `stage`, as it does when it is compiled, and joins the others there.
-pub fn text<'c>(
+impl Stage {
+    pub fn is_mlir(self) -> bool {
+        matches!(self, Self::Vector | Self::LlvmDialect)
+    }
+}
+
+/// One module that MLIR's own tools can finish. Each kernel goes its own way up to `stage`, as it does when it is
+/// compiled, and joins the others there.
+pub fn as_mlir<'c>(
     context: &'c Context,
     planned: Planned<'c>,
     kernels: &Kernels,
     machine: &Machine,
     stage: Stage,
-) -> Result<String> {
-    let modules = kernels.units().iter().map(|unit| kernels.emit(context, unit));
-    if stage == Stage::Vector {
-        return joined(planned.module(), modules.map(Ok));
-    }
+    printing: PrintOptions,
+) -> Result<Vec<u8>> {
+    let form = if stage == Stage::Vector { Form::Vector } else { Form::LlvmDialect };
+    let program = planned.stand_alone(form)?;
+    let units = kernels.units().iter();
+    join(&program, units.map(|unit| lower::kernel_in(form, context, kernels.emit(context, unit))))?;
+    Backend::new(machine)?.state_data_layout(context, &program);
+    state_machine(context, &program, machine);
+    let mut bytes = Vec::new();
+    printing.write(ir::root(&program), &mut bytes).expect("memory takes any bytes");
+    Ok(bytes)
+}
+
+/// What `compile` makes of the program and its kernels, as text.
+pub fn as_compiled<'c>(
+    context: &'c Context,
+    planned: Planned<'c>,
+    kernels: &Kernels,
+    machine: &Machine,
+    stage: Stage,
+) -> Result<Vec<u8>> {
     let program = planned.finish()?;
-    if stage == Stage::LlvmDialect {
-        return joined(&program.module, modules.map(|module| lower::kernel(context, module)));
-    }
     let backend = Backend::new(machine)?;
     let mut parts = vec![program.optimized(context, &backend)?];
     for unit in kernels.units() {
@@ -51,17 +71,12 @@ pub fn text<'c>(
     }
     // Joining takes time in step with both modules, so they are joined as a tree.
     let whole = parts.into_iter().tree_reduce(Ir::join).expect("there is the program");
-    Ok(match stage {
-        Stage::Llvm => whole.text(),
-        _ => String::from_utf8_lossy(&whole.emit(Format::Assembly)?).into_owned(),
-    })
+    if stage == Stage::Llvm { Ok(whole.text().into()) } else { whole.emit(Format::Assembly) }
 }
 
 /// Adds the symbols of `others` to `program`. A definition takes the place of its declaration.
-fn joined<'c>(program: &Module<'c>, others: impl Iterator<Item = Result<Module<'c>>>) -> Result<String> {
-    let top = |module: &Module<'c>| ir::blocks(ir::root(module)).flat_map(ir::ops);
+fn join<'c>(program: &Module<'c>, others: impl Iterator<Item = Result<Module<'c>>>) -> Result<()> {
     let name = |op: Op<'c>| ir::attribute(op, "sym_name").and_then(attributes::string);
-    let is_declaration = |op: Op<'c>| ir::blocks(op).next().is_none();
     let body = ir::blocks(ir::root(program)).next().expect("a module has a body");
     let mut known: FxHashMap<_, _> = top(program).map(|op| (name(op), op)).collect();
     for other in others {
@@ -73,5 +88,22 @@ fn joined<'c>(program: &Module<'c>, others: impl Iterator<Item = Result<Module<'
             }
         }
     }
-    Ok(mlir::print(ir::root(program), PrintOptions::default()))
+    Ok(())
+}
+
+/// The code was planned for this machine's vectors, so whichever tool compiles it is told to use them.
+fn state_machine<'c>(context: &'c Context, program: &Module<'c>, machine: &Machine) {
+    let is_function = |&op: &Op| ir::name(op).ends_with(".func") && !is_declaration(op);
+    for function in top(program).filter(is_function) {
+        ir::set_attribute(function, "target_cpu", StringAttribute::new(context, &machine.cpu));
+        ir::set_attribute(function, "tune_cpu", StringAttribute::new(context, &machine.tuning));
+    }
+}
+
+fn top<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
+    ir::blocks(ir::root(module)).flat_map(ir::ops)
+}
+
+fn is_declaration(op: Op) -> bool {
+    ir::blocks(op).next().is_none()
 }

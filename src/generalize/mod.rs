@@ -4,9 +4,11 @@ mod body;
 mod build;
 mod conditions;
 mod cut;
+mod hints;
 mod input;
 mod named;
 mod names;
+mod older;
 mod operands;
 mod plan;
 mod scalars;
@@ -30,12 +32,16 @@ use melior::{Context, ir::Module};
 use names::Names;
 use plan::Plan;
 use std::ops::Range;
+use text::Locations;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadOptions {
     pub allow_unregistered_dialects: bool,
-    /// Leaves on each generic what [`run_time_conditions`] needs to know of the op that it replaced.
+    /// Leaves on each generic what [`run_time_conditions`] needs to know of the op that it replaced, and gives each
+    /// op a location from which a diagnostic learns both its line and its own location.
     pub for_execution: bool,
+    /// Keeps a long `dense<...>` from becoming a resource for execution, for a caller that will print it.
+    pub keeps_literals: bool,
     /// Saves the work of pointing each op at the user's text, for a caller that will not look at locations.
     pub ignore_locations: bool,
 }
@@ -62,12 +68,13 @@ pub fn read_input<'c>(
         Input::Text(text) => return read_text(context, text, 0..text.source.text.len(), library, options),
         Input::Bytecode { name, bytes } => (name, bytes),
     };
-    let read = with_carriers(context, library, |names| {
-        let module = mlir::parse(context, bytes)?;
-        check_nesting(ir::root(&module))?;
-        generalize(context, ir::root(&module), names, options).map(|()| module)
-    });
-    read.map_err(|error| in_file(error, name))
+    with_carriers(context, library, |names| {
+        let read = mlir::parse(context, bytes).and_then(|module| {
+            check_nesting(ir::root(&module))?;
+            generalize(context, ir::root(&module), names, options).map(|()| module)
+        });
+        read.map_err(|error| hints::add(context, names, in_file(error, name)))
+    })
 }
 
 /// As [`read`], for a part of a text.
@@ -78,28 +85,40 @@ pub fn read_text<'c>(
     library: &Library,
     options: ReadOptions,
 ) -> Result<Module<'c>> {
-    let read = with_carriers(context, library, |names| {
-        let reader = text::Reader::new(names, text, range.clone())?;
-        if !options.allow_unregistered_dialects {
-            reader.check_dialects(context)?;
-        }
-        let module = reader.parse(context, options).map_err(|error| {
-            // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
-            let hidden =
-                error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse_hiding_maps(context).ok());
-            let ours = hidden
-                .flatten()
-                .and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
-            ours.unwrap_or(error)
-        })?;
-        generalize(context, ir::root(&module), names, options).map(|()| module)
-    });
-    match read {
-        Err(_) if options.ignore_locations => {
-            read_text(context, text, range, library, ReadOptions { ignore_locations: false, ..options })
-        }
-        read => read.map_err(|error| in_file(error, &text.source.name).with_excerpts(&text.source)),
+    with_carriers(context, library, |names| {
+        let read = |locations| parse_text(context, text, range.clone(), names, options, locations);
+        let outcome = match options.for_execution {
+            true => read(Locations::Traced),
+            // Only an error is worth the time that tracing takes.
+            false => read(if options.ignore_locations { Locations::InDraft } else { Locations::InSource })
+                .or_else(|_| read(Locations::Traced)),
+        };
+        let located = |error| in_file(error, &text.source.name).with_excerpts(&text.source);
+        outcome.map_err(|error| hints::add(context, names, located(error)))
+    })
+}
+
+fn parse_text<'c>(
+    context: &'c Context,
+    text: &Text,
+    range: Range<usize>,
+    names: &Names,
+    options: ReadOptions,
+    locations: Locations,
+) -> Result<Module<'c>> {
+    let reader = text::Reader::new(names, text, range)?;
+    if !options.allow_unregistered_dialects {
+        reader.check_dialects(context)?;
     }
+    let module = reader.parse(context, options, locations).map_err(|error| {
+        // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
+        let hidden =
+            error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse_hiding_maps(context).ok());
+        let ours =
+            hidden.flatten().and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
+        ours.unwrap_or(error)
+    })?;
+    generalize(context, ir::root(&module), names, options).map(|()| module)
 }
 
 /// Checks and generalizes a module that is already in memory. If a check fails, the module is as it was.
@@ -148,9 +167,10 @@ fn is_about_sizes(diagnostic: &Diagnostic) -> bool {
 
 /// Names the file where a diagnostic has no better place.
 fn in_file(mut error: Error, name: &str) -> Error {
-    let is_vague = |place: &Place| *place == Place::Nowhere || *place == Place::File("-".into());
-    for diagnostic in error.diagnostics.iter_mut().filter(|diagnostic| is_vague(&diagnostic.place)) {
-        diagnostic.place = Place::File(name.into());
+    for place in error.diagnostics.iter_mut().map(|diagnostic| diagnostic.place.untraced_mut()) {
+        if *place == Place::Nowhere || *place == Place::File("-".into()) {
+            *place = Place::File(name.into());
+        }
     }
     error
 }

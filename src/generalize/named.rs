@@ -7,6 +7,7 @@ use crate::{
     spec::{self, AttributeKind, DataForm},
     verify::{AttributeValue, Binding, Definition, OperandType, TypedData, op_error},
 };
+use itertools::Itertools;
 use melior::{
     Context,
     ir::{Attribute, AttributeLike, Type, TypeLike, ValueLike, operation::OperationLike},
@@ -21,13 +22,15 @@ pub struct Checked<'c, 'd> {
 }
 
 /// Equal for uses that check alike. MLIR stores each name, type and attribute once, so addresses will do.
-pub fn signature(op: Op) -> Vec<usize> {
+pub fn signature(op: Op, spec: &Definition) -> Vec<usize> {
     let mut signature = vec![ir::name(op).as_ptr().addr(), op.operand_count(), op.result_count()];
     let values = OperationLike::operands(&op).chain(OperationLike::results(&op).map(Into::into));
     signature.extend(values.map(|value| value.r#type().to_raw().ptr.addr()));
     signature.extend(
         op.attributes().flat_map(|(name, value)| [name.to_raw().ptr.addr(), value.to_raw().ptr.addr()]),
     );
+    let properties = spec.attributes.iter().map(|it| &*it.name).chain([SEGMENTS, "indexing_maps"]);
+    signature.extend(properties.map(|name| ir::attribute(op, name).map_or(0, |it| it.to_raw().ptr.addr())));
     signature
 }
 
@@ -101,8 +104,15 @@ pub fn attribute_values(op: Op, declared: &[spec::Attribute]) -> Vec<(String, At
             }
         })
     };
-    let entries = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), read(value)));
-    entries.map(|(key, value)| (key, value.unwrap_or(AttributeValue::Other))).collect()
+    let entries = attributes_of(op, declared).into_iter();
+    entries.map(|(key, value)| (key, read(value).unwrap_or(AttributeValue::Other))).collect()
+}
+
+/// The `<{properties}>` of an unregistered op are in no list, and can only be asked for by name.
+fn attributes_of<'c>(op: Op<'c>, declared: &[spec::Attribute]) -> Vec<(String, Attribute<'c>)> {
+    let listed = op.attributes().map(|(key, value)| (ir::text(key).into_owned(), value));
+    let named = declared.iter().filter_map(|it| Some((it.name.clone(), ir::attribute(op, &it.name)?)));
+    listed.chain(named).unique_by(|(key, _)| key.clone()).collect()
 }
 
 fn typed_data(value: Attribute, declared: &[spec::Attribute]) -> Option<TypedData> {

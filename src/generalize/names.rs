@@ -1,11 +1,18 @@
 //! Which op a name means: a library's, MLIR's own, or none.
 
-use crate::{diagnostic::Diagnostic, library::Library, verify::Definition};
+use crate::{
+    diagnostic::Diagnostic,
+    library::{self, Library},
+    mlir,
+    verify::Definition,
+};
 use melior::Context;
 use rustc_hash::FxHashSet;
 
 /// The attribute that counts an op's inputs and outputs.
 pub const SEGMENTS: &str = "operandSegmentSizes";
+
+const ALLOW_UNREGISTERED: &str = "pass --allow-unregistered-dialect if that is intended";
 
 /// Linalg's ops that have a syntax of their own. A library's op of such a name needs the prefix `rlinalg.`.
 const OWN_SYNTAX: [&str; 12] = [
@@ -39,10 +46,20 @@ impl<'a> Names<'a> {
         name.starts_with("linalg.") && self.context.is_registered_operation(name)
     }
 
-    /// The library's op for `linalg.x` or `rlinalg.x`.
+    /// Whether MLIR has the dialect of this op.
+    pub fn is_of_mlir(&self, name: &str) -> bool {
+        mlir::has_dialect(self.context, dialect(name))
+    }
+
+    /// Whether a library's ops are read under the prefix of `name`.
+    pub fn has_prefix(&self, name: &str) -> bool {
+        self.library.prefixes().any(|prefix| name.strip_prefix(prefix).is_some_and(|it| it.starts_with('.')))
+    }
+
+    /// The library's op for a name with its prefix.
     pub fn definition(&self, name: &str) -> Option<&'a Definition> {
         let is_mlirs = name.strip_prefix("linalg.").is_some_and(|short| OWN_SYNTAX.contains(&short));
-        if is_mlirs { None } else { self.library.get(short(name)) }
+        if is_mlirs { None } else { self.library.in_dialect(dialect(name), short(name)) }
     }
 
     /// Whether a user's op has taken this name.
@@ -52,10 +69,40 @@ impl<'a> Names<'a> {
 
     pub fn unknown(&self, name: &str) -> Diagnostic {
         let own = OWN_SYNTAX.into_iter().filter(|_| name.starts_with("linalg."));
-        Diagnostic::error(format!("unknown op '{name}'"))
-            .hint("load its library with --ops; `rlinalg-opt ops` lists the known ops")
-            .suggest(short(name), self.library.names().chain(own))
+        let known = self.library.names().filter(|short| self.library.has_in_dialect(dialect(name), short));
+        let hint = match is_always_ours(name) {
+            true => "load its library with --ops; `rlinalg-opt ops` lists the known ops",
+            false => {
+                "load its library with --ops; an op that no library defines needs its generic form, and --allow-unregistered-dialect"
+            }
+        };
+        Diagnostic::error(format!("unknown op '{name}'")).hint(hint).suggest(short(name), known.chain(own))
     }
+
+    /// What would make an op of an unregistered dialect a library's.
+    pub fn dialect_hint(&self, name: &str) -> String {
+        let (dialect, short) = (dialect(name), short(name));
+        match self.user_ops.contains(short) {
+            true => format!(
+                "pass --dialect {dialect} (dialect=\"{dialect}\" in Python) to read it as the library's op '{short}'"
+            ),
+            false => library::dialect_hint(dialect),
+        }
+    }
+
+    pub fn unregistered_op(&self, name: &str) -> Diagnostic {
+        let hint = format!("{ALLOW_UNREGISTERED}; {}", self.dialect_hint(name));
+        unregistered(name).hint(hint)
+    }
+}
+
+/// Whether any op under the prefix of `name` is Linalg's or a library's.
+pub fn is_always_ours(name: &str) -> bool {
+    library::PREFIXES.contains(&dialect(name))
+}
+
+fn dialect(name: &str) -> &str {
+    name.split_once('.').map_or("", |(dialect, _)| dialect)
 }
 
 /// The name without its dialect.
@@ -71,10 +118,9 @@ pub fn carrier(name: &str) -> String {
 /// The name that the user wrote, if `name` is a carrier's.
 pub fn carried(name: &str) -> Option<&str> {
     let rest = name.strip_prefix("rlinalg.")?;
-    Some(if rest.starts_with("linalg.") { rest } else { name })
+    Some(if rest.contains('.') { rest } else { name })
 }
 
 pub fn unregistered(name: &str) -> Diagnostic {
-    Diagnostic::error(format!("'{name}' belongs to an unregistered dialect"))
-        .hint("pass --allow-unregistered-dialect if that is intended")
+    Diagnostic::error(format!("'{name}' belongs to an unregistered dialect")).hint(ALLOW_UNREGISTERED)
 }

@@ -54,16 +54,20 @@ impl<'c, 'd> Plan<'c, 'd> {
     fn check(&mut self, op: Op<'c>) -> Result<Option<Step<'c, 'd>>> {
         let is_registered = op.type_id().is_some();
         let name = names::carried(ir::name(op)).unwrap_or(ir::name(op));
-        if !name.starts_with("linalg.") && !name.starts_with("rlinalg.") {
-            let is_allowed = is_registered || self.options.allow_unregistered_dialects;
-            return if is_allowed { Ok(None) } else { Err(names::unregistered(name).into()) };
+        let definition = self.names.definition(name);
+        let is_carrier = name != ir::name(op);
+        if definition.is_none() && !is_carrier && !names::is_always_ours(name) {
+            return match is_registered || self.options.allow_unregistered_dialects {
+                true => Ok(None),
+                false if self.names.has_prefix(name) => Err(self.names.unknown(name).into()),
+                false => Err(self.names.unregistered_op(name).into()),
+            };
         }
         // The C API reaches each attribute in time that grows with their number.
         if op.attribute_count() > limits::OP_ATTRIBUTES {
             let message = format!("has more than {} attributes, the limit", limits::OP_ATTRIBUTES);
             return Err(op_error(name, message).into());
         }
-        let definition = self.names.definition(name);
         // A carrier of one of MLIR's ops has maps only if it is there to hide them from MLIR's verifier.
         let maps = match is_registered {
             true => generic::indexing_maps(op),
@@ -77,7 +81,7 @@ impl<'c, 'd> Plan<'c, 'd> {
             (None, Some(definition)) => {
                 let check = || named::check(self.context, op, name, definition).map(Rc::new);
                 self.checked
-                    .entry(named::signature(op))
+                    .entry(named::signature(op, definition))
                     .or_insert_with(check)
                     .clone()
                     .map(|it| Some(Step::Named(it)))

@@ -9,15 +9,19 @@ use crate::{
     diagnostic::{Diagnostic, Error, Result, Source},
     frontend,
 };
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::{path::Path, sync::Arc};
+
+/// The prefixes that every op has in a module.
+pub const PREFIXES: [&str; 2] = ["rlinalg", "linalg"];
 
 /// A user's op takes the place of a standard op of its name. Two user ops cannot share a name.
 #[derive(Clone, Debug, Default)]
 pub struct Library {
     user: IndexMap<String, Definition>,
+    dialects: IndexSet<String>,
 }
 
 impl Library {
@@ -70,6 +74,52 @@ impl Library {
         Ok(())
     }
 
+    /// Lets modules name the ops as those of the dialect that `gen-ops` makes under this name.
+    pub fn add_dialect(&mut self, name: &str) -> Result<()> {
+        let mut letters = name.chars();
+        let is_name = letters.next().is_some_and(|first| first.is_ascii_alphabetic() || first == '_')
+            && letters.all(|letter| letter.is_ascii_alphanumeric() || "_$".contains(letter));
+        if !is_name {
+            let error = Diagnostic::error(format!("'{name}' cannot be the name of a dialect"));
+            return Err(error
+                .hint("give what stands before the dot in its ops, as 'dsp' in 'dsp.fir'")
+                .into());
+        }
+        self.dialects.insert(name.into());
+        Ok(())
+    }
+
+    /// Those that were added.
+    pub fn dialects(&self) -> impl Iterator<Item = &str> {
+        self.dialects.iter().map(String::as_str)
+    }
+
+    /// Each prefix under which a module can name ops, without its dot.
+    pub fn prefixes(&self) -> impl Iterator<Item = &str> {
+        PREFIXES.into_iter().chain(self.dialects())
+    }
+
+    /// Whether `dialect.name` is one of the ops. A user's dialect has the user's ops, and may well have an `add` of
+    /// its own beside them. So it has the standard ops only if there are no others.
+    pub fn has_in_dialect(&self, dialect: &str, name: &str) -> bool {
+        match PREFIXES.contains(&dialect) {
+            true => self.contains(name),
+            false if !self.dialects.contains(dialect) => false,
+            false => self.user.contains_key(name) || self.user.is_empty() && standard::contains(name),
+        }
+    }
+
+    /// The op `dialect.name`.
+    pub fn in_dialect(&self, dialect: &str, name: &str) -> Option<&Definition> {
+        self.has_in_dialect(dialect, name).then(|| self.get(name))?
+    }
+
+    /// `name` without its prefix, if it has one of the [`prefixes`](Self::prefixes).
+    pub fn unprefixed<'n>(&self, name: &'n str) -> &'n str {
+        let split = name.split_once('.').filter(|(dialect, _)| self.prefixes().contains(dialect));
+        split.map_or(name, |(_, short)| short)
+    }
+
     /// The op of this name, without a dialect prefix.
     pub fn get(&self, name: &str) -> Option<&Definition> {
         self.user.get(name).or_else(|| standard::get(name))
@@ -100,6 +150,11 @@ impl Library {
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.user_ops().flat_map(Definition::warnings).collect()
     }
+}
+
+/// For an op that no one knows, in a dialect that no one knows.
+pub fn dialect_hint(dialect: &str) -> String {
+    format!("if a library defines the op, pass --ops LIB --dialect {dialect}")
 }
 
 /// Reads the OpDSL op whose definition covers `line` (from 1) of a Python script or notebook cell.

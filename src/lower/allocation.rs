@@ -1,7 +1,7 @@
 //! Lowers `memref.alloc` and `memref.dealloc` to the runtime's allocator, which may fail.
 
 use super::{
-    descriptor, footprint,
+    arrays, descriptor, footprint,
     int::{self, Flag, Int},
     module::{self, Lowering},
     number::Number,
@@ -13,17 +13,21 @@ use crate::{
         inspect, ir, types,
     },
     runtime::Signature,
+    scalar::ElementType,
     target::LINE_BYTES,
 };
 use melior::ir::{AttributeLike, Type, ValueLike, r#type::MemRefType};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+const MALLOC_ALIGNMENT: i64 = 16;
 
 pub fn lower(lowering: &mut Lowering<'_>, exports: &[Signature]) {
     let returned = returned_allocations(lowering, exports);
     for op in lowering.ops() {
         match ir::name(op) {
             "memref.alloc" => {
-                if let Some(memref) = allocate(lowering, op, returned.get(&inspect::op_key(op)).copied()) {
+                let result = returned.get(&inspect::op_key(op)).copied();
+                if let Some(memref) = allocate(lowering, op, Source::Runtime { result }) {
                     ir::replace(op, &[memref]);
                 }
             }
@@ -35,6 +39,26 @@ pub fn lower(lowering: &mut Lowering<'_>, exports: &[Signature]) {
             _ => {}
         }
     }
+}
+
+/// For other tools, which lower `memref.alloc` to `malloc`, but only for row-major arrays.
+pub fn lower_strided(lowering: &mut Lowering<'_>) {
+    let is_strided =
+        |&op: &Op| ir::name(op) == "memref.alloc" && !inspect::has_identity_layout(results(op)[0].r#type());
+    for op in lowering.ops().into_iter().filter(is_strided) {
+        if let Some(memref) = allocate(lowering, op, Source::Malloc) {
+            ir::replace(op, &[memref]);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    /// With the number of the result that the memory is sure to become.
+    Runtime {
+        result: Option<usize>,
+    },
+    Malloc,
 }
 
 /// The pointer by which a memref's memory is released.
@@ -68,7 +92,7 @@ fn returned_allocations<'c>(lowering: &Lowering<'c>, exports: &[Signature]) -> F
 }
 
 /// `None` for a layout that is not strided.
-fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) -> Option<Value<'c>> {
+fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, source: Source) -> Option<Value<'c>> {
     let (b, ty) = (&Builder::before(lowering.context, op), results(op)[0].r#type());
     let (element, mut operands) = (types::element(ty), ir::operands(op).into_iter());
     let sizes = int::fill(types::shape(ty)?, &mut operands);
@@ -84,12 +108,23 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, result: Option<usize>) 
         Some((offset, strides)) => Extent::strided(element_bytes, *offset, &sizes, strides),
     };
     let alignment = ir::attribute(op, "alignment").and_then(attributes::integer).unwrap_or(1);
-    let padding = (alignment > LINE_BYTES).then(|| i128::from(alignment - 1));
-    // The caller's memory for a result has the alignment of its elements, and no gaps.
-    let result = result.filter(|_| padding.is_none() && layout.is_none()).map_or(-1, |index| index as i128);
+    let given = if matches!(source, Source::Malloc) { MALLOC_ALIGNMENT } else { LINE_BYTES };
+    let padding = (alignment > given).then(|| i128::from(alignment - 1));
     let bytes = padding.into_iter().map(|it| bytes.literal(it)).chain(before).fold(bytes, saturating_sum);
-    let arguments = [bytes.value, bytes.literal(result).value];
-    let data = lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0];
+    let data = match source {
+        Source::Runtime { result } => {
+            // The caller's memory for a result has the alignment of its elements, and no gaps.
+            let result =
+                result.filter(|_| padding.is_none() && layout.is_none()).map_or(-1, |index| index as i128);
+            let arguments = [bytes.value, bytes.literal(result).value];
+            lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0]
+        }
+        Source::Malloc => {
+            let flat = arrays::memref_type(b.element_type(ElementType::I8), &[None]);
+            let size = bytes.resize(Type::index(b.context)).value;
+            address(b, b.op("memref.alloc", &[size]).segments(&[1, 0]).value(flat))
+        }
+    };
     let address = bytes.with(b.op("llvm.ptrtoint", &[data]).value(b.word_type()));
     let message = format!("not enough memory for an array of {array}");
     lowering.require(b, address.differs(0).any(), &message, &sizes);

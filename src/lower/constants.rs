@@ -60,11 +60,31 @@ pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
                     .and_then(|pointers| pointers.into_iter().map(filled).collect::<Option<Vec<_>>>());
                 *needed_until = needed_until.take().zip(more).map(|(so_far, more)| [so_far, more].concat());
             }
-            "arith.constant" if results(op)[0].r#type().is_vector() => faults.extend(spell_out(op).err()),
+            "arith.constant" if results(op)[0].r#type().is_vector() => {
+                faults.extend(spell_out(op, "value").err())
+            }
             _ => {}
         }
     }
     Error::check(faults).map(|()| data)
+}
+
+/// For other tools the values stay in the module. MLIR translates a resource only if it holds plain numbers.
+pub fn make_translatable(lowering: &Lowering) -> Result<()> {
+    let prepare = |op| match ir::name(op) {
+        "arith.constant" => spell_out(op, "value"),
+        "memref.global" => {
+            let Some(value) = ir::attribute(op, "initial_value") else { return Ok(()) };
+            let Some(elements) = Elements::of(value) else { return Ok(()) };
+            let Encoding { bits, numbers } = elements.encoding;
+            match numbers == 1 && [8, 16, 32, 64].contains(&bits) {
+                true => check_length(op, value, &elements),
+                false => spell_out(op, "initial_value"),
+            }
+        }
+        _ => Ok(()),
+    };
+    Error::check(lowering.ops().into_iter().filter_map(|op| prepare(op).err()).collect())
 }
 
 /// The ops that turn the memref of `op` into plain pointers, if nothing else is done with it.
@@ -134,8 +154,8 @@ fn as_in_memory(bytes: Cow<[u8]>, encoding: Encoding) -> Cow<[u8]> {
 }
 
 /// A vector is a value that LLVM has to see, and it reads only some types from a resource.
-fn spell_out(constant: Op) -> Result<(), Diagnostic> {
-    let Some(value) = ir::attribute(constant, "value").filter(|&it| elements::is_resource(it)) else {
+fn spell_out(constant: Op, attribute: &str) -> Result<(), Diagnostic> {
+    let Some(value) = ir::attribute(constant, attribute).filter(|&it| elements::is_resource(it)) else {
         return Ok(());
     };
     let Some(elements) = Elements::of(value) else { return Ok(()) };
@@ -147,6 +167,6 @@ fn spell_out(constant: Op) -> Result<(), Diagnostic> {
         _ => elements.bytes,
     };
     let dense = elements::dense(value.r#type(), &bytes).ok_or_else(|| module::refuse(constant))?;
-    ir::set_attribute(constant, "value", dense);
+    ir::set_attribute(constant, attribute, dense);
     Ok(())
 }

@@ -51,7 +51,7 @@ fn is_public(function: Op) -> bool {
 
 fn unknown_entry(module: &Module, name: &str) -> Diagnostic {
     let known: Vec<_> = module::functions(module).map(symbol).collect();
-    let place = match mlir::place(ir::root(module).location()) {
+    let place = match mlir::place(ir::root(module).location()).untraced().clone() {
         Place::Position { file, .. } => Place::File(file),
         place => place,
     };

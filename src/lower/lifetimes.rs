@@ -3,6 +3,7 @@
 //! The program's own `dealloc` is dropped wherever one of ours takes its place, so it cannot come too early.
 
 use super::{
+    Calls,
     aliases::{self, is_memref},
     allocation, arrays, flow,
     int::{Flag, Int},
@@ -28,7 +29,8 @@ enum Lifetime<'c> {
     Travels,
 }
 
-pub fn free_memrefs(lowering: &mut Lowering<'_>) {
+/// Without the runtime, only a memref that stays in its block is ours to free.
+pub fn free_memrefs(lowering: &mut Lowering<'_>, calls: &Calls) {
     let (ops, referenced) = (lowering.ops(), lowering.referenced());
     let order: FxHashMap<_, _> =
         ops.iter().enumerate().map(|(index, &op)| (inspect::op_key(op), index)).collect();
@@ -40,7 +42,7 @@ pub fn free_memrefs(lowering: &mut Lowering<'_>) {
             Lifetime::Travels => Either::Right(inspect::op_key(op)),
             lifetime => Either::Left((op, uses, lifetime)),
         });
-    let is_tracked = can_track(&ops, &travelling);
+    let is_tracked = !calls.bypass_the_runtime && can_track(&ops, &travelling);
     if is_tracked && !travelling.is_empty() {
         ops.iter()
             .flat_map(|&op| ir::blocks(op))
@@ -53,7 +55,8 @@ pub fn free_memrefs(lowering: &mut Lowering<'_>) {
         let is_lost = |&(op, index): &(Op, usize)| {
             takes_address(op, index) || !is_tracked && ir::name(op).starts_with("func.call")
         };
-        let is_followed = !uses.iter().any(is_lost);
+        let needs_runtime = matches!(lifetime, Lifetime::AcrossBlocks | Lifetime::Returned);
+        let is_followed = !(uses.iter().any(is_lost) || needs_runtime && calls.bypass_the_runtime);
         is_ours.extend(uses.iter().map(|it| (inspect::op_key(it.0), is_followed)));
         match lifetime {
             Lifetime::Until(last) if is_followed => {

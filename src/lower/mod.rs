@@ -14,6 +14,7 @@ mod entry;
 mod exports;
 mod flow;
 mod footprint;
+mod foresight;
 mod int;
 mod lifetimes;
 mod module;
@@ -27,21 +28,24 @@ mod simplify;
 mod slice;
 mod softmax;
 mod span;
+mod standalone;
 mod sums;
 mod symbols;
 mod to_llvm;
+mod unregistered;
 mod vectors;
 
 pub use exports::{Geometry, signatures};
 
 use crate::{
     codegen::Kernels,
-    diagnostic::Result,
+    diagnostic::{Diagnostic, Result},
     mlir, progress,
-    runtime::{Program, Signature},
+    runtime::{Import, Program, Signature},
 };
 use melior::{Context, ir::Module};
 use module::Lowering;
+use rustc_hash::FxHashSet;
 use shapes::Sizes;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +66,16 @@ pub struct Calls<'a> {
     pub have_any_size: bool,
     /// Whether no memref that it writes shares memory with another argument or with itself.
     pub outputs_are_apart: bool,
+    /// Whether they go straight to the functions, so that no call of the runtime owns the memory.
+    pub bypass_the_runtime: bool,
+}
+
+/// How far a module is lowered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// To the ops that MLIR's passes convert to its LLVM dialect as they are meant.
+    Vector,
+    LlvmDialect,
 }
 
 /// A module on memrefs, in which kernels have replaced the generics that could be planned.
@@ -83,12 +97,13 @@ pub fn plan<'c>(
     let mut lowering = Lowering::new(context, module);
     let mode = if kernels.is_some() { Mode::Tuned } else { Mode::PlainLoops };
     normalize::drop_scripts(&lowering);
+    unregistered::drop_or_refuse(&lowering, calls.entry)?;
     let entry = symbols::rename_reserved(&lowering, calls.entry)?;
     let exports = exports::select(&mut lowering, entry.as_deref(), calls, mode)?;
     normalize::run(&mut lowering, &exports)?;
     scalars::expand_early(&lowering)?;
     check_and_simplify(&mut lowering, mode, strict_fp)?;
-    lifetimes::free_memrefs(&mut lowering);
+    lifetimes::free_memrefs(&mut lowering, calls);
     progress::go_on()?;
     if let Some(kernels) = &mut kernels {
         scalars::expand_complex_terms(&lowering, strict_fp)?;
@@ -138,34 +153,72 @@ fn check_and_simplify(lowering: &mut Lowering, mode: Mode, strict_fp: bool) -> R
     Ok(())
 }
 
-/// Lowers a module of one kernel, which needs no checks, to the LLVM dialect.
-pub fn kernel<'c>(context: &'c Context, module: Module<'c>) -> Result<Module<'c>> {
+/// Lowers a module of one kernel, which needs no checks.
+pub fn kernel_in<'c>(form: Form, context: &'c Context, module: Module<'c>) -> Result<Module<'c>> {
     let mut lowering = Lowering::new(context, module);
-    to_llvm::convert(&mut lowering, &Default::default())?;
-    poison::freeze(&lowering, &Default::default());
+    convert(&mut lowering, form, &Default::default())?;
     Ok(lowering.module)
 }
 
-impl<'c> Planned<'c> {
-    pub fn module(&self) -> &Module<'c> {
-        &self.lowering.module
+/// Gives what the module imports, if it is in the LLVM dialect then.
+fn convert(lowering: &mut Lowering, form: Form, drivers: &FxHashSet<&str>) -> Result<Vec<Import>> {
+    if form == Form::Vector {
+        return scalars::expand_late(lowering).map(|()| Vec::new());
     }
+    let imports = to_llvm::convert(lowering, drivers)?;
+    poison::freeze(lowering, drivers);
+    Ok(imports)
+}
 
+impl<'c> Planned<'c> {
     /// Lowers all that is left, and gives each export an entry function.
     pub fn finish(self) -> Result<Program<'c>> {
+        Ok(self.finish_and(|_, _| Ok(()))?.0)
+    }
+
+    /// As [`Planned::finish`], for a program that will not run. It also gives a failure that no call can avoid, when
+    /// the arguments that have a value in `integers` have that value.
+    pub fn rehearse(self, integers: &[Option<i64>]) -> Result<(Program<'c>, Option<Diagnostic>)> {
+        self.finish_and(|lowering, exports| foresight::certain_failure(lowering, exports, integers))
+    }
+
+    /// Lowers the program for other tools, which call its functions as they would any of MLIR's.
+    pub fn stand_alone(mut self, form: Form) -> Result<Module<'c>> {
+        constants::make_translatable(&self.lowering)?;
+        self.expand_and_check()?;
+        standalone::leave_the_runtime(&mut self.lowering);
+        convert(&mut self.lowering, form, &self.drivers.iter().map(String::as_str).collect())?;
+        Ok(self.lowering.module)
+    }
+
+    /// `inspect` sees the program once it has all its checks.
+    fn finish_and<T>(
+        mut self,
+        inspect: impl FnOnce(&mut Lowering<'c>, &[Signature]) -> Result<T>,
+    ) -> Result<(Program<'c>, T)> {
+        let data = constants::extract(&self.lowering)?;
+        let level =
+            to_llvm::optimization_level(&self.lowering, &self.drivers.iter().map(String::as_str).collect());
+        self.expand_and_check()?;
         let Self { mut lowering, exports, drivers } = self;
-        let drivers = drivers.iter().map(String::as_str).collect();
-        let data = constants::extract(&lowering)?;
-        let level = to_llvm::optimization_level(&lowering, &drivers);
-        to_llvm::expand_vectors(&mut lowering)?;
-        checks::accesses::insert(&mut lowering);
-        to_llvm::expand(&mut lowering)?;
-        checks::arithmetic::insert(&mut lowering, &drivers);
+        let found = inspect(&mut lowering, &exports)?;
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
         blocks::shorten(&lowering);
-        let imports = to_llvm::convert(&mut lowering, &drivers)?;
-        poison::freeze(&lowering, &drivers);
-        Ok(Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level })
+        let imports =
+            convert(&mut lowering, Form::LlvmDialect, &drivers.iter().map(String::as_str).collect())?;
+        Ok((
+            Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level },
+            found,
+        ))
+    }
+
+    /// Leaves loops around single accesses and single ops, each with its check.
+    fn expand_and_check(&mut self) -> Result<()> {
+        to_llvm::expand_vectors(&mut self.lowering)?;
+        checks::accesses::insert(&mut self.lowering);
+        to_llvm::expand(&mut self.lowering)?;
+        checks::arithmetic::insert(&mut self.lowering, &self.drivers.iter().map(String::as_str).collect());
+        Ok(())
     }
 }

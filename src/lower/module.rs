@@ -27,6 +27,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The runtime's function that ends a call.
 pub const FAIL: &str = "rlinalg_fail";
+/// The one that gives it a number for its message.
+pub const NOTE: &str = "rlinalg_note";
+/// The one that ends the process, for a program that the runtime did not call.
+pub const EXIT: &str = "rlinalg_exit";
 
 pub struct Lowering<'c> {
     pub context: &'c Context,
@@ -98,7 +102,7 @@ impl<'c> Lowering<'c> {
             let parameters: Vec<_> = arguments.iter().map(ValueLike::r#type).collect();
             let declaration = self.add_function(name, &parameters, returned, Region::new());
             let traits: &[&str] = match name {
-                FAIL => &["noreturn", "cold"],
+                FAIL | EXIT => &["noreturn", "cold"],
                 "_setjmp" => &["returns_twice"],
                 _ => &[],
             };
@@ -151,7 +155,7 @@ impl<'c> Lowering<'c> {
         let mut template = pieces.next().unwrap_or_default().to_owned();
         for (value, piece) in values.iter().zip(pieces) {
             if value.known().is_none() {
-                self.call(builder, "rlinalg_note", &[value.index(builder)], &[]);
+                self.call(builder, NOTE, &[value.index(builder)], &[]);
             }
             template += &value.known().map_or("{}".into(), |known| known.to_string());
             template += piece;
@@ -167,6 +171,16 @@ pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<
 
 pub fn functions_by_name<'c>(module: &Module<'c>) -> FxHashMap<String, Op<'c>> {
     functions(module).map(|op| (symbol(op), op)).collect()
+}
+
+/// For a call of [`FAIL`]: the number of its fault, and the calls of [`NOTE`] that lead up to it.
+pub fn failure<'c>(op: Op<'c>) -> Option<(usize, Vec<Op<'c>>)> {
+    callee(op).filter(|name| name == FAIL)?;
+    let calls: Vec<_> =
+        ir::ops(block_of(op)).take_while(|&it| it != op).filter(|&it| callee(it).is_some()).collect();
+    let first = calls.iter().rposition(|&call| callee(call).is_some_and(|name| name != NOTE));
+    let notes = calls[first.map_or(0, |other| other + 1)..].to_vec();
+    Some((inspect::integer_constant(ir::operand(op, 0))? as usize, notes))
 }
 
 pub fn refuse(op: Op) -> Diagnostic {

@@ -1,12 +1,8 @@
-//! MLIR's diagnostics and locations as ours.
+//! MLIR's diagnostics as ours.
 
-use super::{builder::Op, ir};
-use crate::diagnostic::{Diagnostic, Error, Place, Result, Severity};
-use melior::{
-    Context,
-    diagnostic::DiagnosticSeverity,
-    ir::{Location, operation::OperationLike},
-};
+use super::{builder::Op, ir, place};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity};
+use melior::{Context, diagnostic::DiagnosticSeverity, ir::operation::OperationLike};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Runs `action`. If it gives `None`, the error holds what MLIR reported meanwhile.
@@ -46,27 +42,6 @@ fn convert(diagnostic: &melior::diagnostic::Diagnostic) -> Diagnostic {
         .filter(|note| !note.message.starts_with("see current operation"))
         .collect();
     Diagnostic { notes, ..Diagnostic::new(severity, message).placed(place(diagnostic.location())) }
-}
-
-/// The first position in a file that `location` holds.
-pub fn place(location: Location) -> Place {
-    if location.is_file_line_col_range() {
-        let file = ir::text(location.file_line_col_range_filename()).into_owned();
-        match location.file_line_col_range_start_line() {
-            0 => Place::File(file),
-            line => Place::Position { file, line, column: location.file_line_col_range_start_column() },
-        }
-    } else if location.is_name() {
-        place(location.name_child_location())
-    } else if location.is_call_site() {
-        place(location.call_site_callee())
-    } else if location.is_fused() {
-        let mut places =
-            (0..location.fused_num_locations()).map(|index| place(location.fused_location(index)));
-        places.find(|place| *place != Place::Nowhere).unwrap_or_default()
-    } else {
-        Place::Nowhere
-    }
 }
 
 /// "'`name`' op `message`", at `op`.

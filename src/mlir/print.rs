@@ -1,4 +1,4 @@
-//! Ops as text.
+//! Ops as text or bytecode.
 
 use super::{builder::Op, ir};
 use melior::ir::operation::{OperationLike, OperationPrintingFlags};
@@ -7,20 +7,21 @@ use std::{
     io::{self, Write},
 };
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PrintOptions {
+    /// Bytecode holds all of an op, whatever the other options say.
+    pub bytecode: bool,
     pub generic: bool,
     pub local_scope: bool,
     pub debug_info: bool,
-}
-
-/// Prints an op that has been verified.
-pub fn print(op: Op, options: PrintOptions) -> String {
-    ir::printed(|callback, data| print_with(op, options, callback, data))
+    /// The values of a constant with more elements are left out.
+    pub most_elements: Option<u32>,
+    /// So is the data of a resource with more characters.
+    pub longest_resource: Option<u32>,
 }
 
 impl PrintOptions {
-    /// As [`print`], piece by piece, so that the text is never in memory. It ends with a line end.
+    /// Writes an op that has been verified, piece by piece, so that it is never all in memory. Text ends with a line end.
     pub fn write(self, op: Op, out: &mut dyn Write) -> io::Result<()> {
         struct Sink<'a> {
             out: &'a mut dyn Write,
@@ -38,11 +39,15 @@ impl PrintOptions {
         let mut sink = Sink { out, outcome: Ok(()), last: None };
         print_with(op, self, Some(append), (&raw mut sink).cast());
         sink.outcome?;
-        if sink.last == Some(b'\n') { Ok(()) } else { sink.out.write_all(b"\n") }
+        if self.bytecode || sink.last == Some(b'\n') { Ok(()) } else { sink.out.write_all(b"\n") }
     }
 }
 
 fn print_with(op: Op, options: PrintOptions, callback: mlir_sys::MlirStringCallback, data: *mut c_void) {
+    if options.bytecode {
+        // SAFETY: the op is live.
+        return unsafe { mlir_sys::mlirOperationWriteBytecode(OperationLike::to_raw(&op), callback, data) };
+    }
     let mut flags = OperationPrintingFlags::new().enable_debug_info(options.debug_info, false);
     if options.generic {
         flags = flags.print_generic_operation_form();
@@ -52,6 +57,12 @@ fn print_with(op: Op, options: PrintOptions, callback: mlir_sys::MlirStringCallb
     }
     // SAFETY: the op and the flags are live, and the callback is done before they are dropped.
     unsafe {
+        if let Some(count) = options.most_elements {
+            mlir_sys::mlirOpPrintingFlagsElideLargeElementsAttrs(flags.to_raw(), count as isize);
+        }
+        if let Some(length) = options.longest_resource {
+            mlir_sys::mlirOpPrintingFlagsElideLargeResourceString(flags.to_raw(), length as isize);
+        }
         mlir_sys::mlirOpPrintingFlagsAssumeVerified(flags.to_raw());
         mlir_sys::mlirOperationPrintWithFlags(OperationLike::to_raw(&op), flags.to_raw(), callback, data);
     }

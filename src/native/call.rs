@@ -40,6 +40,14 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Adds a number to its message.
+    pub fn add(&mut self, value: i64) {
+        if let Some(place) = self.values.get_mut(self.count) {
+            *place = value;
+            self.count += 1;
+        }
+    }
+
     /// Writes `template` with the numbers in place of its first `{}`s.
     pub fn describe(&self, template: &str, out: &mut impl fmt::Write) -> fmt::Result {
         let mut values = self.values[..self.count].iter();
@@ -144,11 +152,7 @@ pub unsafe extern "C" fn has_stack() -> bool {
 
 /// Adds a number to the message of the failure that follows.
 pub unsafe extern "C" fn note(value: i64) {
-    let failure = unsafe { &mut Call::current().failure };
-    if let Some(place) = failure.values.get_mut(failure.count) {
-        *place = value;
-        failure.count += 1;
-    }
+    unsafe { Call::current() }.failure.add(value);
 }
 
 /// Ends the call. No frame that it skips has anything to drop.

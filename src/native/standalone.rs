@@ -14,7 +14,7 @@ use core::{
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 use native::{
-    call::{self, Entry, RawOperand},
+    call::{self, Entry, Failure, RawOperand},
     sys, threads,
 };
 
@@ -35,10 +35,14 @@ mod common;
 native::with_symbols!(export);
 export! {
     "rlinalg_call" => call_from_c,
+    "rlinalg_exit" => exit_with_message,
 }
 
 unsafe extern "C" {
     safe fn abort() -> !;
+    safe fn exit(status: c_int) -> !;
+    fn fflush(stream: *mut u8) -> c_int;
+    fn dprintf(file: c_int, format: *const c_char, ...) -> c_int;
 }
 
 #[panic_handler]
@@ -122,6 +126,34 @@ unsafe extern "C" fn call_from_c(
         }
     }
     Status::Ok
+}
+
+/// What a failed check calls in the code that `lower` prints, which has no call to return from.
+///
+/// # Safety
+/// The texts end in NUL, and there are `count` numbers.
+unsafe extern "C" fn exit_with_message(
+    place: *const c_char,
+    template: *const c_char,
+    numbers: *const i64,
+    count: usize,
+) -> ! {
+    struct StandardError;
+    impl Write for StandardError {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            // SAFETY: the format reads no more than the text has.
+            unsafe { dprintf(2, c"%.*s".as_ptr(), text.len() as c_int, text.as_ptr()) };
+            Ok(())
+        }
+    }
+    let (mut failure, out) = (Failure::default(), &mut StandardError);
+    // SAFETY: the caller's promise. Null stands for all streams, so what the program has printed comes first.
+    unsafe {
+        (0..count).for_each(|index| failure.add(*numbers.add(index)));
+        fflush(ptr::null_mut());
+        let _ = out.write_str(text(place)).and(failure.describe(text(template), out)).and(out.write_str("\n"));
+    }
+    exit(1)
 }
 
 /// Checks the pointers and the sizes. Then it lets each result be computed in its destination, unless that

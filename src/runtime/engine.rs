@@ -71,8 +71,6 @@ impl Engine {
         libraries: &[PathBuf],
         allocator: Option<Allocator>,
     ) -> Result<()> {
-        let mut handles = libraries.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
-        handles.push(libc::RTLD_DEFAULT);
         for (name, address) in runtime_symbols() {
             let address = match (name, allocator) {
                 ("rlinalg_allocate", Some(allocator)) => allocator.allocate as _,
@@ -84,20 +82,7 @@ impl Engine {
                 self.define(name, address);
             }
         }
-        let mut missing = Vec::new();
-        let own: FxHashMap<_, _> = own.iter().map(|(name, address)| (name, *address)).collect();
-        for Import { name, place } in imports.iter().filter(|import| !is_in_runtime(&import.name)) {
-            let in_libraries = || handles.iter().find_map(|&handle| find_symbol(handle, name));
-            match own.get(name).copied().or_else(in_libraries) {
-                Some(address) => self.define(name, address),
-                None => missing.push(
-                    Diagnostic::error(format!("'@{name}' is declared, but nothing defines it"))
-                        .placed(place.clone())
-                        .hint("name the library that defines it with --shared-libs"),
-                ),
-            }
-        }
-        Error::check(missing)
+        find_imports(imports, own, libraries, |name, address| self.define(name, address))
     }
 
     fn define(&self, name: &str, address: *mut c_void) {
@@ -114,6 +99,39 @@ impl Engine {
         };
         entry.ok_or_else(|| Diagnostic::error("LLVM could not link the compiled code").into())
     }
+}
+
+/// Hands `define` the address of each import that the runtime does not have.
+fn find_imports(
+    imports: &[Import],
+    own: &Addresses,
+    libraries: &[PathBuf],
+    define: impl Fn(&str, *mut c_void),
+) -> Result<()> {
+    let mut handles = libraries.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
+    handles.push(libc::RTLD_DEFAULT);
+    let mut missing = Vec::new();
+    let own: FxHashMap<_, _> = own.iter().map(|(name, address)| (name, *address)).collect();
+    for Import { name, place } in imports.iter().filter(|import| !is_in_runtime(&import.name)) {
+        let in_libraries = || handles.iter().find_map(|&handle| find_symbol(handle, name));
+        match own.get(name).copied().or_else(in_libraries) {
+            Some(address) => define(name, address),
+            None => missing.push(
+                Diagnostic::error(format!("'@{name}' is declared, but nothing defines it"))
+                    .placed(place.clone())
+                    .hint("name the library that defines it with --shared-libs"),
+            ),
+        }
+    }
+    Error::check(missing)
+}
+
+/// Fails as [`Engine::link`] would, if it were given the program's own kernels and globals.
+pub fn check_imports(imports: &[Import], libraries: &[PathBuf]) -> Result<()> {
+    expose_system_libraries();
+    let is_own = |import: &Import| import.name.starts_with("rlinalg_") || import.name.starts_with("rlinalg.");
+    let foreign: Vec<_> = imports.iter().filter(|import| !is_own(import)).cloned().collect();
+    find_imports(&foreign, &Addresses::default(), libraries, |_, _| {})
 }
 
 impl Drop for Engine {

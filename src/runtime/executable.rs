@@ -157,15 +157,11 @@ impl CompiledFunction {
 
     #[cold]
     fn failure(&self, failure: Failure) -> Error {
-        let Fault { place, template } = &self.code.faults[failure.fault];
-        let mut message = String::new();
-        failure.describe(template, &mut message).expect("a string takes any text");
-        let place = if failure.fault == call::OUT_OF_MEMORY { &self.signature.place } else { place };
-        let error = match message.split_once("\nhint: ") {
-            Some((message, hint)) => Diagnostic::error(message).hint(hint),
-            None => Diagnostic::error(message),
-        };
-        error.placed(place.clone()).into()
+        let (fault, mut message) = (&self.code.faults[failure.fault], String::new());
+        failure.describe(&fault.template, &mut message).expect("a string takes any text");
+        let error = fault.error(&message);
+        let is_placeless = failure.fault == call::OUT_OF_MEMORY;
+        if is_placeless { error.placed(self.signature.place.clone()) } else { error }.into()
     }
 }
 

@@ -17,7 +17,7 @@ pub mod stopwatch;
 pub use crate::native::call::{OUT_OF_MEMORY, RawOperand};
 pub use build_id::build_id;
 pub use data::{Contents, Data};
-pub use engine::{Allocator, Import, is_defined_by_the_system};
+pub use engine::{Allocator, Import, check_imports, is_defined_by_the_system};
 pub use executable::{CompiledFunction, Executable, Unlinked};
 pub use program::{Fault, Object, Program};
 pub use signature::{Kind, Layout, Parameter, Signature, ValueType};

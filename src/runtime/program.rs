@@ -4,7 +4,7 @@ use super::{
     Data, Import, Signature,
     llvm::{Backend, Ir},
 };
-use crate::diagnostic::{Place, Result};
+use crate::diagnostic::{Diagnostic, Place, Result};
 use melior::{Context, ir::Module};
 
 /// A module of the LLVM dialect, ready to become machine code.
@@ -43,4 +43,23 @@ pub struct Fault {
     pub place: Place,
     /// The message, with `{}` for each number that is known only at run time. A last line may give a hint.
     pub template: String,
+}
+
+impl Fault {
+    /// `message` is the template with its numbers.
+    pub fn error(&self, message: &str) -> Diagnostic {
+        let error = match message.split_once("\nhint: ") {
+            Some((message, hint)) => Diagnostic::error(message).hint(hint),
+            None => Diagnostic::error(message),
+        };
+        error.placed(self.place.clone())
+    }
+
+    /// What code without diagnostics of its own reports: a start, and then a template.
+    pub fn texts(&self) -> [String; 2] {
+        let place = self.place.untraced();
+        let start = if *place == Place::Nowhere { "error: ".into() } else { format!("{place}: error: ") };
+        let note = self.place.origin_note().map_or(String::new(), |note| format!("\n{note}"));
+        [start, format!("{}{note}", self.template)]
+    }
 }

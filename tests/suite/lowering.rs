@@ -272,7 +272,15 @@ fn plain_loops_share_no_decision_with_tuned_code() {
         );
         let specialize = vec![Some(Geometry { shape: vec![77], strides: vec![1] })];
         let options = CompileOptions { entry: Some("main".into()), specialize, plain_loops, ..two_threads() };
-        let lowered = driver::lower(&context, module.unwrap(), &options, Cpu::host(), Stage::Vector).unwrap();
+        let lowered = driver::lower(
+            &context,
+            module.unwrap(),
+            &options,
+            Cpu::host(),
+            Stage::Vector,
+            Default::default(),
+        );
+        let lowered = String::from_utf8(lowered.unwrap()).unwrap();
         (
             lowered.contains("memref<77xi32>"),
             lowered.contains("call @add"),

@@ -7,10 +7,13 @@ use super::{
 };
 use crate::{
     api::{
-        Argument, Array, DType, Element, Kernel, Library, Op, Options,
+        Argument, Array, DType, Element, ErrorKind, Kernel, Library, Op, Options,
         program::{Program, Selection},
     },
-    cli::{crash, io, ops::Ops},
+    cli::{
+        io,
+        mlir_opt::{self, Reading},
+    },
     diagnostic::Result,
     plan::Roster,
     progress::{self, Counts},
@@ -19,7 +22,7 @@ use crate::{
 use itertools::Itertools;
 use std::{
     num::NonZero,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -27,11 +30,11 @@ use std::{
 /// What to compile, and how.
 #[derive(clap::Args)]
 pub struct Subject {
-    /// An .mlir file, or - for standard input
-    #[arg(value_name = "IN", required_unless_present = "op", conflicts_with = "one_op")]
+    /// An .mlir file, as text or bytecode [default: standard input]
+    #[arg(value_name = "IN", conflicts_with = "one_op")]
     file: Option<PathBuf>,
     #[command(flatten)]
-    ops: Ops,
+    reading: Reading,
     /// The function to run [default: main, or the only one]
     #[arg(long, value_name = "NAME", conflicts_with = "op")]
     entry: Option<String>,
@@ -61,7 +64,7 @@ pub struct Subject {
 }
 
 #[derive(clap::Args)]
-#[group(id = "one_op")]
+#[group(id = "one_op", requires = "op")]
 #[command(next_help_heading = "One op, with no .mlir")]
 struct OneOp {
     /// The op to run, with one --input for each of its inputs
@@ -109,25 +112,43 @@ impl Subject {
 
     /// With a roster, the code can be profiled.
     pub fn compile_timed(&self, roster: Option<Roster>) -> Result<Job> {
-        let (library, mut options) = (Library(self.ops.load()?), self.options());
+        let (library, mut options) = (Library(self.reading.library()?), self.options());
         options.roster = roster;
         let (job, kernels) = progress::shown(|| {
-            let Some(path) = &self.file else {
+            if self.one_op.op.is_some() {
                 return self.one_op.compile(&library, options, self.dynamic, &self.input);
-            };
-            let program = read(path, &library)?;
+            }
+            let program = self.program(&library)?;
             let (selection, inputs) = self.bind(&program)?;
             Job::new(inputs, options.clone(), |_| Kernel::compile(Arc::new(program), selection, &options))
         });
         Ok(Job { kernels, ..job? })
     }
 
-    pub fn explain(&self) -> Result<String> {
-        let Some(path) = &self.file else { return Ok(self.compile()?.kernel.explain()?) };
-        let program = read(path, &Library(self.ops.load()?))?;
-        let as_declared = Selection { entry: self.entry.clone(), ..Selection::default() };
-        let selection = if self.input.is_empty() { as_declared } else { self.bind(&program)?.0 };
-        Ok(progress::shown(|| program.explain(&selection, &self.options())).0?)
+    /// Prints the plan, and fails as `run` would if that is known without running.
+    pub fn explain(&self) -> Result<()> {
+        if self.one_op.op.is_some() {
+            return io::print(self.compile()?.kernel.explain()?);
+        }
+        let (program, options) = (self.program(&Library(self.reading.library()?))?, self.options());
+        let (selection, inputs) = match self.input.is_empty() {
+            true => (Selection { entry: self.entry.clone(), ..Selection::default() }, Vec::new()),
+            false => self.bind(&program)?,
+        };
+        let arguments = inputs.iter().map(Loaded::argument).collect_vec();
+        let (outcomes, _) = progress::shown(|| {
+            (program.explain(&selection, &options), program.rehearse(&selection, &arguments, &options))
+        });
+        let (plan, rehearsal) = (outcomes.0?, outcomes.1);
+        // The plan of a call that is sure to fail stops at the failure. One that only lacks weights or a library is whole.
+        if rehearsal.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Compile) {
+            io::print(plan)?;
+        }
+        Ok(rehearsal?)
+    }
+
+    fn program(&self, library: &Library) -> Result<Program> {
+        Ok(Program::of(mlir_opt::open(self.file.as_deref()), &library.0, &self.options())?)
     }
 
     /// The function, with the inputs' sizes for its dynamic ones, and the inputs.
@@ -145,6 +166,7 @@ impl Subject {
     fn options(&self) -> Options {
         let threads = self.threads.map_or(0, |threads| threads.get().into());
         let options = Options::default().threads(threads).strict_fp(self.strict_fp);
+        let options = options.allow_unregistered_dialect(self.reading.allow_unregistered_dialect);
         let mut options = self.shared_libs.iter().fold(options, Options::shared_lib);
         (options.plain_loops, options.isa) = (self.plain_loops, self.plan_for);
         options
@@ -192,11 +214,6 @@ impl OneOp {
         };
         Ok(op.outputs().enumerate().filter_map(given).collect())
     }
-}
-
-fn read(path: &Path, library: &Library) -> Result<Program> {
-    crash::blame(&path.display().to_string());
-    Ok(Program::read(path, &library.0)?)
 }
 
 impl Job {

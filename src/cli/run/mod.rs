@@ -64,7 +64,7 @@ impl Command {
                 drop(outputs);
                 io::print(timing.report(&mut job)?)
             }
-            Self::Explain { subject } => io::print(subject.explain()?),
+            Self::Explain { subject } => subject.explain(),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! Reads `.mlir` text that uses ops which MLIR does not know.
 //!
 //! The C API cannot register an op. So each use of a library's op goes to MLIR's parser as an unregistered op
-//! in generic form, a *carrier*: `rlinalg.x` as `"rlinalg.x"`, and `linalg.x` as `"rlinalg.linalg.x"`.
+//! in generic form, a *carrier*: `rlinalg.x` as `"rlinalg.x"`, and under any other prefix `p.x` as `"rlinalg.p.x"`.
 
 mod draft;
 mod hazards;
+mod places;
 mod stubs;
 mod survey;
 mod syntax;
 mod tokens;
 mod weights;
 
+pub use places::Locations;
+pub use tokens::Tokens;
 pub use weights::Weights;
 
 use super::{
@@ -24,14 +27,14 @@ use crate::{
     spec::{Operand, Type},
     verify::op_error,
 };
-use draft::{Draft, Locations};
+use draft::Draft;
 use hazards::WrittenType;
 use melior::{Context, ir::Module};
 use std::{ops::Range, sync::Arc};
 use stubs::Stubs;
 use survey::Survey;
 use syntax::{Parser, Parts};
-use tokens::{Token, Tokens};
+use tokens::Token;
 
 /// Text without its long strings of digits, and the bytes that those spelled.
 pub struct Text {
@@ -61,7 +64,13 @@ impl<'a> Reader<'a> {
         Text { source, weights }: &'a Text,
         range: Range<usize>,
     ) -> Result<Self> {
-        Ok(Self { names, source, gaps: &weights.gaps, survey: Survey::of(source, range.clone())?, range })
+        Ok(Self {
+            names,
+            source,
+            gaps: &weights.gaps,
+            survey: Survey::of(source, range.clone(), names)?,
+            range,
+        })
     }
 
     /// Carriers need MLIR to let unknown dialects through, so we refuse their types and attributes for it.
@@ -72,8 +81,12 @@ impl<'a> Reader<'a> {
         Error::check(unknown.map(refuse).collect())
     }
 
-    pub fn parse<'c>(&self, context: &'c Context, options: ReadOptions) -> Result<Module<'c>> {
-        let locations = if options.ignore_locations { Locations::InDraft } else { Locations::InSource };
+    pub fn parse<'c>(
+        &self,
+        context: &'c Context,
+        options: ReadOptions,
+        locations: Locations,
+    ) -> Result<Module<'c>> {
         let stubs = Stubs::new(&self.source.text, self.gaps, &self.survey);
         match self.draft(&stubs, StatedMaps::Shown)?.parse(context, locations) {
             Ok(module) if stubs.replace(ir::root(&module), options).is_some() => Ok(module),
@@ -87,7 +100,7 @@ impl<'a> Reader<'a> {
     /// from MLIR's verifier, and leaves a module that is good for checking only.
     pub fn parse_hiding_maps<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
         self.draft(&Stubs::new(&self.source.text, self.gaps, &self.survey), StatedMaps::Hidden)?
-            .parse(context, Locations::InSource)
+            .parse(context, Locations::Traced)
     }
 
     fn draft(&self, stubs: &Stubs, maps: StatedMaps) -> Result<Draft<'a>> {
@@ -136,11 +149,18 @@ impl<'a> Reader<'a> {
         {
             return Ok(None);
         }
+        let definition = self.names.definition(name);
+        // A user's dialect may have other ops than a library's, which MLIR reads in generic form.
+        if definition.is_none()
+            && !names::is_always_ours(name)
+            && (token.text != name || self.names.is_of_mlir(name))
+        {
+            return Ok(None);
+        }
         let parsed = Parser::parse(&self.source.text, token, self.range.end);
         let expected = |(what, found): syntax::Unexpected| {
             fault(Diagnostic::error(format!("custom op '{name}' expected {what}")), found)
         };
-        let definition = self.names.definition(name);
         let is_fragile = token.text == name && (definition.is_some() || hazards::FRAGILE.contains(&name));
         let parts = match parsed {
             Ok(parts) => parts,

@@ -135,6 +135,7 @@ impl<'t> Stubs<'t> {
                 (Some(&value), _) => value,
                 (_, Origin::Resource { name, alignment }) => elements::resource(ty, name, bytes, alignment),
                 _ if options.for_execution
+                    && !options.keeps_literals
                     && !ir::name(op).starts_with("llvm.")
                     && is_flat(stub, bytes.len()) =>
                 {

@@ -4,6 +4,7 @@
 use super::tokens::{Brackets, Token, Tokens};
 use crate::{
     diagnostic::{Diagnostic, Result, Source},
+    generalize::names::Names,
     limits,
 };
 use indexmap::IndexMap;
@@ -15,7 +16,7 @@ pub struct Survey<'t> {
     aliases: FxHashMap<&'t str, Alias>,
     /// The dialects of the types and attributes, each with its first mention.
     pub dialects: IndexMap<&'t str, Token<'t>>,
-    /// Each name, bare or quoted, that starts with `linalg.` or `rlinalg.`.
+    /// Each name, bare or quoted, under a prefix that a library's ops have.
     pub op_names: Vec<Token<'t>>,
     /// Each `dense` before a string and each `dense_resource`, and whether it is part of an alias.
     pub constants: Vec<(Token<'t>, bool)>,
@@ -32,10 +33,13 @@ struct Alias {
 }
 
 impl<'t> Survey<'t> {
-    pub fn of(source: &'t Arc<Source>, range: Range<usize>) -> Result<Self> {
+    pub fn of(source: &'t Arc<Source>, range: Range<usize>, names: &Names) -> Result<Self> {
         let mut scan = Scan::default();
         let mut tokens = Tokens::new(&source.text, range);
         while let Some(token) = tokens.next() {
+            if names.has_prefix(token.text.trim_start_matches('"')) {
+                scan.survey.op_names.push(token);
+            }
             scan.step(token, &tokens)
                 .map_err(|message| Diagnostic::error(message).at(source, token.range().into()))?;
         }
@@ -79,12 +83,6 @@ impl<'t> Scan<'t> {
             b"dense" if !rest.clone().nth(1).is_some_and(|next| next.text.starts_with('"')) => {}
             b"dense" | b"dense_resource" => self.survey.constants.push((token, self.defining.is_some())),
             b"dialect_resources" if self.brackets.depth() == 1 => self.survey.resource_sections.push(token),
-            [b'l' | b'r' | b'"', ..] => {
-                let name = token.text.trim_start_matches('"');
-                if name.starts_with("linalg.") || name.starts_with("rlinalg.") {
-                    self.survey.op_names.push(token);
-                }
-            }
             // MLIR takes quadratic time over a long number or a long list of sizes.
             [b'0'..=b'9', ..] | [b'x', b'0'..=b'9', ..] if token.text.len() > limits::NUMBER_LENGTH => {
                 return Err(format!(

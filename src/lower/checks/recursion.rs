@@ -11,6 +11,9 @@ use crate::{
 use melior::ir::operation::OperationLike;
 use rustc_hash::FxHashSet;
 
+/// The runtime's function that says whether there is room for one more call.
+pub const HAS_STACK: &str = "rlinalg_has_stack";
+
 /// Each cycle of calls has a function that is called and calls in turn. Those check the stack as they start.
 pub fn insert(lowering: &mut Lowering<'_>) {
     let referenced = lowering.referenced();
@@ -24,7 +27,7 @@ pub fn insert(lowering: &mut Lowering<'_>) {
         let first = ir::ops(module::body(function)).next().expect("a block has a terminator");
         let mut b = Builder::before(lowering.context, first);
         b.location = call.location();
-        let has_stack = lowering.call(&b, "rlinalg_has_stack", &[], &[b.element_type(ElementType::I1)])[0];
+        let has_stack = lowering.call(&b, HAS_STACK, &[], &[b.element_type(ElementType::I1)])[0];
         lowering.require(
             &b,
             Flag::Dynamic(has_stack),

@@ -2,7 +2,7 @@
 
 use super::symbols;
 use crate::{
-    diagnostic::{Diagnostic, Place, Result},
+    diagnostic::{Diagnostic, Result},
     runtime::{Fault, Kind, Layout, Parameter, Program, Signature, ValueType, engine, host::Cpu},
     scalar::{ElementType, FloatType},
 };
@@ -198,10 +198,7 @@ pub fn wrappers(functions: &[Prototype], faults: &[Fault], cpu: &Cpu) -> String 
         cpu_level: u32,
         call: String,
     }
-    let literals = |Fault { place, template }: &Fault| {
-        let place = if *place == Place::Nowhere { "error: ".into() } else { format!("{place}: error: ") };
-        (string_literal(&place), string_literal(template))
-    };
+    let literals = |fault: &Fault| fault.texts().map(|text| string_literal(&text)).into();
     let (faults, call) = (faults.iter().map(literals).collect(), symbols::versioned(symbols::CALL));
     Wrappers { functions, faults, cpu_level: cpu.level, call }.to_string()
 }

@@ -71,20 +71,12 @@ impl<'c> Unlinked<'c> {
     }
 
     pub fn link(self, kernels: &[Object], product: &Product) -> Result<Library> {
-        let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
-        let binary = tempfile::tempdir().and_then(|folder| {
-            self.write_inputs(folder.path(), kernels)?;
-            link(&compiler, folder.path(), product)
-        });
-        let binary = binary.map_err(|error| {
-            Diagnostic::error(format!("cannot link '{}' with '{compiler}': {error}", product.file_name))
-                .hint("compiling ahead of time needs a C compiler; set CC to choose one")
-        })?;
+        let binary = link(product, |folder| self.write_inputs(folder, kernels))?;
         Ok(Library { binary, header: self.header })
     }
 
     /// The objects are listed in a file, because there may be more than a command line holds.
-    fn write_inputs(&self, folder: &Path, kernels: &[Object]) -> io::Result<()> {
+    fn write_inputs(&self, folder: &Path, kernels: &[Object]) -> io::Result<Vec<OsString>> {
         let renaming = Renaming::new(kernels, &self.identity);
         let objects = [&self.program[..], RUNTIME].into_iter().chain(kernels.iter().map(|it| &it.bytes[..]));
         let objects = objects.enumerate().map(|(index, bytes)| (format!("{index}.o"), bytes)).collect_vec();
@@ -95,8 +87,31 @@ impl<'c> Unlinked<'c> {
         )?;
         fs::write(folder.join("kernels.h"), &self.header)?;
         fs::write(folder.join("wrappers.c"), &self.wrappers)?;
-        data::write(folder, &self.data)
+        data::write(folder, &self.data)?;
+        let mut objects = OsString::from("@");
+        objects.push(folder.join("objects"));
+        Ok(vec![folder.join("wrappers.c").into(), folder.join(data::ASSEMBLY).into(), objects])
     }
+}
+
+/// The runtime alone, under the names by which the code from `lower` calls it.
+pub fn runtime(product: &Product) -> Result<Vec<u8>> {
+    link(product, |folder| {
+        let object = folder.join("runtime.o");
+        fs::write(&object, RUNTIME).map(|()| vec![object.into()])
+    })
+}
+
+/// `write_inputs` fills a folder, and gives the arguments that name its files.
+fn link(product: &Product, write_inputs: impl FnOnce(&Path) -> io::Result<Vec<OsString>>) -> Result<Vec<u8>> {
+    let compiler = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
+    let binary = tempfile::tempdir()
+        .and_then(|folder| run_compiler(&compiler, write_inputs(folder.path())?, folder.path(), product));
+    binary.map_err(|error| {
+        Diagnostic::error(format!("cannot link '{}' with '{compiler}': {error}", product.file_name))
+            .hint("compiling ahead of time needs a C compiler; set CC to choose one")
+            .into()
+    })
 }
 
 /// A path as the assembler reads it, and the compiler in a file of arguments.
@@ -106,14 +121,15 @@ fn quoted(path: &Path) -> String {
 
 /// `compiler` may have arguments of its own, as `CC` often does. It runs in the current folder, where the
 /// relative paths among those start.
-fn link(compiler: &str, folder: &Path, product: &Product) -> io::Result<Vec<u8>> {
+fn run_compiler(
+    compiler: &str,
+    inputs: Vec<OsString>,
+    folder: &Path,
+    product: &Product,
+) -> io::Result<Vec<u8>> {
     let mut words = compiler.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or_default());
-    let mut objects = OsString::from("@");
-    objects.push(folder.join("objects"));
-    command.args(words).args(["-std=c99", "-O1", "-fPIC"]);
-    command.args(["wrappers.c", data::ASSEMBLY].map(|name| folder.join(name)));
-    command.arg(objects).arg("-o").arg(folder.join("output"));
+    command.args(words).args(["-std=c99", "-O1", "-fPIC"]).args(inputs).arg("-o").arg(folder.join("output"));
     if product.is_shared() {
         // The pool's threads would outlive an unloaded library.
         command.args(["-shared", "-pthread", "-lm", "-Wl,-z,nodelete"]);

@@ -21,6 +21,9 @@ pub fn versioned(name: &str) -> String {
     format!("{name}_{:.16}", *VERSION)
 }
 
+/// The one that only the code from `lower` calls.
+const EXIT: &str = "rlinalg_exit";
+
 macro_rules! names {
     ($($name:literal => $function:path,)*) => { [$($name),*] };
 }
@@ -32,7 +35,7 @@ impl Renaming {
     /// A kernel works only with its own version's runtime and callers. So it gets the name of its `library`,
     /// which no other in a program has.
     pub fn new(kernels: &[Object], library: &str) -> Self {
-        let functions = native::with_symbols!(names).into_iter().chain([CALL]);
+        let functions = native::with_symbols!(names).into_iter().chain([CALL, EXIT]);
         let functions = functions.map(|name| (name.to_owned(), versioned(name)));
         let kernels = kernels.iter().flat_map(|object| &object.symbols);
         Self(functions.chain(kernels.map(|name| (name.clone(), format!("{name}.{library}")))).collect())

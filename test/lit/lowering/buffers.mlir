@@ -33,7 +33,7 @@ func.func private @clear(%t: !row, %i: index) -> !row attributes {no_inline} {
 
 // Each row is computed where it belongs.
 // CHECK-LABEL: @rows
-// CHECK: memref.alloc() : memref<64x64xf32>
+// CHECK: memref.alloc() {{.*}}: memref<64x64xf32>
 // CHECK: scf.for
 // CHECK-NOT: linalg.generic
 // CHECK: return
@@ -80,10 +80,10 @@ func.func @into_memref(%a: memref<64x64xf32>, %c: memref<64x64xf32>) {
 
 // Each trip frees the buffer of the trip before. A size that no trip changes stays known.
 // CHECK-LABEL: @powers
-// CHECK: memref.alloc() : memref<64xf32>
+// CHECK: memref.alloc() {{.*}}: memref<64xf32>
 // CHECK: memref.copy
 // CHECK: scf.for {{.*}} iter_args(%[[OLD:.*]] = {{.*}}) -> (memref<64xf32>)
-// CHECK: memref.alloc() : memref<64xf32>
+// CHECK: memref.alloc() {{.*}}: memref<64xf32>
 // CHECK: memref.dealloc %[[OLD]]
 // CHECK: scf.yield
 func.func @powers(%x: !row, %n: index) -> tensor<?xf32> {

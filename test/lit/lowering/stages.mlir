@@ -6,12 +6,12 @@
 // The result is the only array that is made, and nothing is copied into it.
 // VECTOR-LABEL: func.func public @product
 // VECTOR-NOT: memref.copy
-// VECTOR: %[[RESULT:.*]] = memref.alloc() : memref<8x24xf32>
+// VECTOR: %[[RESULT:.*]] = memref.alloc() {{.*}}: memref<8x24xf32>
 // VECTOR-NOT: memref.copy
-// VECTOR-NOT: memref.alloc() : memref<8x24xf32>
+// VECTOR-NOT: memref.alloc() {{.*}}: memref<8x24xf32>
 // VECTOR: return %[[RESULT]]
 
-// DIALECT: llvm.func @rlinalg_entry_0
+// DIALECT: llvm.func @product
 // LLVM: define void @rlinalg_entry_0
 // ASM: rlinalg_entry_0:
 func.func @product(%a: tensor<8x16xf32>, %b: tensor<16x24xf32>) -> tensor<8x24xf32> {

@@ -28,7 +28,7 @@ fn statuses() {
     scratch
         .rlinalg(&["generalize", "in.mlir", "-o", "absent/out"])
         .fails_with("absent/out: error: cannot write the file");
-    for usage in [&[][..], &["verify"], &["verify", "in.mlir", "--nonsense"], &["nonsense"]] {
+    for usage in [&[][..], &["run", "--attr", "a=1"], &["verify", "in.mlir", "--nonsense"], &["nonsense"]] {
         let outcome = scratch.rlinalg(usage);
         assert!(outcome.status == Some(2) && outcome.stderr.contains("Usage:"), "{outcome:?}");
     }

@@ -124,7 +124,9 @@ fn standard_ops_equal_those_of_mlir() {
         let module =
             rlinalg::generalize::read(&context, "case", text.as_bytes(), &library, Default::default())
                 .ok()?;
-        Some(mlir::print(mlir::ir::root(&module), Default::default()))
+        let mut text = Vec::new();
+        mlir::PrintOptions::default().write(mlir::ir::root(&module), &mut text).unwrap();
+        Some(String::from_utf8(text).unwrap())
     });
     let scratch = Scratch::new();
     scratch.write("ours.mlir", ours.format("// -----\n").to_string());

@@ -1,0 +1,65 @@
+//! Finds a run-time check that every call fails, without running the program.
+
+use super::module::{self, Lowering};
+use crate::{
+    diagnostic::{Diagnostic, Result},
+    mlir::{
+        builder::{Builder, Op},
+        edit, inspect,
+        ir::{self, Block},
+    },
+    runtime::Signature,
+};
+use melior::ir::{TypeLike, ValueLike};
+use rustc_hash::FxHashMap;
+
+/// `integers` are the known arguments of the only export. The program is good for no other calls afterwards.
+pub fn certain_failure(
+    lowering: &mut Lowering,
+    exports: &[Signature],
+    integers: &[Option<i64>],
+) -> Result<Option<Diagnostic>> {
+    let mut functions = module::functions_by_name(&lowering.module);
+    if let [export] = exports
+        && !lowering.referenced().contains(&export.name)
+    {
+        let entry = module::body(functions[&export.name]);
+        let b = Builder::before(lowering.context, ir::ops(entry).next().expect("a block has a terminator"));
+        for (argument, &integer) in ir::arguments(entry).into_iter().zip(integers) {
+            if let Some(integer) = integer.filter(|_| !argument.r#type().is_shaped()) {
+                ir::replace_all_uses(argument, b.int(integer, argument.r#type()));
+            }
+        }
+    }
+    // It only turns values into constants.
+    lowering.run_all("sccp")?;
+    let found = exports
+        .iter()
+        .find_map(|export| first_failure(module::body(functions.remove(&export.name)?), &mut functions));
+    Ok(found.map(|(fault, notes)| {
+        let fault = &lowering.faults[fault];
+        let number = |note| inspect::integer_constant(ir::operand(note, 0));
+        let fill = |message: String, note| {
+            message.replacen("{}", &number(note).map_or("?".into(), |it| it.to_string()), 1)
+        };
+        fault.error(&notes.into_iter().fold(fault.template.clone(), fill))
+    }))
+}
+
+/// The first failure among what is sure to run once `block` does. Each of `unvisited` is entered only once.
+fn first_failure<'c>(
+    block: Block<'c>,
+    unvisited: &mut FxHashMap<String, Op<'c>>,
+) -> Option<(usize, Vec<Op<'c>>)> {
+    ir::ops(block).find_map(|op| {
+        let constant = |index| inspect::integer_constant(ir::operand(op, index));
+        let entered = match ir::name(op) {
+            "func.call" => unvisited.remove(&module::callee(op)?).map(module::body),
+            "scf.if" => edit::regions(op).nth((constant(0)? == 0).into())?.first().copied(),
+            "scf.for" => (constant(0)? < constant(1)? && constant(0)? >= 0).then(|| module::body(op)),
+            "scf.while" | "scf.execute_region" | "memref.alloca_scope" => Some(module::body(op)),
+            _ => None,
+        };
+        module::failure(op).or_else(|| first_failure(entered?, unvisited))
+    })
+}
