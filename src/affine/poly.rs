@@ -93,6 +93,11 @@ impl Poly {
         &self.terms
     }
 
+    /// The terms whose coefficients `keep` accepts.
+    pub(super) fn filtered(&self, keep: impl Fn(i64) -> bool) -> Self {
+        Self { terms: self.terms.iter().filter(|term| keep(term.1)).cloned().collect() }
+    }
+
     pub fn constant(&self) -> Option<i64> {
         self.terms.iter().all(|term| term.0.is_empty()).then(|| self.offset())
     }

@@ -84,6 +84,21 @@ impl Poly {
         })
     }
 
+    /// The same value while loop `i` runs from 0 to below `extents[i]`. Its quotients have lost the terms that are
+    /// too small to change them.
+    pub fn within(&self, extents: &[Self]) -> Self {
+        self.substitute(&|atom| {
+            let Atom::FloorDiv(dividend, divisor) = atom else { return None };
+            let units = dividend.terms().iter().map(|term| gcd(term.1, *divisor)).chain([*divisor]);
+            units.filter(|&unit| unit > 1).sorted().rev().find_map(|unit| {
+                let small = dividend.filtered(|coefficient| coefficient % unit != 0);
+                let (low, high) = small.bounds(extents)?;
+                (low >= 0 && high < unit)
+                    .then(|| (dividend - small).floor_div(unit).floor_div(divisor / unit))
+            })
+        })
+    }
+
     /// Whether it is at least zero for all sizes that its parameters may be. False if that cannot be shown.
     pub fn is_natural(&self) -> bool {
         self.over_all_sizes()[0] >= 0.0

@@ -77,13 +77,16 @@ impl Kernels {
             ir::walk(ir::root(module)).into_iter().filter(holds_arrays).flat_map(ir::blocks).collect();
         // Inner blocks go first, so that what they no longer use is seen to be unused.
         for block in blocks.into_iter().rev() {
-            let runs = import::runs(block);
-            for run in &runs {
+            let mut runs = import::runs(block);
+            runs.retain(|run| {
                 let outline = import::tensor_run(run);
-                if !outline.outputs.is_empty() {
-                    self.outlined.push(placeholder::insert(context, run, outline, self.outlined.len()));
+                // An assertion is tested even if nothing needs the results around it.
+                if outline.outputs.is_empty() {
+                    return !run.members().flat_map(ir::walk).any(|op| ir::name(op) == "cf.assert");
                 }
-            }
+                self.outlined.push(placeholder::insert(context, run, outline, self.outlined.len()));
+                true
+            });
             placeholder::erase_members(block, &runs);
         }
     }
@@ -229,15 +232,9 @@ impl Kernels {
         }
         scope.for_each(&passes.loops, &mut |scope| site.emit(scope));
         if let Some(faults) = faults {
-            let worst = faults.worst(scope);
             for (number, fault) in imported.faults.iter().enumerate() {
-                let subscript = faults.subscript(scope, number);
-                functions.assertions.push(require(
-                    scope,
-                    &worst.differs_from(number as i64 + 1),
-                    &subscript,
-                    fault,
-                ));
+                let (is_raised, subscript) = faults.read(scope, number);
+                functions.assertions.push(require(scope, &is_raised.not(), &subscript, fault));
             }
         }
         scratch.into_iter().for_each(|memref| _ = scope.builder.op("memref.dealloc", &[memref]).build(&[]));

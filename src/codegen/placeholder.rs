@@ -35,7 +35,7 @@ pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, num
     let Outline { mut imported, mut inputs, outputs } = outline;
     let escaping = run.escaping();
     let mut builder = Builder::before(context, run.end);
-    builder.location = melior::ir::operation::OperationLike::location(&run.members[run.members.len() - 1]);
+    builder.location = ir::location(run.members().next_back().expect("a run starts with a member"));
     measure_unread_inputs(&builder, &mut imported, &mut inputs);
     let mut scope = sizes(builder, &imported, &inputs);
     let mut fresh = |value: Value<'c>, buffer: usize| {
@@ -71,8 +71,8 @@ pub fn insert<'c>(context: &'c Context, run: &Run<'c>, outline: Outline<'c>, num
 
     outputs.iter().zip(results(op)).for_each(|(output, new)| ir::replace_all_uses(output.value, new));
     // The other views stay before the members that read them, to be erased with those.
-    let needed = run.views.iter().filter(|&&view| escaping.contains(&inspect::value_key(results(view)[0])));
-    needed.for_each(|&view| inspect::move_before(view, run.end));
+    let needed = run.followers().filter(|&view| escaping.contains(&inspect::value_key(results(view)[0])));
+    needed.for_each(|view| inspect::move_before(view, run.end));
     imported
 }
 
@@ -127,7 +127,7 @@ fn sizes<'c>(builder: Builder<'c>, imported: &Imported, inputs: &[Value<'c>]) ->
 
 /// Erases the members of a block's runs, and the tensors that only they used.
 pub fn erase_members(block: ir::Block, runs: &[Run]) {
-    let members: FxHashSet<_> = runs.iter().flat_map(|run| &run.members).map(|&op| op_key(op)).collect();
+    let members: FxHashSet<_> = runs.iter().flat_map(|run| &run.ops).map(|pair| op_key(pair.0)).collect();
     for op in ir::ops(block).collect_vec().into_iter().rev() {
         let removable = members.contains(&op_key(op))
             || ir::name(op).starts_with("tensor.")

@@ -1,12 +1,14 @@
 //! A run of nests and the buffers that they share.
 
-use super::{Atom, BufferId, Nest, Poly};
+use super::{Access, Atom, Body, Bounds, BufferId, Nest, Node, Poly};
 use crate::scalar::ElementType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
     /// The caller's memory, by position.
     Operand(usize),
+    /// The fault of this number is reported unless it is zero.
+    Fault(usize),
     /// Nobody outside the graph sees it, so it need not exist.
     Temporary,
 }
@@ -20,13 +22,15 @@ pub struct Buffer {
     pub storage: Storage,
     /// It holds the same in every call.
     pub is_constant: bool,
+    /// On its elements, as far as they are known.
+    pub bounds: Option<Bounds>,
 }
 
 impl Buffer {
     /// A buffer in row-major order.
     pub fn dense(element: ElementType, shape: Vec<Poly>, storage: Storage) -> Self {
         let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
-        Self { element, shape, strides, storage, is_constant: false }
+        Self { element, shape, strides, storage, is_constant: false, bounds: None }
     }
 
     /// The same dense buffer, with one dimension moved inside all others.
@@ -64,6 +68,8 @@ pub struct Stage {
     pub nest: Nest,
     /// The ops whose work it does, as the user would name them.
     pub origins: Vec<String>,
+    /// Which part of that work, if a rewrite has given it a form that the user did not write.
+    pub part: Option<&'static str>,
     pub guard: Option<Guard>,
     /// The length of the sums that the nest computes, wholly or in part. Zero where their accuracy is of no concern.
     pub terms: Poly,
@@ -73,7 +79,14 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(nest: Nest, origin: String) -> Self {
-        Self { nest, origins: vec![origin], guard: None, terms: Poly::default(), is_repeated: false }
+        Self {
+            nest,
+            origins: vec![origin],
+            part: None,
+            guard: None,
+            terms: Poly::default(),
+            is_repeated: false,
+        }
     }
 
     /// Another nest that does part of this stage's work.
@@ -81,6 +94,7 @@ impl Stage {
         Self {
             nest,
             origins: self.origins.clone(),
+            part: self.part,
             guard: self.guard,
             terms: self.terms.clone(),
             is_repeated: self.is_repeated,
@@ -96,8 +110,8 @@ impl Stage {
     }
 }
 
-/// Stages in the order in which they run. Buffers do not overlap. Each element is written once, but
-/// by the stages of a scatter, and only a stage that writes an element may read what it held before.
+/// Stages in the order in which they run. Buffers do not overlap. Each element is written once, but by the
+/// stages of a scatter and by those with a guard. Only a stage that writes an element may read what it held before.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub buffers: Vec<Buffer>,
@@ -182,6 +196,50 @@ impl Graph {
     /// Whether the stage gives the same in every call.
     pub fn is_constant(&self, stage: &Stage) -> bool {
         stage.writes().all(|buffer| self.buffers[buffer].is_constant)
+    }
+
+    /// For each node of a body, whether its values are the same in every call. A node that can fail is not.
+    pub fn constant_nodes(&self, body: &Body) -> Vec<bool> {
+        let varies = body.gather(|node| match node {
+            Node::Const(_) => false,
+            Node::Load(access) => {
+                !self.buffers[access.buffer].is_constant
+                    || access.polys().iter().any(|it| !it.params().is_empty())
+            }
+            Node::Apply(op, _) => op.fault().is_some(),
+            Node::Index(_) | Node::Accumulator(_) => true,
+        });
+        varies.into_iter().map(|varies| !varies).collect()
+    }
+
+    /// Whether each index of an access is a loop over the whole of its dimension, or picks the only element there.
+    pub fn spans(&self, nest: &Nest, access: &Access) -> bool {
+        access.indices().iter().zip(&self.buffers[access.buffer].shape).all(|(index, size)| {
+            match index.as_loop() {
+                Some(axis) => nest.loops[axis].extent == *size,
+                None => *index == 0.into() && *size == 1.into(),
+            }
+        })
+    }
+
+    /// Changes each access to a buffer in these stages.
+    pub fn map_accesses_to(
+        &mut self,
+        buffer: BufferId,
+        stages: &[usize],
+        change: impl Fn(&Nest, &Access) -> Access,
+    ) {
+        for &stage in stages {
+            let nest = &mut self.stages[stage].nest;
+            *nest = nest.map_accesses(|access| {
+                if access.buffer == buffer { change(nest, access) } else { access.clone() }
+            });
+        }
+    }
+
+    /// For each buffer, the stages that read or write it, in order.
+    pub fn users(&self) -> Vec<Vec<usize>> {
+        self.stages_by_buffer(|stage| stage.reads().chain(stage.writes()))
     }
 
     /// For each buffer, the stages for which `buffers` lists it, in order.

@@ -10,6 +10,7 @@ mod indices;
 mod op;
 mod search;
 mod traps;
+mod values;
 
 pub use crate::affine::{Atom, LoopSet, Poly};
 pub use access::Access;
@@ -20,6 +21,7 @@ pub use graph::{Buffer, Graph, Guard, Stage, Storage};
 pub use op::{Math, Opcode, float_bits, predicate};
 pub use search::Search;
 pub use traps::{DIVISION_BY_ZERO, Trap};
+pub use values::Bounds;
 
 use crate::scalar::ElementType;
 use itertools::Itertools;
@@ -218,6 +220,61 @@ impl Nest {
         Self { loops, ..self.map_polys(|poly| poly.at(positions)) }
     }
 
+    /// Replaces one loop by `loops`, in terms of which it stands at `position`.
+    pub fn with_loop_replaced(&self, index: usize, loops: &[Loop], position: Poly) -> Self {
+        let place = |axis| Poly::of_loop(if axis < index { axis } else { axis + loops.len() - 1 });
+        let positions =
+            (0..self.loops.len()).map(|axis| if axis == index { position.clone() } else { place(axis) });
+        self.reindexed(
+            [&self.loops[..index], loops, &self.loops[index + 1..]].concat(),
+            &positions.collect_vec(),
+        )
+    }
+
+    /// The loop and the divisor of a quotient `i floordiv c` in which `c` divides the extent.
+    pub fn even_quotient(&self, quotient: &Atom) -> Option<(usize, i64)> {
+        let Atom::FloorDiv(dividend, divisor) = quotient else { return None };
+        let axis = dividend.as_loop().filter(|&axis| self.loops[axis].extent.modulo(*divisor) == 0.into())?;
+        Some((axis, *divisor))
+    }
+
+    /// Makes two loops of each such quotient and its remainder, until the nest has `most` loops.
+    pub fn with_quotients_as_loops(mut self, most: usize) -> Self {
+        while self.loops.len() < most {
+            let mut found = Vec::new();
+            self.indices().for_each(|index| index.visit(&mut |atom| found.extend(self.even_quotient(atom))));
+            let Some((axis, divisor)) = found.into_iter().max_by_key(|pair| pair.1) else { break };
+            let whole = &self.loops[axis];
+            let loops =
+                [whole.extent.floor_div(divisor), divisor.into()].map(|extent| Loop { extent, ..*whole });
+            let split = self.with_loop_replaced(
+                axis,
+                &loops,
+                Poly::of_loop(axis) * divisor + Poly::of_loop(axis + 1),
+            );
+            let extents = split.extents();
+            self = split.map_polys(|poly| poly.within(&extents));
+        }
+        self
+    }
+
+    /// The factors of `sum += a * b`, if that is the only reduction. The two ops say in which kind of number.
+    pub fn factors(&self, add: Opcode, multiply: Opcode) -> Option<[NodeId; 2]> {
+        let ([reduction], body) = (&self.reductions[..], &self.body) else { return None };
+        let (_, &[lhs, rhs]) = body.applied(reduction.next).filter(|pair| pair.0 == add)? else {
+            return None;
+        };
+        let (_, product) =
+            [(lhs, rhs), (rhs, lhs)].into_iter().find(|pair| *body.node(pair.0) == Node::Accumulator(0))?;
+        let (_, &[a, b]) = body.applied(product).filter(|pair| pair.0 == multiply)? else { return None };
+        (!body.gather(|node| *node == Node::Accumulator(0))[product]).then_some([a, b])
+    }
+
+    /// Whether an index holds both a parallel loop and one that reduces, as that of a window does.
+    pub fn slides(&self, index: &Poly) -> bool {
+        !index.loops().iter().map(|axis| self.loops[axis].reduces).all_equal()
+    }
+
     /// A nest without reduction loops, with the single step of each reduction written out.
     pub fn settled(self) -> Self {
         if self.reductions.is_empty() || self.reduction_loops().next().is_some() {
@@ -239,6 +296,31 @@ impl Nest {
         let stores =
             self.stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect();
         Self { loops: self.loops, body, reductions: Vec::new(), stores }.pruned()
+    }
+
+    /// Without the reductions whose results nothing needs, such as the position beside a maximum.
+    pub fn without_dead_reductions(&self) -> Self {
+        let (mut live, mut roots) = (Vec::new(), self.stored_nodes().collect_vec());
+        loop {
+            let needed = self.body.needed_by(roots.iter().copied());
+            let read = self.body.ids().filter(|&id| needed[id]).filter_map(|id| match self.body.node(id) {
+                Node::Accumulator(index) => Some(*index),
+                _ => None,
+            });
+            let read = read.sorted().dedup().collect_vec();
+            if read == live {
+                break;
+            }
+            roots.extend(read.iter().map(|&index| self.reductions[index].next));
+            live = read;
+        }
+        let reductions = live.iter().map(|&index| self.reductions[index]).collect();
+        Self { reductions, ..self.clone() }.rewrite(&mut |body, node, ty| match node {
+            Node::Accumulator(old) => {
+                body.add(Node::Accumulator(live.partition_point(|&index| index < old)), ty)
+            }
+            other => body.add(other, ty),
+        })
     }
 
     /// The part in which one loop runs from `begin` for `extent` steps.

@@ -176,6 +176,15 @@ impl Opcode {
         if let Self::Fault(number) | Self::Checked(number) = self { Some(number) } else { None }
     }
 
+    /// The same op, where faults are counted from the one of this number.
+    pub fn with_faults_from(self, first: usize) -> Self {
+        match self {
+            Self::Fault(number) => Self::Fault(number - first),
+            Self::Checked(number) => Self::Checked(number - first),
+            other => other,
+        }
+    }
+
     pub fn is_cast(self) -> bool {
         use Opcode::*;
         matches!(self, ExtF | TruncF | ExtSI | ExtUI | TruncI | SIToFP | UIToFP | FPToSI | FPToUI | Bitcast)

@@ -78,6 +78,7 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
     };
     let (last, fused) = call.origins.split_last().expect("a stage has an origin");
     let mut lines = vec![format!("kernel {}: {last}", call.kernel)];
+    lines.extend(call.part.map(|part| field("part", part)));
     lines.extend(fused.iter().map(|origin| field("fuses", origin)));
     lines.extend([
         field("loops", list(&|axis| Some(nest.loops[axis].extent.to_string()))),

@@ -2,13 +2,14 @@
 
 use super::{Group, Launch, Planner};
 use crate::{
-    nest::{Graph, Poly, Storage},
+    nest::{Graph, Nest, Poly, Storage},
     target::LINE_BYTES,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Home {
     Operand(usize),
+    Fault(usize),
     /// At this offset in the memory that all threads see.
     Shared(Poly),
     /// At this offset in each thread's own memory.
@@ -22,6 +23,8 @@ pub struct Memory {
     /// For each buffer that some launch uses.
     pub homes: Vec<Option<Home>>,
     pub shared_bytes: Poly,
+    /// For each buffer, whether any call but the first uses it.
+    pub is_used_again: Vec<bool>,
     /// For each launch, where the packs start in a thread's memory.
     pub packs: Vec<Poly>,
     /// The most that any launch needs, for each thread.
@@ -52,7 +55,8 @@ impl Memory {
         }
 
         let homes = vec![None; graph.buffers.len()];
-        let mut memory = Self { homes, ..Self::default() };
+        let mut memory =
+            Self { homes, is_used_again: used_again(graph, launches, planner), ..Self::default() };
         let mut slots = Vec::new();
         for (time, (group, launch)) in groups.iter().zip(launches).enumerate() {
             let mut private = Poly::default();
@@ -61,7 +65,8 @@ impl Memory {
                 let home = match graph.buffers[id].storage {
                     _ if memory.homes[id].is_some() => continue,
                     Storage::Operand(position) => Home::Operand(position),
-                    Storage::Temporary if graph.buffers[id].is_constant => {
+                    Storage::Fault(number) => Home::Fault(number),
+                    Storage::Temporary if graph.buffers[id].is_constant && memory.is_used_again[id] => {
                         Home::Kept(memory.keep(bytes.offset()))
                     }
                     Storage::Temporary if group.private.contains(&id) => {
@@ -108,4 +113,20 @@ impl Memory {
         slots.push(Slot { offset: offset.clone(), bytes, busy_until: until });
         offset
     }
+}
+
+/// What only fills a pack of constants, or only leads to other constants, is not needed once that is done.
+fn used_again(graph: &Graph, launches: &[Launch], planner: &Planner) -> Vec<bool> {
+    let mut is_used = vec![false; graph.buffers.len()];
+    for launch in launches.iter().filter(|launch| !launch.once) {
+        let used = launch.calls.iter().flat_map(|call| {
+            let kernel = planner.kernel(call.kernel);
+            let refilled = kernel.packs.iter().filter(|pack| pack.level.is_some());
+            let nests = refilled.map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
+            // The kernel's other buffers are its packs.
+            nests.flat_map(Nest::accesses).filter_map(|(_, access)| call.buffers.get(access.buffer).copied())
+        });
+        used.chain(launch.guard.map(|guard| guard.probe)).for_each(|buffer| is_used[buffer] = true);
+    }
+    is_used
 }

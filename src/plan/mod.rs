@@ -5,6 +5,7 @@ mod explain;
 mod graph;
 mod kept;
 mod memory;
+mod request;
 mod schedule;
 mod work;
 
@@ -17,7 +18,7 @@ use crate::{
     target::Target,
 };
 use graph::band::Group;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use schedule::Request;
 use std::hash::Hash;
@@ -65,8 +66,11 @@ pub struct Call {
     pub kernel: usize,
     pub buffers: Vec<BufferId>,
     pub params: Vec<usize>,
-
+    /// The fault that is the kernel's first.
+    pub first_fault: usize,
     pub origins: Vec<String>,
+    /// See [`Stage::part`].
+    pub part: Option<&'static str>,
 }
 
 impl Call {
@@ -102,38 +106,13 @@ impl Planner {
     }
 
     pub fn plan(&mut self, mut graph: Graph) -> Plan {
-        let PlanOptions { target, strict_fp, .. } = &self.options;
-        graph.stages.retain(|stage| stage.nest.outputs() != 0.into());
-        graph.expect_small_windows();
-        graph::borders::settle(&mut graph);
-        graph::borders::split_copies(&mut graph);
-        graph::constants::propagate(&mut graph);
-        graph::inline::inline_producers(&mut graph);
-        while graph::oversized::write_out_short_reductions(&mut graph, &self.options) {
-            graph::inline::inline_producers(&mut graph);
-        }
-        if !strict_fp {
-            graph.count_terms();
-            graph::signs::mark_differences(&mut graph);
-            graph::quotients::through_reciprocals(&mut graph);
-        }
-        graph::borders::settle(&mut graph);
-        graph::borders::split(&mut graph, *strict_fp);
-        graph::oversized::reduce_by_rows(&mut graph, *strict_fp);
-        graph::scatter::share(&mut graph, *strict_fp);
-        graph::hoist::hoist_slow_values(&mut graph);
-        graph::windows::separate(&mut graph, *strict_fp);
-        if target.is_x86() {
-            graph::split::peel_odd_steps(&mut graph);
-            if !strict_fp {
-                graph::probe::guard_extrema(&mut graph);
-            }
-        }
+        let strict_fp = self.options.strict_fp;
+        graph::rewrite(&mut graph, &self.options);
         let mut groups = Vec::new();
         for group in graph::band::group_stages(&mut graph, &self.options) {
             match &group.stages[..] {
                 [stage] => {
-                    let stages = graph::split::share_reduction(&mut graph, stage.clone(), *strict_fp);
+                    let stages = graph::split::share_reduction(&mut graph, stage.clone(), strict_fp);
                     groups.extend(stages.into_iter().map(Group::single));
                 }
                 _ => groups.push(group),
@@ -188,39 +167,11 @@ impl Planner {
     }
 
     fn call(&mut self, graph: &Graph, group: &Group, stage: &Stage, threads: usize) -> Call {
-        let nest = body::prepare(&graph.flatten(&stage.nest), &graph.typical, &self.options);
-        let buffers: IndexSet<_, FxBuildHasher> = nest.accesses().map(|(_, access)| access.buffer).collect();
-        let mut params = IndexSet::<_, FxBuildHasher>::default();
-        let terms = if runs::sums(&nest).is_empty() { 0.into() } else { stage.terms.clone() };
-        for poly in nest.indices().chain(nest.loops.iter().map(|each| &each.extent)).chain([&terms]) {
-            params.extend(poly.params());
-        }
-        let local =
-            |set: &IndexSet<usize, _>, item: usize| set.get_index_of(&item).expect("the nest uses it");
-        let nest = nest.map_polys(|poly| poly.renamed(|param| local(&params, param)));
-        let request = Request {
-            nest: nest.map_accesses(|access| access.in_buffer(local(&buffers, access.buffer))),
-            constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
-            rows_in_lanes: buffers
-                .iter()
-                .map(|buffer| group.across_lanes && group.private.contains(buffer))
-                .collect(),
-            typical: params.iter().map(|&param| graph.typical[param]).collect(),
-            terms: terms.renamed(|param| local(&params, param)),
-            keeps_order: stage.is_repeated && !nest.reductions.is_empty(),
-            threads,
-            rare: stage.guard.is_some_and(|guard| guard.on_nan),
-        };
+        let (request, call) = request::of(graph, group, stage, threads, &self.options);
         let kernel = self.kernels.get_index_of(&request).unwrap_or_else(|| {
             let kernel = schedule::schedule(&request, &self.options);
             self.kernels.insert_full(request, kernel).0
         });
-        Call {
-            kernel,
-
-            buffers: buffers.into_iter().collect(),
-            params: params.into_iter().collect(),
-            origins: stage.origins.clone(),
-        }
+        Call { kernel, ..call }
     }
 }

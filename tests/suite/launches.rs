@@ -6,7 +6,7 @@ use itertools::Itertools;
 const SIZE: usize = 48;
 
 /// `layers` products of a matrix of dynamic height with constant weights, each scaled down by a division that
-/// could fail. With `apart`, an assertion after each keeps them from being planned together.
+/// could fail. With `apart`, a branch after each keeps them from being planned together.
 fn layers(layers: usize, apart: bool) -> String {
     let weights = (0..SIZE * SIZE).map(|index| format!("{:08X}", (index as u32 % 7).swap_bytes())).join("");
     let mut text = format!(
@@ -21,7 +21,7 @@ fn layers(layers: usize, apart: bool) -> String {
             "%y{layer} = rlinalg.matmul_transpose_b ins(%x{layer}, %w : !x, !w) outs(%x0 : !x) -> !x
              %x{next} = linalg.div ins(%y{layer}, %divisors : !x, !x) outs(%x0 : !x) -> !x\n"
         );
-        text += if apart { "cf.assert %holds, \"it holds\"\n" } else { "" };
+        text += if apart { "scf.if %holds { cf.assert %holds, \"it holds\" }\n" } else { "" };
     }
     text + &format!("return %x{layers} : !x }}")
 }

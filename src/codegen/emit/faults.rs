@@ -8,23 +8,28 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{Opcode, Poly, predicate},
+    nest::{IndexCondition, Opcode, Poly, predicate},
     scalar::ElementType,
 };
 
 const I1: ElementType = ElementType::I1;
 const I64: ElementType = ElementType::I64;
 
-/// Words that start as zero, and that threads only raise, so that what they end as does not depend on the threads.
-/// The first has the number of a fault plus one. One for each fault follows, with the subscript that caused it.
+/// Two words for each fault: whether it happened, and the subscript that caused it. They start as zero, and threads
+/// only raise them, so what they end as does not depend on the threads.
 #[derive(Clone, Copy)]
 pub struct Faults<'c>(pub Value<'c>);
 
 impl<'c> Faults<'c> {
+    /// Where the words of a fault start, in bytes.
+    pub fn offset(number: usize) -> i64 {
+        16 * number as i64
+    }
+
     /// `entry` is at the start of the function.
     pub fn new(scope: &mut Scope<'c>, entry: &mut Scope<'c>, count: usize) -> Self {
-        let faults = Self(entry.stack(8 * (1 + count as i64), 8));
-        scope.repeat(&0.into(), &(1 + count as i64).into(), Vec::new(), &mut |scope, word, none| {
+        let faults = Self(entry.stack(Self::offset(count), 8));
+        scope.repeat(&0.into(), &(Self::offset(count) / 8).into(), Vec::new(), &mut |scope, word, none| {
             let place = scope.offset(faults.0, &(word * 8));
             scope.store(scope.constant(0, I64), place);
             none
@@ -32,22 +37,21 @@ impl<'c> Faults<'c> {
         faults
     }
 
-    /// The number of the last fault plus one, or zero.
-    pub fn worst(self, scope: &mut Scope<'c>) -> Poly {
-        scope.name(scope.load(self.0, scope.ty(I64)))
+    /// Whether the fault happened, and its subscript.
+    pub fn read(self, scope: &mut Scope<'c>, number: usize) -> (IndexCondition, Poly) {
+        let [flag, subscript] =
+            self.words(scope, number).map(|word| scope.name(scope.load(word, scope.ty(I64))));
+        (flag.is_above(0), subscript)
     }
 
-    pub fn subscript(self, scope: &mut Scope<'c>, number: usize) -> Poly {
-        let place = self.place_of(scope, number);
-        scope.name(scope.load(place, scope.ty(I64)))
+    fn words(self, scope: &mut Scope<'c>, number: usize) -> [Value<'c>; 2] {
+        [0, 8].map(|word| scope.offset(self.0, &(Self::offset(number) + word).into()))
     }
 
-    fn place_of(self, scope: &mut Scope<'c>, number: usize) -> Value<'c> {
-        scope.offset(self.0, &(8 * (1 + number as i64)).into())
-    }
-
-    fn note(self, scope: &Scope<'c>, number: usize) {
-        scope.raise(self.0, scope.constant(number as u64 + 1, I64));
+    fn note(self, scope: &mut Scope<'c>, number: usize, subscript: Option<Value<'c>>) {
+        let [flag, culprit] = self.words(scope, number);
+        scope.raise(flag, scope.constant(1, I64));
+        subscript.into_iter().for_each(|subscript| scope.raise(culprit, subscript));
     }
 }
 
@@ -62,7 +66,7 @@ impl<'c> Evaluator<'_, 'c> {
         let failing = self.apply(Opcode::AndI, &[condition, applies], I1);
         let (failing, faults) = (self.in_active_lanes(failing, point), self.environment.faults);
         let any = self.scope.rarely(self.scope.any(failing));
-        self.scope.when(Some(any), &mut |scope| faults.note(scope, number));
+        self.scope.when(Some(any), &mut |scope| faults.note(scope, number, None));
         condition
     }
 
@@ -84,9 +88,7 @@ impl<'c> Evaluator<'_, 'c> {
             let culprits = scope.apply(Opcode::Select, &[failing, subscript, zero], ty, true);
             let culprit = scope.fold_lanes(culprits, Opcode::MaxUI, ty);
             let culprit = if ty == I64 { culprit } else { scope.apply(Opcode::ExtSI, &[culprit], I64, true) };
-            let place = faults.place_of(scope, number);
-            scope.raise(place, culprit);
-            faults.note(scope, number);
+            faults.note(scope, number, Some(culprit));
         });
         if lanes_of(subscript).is_none() {
             return self.apply(Opcode::Select, &[is_outside, zero, subscript], ty);

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     mlir::{builder::Value, ir},
-    nest::{BufferId, Nest, Opcode, Poly, float_bits, predicate},
+    nest::{BufferId, Opcode, Poly, float_bits, predicate},
     plan::{Home, Memory, Plan, Planner, Roster},
     scalar::ElementType,
     target::LINE_BYTES,
@@ -97,21 +97,10 @@ impl<'c> Site<'_, 'c> {
 
     /// The operands of which all that later calls need is in the kept memory.
     fn read_by_first_call_only(&self) -> Vec<Value<'c>> {
-        let mut is_needed = vec![false; self.operands.len()];
-        for launch in self.plan.launches.iter().filter(|launch| !launch.once) {
-            let used = launch.calls.iter().flat_map(|call| {
-                let kernel = self.planner.kernel(call.kernel);
-                let refilled = kernel.packs.iter().filter(|pack| pack.level.is_some());
-                let nests = refilled.map(|pack| &pack.copy.nest).chain([&kernel.main.nest]);
-                // The kernel's other buffers are its packs.
-                nests
-                    .flat_map(Nest::accesses)
-                    .filter_map(|(_, access)| call.buffers.get(access.buffer).copied())
-            });
-            for buffer in used.chain(launch.guard.map(|guard| guard.probe)) {
-                if let Some(Home::Operand(position)) = self.plan.memory.homes[buffer] {
-                    is_needed[position] = true;
-                }
+        let (memory, mut is_needed) = (&self.plan.memory, vec![false; self.operands.len()]);
+        for (home, &is_used_again) in memory.homes.iter().zip(&memory.is_used_again) {
+            if let Some(Home::Operand(position)) = *home {
+                is_needed[position] |= is_used_again;
             }
         }
         self.operands.iter().zip(is_needed).filter(|pair| !pair.1).map(|pair| *pair.0).collect()
@@ -167,6 +156,7 @@ impl<'c> Row<'_, '_, 'c> {
             Home::Operand(position) => self.address(Base::Operand(*position), &0.into()),
             Home::Shared(offset) => self.address(Base::Temporaries, offset),
             Home::Private(offset) => self.private(offset),
+            Home::Fault(number) => self.address(Base::Fault, &Faults::offset(*number).into()),
             Home::Kept(offset) => self.address(Base::Kept, &(*offset).into()),
         }
     }
@@ -212,7 +202,8 @@ impl<'c> Row<'_, '_, 'c> {
         }
         arguments.push(Argument::PrivatePointer(self.private(packs)));
         arguments.push(Argument::Pointer(self.address(Base::Kept, &kept.into())));
-        arguments.push(Argument::Pointer(self.address(Base::Fault, &0.into())));
+        arguments
+            .push(Argument::Pointer(self.address(Base::Fault, &Faults::offset(call.first_fault).into())));
         for &param in &call.params {
             arguments.push(match bands.iter().position(|band| band.0 == param) {
                 Some(band) => Argument::Band(band),

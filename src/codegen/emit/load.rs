@@ -24,7 +24,7 @@ impl<'c> Evaluator<'_, 'c> {
         let access = self.tiled.nest.body.loaded(load).expect("it is a load");
         let mut addresses = points.map(|point| self.address(access, point)).collect_vec();
         // A row need not start on a line, and then reaches into one more.
-        addresses.push(&addresses[addresses.len() - 1] + LINE_BYTES / 2);
+        addresses.extend(access.is_indirect().then(|| &addresses[addresses.len() - 1] + LINE_BYTES / 2));
         let line = |address: &&Poly| (*address - address.offset(), address.offset() / LINE_BYTES);
         for address in addresses.iter().unique_by(line) {
             let pointer = self.pointer(access, address);

@@ -1,7 +1,7 @@
 //! Reads the loops and the operands of a `linalg.generic`.
 
 use super::{
-    Importer, Refusal,
+    Importer, Refusal, assertions,
     region::{self, Region},
 };
 use crate::{
@@ -57,7 +57,7 @@ pub fn supported_maps(generic: &Generic) -> Result<Vec<Vec<Poly>>, Refusal> {
     if generic.reductions.len() > Nest::MAX_LOOPS || generic.outputs.is_empty() {
         return Err(format!("it has no output, or more than {} loops", Nest::MAX_LOOPS));
     }
-    region::check(ir::ops(generic.body))?;
+    region::check(ir::ops(generic.body).filter(|&op| !assertions::stands_apart(op, generic)))?;
     generic.operands().try_for_each(check_type)?;
     let maps = generic.maps.iter().map(|map| map.iter().map(Poly::from_affine).collect::<Option<Vec<_>>>());
     let maps: Vec<_> = maps.collect::<Option<_>>().ok_or("an index is not affine")?;
@@ -69,9 +69,17 @@ pub fn supported_maps(generic: &Generic) -> Result<Vec<Vec<Poly>>, Refusal> {
     (0..generic.reductions.len()).all(sized).then_some(maps).ok_or("a loop has no size of its own".into())
 }
 
-/// Whether an output with this map is written everywhere, and at each place by one point.
-pub fn is_whole(map: &[Poly]) -> bool {
-    map.iter().all(|index| index.as_loop().is_some()) && map.iter().all_unique()
+/// Whether the planner can take the generic, and it writes each output everywhere, and at each place by one point.
+pub fn writes_whole_outputs(generic: &Generic) -> bool {
+    let is_whole = |(output, map): (&Value, &Vec<Poly>)| {
+        let sizes = types::shape(output.r#type()).unwrap_or_default();
+        // Exporters keep a dimension that they have reduced, with one element.
+        let moving =
+            map.iter().zip(sizes).filter(|&(index, size)| (index.constant(), size) != (Some(0), Some(1)));
+        moving.clone().all(|dim| dim.0.as_loop().is_some()) && moving.map(|dim| dim.0).all_unique()
+    };
+    supported_maps(generic)
+        .is_ok_and(|maps| generic.outputs.iter().zip(&maps[generic.inputs.len()..]).all(is_whole))
 }
 
 /// One operand of a generic, whether it is a tensor, a memref or a scalar.
@@ -123,6 +131,7 @@ impl<'c> Importer<'c> {
             region.define(argument, node);
         }
         let yielded = region.read(generic.body);
+        region.assertions.into_iter().for_each(|assertion| self.test(&nest, assertion));
         let nexts = yielded.iter().flat_map(|&next| nest.body.parts(next).map_or(vec![next], Vec::from));
         nest.reductions = inits.into_iter().zip(nexts).map(|(init, next)| Reduction { init, next }).collect();
         nest.stores =
@@ -132,7 +141,8 @@ impl<'c> Importer<'c> {
 
     /// A scalar from outside the region.
     pub(super) fn scalar(&mut self, value: Value<'c>) -> Node {
-        constant_bits(value)
-            .map_or_else(|| Node::Load(Access::at_indices(self.operand(value), Vec::new())), Node::Const)
+        let known = self.views.get(&inspect::value_key(value)).map(|view| view.element.clone());
+        (known.or_else(|| constant_bits(value).map(Node::Const)))
+            .unwrap_or_else(|| Node::Load(Access::at_indices(self.operand(value), Vec::new())))
     }
 }

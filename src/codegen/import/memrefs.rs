@@ -25,10 +25,7 @@ pub struct Standalone<'c> {
 
 /// The value that `fill` writes, if it does nothing but give `next` its only output to start from.
 pub fn initial_value<'c>(fill: &Generic<'c>, next: &Generic<'c>) -> Option<Value<'c>> {
-    let covers = |generic: &Generic| {
-        let maps = body::supported_maps(generic);
-        generic.outputs.len() == 1 && maps.is_ok_and(|maps| body::is_whole(&maps[maps.len() - 1]))
-    };
+    let covers = |generic: &Generic| generic.outputs.len() == 1 && body::writes_whole_outputs(generic);
     let yielded = ir::operands(ir::ops(fill.body).exactly_one().ok()?)[0];
     let argument = ir::arguments(fill.body).iter().position(|&argument| argument == yielded);
     let value = argument.map_or(Some(yielded), |position| fill.operands().nth(position))?;

@@ -1,5 +1,6 @@
 //! Reads structured ops into the planner's graph of nests.
 
+mod assertions;
 mod body;
 mod elements;
 mod memrefs;
@@ -8,6 +9,7 @@ mod passes;
 mod region;
 mod run;
 mod scatter;
+mod slices;
 mod tensors;
 mod views;
 
@@ -22,9 +24,11 @@ use crate::{
     mlir::{
         self, attributes,
         builder::{Op, Value},
+        elements::Elements,
         inspect, ir, types,
     },
-    nest::{Buffer, BufferId, Graph, IndexCondition, Poly, Storage},
+    nest::{Bounds, Buffer, BufferId, Graph, IndexCondition, Poly, Storage},
+    scalar::ElementType,
 };
 use melior::ir::{ValueLike, operation::OperationLike};
 use rustc_hash::FxHashMap;
@@ -137,8 +141,14 @@ impl<'c> Importer<'c> {
         });
         let element = body::machine_type(value.r#type()).expect("the op was found to be supported");
         let buffer = Buffer::dense(element, shape.collect(), Storage::Operand(position));
-        let is_constant = inspect::defined_by(value, "arith.constant").is_some();
-        let buffer = self.imported.graph.add_buffer(Buffer { is_constant, ..buffer });
+        let constant = inspect::defined_by(value, "arith.constant");
+        let floats = constant
+            .filter(|_| element == ElementType::F32)
+            .and_then(|op| Elements::of(ir::attribute(op, "value")?));
+        let bounds = floats
+            .and_then(|it| Bounds::of_f32(it.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes)));
+        let buffer =
+            self.imported.graph.add_buffer(Buffer { is_constant: constant.is_some(), bounds, ..buffer });
         self.known.insert(inspect::value_key(value), (position, buffer));
         buffer
     }

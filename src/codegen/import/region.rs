@@ -2,6 +2,7 @@
 
 use super::{
     Fault, Importer, Refusal,
+    assertions::Assertion,
     body::{check_type, machine_type},
     views::{self, FORMULA_DEPTH},
 };
@@ -71,6 +72,7 @@ pub struct Region<'a, 'c> {
     pub extents: Vec<Poly>,
     /// The conditions of the branches that lead to the present op.
     pub path: Vec<NodeId>,
+    pub assertions: Vec<Assertion<'c>>,
     values: FxHashMap<usize, NodeId>,
 }
 
@@ -80,7 +82,14 @@ pub fn type_of(value: Value) -> ElementType {
 
 impl<'a, 'c> Region<'a, 'c> {
     pub(super) fn new(importer: &'a mut Importer<'c>, body: &'a mut Body, extents: Vec<Poly>) -> Self {
-        Self { importer, body, extents, path: Vec::new(), values: FxHashMap::default() }
+        Self {
+            importer,
+            body,
+            extents,
+            path: Vec::new(),
+            assertions: Vec::new(),
+            values: FxHashMap::default(),
+        }
     }
 
     pub fn define(&mut self, value: Value, node: NodeId) {
@@ -108,6 +117,7 @@ impl<'a, 'c> Region<'a, 'c> {
 
     pub fn add(&mut self, op: Op<'c>) {
         let nodes = match ir::name(op) {
+            "cf.assert" => return self.assert(op),
             "scf.if" => self.branch(op),
             "tensor.extract" => vec![self.extract(op)],
             _ => vec![self.compute(op)],
@@ -119,6 +129,14 @@ impl<'a, 'c> Region<'a, 'c> {
     pub fn is_reached(&mut self) -> NodeId {
         let all = self.path.iter().copied().reduce(|all, next| self.body.apply(Opcode::AndI, &[all, next]));
         all.unwrap_or_else(|| self.body.int(1, ElementType::I1))
+    }
+
+    fn assert(&mut self, op: Op<'c>) {
+        let holds = self.node(ir::operand(op, 0));
+        let message = ir::attribute(op, "msg").and_then(attributes::string).unwrap_or_default().into_owned();
+        let faults = &mut self.importer.imported.faults;
+        self.assertions.push(Assertion { op, holds, number: faults.len() });
+        faults.push(Fault { place: mlir::place(ir::location(op)), message, size: None });
     }
 
     fn branch(&mut self, op: Op<'c>) -> Vec<NodeId> {

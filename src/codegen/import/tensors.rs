@@ -4,9 +4,10 @@ use super::{
     Imported, Importer, Run,
     body::{self, Element},
     origin,
-    region::type_of,
-    run,
+    region::{Region, type_of},
+    run::{self, Role},
     scatter::Scatter,
+    slices::Hull,
     views::{self, View},
 };
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
 };
 use itertools::{Itertools, izip};
 use melior::ir::{TypeLike, ValueLike};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A result that something outside the run needs.
 pub struct Output<'c> {
@@ -43,17 +44,25 @@ struct Reader<'c> {
     escaping: FxHashSet<usize>,
     /// The keys of the run's own results.
     own: FxHashSet<usize>,
+    /// By the key of a member's result: its buffer, and what has been written of that.
+    written: FxHashMap<usize, (BufferId, Hull)>,
     outputs: Vec<Output<'c>>,
 }
 
 pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
-    let own = run.members.iter().chain(&run.views).flat_map(|&op| results(op)).map(value_key).collect();
-    let mut reader =
-        Reader { importer: Importer::default(), escaping: run.escaping(), own, outputs: Vec::new() };
-    for &op in &run.members {
+    let mut reader = Reader {
+        importer: Importer::default(),
+        escaping: run.escaping(),
+        own: run.ops.iter().flat_map(|pair| results(pair.0)).map(value_key).collect(),
+        written: FxHashMap::default(),
+        outputs: Vec::new(),
+    };
+    for &(op, role) in run.ops.iter().filter(|pair| pair.1 != Role::View) {
         match Generic::new(op) {
             Some(generic) => reader.generic(&generic),
+            None if role == Role::Scalar => reader.scalar(op),
             None if ir::name(op) == "tensor.concat" => reader.concatenate(op),
+            None if ir::name(op) == "tensor.insert_slice" => reader.insert_slice(op),
             None if let Some(scatter) = Scatter::new(op) => reader.scatter(op, &scatter),
             None => reader.pad(op),
         }
@@ -70,12 +79,53 @@ impl<'c> Reader<'c> {
     fn result(&mut self, value: Value<'c>, shape: Vec<Poly>, updates: Option<Value<'c>>) -> BufferId {
         let shape = views::known_sizes(&mut self.importer, value, shape);
         let element = body::machine_type(value.r#type()).expect("it is supported");
-        let buffer = self.importer.imported.graph.add_temporary(element, shape.clone());
+        let buffer = self.importer.imported.graph.add_temporary(element, shape);
+        self.lies_in(value, buffer, updates);
+        buffer
+    }
+
+    fn lies_in(&mut self, value: Value<'c>, buffer: BufferId, updates: Option<Value<'c>>) {
+        let shape = self.importer.imported.graph.buffers[buffer].shape.clone();
+        self.written.insert(value_key(value), (buffer, Hull::whole(&shape)));
         self.importer.define(value, View::whole(buffer, shape));
         if self.escaping.contains(&value_key(value)) {
             self.outputs.push(Output { value, buffer, updates });
         }
-        buffer
+    }
+
+    fn scalar(&mut self, op: Op<'c>) {
+        let (mut nest, result) = (Nest::default(), results(op)[0]);
+        let mut region = Region::new(&mut self.importer, &mut nest.body, Vec::new());
+        region.add(op);
+        let value = region.node(result);
+        let graph = &mut self.importer.imported.graph;
+        let buffer = graph.add_temporary(type_of(result), Vec::new());
+        nest.stores.push(Store { access: Access::at_indices(buffer, Vec::new()), value });
+        graph.stages.push(Stage::new(nest.pruned(), origin(op)));
+        self.importer.define(result, View::whole(buffer, Vec::new()));
+    }
+
+    /// The result takes over the memory of the tensor that it updates, if nothing else reads that.
+    fn insert_slice(&mut self, op: Op<'c>) {
+        let (old, new) = (ir::operand(op, 1), results(op)[0]);
+        let (buffer, written) =
+            match self.written.remove(&value_key(old)).filter(|_| ir::uses(old).len() == 1) {
+                Some((buffer, written)) => {
+                    self.lies_in(new, buffer, None);
+                    (buffer, Some(written))
+                }
+                None => {
+                    let first = self.importer.view(old);
+                    let buffer = self.result(new, first.shape.clone(), None);
+                    let is_set = inspect::defined_by(old, "tensor.empty").is_none();
+                    if is_set {
+                        views::copy(&mut self.importer, op, buffer, &first);
+                    }
+                    (buffer, is_set.then(|| Hull::whole(&first.shape)))
+                }
+            };
+        let written = self.importer.insert_slice(op, buffer, written);
+        self.written.insert(value_key(new), (buffer, written));
     }
 
     /// Whether a result should take the place of its initial value, as a loop's slices and carried values
@@ -122,8 +172,7 @@ impl<'c> Reader<'c> {
                 (self.importer.view(init), self.updates_in_place(init, result).then_some(init));
             let buffer = self.result(result, first.shape.clone(), updates);
             if updates.is_none() {
-                let whole = first.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
-                views::write(&mut self.importer, scatter.named(), buffer, first.element, &whole);
+                views::copy(&mut self.importer, scatter.named(), buffer, &first);
             }
             outputs.push(self.importer.view(result));
         }

@@ -55,6 +55,7 @@ pub fn source<'c>(op: Op<'c>) -> Option<Value<'c>> {
             let inner = joined_dims(op, &before).into_iter().flat_map(|dims| dims.into_iter().skip(1));
             inner.map(|dim| before[dim]).all(|size| size.is_some_and(|size| size > 0))
         }
+        "tensor.reshape" => before.iter().chain(&after).all(|size| size.is_some_and(|size| size > 0)),
         "tensor.extract_slice" => {
             let open_steps =
                 inspect::i64_array(op, "static_strides").into_iter().filter(|&it| it == DYNAMIC).count();
@@ -116,12 +117,11 @@ impl<'c> Importer<'c> {
     }
 
     fn through(&mut self, op: Op<'c>, source: &View) -> View {
-        let mut operands = ir::operands(op).into_iter().skip(1);
-        let mut list = |name| self.list(inspect::i64_array(op, name).into_iter(), &mut operands);
         let inner = |shape: &[Poly], dims: &[usize]| dims.iter().map(|&dim| &shape[dim]).product::<Poly>();
         let (shape, indices) = match ir::name(op) {
             "tensor.expand_shape" => {
-                let shape = list("static_output_shape");
+                let sizes = inspect::i64_array(op, "static_output_shape").into_iter();
+                let shape = self.list(sizes, &mut ir::operands(op).into_iter().skip(1));
                 let joined = |dims: Vec<usize>| {
                     dims.iter().fold(Poly::default(), |index, &dim| index * &shape[dim] + Poly::of_loop(dim))
                 };
@@ -144,14 +144,26 @@ impl<'c> Importer<'c> {
                 (groups.iter().map(|dims| inner(&source.shape, dims)).collect(), indices)
             }
             "tensor.extract_slice" => {
-                let [offsets, shape, strides] =
-                    ["static_offsets", "static_sizes", "static_strides"].map(list);
+                let [offsets, shape, strides] = self.slice(op, 1);
                 let indices = offsets.iter().zip(strides).enumerate();
                 (shape, indices.map(|(dim, (offset, stride))| Poly::of_loop(dim) * stride + offset).collect())
+            }
+            "tensor.reshape" => {
+                let [before, after] = [ir::operand(op, 0), results(op)[0]]
+                    .map(|side| types::shape(side.r#type()).into_iter().flatten().flatten().collect_vec());
+                let after = after.into_iter().map(Poly::from).collect_vec();
+                (after.clone(), reshaped(&before, &after))
             }
             _ => (source.shape.clone(), (0..source.shape.len()).map(Poly::of_loop).collect()),
         };
         View { shape: known_sizes(self, results(op)[0], shape), element: source.at(&indices) }
+    }
+
+    /// The offsets, the sizes and the steps of an op whose first so many operands are tensors.
+    pub(super) fn slice(&mut self, op: Op<'c>, tensors: usize) -> [Vec<Poly>; 3] {
+        let mut operands = ir::operands(op).into_iter().skip(tensors);
+        ["static_offsets", "static_sizes", "static_strides"]
+            .map(|name| self.list(inspect::i64_array(op, name).into_iter(), &mut operands))
     }
 
     /// Reads a list that MLIR splits into an attribute and operands.
@@ -221,6 +233,14 @@ impl<'c> Importer<'c> {
     }
 }
 
+/// The indices in the shape `before` of the element that the loops pick in the shape `after`.
+fn reshaped(before: &[i64], after: &[Poly]) -> Vec<Poly> {
+    let flat =
+        after.iter().enumerate().fold(Poly::default(), |flat, (dim, size)| flat * size + Poly::of_loop(dim));
+    let quotient = |from: usize| flat.floor_div(before[from..].iter().product()).within(after);
+    (0..before.len()).map(|dim| quotient(dim + 1) - quotient(dim) * before[dim]).collect()
+}
+
 /// Copies a view whose indices have grown long, so that the next view starts from plain ones.
 fn stored_if_intricate(importer: &mut Importer, op: Op, view: View) -> View {
     let Node::Load(access) = &view.element else { return view };
@@ -234,9 +254,14 @@ fn stored_if_intricate(importer: &mut Importer, op: Op, view: View) -> View {
 /// Copies a view into a temporary.
 pub fn stored(importer: &mut Importer, op: Op, view: View, element: ElementType) -> View {
     let buffer = importer.imported.graph.add_temporary(element, view.shape.clone());
-    let whole = view.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
-    write(importer, op, buffer, view.element, &whole);
+    copy(importer, op, buffer, &view);
     View::whole(buffer, view.shape)
+}
+
+/// Adds a stage that sets a whole buffer.
+pub fn copy(importer: &mut Importer, op: Op, buffer: BufferId, view: &View) {
+    let whole = view.shape.iter().map(|size| (Poly::default(), size.clone())).collect_vec();
+    write(importer, op, buffer, view.element.clone(), &whole);
 }
 
 /// Adds a stage that sets a part of a buffer. `part` has the first index and the size for each dimension.

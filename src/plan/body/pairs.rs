@@ -14,17 +14,13 @@ pub fn loop_to_pair(nest: &Nest, typical: &[i64]) -> Option<usize> {
 
 /// The factors of `sum += a * b` in `i32`, if both fit an `i16`.
 fn factors(nest: &Nest) -> Option<[NodeId; 2]> {
-    let ([reduction], body) = (&nest.reductions[..], &nest.body) else { return None };
-    let (Opcode::AddI, &[lhs, rhs]) = body.applied(reduction.next)? else { return None };
-    let product =
-        [(lhs, rhs), (rhs, lhs)].into_iter().find(|pair| *body.node(pair.0) == Node::Accumulator(0))?.1;
-    let (Opcode::MulI, &[a, b]) = body.applied(product)? else { return None };
+    let (factors, body) = (nest.factors(Opcode::AddI, Opcode::MulI)?, &nest.body);
     let fits = |id| match body.applied(id) {
-        Some((Opcode::ExtSI, &[source])) => body.ty(source).bits() <= 16 && body.loaded(source).is_some(),
-        Some((Opcode::ExtUI, &[source])) => body.ty(source).bits() <= 8 && body.loaded(source).is_some(),
+        Some((Opcode::ExtSI, &[source])) => body.ty(source).bits() <= 16,
+        Some((Opcode::ExtUI, &[source])) => body.ty(source).bits() <= 8,
         _ => false,
     };
-    (body.ty(product) == Type::I32 && fits(a) && fits(b)).then_some([a, b])
+    (body.ty(factors[0]) == Type::I32 && factors.into_iter().all(fits)).then_some(factors)
 }
 
 pub fn paired(nest: Nest, typical: &[i64], target: &Target) -> Nest {
@@ -51,11 +47,14 @@ pub fn paired(nest: Nest, typical: &[i64], target: &Target) -> Nest {
 /// Both halves by one load, if they are neighbours in memory.
 fn adjacent(body: &mut Body, first: NodeId, second: NodeId) -> Option<NodeId> {
     let [(extension, low), (_, high)] = [first, second].map(|id| {
-        let (op, operands) = body.applied(id).expect("a factor is an extended load");
+        let (op, operands) = body.applied(id).expect("a factor is extended");
         (op, operands[0])
     });
     let (access, bytes) = (body.loaded(low)?.clone(), body.ty(low).bytes() as i64);
-    if access.is_indirect() || body.loaded(high)?.byte_offset() - access.byte_offset() != bytes.into() {
+    if access.is_indirect()
+        || body.ty(low).bits() < 8
+        || body.loaded(high)?.byte_offset() - access.byte_offset() != bytes.into()
+    {
         return None;
     }
     let both = body.add(Node::Load(access), Type::Int(16 * bytes as u32));

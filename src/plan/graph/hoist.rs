@@ -13,10 +13,14 @@ pub fn hoist_slow_values(graph: &mut Graph) {
     for mut stage in std::mem::take(&mut graph.stages) {
         for _ in 0..MAX_STAGES {
             let Some(id) = repeated(graph, &stage.nest) else { break };
-            let (own, load) = apart(graph, &stage.nest, id);
+            let (mut own, loads) = apart(graph, &stage.nest, &[id]);
+            // Nothing has been proven about the operands of a nest without outputs.
+            let outermost = own.store_order().into_iter().find(|&axis| loads[0].loops().contains(axis));
+            let extent = &mut own.loops[outermost.expect("the value varies")].extent;
+            *extent = &*extent * stage.nest.outputs().least(&1.into());
             graph.stages.push(stage.with(own));
             stage.nest = stage.nest.rewrite_each(&mut |body, old, node, ty| {
-                body.add(if old == id { Node::Load(load.clone()) } else { node }, ty)
+                body.add(if old == id { Node::Load(loads[0].clone()) } else { node }, ty)
             });
         }
         graph.stages.push(stage);
@@ -40,17 +44,19 @@ fn repeated(graph: &Graph, nest: &Nest) -> Option<NodeId> {
     })
 }
 
-/// A nest that stores the values of a node, and the access that reads them back.
-fn apart(graph: &mut Graph, nest: &Nest, id: NodeId) -> (Nest, Access) {
-    let varies = nest.dependences()[id];
+/// A nest that stores the values of some nodes, and the accesses that read them back.
+pub(super) fn apart(graph: &mut Graph, nest: &Nest, ids: &[NodeId]) -> (Nest, Vec<Access>) {
+    let dependences = nest.dependences();
+    let varies = LoopSet::union(ids.iter().map(|&id| dependences[id]));
     let kept = nest.store_order().into_iter().filter(|&axis| varies.contains(axis)).collect_vec();
-    let shape = kept.iter().map(|&axis| nest.loops[axis].extent.clone()).collect();
-    let buffer = graph.add_temporary(nest.body.ty(id), shape);
-    let access = Access::at_indices(buffer, kept.iter().copied().map(Poly::of_loop).collect());
+    let shape = kept.iter().map(|&axis| nest.loops[axis].extent.clone()).collect_vec();
+    let store = |&value: &NodeId| {
+        let buffer = graph.add_temporary(nest.body.ty(value), shape.clone());
+        Store { access: Access::at_indices(buffer, kept.iter().copied().map(Poly::of_loop).collect()), value }
+    };
+    let stores = ids.iter().map(store).collect_vec();
     let mut loops = vec![Loop::parallel(1); nest.loops.len()];
     kept.iter().for_each(|&axis| loops[axis] = nest.loops[axis].clone());
-    // Nothing has been proven about the operands of a nest without outputs.
-    loops[kept[0]].extent = &loops[kept[0]].extent * nest.outputs().least(&1.into());
-    let stores = vec![Store { access: access.clone(), value: id }];
-    (Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores }.pruned(), access)
+    let accesses = stores.iter().map(|store| store.access.clone()).collect();
+    (Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores }.pruned(), accesses)
 }

@@ -67,7 +67,7 @@ fn drop_unread(graph: &mut Graph) {
         let keeps_all = stage.nest.scatters() && stage.writes().any(|buffer| read[buffer]);
         stage.nest.stores.retain(|store| keeps_all || read[store.access.buffer]);
         if !stage.nest.stores.is_empty() {
-            stage.nest = stage.nest.pruned();
+            stage.nest = stage.nest.without_dead_reductions();
             stage.reads().for_each(|buffer| read[buffer] = true);
         }
     }
@@ -77,9 +77,7 @@ fn drop_unread(graph: &mut Graph) {
 /// Whether the nest's only store writes each element of the buffer, with one loop for each dimension.
 pub(super) fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
     let ([store], false) = (&nest.stores[..], nest.scatters()) else { return false };
-    let spans =
-        |(index, size): (&Poly, &Poly)| index.as_loop().is_some_and(|axis| nest.loops[axis].extent == *size);
-    store.access.indices().iter().zip(&graph.buffers[buffer].shape).all(spans)
+    store.access.buffer == buffer && graph.spans(nest, &store.access)
 }
 
 /// Whether the nest costs no more to repeat than its result costs to load.
@@ -153,7 +151,7 @@ fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {
     let mut reductions = Vec::new();
     let mut substitute = |body: &mut _, access: &Access| -> NodeId {
         for (written, read) in producer.stores[0].access.indices().iter().zip(access.indices()) {
-            positions[written.as_loop().expect("the producer covers its buffer")] = read.clone();
+            written.as_loop().into_iter().for_each(|axis| positions[axis] = read.clone());
         }
         let copies = producer.body.copy_into(body, &roots, &mut |body, node, ty| {
             body.add(node.map_indices(|index| index.at(&positions)), ty)

@@ -5,15 +5,18 @@
 
 use super::split::{from_identities, join_parts, spilled};
 use crate::{
-    nest::{Body, Buffer, Graph, Loop, Nest, Node, Poly, Store},
+    nest::{Body, Buffer, BufferId, Graph, Loop, Nest, Node, Poly, Stage, Store},
     plan::{PlanOptions, body::relaxed},
 };
 use itertools::Itertools;
+use std::collections::BTreeSet;
 
 /// A reduction of up to so many terms is written out, as over the coordinates of a point in space.
 const SHORT_REDUCTION: i64 = 4;
 /// The most nodes that it may then have.
 const MAX_NODES: usize = 80;
+const LARGE_BYTES: f64 = (4 << 20) as f64;
+const GROWTH: f64 = 4.0;
 
 /// For each buffer, whether it is one. With dynamic sizes it is enough that it can be.
 pub fn find(graph: &Graph) -> Vec<bool> {
@@ -35,10 +38,31 @@ pub fn find(graph: &Graph) -> Vec<bool> {
         own.values().sum::<usize>() > 1
             && !known.iter().any(|sizes| own.iter().all(|(param, count)| sizes.get(param) >= Some(count)))
     };
+    let has_grown = grown(graph, &graph.buffers.iter().map(bytes).collect_vec());
     let is_oversized = |(id, buffer): (usize, &Buffer)| {
-        graph.is_temporary(id) && !buffer.is_constant && (bytes(buffer) > total || grows_faster(buffer))
+        graph.is_temporary(id)
+            && !buffer.is_constant
+            && (bytes(buffer) > total || has_grown[id] || grows_faster(buffer))
     };
     graph.buffers.iter().enumerate().map(is_oversized).collect()
+}
+
+/// For each buffer, whether it is large, and several times as large as all that it comes from. That is followed back
+/// to the buffers which are not. In a whole network, the weights would otherwise hide the scores of attention.
+fn grown(graph: &Graph, bytes: &[f64]) -> Vec<bool> {
+    let mut sources: Vec<Option<BTreeSet<BufferId>>> = vec![None; bytes.len()];
+    let writers = graph.stages_by_buffer(Stage::writes);
+    for (index, stage) in graph.stages.iter().enumerate() {
+        for buffer in
+            stage.writes().filter(|&buffer| bytes[buffer] > LARGE_BYTES && writers[buffer] == [index])
+        {
+            let own: BTreeSet<_> =
+                stage.reads().flat_map(|read| sources[read].clone().unwrap_or([read].into())).collect();
+            let has_grown = bytes[buffer] > GROWTH * own.iter().map(|&source| bytes[source]).sum::<f64>();
+            sources[buffer] = has_grown.then_some(own);
+        }
+    }
+    sources.iter().map(Option::is_some).collect()
 }
 
 /// Tells whether there was any.

@@ -1,11 +1,20 @@
-//! Asks early for the rows that a reduction will gather. No prefetcher of the hardware can guess them.
+//! Asks early for what no prefetcher of the hardware can guess: the rows that a reduction will gather, and the weights
+//! that a product will come to.
 
-use super::{Tiled, layout::Layout};
-use crate::nest::{Access, Body, Node, NodeId, Opcode};
+use super::{Block, Pack, Tiled, layout::Layout};
+use crate::{
+    nest::{Access, Body, Node, NodeId, Opcode, Poly},
+    scalar::ElementType,
+    target::LINE_BYTES,
+};
 use itertools::Itertools;
 
 /// Enough rows in flight to cover the latency of memory.
 const LEAD_ROWS: i64 = 16;
+/// If more tiles share each weight, the wait of the first is lost among them.
+const MOST_SHARING_TILES: i64 = 64;
+/// Less than this arrives in the time that a kernel takes to start.
+const FEWEST_WEIGHT_BYTES: i64 = 64 << 10;
 
 /// Adds to the body the load that a later step will make.
 pub fn gathered_rows(layout: &Layout, tiled: &mut Tiled, first_pack: usize) -> Option<NodeId> {
@@ -52,4 +61,57 @@ fn checked_size(body: &Body, load: NodeId) -> Option<i64> {
         (Opcode::Checked(_), operands) => body.integer(operands[1]),
         _ => None,
     })
+}
+
+/// The weights of a network do not stay in cache from call to call. The first tile that reads a part of them would wait for
+/// memory, and the others leave it idle. So each step of each tile asks for a few bytes of the next part.
+pub fn next_weights(layout: &Layout, tiled: &mut Tiled, packs: &[Pack], blocks: &[Block]) -> Option<NodeId> {
+    let (nest, sizes) = (&tiled.nest, &tiled.tile.sizes);
+    let kept =
+        packs.iter().filter(|pack| pack.level.is_none()).flat_map(|pack| &pack.parts).exactly_one().ok()?;
+    let (id, access) = nest.body.loads().find(|load| load.1.buffer == kept.0)?;
+    let bytes = access.loops().iter().map(|axis| layout.extents[axis]).product::<i64>()
+        * nest.body.ty(id).bytes() as i64;
+    let tiles = |axis: usize| (layout.extents[axis] + sizes[axis] - 1) / sizes[axis];
+    let (own, sharing): (Vec<usize>, Vec<_>) = tiled
+        .parallel_order()
+        .iter()
+        .filter(|&&axis| tiles(axis) > 1)
+        .partition(|&&axis| access.loops().contains(axis));
+    let sharers = sharing.iter().map(|&axis| tiles(axis)).fold(1, i64::saturating_mul);
+    if bytes < FEWEST_WEIGHT_BYTES
+        || !(2..=MOST_SHARING_TILES).contains(&sharers)
+        || sharing.iter().any(|&axis| layout.dynamic[axis])
+        || tiled.reduces_across_lanes().is_some()
+    {
+        return None;
+    }
+
+    // A part is what lies inside the loops that share it. The kept memory of the next kernel follows the last.
+    let outside =
+        tiled.order.iter().take_while(|axis| !sharing.contains(axis)).filter(|axis| own.contains(axis));
+    let cut = own
+        .iter()
+        .rev()
+        .find_map(|&axis| if let Block::Size(size) = blocks[axis] { Some((axis, size)) } else { None });
+    let next = outside.last().map(|&axis| (axis, sizes[axis])).or(cut);
+    let mut first = vec![Poly::default(); nest.loops.len()];
+    own.iter().for_each(|&axis| first[axis] = Poly::of_loop(axis).floor_div(sizes[axis]) * sizes[axis]);
+    next.iter().for_each(|&(axis, size)| first[axis] = &first[axis] + size);
+    let start = access.byte_offset().at(&first) + if next.is_none() { bytes } else { 0 };
+
+    let strides =
+        nest.reduction_loops().map(|axis| Some((axis, access.byte_offset().step(axis)?.constant()?)));
+    let strides = strides.filter(|pair| pair.is_none_or(|pair| pair.1 > 0)).collect::<Option<Vec<_>>>()?;
+    let step_bytes = strides.iter().map(|pair| pair.1).min()?;
+    let steps: i64 = strides.iter().map(|pair| layout.extents[pair.0]).product();
+    let step: Poly = strides.iter().map(|&(axis, stride)| Poly::of_loop(axis) * (stride / step_bytes)).sum();
+    let tile = sharing
+        .iter()
+        .fold(Poly::default(), |tile, &axis| tile * tiles(axis) + Poly::of_loop(axis).floor_div(sizes[axis]));
+    let share = Some((step_bytes + sharers - 1) / sharers).filter(|&share| share <= LINE_BYTES)?;
+    let ahead = Access::at_byte_offset(kept.0, start + (tile * steps + step) * share);
+    let id = tiled.nest.body.add(Node::Load(ahead), ElementType::I8);
+    tiled.dependences = tiled.nest.dependences();
+    Some(id)
 }

@@ -78,6 +78,11 @@ impl Kernel {
     }
 }
 
+/// What the model expects the best tile to take, on one thread.
+pub fn cycles(request: &Request, options: &PlanOptions) -> f64 {
+    search::best(&Layout::new(request, options), request.rare, None).cycles
+}
+
 /// Threads only cut parallel loops, into whole tiles, so their number changes no result.
 pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let layout = Layout::new(request, options);
@@ -94,7 +99,8 @@ pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
     let (nest, packs, [mut scratch, kept]) =
         pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
     let mut main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp || request.keeps_order);
-    main.lookahead = lookahead::gathered_rows(&layout, &mut main, request.constant.len());
+    main.lookahead = lookahead::gathered_rows(&layout, &mut main, request.constant.len())
+        .or_else(|| lookahead::next_weights(&layout, &mut main, &packs, &blocks));
     Kernel {
         runs: Runs::plan(&main, &blocks, &request.terms, &mut scratch),
         main,

@@ -1,6 +1,6 @@
 //! A failing case, which gives way to simpler ones that fail in the same way.
 
-use super::{Subject, worker::Worker};
+use super::{Subject, choices::Choices, worker::Worker};
 use std::{fs, path::Path};
 
 pub struct Failure<'a> {
@@ -26,6 +26,25 @@ impl Failure<'_> {
                 true
             }
             _ => false,
+        }
+    }
+
+    /// Lowers one choice after another. `draw` makes the choices of a case.
+    pub fn lower_choices(&mut self, draw: impl Fn(&mut Choices)) {
+        for lower in [|_| 0, |choice| choice / 2, |_| 0, |choice| choice - 1] as [fn(usize) -> usize; 4] {
+            let mut position = 0;
+            while position < self.tape.len() && self.attempts > 0 {
+                let mut tape = self.tape.clone();
+                if tape[position] > 0 {
+                    tape[position] = lower(tape[position]);
+                    let mut choices = Choices::replay(&tape);
+                    draw(&mut choices);
+                    if self.adopt(choices.used()) {
+                        continue;
+                    }
+                }
+                position += 1;
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod generate;
 mod memory;
 mod mlir;
 mod model;
+mod networks;
 mod opdsl;
 mod ops;
 mod programs;
@@ -108,4 +109,9 @@ fn random_formulas_match_the_reference() {
 #[test]
 fn random_programs_match_the_evaluator() {
     holds_for_all("random_programs_match_the_evaluator", programs::Programs, 300);
+}
+
+#[test]
+fn random_networks_match_the_reference() {
+    holds_for_all("random_networks_match_the_reference", networks::Networks, 60);
 }

@@ -30,23 +30,8 @@ impl Subject for Profile {
         check(&generate::case(&mut Choices::replay(tape), *self))
     }
 
-    /// Lowers one choice after another.
     fn simplify(&self, failure: &mut Failure) {
-        for lower in [|_| 0, |choice| choice / 2, |_| 0, |choice| choice - 1] as [fn(usize) -> usize; 4] {
-            let mut position = 0;
-            while position < failure.tape.len() && failure.attempts > 0 {
-                let mut tape = failure.tape.clone();
-                if tape[position] > 0 {
-                    tape[position] = lower(tape[position]);
-                    let mut choices = Choices::replay(&tape);
-                    generate::case(&mut choices, *self);
-                    if failure.adopt(choices.used()) {
-                        continue;
-                    }
-                }
-                position += 1;
-            }
-        }
+        failure.lower_choices(|choices| drop(generate::case(choices, *self)));
     }
 
     fn describe(&self, tape: &[usize], folder: &Path) -> String {

@@ -2,6 +2,7 @@
 //! part of its producers that it reads, so that the temporaries between them stay in cache.
 
 mod draft;
+mod price;
 mod rows;
 mod saving;
 mod sweep;
@@ -16,12 +17,16 @@ use crate::{
 };
 use draft::{Draft, Reach, Rows};
 use itertools::Itertools;
+use price::Pricer;
+use saving::Estimate;
 use std::collections::BTreeSet;
 use sweep::Sweep;
 
 /// Keeps the search linear in the number of stages.
 const MAX_MEMBERS: usize = 16;
 const MAX_DEPTH: usize = 4;
+/// So many of the groups with products that look best are priced by their tiles.
+const SHORTLIST: usize = 3;
 
 struct Search<'a> {
     graph: &'a Graph,
@@ -37,7 +42,7 @@ struct Search<'a> {
 pub fn group_stages(graph: &mut Graph, options: &PlanOptions) -> Vec<Group> {
     let sweeps = sweep::arrange(graph, options);
     let search = Search::new(graph, &options.target, &sweeps);
-    let (chosen, oversized) = (search.choose(), search.oversized);
+    let (chosen, oversized) = (search.choose(&mut Pricer::new(graph, options)), search.oversized);
     for index in chosen.iter().flat_map(|(draft, _)| draft.stages.keys()).duplicates() {
         let stage = &mut graph.stages[*index];
         stage.is_repeated = stage.nest.stores.iter().any(|store| oversized[store.access.buffer]);
@@ -71,7 +76,7 @@ impl<'a> Search<'a> {
 
     /// The groups, from the last to run, each with its bands if it has any. A stage may be in several. It runs by
     /// itself only if something needs all of its result.
-    fn choose(&self) -> Vec<(Draft, Option<Rows>)> {
+    fn choose(&self, pricer: &mut Pricer) -> Vec<(Draft, Option<Rows>)> {
         let graph = self.graph;
         let mut is_needed = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
         let (mut chosen, mut siblings) = (Vec::new(), BTreeSet::from_iter(self.swept()));
@@ -89,7 +94,7 @@ impl<'a> Search<'a> {
                 let rows = self.rows(&draft);
                 (draft, rows)
             });
-            let (draft, rows) = required.or_else(|| self.best(root)).unzip();
+            let (draft, rows) = required.or_else(|| self.best(root, pricer)).unzip();
             let draft = draft.unwrap_or_else(|| Draft::of(graph, root, &[]));
             draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
             chosen.push((draft, rows));
@@ -98,26 +103,37 @@ impl<'a> Search<'a> {
     }
 
     /// The group that ends in `root` and saves most, with the size of its innermost band.
-    fn best(&self, root: usize) -> Option<(Draft, Rows)> {
+    fn best(&self, root: usize, pricer: &mut Pricer) -> Option<(Draft, Rows)> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
         if nest.scatters() {
             return None;
         }
-        let outer =
-            nest.stores[0].access.indices().iter().filter_map(|index| (index - index.offset()).as_loop());
+        let outer = nest.stores[0]
+            .access
+            .indices()
+            .iter()
+            .filter_map(|index| index.loops().iter().exactly_one().ok());
         let outer =
             outer.unique().filter(|&axis| nest.loops[axis].extent != 1.into()).take(MAX_DEPTH).collect_vec();
-        let (mut best, mut most) = (None, 0.0);
+        let mut promising = Vec::new();
         for depth in 1..=outer.len() {
             let mut draft = Draft::of(self.graph, root, &outer[..depth]);
             while self.grow(&mut draft) {
-                let (size, saving) = saving::best_size(self.graph, &draft, self.target);
-                if saving > most {
-                    (best, most) = (Some((draft.clone(), Rows { count: size, across_lanes: false })), saving);
-                }
+                let estimate = saving::best_size(self.graph, &draft, self.target);
+                promising.extend((estimate.saving > 0.0).then(|| (draft.clone(), estimate)));
             }
         }
-        best
+        promising.sort_by(|a, b| b.1.saving.total_cmp(&a.1.saving));
+        let mut shortlist = 0..SHORTLIST;
+        let priced = promising.into_iter().filter_map(|(draft, Estimate { rows, saving, idle })| {
+            let saving =
+                match draft.stages.keys().any(|&stage| price::is_product(&self.graph.stages[stage].nest)) {
+                    true => shortlist.next().map(|_| pricer.saving(&draft, rows, idle))?,
+                    false => saving,
+                };
+            (saving > 0.0).then_some((draft, rows, saving))
+        });
+        priced.min_by(|a, b| b.2.total_cmp(&a.2)).map(|(draft, rows, _)| (draft, rows))
     }
 
     /// Adds the writers of one more temporary, if there is one that only the group reads.
@@ -137,7 +153,8 @@ impl<'a> Search<'a> {
 
     /// Adds the writers of a temporary, to compute what the group reads of it. `None` if they cannot.
     fn absorb(&self, draft: &mut Draft, buffer: BufferId) -> Option<()> {
-        let reaches = self.needed_part(draft, buffer)?;
+        let is_complete_when_read = self.writers[buffer].last() < self.readers[buffer].first();
+        let reaches = self.needed_part(draft, buffer).filter(|_| is_complete_when_read)?;
         let writers =
             self.writers[buffer].iter().map(|&stage| Some((stage, self.producing(stage, &reaches)?)));
         let writers = writers.collect::<Option<Vec<_>>>()?;
@@ -168,11 +185,15 @@ impl<'a> Search<'a> {
     /// The part of a stage's loops that writes this part of its buffer.
     fn producing(&self, stage: usize, part: &[Reach]) -> Option<Vec<Reach>> {
         let Stage { nest, guard: None, .. } = &self.graph.stages[stage] else { return None };
-        let ([store], false) = (&nest.stores[..], nest.scatters() || self.swept().contains(&stage)) else {
+        if nest.scatters()
+            || self.swept().contains(&stage)
+            || !nest.stores.iter().map(|store| store.access.buffer).all_equal()
+        {
             return None;
-        };
+        }
         let of_loop = |reach: &Reach| {
-            let index = &store.access.indices()[reach.axis];
+            let index =
+                nest.stores.iter().map(|store| &store.access.indices()[reach.axis]).all_equal_value().ok()?;
             Some(Reach {
                 axis: (index - index.offset()).as_loop()?,
                 low: reach.low - index.offset(),

@@ -107,11 +107,7 @@ impl Search<'_> {
         let slides = |nest: &Nest| {
             let mut indices =
                 nest.body.loads().filter(|load| !load.1.is_indirect()).flat_map(|load| load.1.indices());
-            indices.any(|index| {
-                [false, true]
-                    .iter()
-                    .all(|&kind| index.loops().iter().any(|axis| nest.loops[axis].reduces == kind))
-            })
+            indices.any(|index| nest.slides(index))
         };
         let overlaps = draft.buffers.values().flatten().any(|reach| reach.halo >= reach.scale);
         (!overlaps && !draft.stages.keys().any(|&stage| slides(&self.graph.stages[stage].nest)))

@@ -1,6 +1,6 @@
 //! What a group saves, by the size of its bands.
 
-use super::draft::{Draft, Reach};
+use super::draft::{Draft, Reach, Rows};
 use crate::{
     nest::{Graph, Nest, Opcode, Poly},
     target::{Limits, Target},
@@ -10,8 +10,16 @@ use itertools::Itertools;
 /// The most rows in a band.
 const MOST_ROWS: i64 = 256;
 
-/// The size of the innermost band that saves most cycles against running the stages one by one.
-pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> (i64, f64) {
+pub struct Estimate {
+    pub rows: Rows,
+    /// In cycles, against running the stages one by one.
+    pub saving: f64,
+    /// The share of the time that threads wait for the last band.
+    pub idle: f64,
+}
+
+/// For the size of the innermost band that saves most.
+pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> Estimate {
     let load = Workload::of(graph, draft, &target.core.limits);
     let exact = draft.extents[draft.extents.len() - 1].constant();
     let divides = |size: i64| size == 1 || exact.is_some_and(|extent| extent % size == 0);
@@ -19,8 +27,8 @@ pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> (i64, f64) {
     let suits_tiles = |size: i64| size % 12 == 0 || size == 4;
     let sizes =
         (1..=(load.rows as i64).clamp(1, MOST_ROWS)).filter(|&size| divides(size) || suits_tiles(size));
-    let savings = sizes.map(|size| (size, load.saving(size as f64, divides(size), target)));
-    savings.max_by(|a, b| a.1.total_cmp(&b.1)).expect("one is a size")
+    let estimates = sizes.map(|size| load.estimate(size, divides(size), target));
+    estimates.max_by(|a, b| a.saving.total_cmp(&b.saving)).expect("one is a size")
 }
 
 /// What a draft moves and computes, in bytes and cycles.
@@ -35,6 +43,8 @@ struct Workload {
     shared_bytes: f64,
     /// What each band reads, and often packs, anew.
     fixed_bytes: f64,
+    /// All that is read of the buffers that move with the innermost band, but start over with an outer one.
+    swept_bytes: f64,
     cycles: f64,
     /// What the halos of the outer bands compute again.
     repeated_cycles: f64,
@@ -73,7 +83,11 @@ impl Workload {
             for (_, access) in nest.accesses().unique_by(|pair| pair.1.buffer) {
                 let bytes = estimate(&graph.buffers[access.buffer].bytes());
                 let moves = |reach: &Reach| access.loops().contains(reach.axis);
-                if !moves(&band) {
+                let ignored = reaches.iter().zip(outer).filter(|pair| !moves(pair.0));
+                let sweeps: f64 = ignored.map(|pair| estimate(pair.1)).product();
+                if moves(&band) && sweeps > 1.0 {
+                    load.swept_bytes += bytes * sweeps;
+                } else if !moves(&band) {
                     let cuts = reaches.iter().zip(&draft.extents).filter(|pair| moves(pair.0));
                     load.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
                     let sharing = nest.parallel_loops().filter(|&axis| !access.loops().contains(axis));
@@ -91,7 +105,8 @@ impl Workload {
         load
     }
 
-    fn saving(&self, size: f64, divides: bool, target: &Target) -> f64 {
+    fn estimate(&self, count: i64, divides: bool, target: &Target) -> Estimate {
+        let size = count as f64;
         let (limits, sharing) = (&target.core.limits, &target.core.sharing);
         let traffic = |footprint: f64| match footprint {
             bytes if bytes <= target.l1_bytes as f64 => 0.0,
@@ -112,12 +127,14 @@ impl Workload {
         };
         let fused = traffic(self.moving_bytes / bands + self.fixed_bytes)
             + bands * (limits.call_cycles * self.stages + self.fixed_bytes / limits.repeated_bytes_per_cycle)
+            + self.swept_bytes / limits.repeated_bytes_per_cycle
             + self.repeated_cycles
             + self.thin_cycles / size
             + self.cycles * (idle + ragged);
         // Between launches, a temporary of any size may have to go to another core.
-        traffic(self.moving_bytes).max(self.shared_bytes / sharing.handover_bytes_per_cycle)
+        let saving = traffic(self.moving_bytes).max(self.shared_bytes / sharing.handover_bytes_per_cycle)
             + sharing.launch_cycles * (self.stages - 1.0)
-            - fused
+            - fused;
+        Estimate { rows: Rows { count, across_lanes: false }, saving, idle }
     }
 }

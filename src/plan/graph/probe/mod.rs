@@ -30,15 +30,14 @@ struct Proven {
 
 pub fn guard_extrema(graph: &mut Graph) {
     for stage in std::mem::take(&mut graph.stages) {
-        let Some(extrema) = worth_a_test(graph, &stage.nest) else {
+        let Some(extrema) = worth_a_test(graph, &stage.nest).filter(|_| stage.guard.is_none()) else {
             graph.stages.push(stage);
             continue;
         };
         let (ty, mut sum) = (stage.nest.body.ty(extrema[0].id), None);
         for term in terms(&extrema) {
-            let nest = add_up(graph, term, ty, sum);
-            sum = Some(nest.stores[0].access.buffer);
-            graph.stages.push(Stage::new(nest, "a test for NaN".into()));
+            let whole = graph.buffers[term.0].shape.iter().map(|size| (0.into(), size.clone())).collect_vec();
+            sum = Some(add_up(graph, term, &whole, ty, sum));
         }
         let guard = |on_nan| sum.map(|probe| Guard { probe, ty, on_nan });
         graph.stages.push(Stage { guard: guard(false), ..stage.with(ignoring_nan(&stage.nest, &extrema)) });
@@ -85,14 +84,28 @@ fn worth_a_test(graph: &Graph, nest: &Nest) -> Option<Vec<Proven>> {
     (pays && matches!(ty, ElementType::F32 | ElementType::F64)).then_some(extrema)
 }
 
-/// A nest that adds a whole buffer to the sum so far.
-fn add_up(graph: &mut Graph, (buffer, test): Term, ty: ElementType, so_far: Option<BufferId>) -> Nest {
-    let loops = graph.buffers[buffer].shape.iter().map(Loop::reduction).collect_vec();
+/// Adds a stage whose result is NaN unless each `f32` in a part of a buffer is below two to this power in magnitude.
+pub fn test_below(graph: &mut Graph, buffer: BufferId, part: &[(Poly, Poly)], exponent: i32) -> BufferId {
+    add_up(graph, (buffer, Test::Scaled(f32::MAX_EXP - exponent)), part, ElementType::F32, None)
+}
+
+/// Adds a stage that adds a part of a buffer to the sum so far. `part` has the first index and the size for each dimension.
+fn add_up(
+    graph: &mut Graph,
+    (buffer, test): Term,
+    part: &[(Poly, Poly)],
+    ty: ElementType,
+    so_far: Option<BufferId>,
+) -> BufferId {
+    let loops = part.iter().map(|dim| Loop::reduction(&dim.1)).collect_vec();
     let mut body = Body::default();
     let init = so_far.map_or(Node::Const(0), |buffer| Node::Load(Access::at_indices(buffer, Vec::new())));
     let init = body.add(init, ty);
     let sum = body.add(Node::Accumulator(0), ty);
-    let element = Access::at_indices(buffer, (0..loops.len()).map(Poly::of_loop).collect());
+    let element = Access::at_indices(
+        buffer,
+        part.iter().enumerate().map(|(axis, dim)| Poly::of_loop(axis) + &dim.0).collect(),
+    );
     let element = body.add(Node::Load(element), graph.buffers[buffer].element);
     let mut term = body.cast(Opcode::ExtF, element, ty);
     if let Test::Scaled(exponent) = test {
@@ -102,13 +115,11 @@ fn add_up(graph: &mut Graph, (buffer, test): Term, ty: ElementType, so_far: Opti
         }
     }
     let next = body.apply(if test == Test::Subtracted { Opcode::SubF } else { Opcode::AddF }, &[sum, term]);
-    let access = Access::at_indices(graph.add_temporary(ty, Vec::new()), Vec::new());
-    Nest {
-        loops,
-        body,
-        reductions: vec![Reduction { init, next }],
-        stores: vec![Store { access, value: sum }],
-    }
+    let result = graph.add_temporary(ty, Vec::new());
+    let stores = vec![Store { access: Access::at_indices(result, Vec::new()), value: sum }];
+    let nest = Nest { loops, body, reductions: vec![Reduction { init, next }], stores };
+    graph.stages.push(Stage::new(nest, "a test for NaN".into()));
+    result
 }
 
 /// The one instruction keeps a NaN in its first operand.

@@ -22,6 +22,7 @@ impl Cuts<'_> {
         self.square_transposes();
         self.packs.iter().for_each(|pack| self.fit_pack(pack));
         self.stream_rows();
+        self.keep_split_lines();
         self.fit_reread_operands();
     }
 
@@ -115,6 +116,28 @@ impl Cuts<'_> {
             if !layout.dynamic[vector] {
                 self.limit(vector, layout.target.l1_bytes / BYTES_PER_STREAMED_ELEMENT);
             }
+        }
+    }
+
+    /// Where each step takes a few bytes from a new line, the next tiles take the rest. So the reduction is cut into
+    /// blocks, whose lines are still in cache for those.
+    fn keep_split_lines(&mut self) {
+        let (layout, tile) = (self.layout, &self.choice.tile);
+        let Some(first) = self.resumable_loop().filter(|&axis| !layout.dynamic[axis]) else { return };
+        let direct =
+            layout.streams.iter().filter(|it| it.is_load && layout.in_step[it.node] && !self.is_packed(it));
+        let splits_lines = |stream: &Stream| {
+            let is_short = |axis: usize| {
+                (tile.sizes[axis] * stream.bytes) < LINE_BYTES.min(layout.extents[axis] * stream.bytes)
+            };
+            stream.distances[first] >= LINE_BYTES
+                && self.parallel().any(|axis| stream.steps[axis] == Some(stream.bytes) && is_short(axis))
+        };
+        let bytes: f64 = direct.clone().map(|stream| layout.sweep(stream)).sum();
+        let room = layout.target.l2_bytes as f64 * layout.target.core.limits.reread_l2_share;
+        if bytes > room && direct.clone().any(splits_lines) {
+            let least = layout.target.l1_bytes / LINE_BYTES / 4;
+            self.limit(first, ((layout.extents[first] as f64 * room / bytes) as i64).max(least));
         }
     }
 

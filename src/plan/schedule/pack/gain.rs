@@ -95,7 +95,8 @@ fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool
         Pattern::Uniform => cannot_pay || along.is_none_or(|bytes| bytes < near) || layout.slides(stream),
         Pattern::Contiguous if tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces) => true,
         Pattern::Contiguous => {
-            let near = if reuse < limits.high_reuse_tiles { near } else { LINE_BYTES };
+            let row = tile.vector.map_or(0, |vector| tile.sizes[vector] * stream.bytes);
+            let near = if reuse < limits.high_reuse_tiles { near } else { LINE_BYTES.max(row) };
             cannot_pay || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
         }
         _ => false,
