@@ -4,6 +4,7 @@ mod body;
 mod build;
 mod conditions;
 mod cut;
+mod exporters;
 mod hints;
 mod input;
 mod named;
@@ -69,11 +70,12 @@ pub fn read_input<'c>(
         Input::Bytecode { name, bytes } => (name, bytes),
     };
     with_carriers(context, library, |names| {
-        let read = mlir::parse(context, bytes).and_then(|module| {
+        let read = mlir::parse(context, bytes).map_err(|error| exporters::with_version_hint(error, bytes));
+        let read = read.and_then(|module| {
             check_nesting(ir::root(&module))?;
             generalize(context, ir::root(&module), names, options).map(|()| module)
         });
-        read.map_err(|error| hints::add(context, names, in_file(error, name)))
+        read.map_err(|error| exporters::with_hints(hints::add(context, names, in_file(error, name))))
     })
 }
 
@@ -94,7 +96,7 @@ pub fn read_text<'c>(
                 .or_else(|_| read(Locations::Traced)),
         };
         let located = |error| in_file(error, &text.source.name).with_excerpts(&text.source);
-        outcome.map_err(|error| hints::add(context, names, located(error)))
+        outcome.map_err(|error| exporters::with_hints(hints::add(context, names, located(error))))
     })
 }
 

@@ -3,6 +3,7 @@
 //! The C API cannot register an op. So each use of a library's op goes to MLIR's parser as an unregistered op
 //! in generic form, a *carrier*: `rlinalg.x` as `"rlinalg.x"`, and under any other prefix `p.x` as `"rlinalg.p.x"`.
 
+mod booleans;
 mod draft;
 mod hazards;
 mod places;

@@ -2,6 +2,7 @@
 //! the bytes afterwards.
 
 use super::{
+    booleans,
     survey::Survey,
     tokens::{Token, Tokens},
     weights::{ALIGNMENT_DIGITS, Gap},
@@ -77,7 +78,10 @@ impl<'t> Stubs<'t> {
                 }
                 _ => resources.get(inside.text.trim_matches('"')).copied(),
             };
-            let Some(gap) = gap else { continue };
+            let Some(gap) = gap else {
+                stubs.edits.extend(booleans::packed_literal(text, inside));
+                continue;
+            };
             // Nothing tells where an alias has been used.
             if is_in_alias {
                 return Self::none(gaps);
@@ -141,13 +145,19 @@ impl<'t> Stubs<'t> {
                 {
                     elements::resource(ty, &format!("weights{number}"), bytes, pages::ALIGNMENT)
                 }
-                _ => elements::dense(ty, &bytes)?,
+                _ => elements::dense(ty, packed(stub, &bytes).as_deref().unwrap_or(&bytes))?,
             };
             made.insert(key, value);
             ir::set_attribute(op, name, value);
         }
         Some(())
     }
+}
+
+fn packed(stub: Attribute, bytes: &[u8]) -> Option<Vec<u8>> {
+    let elements =
+        elements::Elements::of(stub).filter(|it| (it.encoding.bits, it.encoding.numbers) == (1, 1))?;
+    booleans::packed(bytes, elements.count)
 }
 
 /// Whether a literal of this length has the bytes that a resource of the stub's type would have.
