@@ -16,7 +16,7 @@ use crate::{
         inspect, ir,
     },
     nest::{IndexCondition, Poly},
-    plan::{PlanOptions, Planner, Roster},
+    plan::{PlanOptions, Planner, Roster, Summary},
     scalar::ElementType,
 };
 use emit::{Faults, Functions, Scope, Site};
@@ -43,6 +43,7 @@ pub struct Kernels {
     /// For each placeholder.
     outlined: Vec<Imported>,
     units: Vec<Unit>,
+    summary: Summary,
     explanation: String,
     /// With it, each launch is timed.
     pub roster: Option<Roster>,
@@ -56,6 +57,7 @@ impl Kernels {
             compiler,
             outlined: Vec::new(),
             units: Vec::new(),
+            summary: Summary::default(),
             explanation: String::new(),
             roster: None,
         }
@@ -132,6 +134,7 @@ impl Kernels {
             match import::memref_op(&generic, None, apart, strict_fp) {
                 Ok(alone) => self.replace(context, &mut functions, &[generic.op], alone),
                 Err(reason) => {
+                    self.summary.plain += 1;
                     self.explanation +=
                         &format!("plain loops: {}\n  because {reason}\n", import::origin(generic.op))
                 }
@@ -160,9 +163,9 @@ impl Kernels {
         &self.planner
     }
 
-    /// The plan of each op, for the user.
+    /// A summary, and then the plan of each op, for the user.
     pub fn explain(&self) -> String {
-        self.explanation.clone()
+        format!("{}\n\n{}", self.summary, self.explanation)
     }
 
     /// The ops stay as the other side of a branch, if only the running program can check the condition.
@@ -206,6 +209,7 @@ impl Kernels {
         passes: &Passes,
     ) {
         let plan = self.planner.plan(imported.graph);
+        self.summary.add(&plan);
         self.explanation += &self.planner.explain(&plan);
         let mut entry = Scope::new(Builder::before(scope.builder.context, first_of_function(op)), Vec::new());
         let pointer = |&operand: &Value<'c>| {

@@ -1,7 +1,64 @@
 //! A plan in words.
 
 use super::{Block, Call, Kernel, Launch, Plan, Planner};
+use indicatif::HumanBytes;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use std::fmt;
+
+/// The totals over the plans of a module.
+#[derive(Default)]
+pub struct Summary {
+    /// The ops that have no plan.
+    pub plain: usize,
+    calls: usize,
+    kernels: FxHashSet<usize>,
+    banded: usize,
+    once: usize,
+    /// The most that one plan takes, of those whose sizes are known.
+    temporary_bytes: i64,
+    has_open_sizes: bool,
+    kept_bytes: i64,
+}
+
+impl Summary {
+    pub fn add(&mut self, plan: &Plan) {
+        for launch in &plan.launches {
+            self.kernels.extend(launch.calls.iter().map(|call| call.kernel));
+            self.calls += launch.calls.len();
+            self.banded += if launch.bands.is_empty() { 0 } else { launch.calls.len() };
+            self.once += if launch.once { launch.calls.len() } else { 0 };
+        }
+        let bytes = (&plan.memory.shared_bytes + &plan.memory.private_bytes).constant();
+        self.temporary_bytes = self.temporary_bytes.max(bytes.unwrap_or(0));
+        self.has_open_sizes |= bytes.is_none();
+        self.kept_bytes += plan.memory.kept_bytes;
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counted = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let bytes = |bytes: i64| (bytes > 0).then_some(HumanBytes(bytes as u64));
+        let kernels = [
+            Some(counted(self.calls, "kernel")),
+            (self.kernels.len() < self.calls).then(|| format!("{} distinct", self.kernels.len())),
+            (self.banded > 0).then(|| format!("{} in bands", self.banded)),
+            (self.once > 0).then(|| format!("{} in the first call only", self.once)),
+        ];
+        let temporaries = match self.has_open_sizes {
+            true => Some("temporaries that grow with the sizes".into()),
+            false => bytes(self.temporary_bytes).map(|bytes| format!("{bytes} of temporaries")),
+        };
+        let parts = [
+            Some(kernels.into_iter().flatten().join(", ")),
+            (self.plain > 0).then(|| format!("{} as plain loops", counted(self.plain, "op"))),
+            temporaries,
+            bytes(self.kept_bytes).map(|bytes| format!("{bytes} of prepared constants")),
+        ];
+        write!(f, "summary: {}", parts.into_iter().flatten().join("; "))
+    }
+}
 
 impl Planner {
     pub fn explain(&self, plan: &Plan) -> String {
@@ -40,7 +97,7 @@ impl Planner {
     }
 }
 
-fn field(name: &str, value: impl std::fmt::Display) -> String {
+fn field(name: &str, value: impl fmt::Display) -> String {
     format!("  {:<9}{value}", format!("{name}:"))
 }
 

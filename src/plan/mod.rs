@@ -9,6 +9,7 @@ mod request;
 mod schedule;
 mod work;
 
+pub use explain::Summary;
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tile, Tiled, folded_term, runs};
 pub use work::Roster;
