@@ -112,6 +112,11 @@ impl Graph {
         new_sizes
     }
 
+    /// Its ops. A gradient derives another one for some sizes, such as those of an empty input.
+    pub fn form(&self) -> impl Hash {
+        self.steps.iter().map(|step| &*step.op).collect::<Vec<_>>()
+    }
+
     /// Its types, and which value goes where.
     pub fn outline(&self) -> impl Hash {
         (&self.parameters, self.steps.iter().map(|step| &step.operands).collect::<Vec<_>>())

@@ -113,8 +113,9 @@ pub struct Kernel {
     sizer: Option<Sizer>,
 }
 
-/// Works out the sizes that the function of a dynamic op takes after its inputs.
-type Sizer = Arc<dyn Fn(&[Argument]) -> Result<Arc<Sizing>> + Send + Sync + RefUnwindSafe>;
+/// Works out the sizes that the function of a dynamic op takes after its inputs. Where the op has another form for
+/// those, it gives that one's kernel too.
+type Sizer = Arc<dyn Fn(&[Argument]) -> Result<(Arc<Sizing>, Option<Kernel>)> + Send + Sync + RefUnwindSafe>;
 
 impl Kernel {
     /// Compiles the one function that `selection` names.
@@ -140,12 +141,12 @@ impl Kernel {
     /// The plan that [`Kernel::call`] would follow for these arguments, which depends on their strides. It
     /// runs nothing, but fails as the call would for their sizes.
     pub fn explain_call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<String> {
-        let arguments = &mut self.with_sizes(arguments)?;
+        let (kernel, arguments) = &mut self.with_sizes(arguments)?;
         if !self.suits(arguments) {
             return Err(self.run(arguments).expect_err("the runtime refuses what does not suit"));
         }
         self.module.program.rehearse(&self.selection(), arguments, &self.module.options)?;
-        self.with_tensors_apart(arguments, |arguments| self.version_for(arguments)?.explain())
+        self.with_tensors_apart(arguments, |arguments| kernel.version_for(arguments)?.explain())
     }
 
     /// Runs the function and gives its results; a scalar comes back as an array of rank 0.
@@ -157,11 +158,11 @@ impl Kernel {
     ///
     /// This runs the parts of the module that are [trusted](Module#trust).
     pub fn call<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Array>> {
-        let arguments = &mut self.with_sizes(arguments)?;
+        let (kernel, arguments) = &mut self.with_sizes(arguments)?;
         if !self.suits(arguments) {
             return self.run(arguments);
         }
-        self.with_tensors_apart(arguments, |arguments| self.version_for(arguments)?.run_anywhere(arguments))
+        self.with_tensors_apart(arguments, |arguments| kernel.version_for(arguments)?.run_anywhere(arguments))
     }
 
     /// Whether a call may write to the argument at `position`.
@@ -192,13 +193,16 @@ impl Kernel {
         Selection { entry: Some(self.name().into()), ..self.module.selection.clone() }
     }
 
-    fn with_sizes<'a>(&self, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Arguments<'a>> {
+    /// The kernel for these sizes, and all that it takes.
+    fn with_sizes<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Result<(Cow<'_, Self>, Arguments<'a>)> {
         let mut arguments: Arguments = arguments.into_iter().collect();
-        if let Some(sizer) = &self.sizer {
-            let sizing = sizer(&arguments)?;
-            arguments.extend(sizing.arguments());
-        }
-        Ok(arguments)
+        let Some(sizer) = &self.sizer else { return Ok((Cow::Borrowed(self), arguments)) };
+        let (sizing, other) = sizer(&arguments)?;
+        arguments.extend(sizing.arguments());
+        Ok((other.map_or(Cow::Borrowed(self), Cow::Owned), arguments))
     }
 
     /// A tensor is a value, so a write to a memref must not show in it. One that would is copied for `work`.

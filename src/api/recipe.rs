@@ -38,6 +38,8 @@ pub(super) trait Recipe: Hash {
 /// What a dynamic call has worked out from the sizes of its arguments, which it has checked.
 pub(super) struct Sizing {
     kernel: Digest,
+    /// See [`Graph::form`].
+    pub form: Digest,
     /// The dynamic sizes of the new tensors, which the kernel takes after the arguments.
     sizes: Dims<usize>,
     /// The user's op, whose address is in the cache's key.
@@ -52,8 +54,9 @@ impl Sizing {
             let class =
                 |argument: &Argument| argument.view().map(|it| Layout::class_of(it.shape(), it.strides()));
             let classes: Vec<_> = arguments.iter().map(|it| (it.dtype(), class(it))).collect();
-            let kernel = Digest::of((recipe.for_any_size(), classes, graph.outline()));
-            Ok(Self { kernel, sizes, _origin: graph.origin })
+            let form = Digest::of(graph.form());
+            let kernel = Digest::of((recipe.for_any_size(), classes, graph.outline(), form));
+            Ok(Self { kernel, form, sizes, _origin: graph.origin })
         })
     }
 

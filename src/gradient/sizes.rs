@@ -23,8 +23,8 @@ pub struct Size {
     pub name: String,
     /// The number that it is declared as.
     pub literal: Option<i64>,
-    /// What it is in a call. That only chooses among forms, since a dynamic call's kernel also serves other sizes
-    /// for which the same form is chosen.
+    /// What it is in a call. It only chooses among forms and is no part of one, so that a dynamic kernel serves all
+    /// sizes for which the same form is chosen.
     pub extent: Option<i64>,
 }
 

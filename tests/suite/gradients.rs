@@ -1,6 +1,6 @@
 //! Gradients through the Rust interface. The Python tests set them against finite differences.
 
-use ndarray::array;
+use ndarray::{Array1, arr0, array};
 use rlinalg::{ArgumentType, ArrayType, Element, Library, Role};
 
 #[test]
@@ -38,4 +38,13 @@ fn a_start_that_would_change_the_gradient_is_refused() {
     let error =
         library.op("pooling_nwc_max").unwrap().init("O", 0.0).gradient(&["I"]).unwrap_err().to_string();
     assert!(error.contains("'pooling_nwc_max' has no gradient when 'O' is given a start"), "{error}");
+}
+
+#[test]
+fn a_dynamic_kernel_serves_sizes_for_which_the_gradient_has_another_form() {
+    let gradient = Library::standard().op("dot").unwrap().dynamic(true).gradient(&["A"]).unwrap();
+    let (empty, full, seed) = (Array1::<f64>::zeros(0), array![3.0, 4.0], arr0(10.0));
+    let kernel = gradient.compile([empty.view().into(), empty.view().into(), seed.view().into()]).unwrap();
+    let results = kernel.call([full.view().into(), full.view().into(), seed.view().into()]).unwrap();
+    assert_eq!(results[0].as_slice::<f64>().unwrap(), [30.0, 40.0]);
 }

@@ -207,12 +207,14 @@ impl Op {
     /// As [`Op::compile`], with the first values of the outputs `initialized` after the inputs.
     pub(crate) fn kernel(&self, arguments: &[Argument], initialized: &[usize]) -> Result<Kernel> {
         let (kernel, sizing) = recipe::kernel(&self.with_new_outputs(initialized), arguments)?;
-        if sizing.is_none() {
-            return Ok(kernel);
-        }
+        let Some(form) = sizing.map(|sizing| sizing.form) else { return Ok(kernel) };
         let (op, initialized) = (self.clone(), initialized.to_vec());
-        Ok(kernel
-            .with_sizer(Arc::new(move |arguments| Sizing::of(&op.with_new_outputs(&initialized), arguments))))
+        Ok(kernel.with_sizer(Arc::new(move |arguments| {
+            let call = op.with_new_outputs(&initialized);
+            let sizing = Sizing::of(&call, arguments)?;
+            let other = (sizing.form != form).then(|| recipe::kernel(&call, arguments)).transpose()?;
+            Ok((sizing, other.map(|found| found.0)))
+        })))
     }
 
     fn with_new_outputs<'a>(&'a self, initialized: &'a [usize]) -> Call<'a> {
