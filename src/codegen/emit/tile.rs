@@ -57,6 +57,9 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             return self.window_by_window(scope, ranges, &points);
         }
         let nest = &self.tiled.nest;
+        if let Some(load) = self.tiled.lookahead.filter(|_| nest.scatters()) {
+            self.evaluator(scope, ranges).prefetch(load, points.iter());
+        }
         let pairs = || nest.reductions.iter().zip(&nest.stores).enumerate();
         let starts_in_place =
             pairs().all(|(_, (reduction, store))| nest.body.loaded(reduction.init) == Some(&store.access));

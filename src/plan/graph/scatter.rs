@@ -59,20 +59,15 @@ pub fn share(graph: &mut Graph, strict_fp: bool) {
 
 /// A scatter starts from a copy of a tensor. A temporary that is of no further use can lie there from the start.
 fn update_in_place(graph: &mut Graph) {
-    let mut users = graph.stages_by_buffer(|stage| stage.reads().chain(stage.writes()));
+    let mut users = graph.users();
     for index in (0..graph.stages.len()).rev() {
         let Some((from, to)) = copied(graph, &graph.stages[index].nest) else { continue };
         let is_updated = users[to].get(1).is_some_and(|&next| graph.stages[next].nest.scatters());
         if users[from].last() == Some(&index) && users[to][0] == index && is_updated {
             graph.stages[index].nest = Nest::default();
             users[from].pop();
-            for &user in &users[from] {
-                let moved = |access: &Access| {
-                    access.in_buffer(if access.buffer == from { to } else { access.buffer })
-                };
-                graph.stages[user].nest = graph.stages[user].nest.map_accesses(moved);
-            }
             let earlier = std::mem::take(&mut users[from]);
+            graph.map_accesses_to(from, &earlier, |_, access| access.in_buffer(to));
             users[to].splice(..1, earlier);
         }
     }

@@ -1,9 +1,12 @@
-//! Asks early for what no prefetcher of the hardware can guess: the rows that a reduction will gather, and the weights
-//! that a product will come to.
+//! Asks early for what no prefetcher of the hardware can guess: the rows that a reduction will gather or a scatter
+//! update, and the weights that a product will come to.
 
-use super::{Block, Pack, Tiled, layout::Layout};
+use super::{
+    Block, Pack, Tiled,
+    layout::{Layout, Stream},
+};
 use crate::{
-    nest::{Access, Body, Node, NodeId, Opcode, Poly},
+    nest::{Access, Body, LoopSet, Node, NodeId, Opcode, Poly, Store},
     scalar::ElementType,
     target::LINE_BYTES,
 };
@@ -30,22 +33,55 @@ pub fn gathered_rows(layout: &Layout, tiled: &mut Tiled, first_pack: usize) -> O
         access.is_indirect() && in_step[id] && !changes[id] && !tile.is_vector(access.indirect_loops())
     };
     let (id, access) = nest.body.loads().filter(picks_rows).exactly_one().ok()?;
-    let stream = layout.streams.iter().find(|stream| !stream.indirect.is_empty())?;
-    let row_bytes = stream.indirect.iter().map(|axis| stream.distances[axis]).min()?;
-    let is_small = checked_size(&nest.body, id)
-        .is_some_and(|rows| rows.saturating_mul(row_bytes) <= layout.target.l2_bytes);
-    if is_small || !layout.is_far(stream) {
+    let loops = access.indirect_loops();
+    picks_far_rows(layout, &nest.body, id)?.then(|| later(layout, tiled, id, loops))?
+}
+
+/// The same for a scatter of rows. It asks for the rows that it will update, or if those are near, for its terms: the
+/// hardware does not run far enough ahead of so many stores.
+pub fn scattered_rows(layout: &Layout, tiled: &mut Tiled, first_pack: usize) -> Option<NodeId> {
+    let (nest, vector) = (&tiled.nest, tiled.tile.vector?);
+    let colliding: LoopSet = nest.colliding_loops().collect();
+    let [Store { access: target, .. }] = &nest.stores[..] else { return None };
+    let changes = nest.body.gather(
+        |node| matches!(node, Node::Load(read) if read.buffer == target.buffer || read.buffer >= first_pack),
+    );
+    if colliding.is_empty() || colliding.contains(vector) || target.subscripts.iter().any(|&id| changes[id]) {
         return None;
     }
+    let (id, _) = nest.body.loads().find(|load| load.1 == target)?;
+    let id = if picks_far_rows(layout, &nest.body, id)? {
+        id
+    } else {
+        let has_long_rows = |stream: &&Stream| {
+            stream.indirect.is_empty()
+                && stream.steps[vector].is_some_and(|step| step * layout.extents[vector] >= LINE_BYTES)
+                && layout.is_far(stream)
+        };
+        let access = layout.nest.body.loaded(layout.streams.iter().find(has_long_rows)?.node)?;
+        nest.body.loads().find(|load| load.1 == access)?.0
+    };
+    later(layout, tiled, id, colliding)
+}
 
-    // The innermost loop that goes on for long after the lead.
+/// Whether the rows that a load can pick from are beyond the second-level cache.
+fn picks_far_rows(layout: &Layout, body: &Body, load: NodeId) -> Option<bool> {
+    let stream = layout.streams.iter().find(|stream| !stream.indirect.is_empty())?;
+    let row_bytes = stream.indirect.iter().map(|axis| stream.distances[axis]).min()?;
+    let is_small =
+        checked_size(body, load).is_some_and(|rows| rows.saturating_mul(row_bytes) <= layout.target.l2_bytes);
+    Some(!is_small && layout.is_far(stream))
+}
+
+/// Adds the load as it is some rows later, along the innermost of `loops` that goes on for long after that.
+fn later(layout: &Layout, tiled: &mut Tiled, load: NodeId, loops: LoopSet) -> Option<NodeId> {
     let mut rows = 1;
-    for &axis in tiled.order.iter().rev().filter(|&&axis| access.indirect_loops().contains(axis)) {
-        let lead = (LEAD_ROWS / rows).max(tile.sizes[axis]);
+    for &axis in tiled.order.iter().rev().filter(|&&axis| loops.contains(axis)) {
+        let lead = (LEAD_ROWS / rows).max(tiled.tile.sizes[axis]);
         if layout.extents[axis] >= 8 * lead {
-            let mut positions = nest.positions();
-            positions[axis] = (&positions[axis] + lead).least(&(&nest.loops[axis].extent - 1));
-            let later = tiled.nest.body.shifted(id, &positions);
+            let mut positions = tiled.nest.positions();
+            positions[axis] = (&positions[axis] + lead).least(&(&tiled.nest.loops[axis].extent - 1));
+            let later = tiled.nest.body.shifted(load, &positions);
             tiled.dependences = tiled.nest.dependences();
             return Some(later);
         }

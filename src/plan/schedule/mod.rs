@@ -100,6 +100,7 @@ pub fn schedule(request: &Request, options: &PlanOptions) -> Kernel {
         pack::lay_out(&layout, &choice, &sketches, &blocks, request.constant.len());
     let mut main = Tiled::new(nest, choice.order, choice.tile, options.strict_fp || request.keeps_order);
     main.lookahead = lookahead::gathered_rows(&layout, &mut main, request.constant.len())
+        .or_else(|| lookahead::scattered_rows(&layout, &mut main, request.constant.len()))
         .or_else(|| lookahead::next_weights(&layout, &mut main, &packs, &blocks));
     Kernel {
         runs: Runs::plan(&main, &blocks, &request.terms, &mut scratch),
