@@ -133,8 +133,13 @@ impl Kernel {
         &self.signature().name
     }
 
-    /// The plan of each structured op, as `rlinalg-opt explain` prints it.
+    /// The plan of each structured op, as `rlinalg-opt explain` prints it. It fails if every call would.
     pub fn explain(&self) -> Result<String> {
+        self.module.program.rehearse(&self.selection(), &[], &self.module.options)?;
+        self.plan()
+    }
+
+    fn plan(&self) -> Result<String> {
         self.module.program.explain(&self.selection(), &self.module.options)
     }
 
@@ -146,7 +151,7 @@ impl Kernel {
             return Err(self.run(arguments).expect_err("the runtime refuses what does not suit"));
         }
         self.module.program.rehearse(&self.selection(), arguments, &self.module.options)?;
-        self.with_tensors_apart(arguments, |arguments| kernel.version_for(arguments)?.explain())
+        self.with_tensors_apart(arguments, |arguments| kernel.version_for(arguments)?.plan())
     }
 
     /// Runs the function and gives its results; a scalar comes back as an array of rank 0.

@@ -136,8 +136,11 @@ impl Subject {
             false => self.bind(&program)?,
         };
         let arguments = inputs.iter().map(Loaded::argument).collect_vec();
+        // Without an entry, all functions are explained, but only the one that `run` would choose has to work.
+        let entry = selection.entry.clone().or_else(|| Some(program.signature(None).ok()?.name));
+        let chosen = Selection { entry, ..selection.clone() };
         let (outcomes, _) = progress::shown(|| {
-            (program.explain(&selection, &options), program.rehearse(&selection, &arguments, &options))
+            (program.explain(&selection, &options), program.rehearse(&chosen, &arguments, &options))
         });
         let (plan, rehearsal) = (outcomes.0?, outcomes.1);
         // The plan of a call that is sure to fail stops at the failure. One that only lacks weights or a library is whole.

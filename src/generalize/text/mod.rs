@@ -89,41 +89,47 @@ impl<'a> Reader<'a> {
         locations: Locations,
     ) -> Result<Module<'c>> {
         let stubs = Stubs::new(&self.source.text, self.gaps, &self.survey);
-        match self.draft(&stubs, StatedMaps::Shown)?.parse(context, locations) {
+        match self.draft(context, &stubs, StatedMaps::Shown)?.parse(context, locations) {
             Ok(module) if stubs.replace(ir::root(&module), options).is_some() => Ok(module),
             Err(error) if !stubs.change_attribute_kinds() => Err(error),
             // What MLIR says of the text as it was written is what counts.
-            _ => self.draft(&Stubs::none(self.gaps), StatedMaps::Shown)?.parse(context, locations),
+            _ => self.draft(context, &Stubs::none(self.gaps), StatedMaps::Shown)?.parse(context, locations),
         }
     }
 
     /// MLIR's ops that state their indexing maps become carriers too, without their bodies. That keeps their sizes
     /// from MLIR's verifier, and leaves a module that is good for checking only.
     pub fn parse_hiding_maps<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
-        self.draft(&Stubs::new(&self.source.text, self.gaps, &self.survey), StatedMaps::Hidden)?
+        self.draft(context, &Stubs::new(&self.source.text, self.gaps, &self.survey), StatedMaps::Hidden)?
             .parse(context, Locations::Traced)
     }
 
-    fn draft(&self, stubs: &Stubs, maps: StatedMaps) -> Result<Draft<'a>> {
+    fn draft(&self, context: &Context, stubs: &Stubs, maps: StatedMaps) -> Result<Draft<'a>> {
         let mut draft = Draft::new(self.source, stubs.edits(&self.range));
         let (mut copied, mut faults) = (self.range.start, Vec::new());
         for &name in &self.survey.op_names {
             if name.start < copied || !self.is_op(name) {
                 continue;
             }
-            match self.carried(name, maps) {
-                Ok(Some(parts)) => {
-                    draft.copy(copied..name.start);
-                    self.write_carrier(&mut draft, name, &parts);
-                    copied = parts.end;
-                }
-                Ok(None) => {}
-                Err(fault) => faults.push(fault),
+            let parts = self.carried(name, maps).unwrap_or_else(|fault| {
+                faults.push(fault);
+                Parser::parse(&self.source.text, name, self.range.end).ok()
+            });
+            if let Some(parts) = parts {
+                draft.copy(copied..name.start);
+                self.write_carrier(&mut draft, name, &parts);
+                copied = parts.end;
             }
         }
-        Error::check(faults)?;
         draft.copy(copied..self.range.end);
-        Ok(draft)
+        if faults.is_empty() {
+            return Ok(draft);
+        }
+        // As carriers, the faulty ops can do MLIR's parser no harm, and it tells us their own locations.
+        if let Ok(module) = draft.parse(context, Locations::Traced) {
+            places::add_origins(&mut faults, &module);
+        }
+        Err(Error { diagnostics: faults })
     }
 
     fn tokens(&self, range: Range<usize>) -> Tokens<'a> {

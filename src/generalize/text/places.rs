@@ -16,6 +16,7 @@ use melior::{
     Context,
     ir::{Location, Module, ValueLike},
 };
+use rustc_hash::FxHashMap;
 use std::{ops::Range, sync::Arc};
 
 /// The name that MLIR gives to text in memory.
@@ -96,6 +97,18 @@ impl<'t> Map<'t> {
                 diagnostic.place = place;
             }
             self.move_diagnostics(&mut diagnostic.notes, twin.map_or(&[], |twin| &twin.notes));
+        }
+    }
+}
+
+/// Gives each fault that points at the name of an op in `module` the origin of that op.
+pub fn add_origins(faults: &mut [Diagnostic], module: &Module) {
+    let places = ir::walk(ir::root(module)).into_iter().map(|op| mlir::place(ir::location(op)));
+    let origins: FxHashMap<_, _> =
+        places.filter_map(|place| Some((place.untraced().to_string(), place.origin()?.to_owned()))).collect();
+    for fault in faults {
+        if let Some(origin) = origins.get(&fault.place.to_string()) {
+            fault.place = fault.place.clone().traced(origin);
         }
     }
 }
