@@ -4,13 +4,17 @@ use crate::{
     diagnostic::Result,
     generalize::{self, ReadOptions},
     library::Library,
+    lower,
     mlir::{
         self,
         builder::{Op, results},
-        ir,
+        ir, types,
     },
 };
-use melior::{Context, ir::Module};
+use melior::{
+    Context,
+    ir::{Module, ValueLike},
+};
 
 /// The lowerings leave this op behind, and `lower` expands it.
 const APPLY_SCALE: &str = "tosa.apply_scale";
@@ -26,6 +30,7 @@ pub fn to_generics<'c>(context: &'c Context, module: &mut Module<'c>) -> Result<
     if !names.any(|name| name.starts_with("tosa.") && name != APPLY_SCALE) {
         return Ok(());
     }
+    ir::walk(ir::root(module)).into_iter().try_for_each(reveal_parameter)?;
     mlir::run_passes(context, module, PASSES)?;
     // They have read the shapes, and leave those to be dropped.
     let is_spent = |&op: &Op| {
@@ -36,4 +41,15 @@ pub fn to_generics<'c>(context: &'c Context, module: &mut Module<'c>) -> Result<
     let options =
         ReadOptions { for_execution: true, allow_unregistered_dialects: true, ..Default::default() };
     generalize::in_place(context, module, &Library::standard(), options)
+}
+
+/// The lowerings read shifts and multipliers from their constants, and take a resource for empty.
+fn reveal_parameter(op: Op) -> Result<()> {
+    let attribute = match ir::name(op) {
+        "tosa.const" => "values",
+        "arith.constant" => "value",
+        _ => return Ok(()),
+    };
+    let is_flat = types::shape(results(op)[0].r#type()).is_some_and(|shape| shape.len() <= 1);
+    if is_flat { Ok(lower::spell_out(op, attribute)?) } else { Ok(()) }
 }

@@ -31,6 +31,11 @@ fn hint(context: &Context, names: &Names, diagnostic: &Diagnostic) -> Option<Str
         return older::op(context, name).or_else(|| is_foreign.then(|| names.dialect_hint(name)));
     }
     if message.contains("expected parent op with LinalgOp interface") {
+        if diagnostic.notes.iter().any(|note| note.message.starts_with("in bytecode")) {
+            return Some(
+                "if it is in an op of your own dialect, pass the module as text, with --dialect".into(),
+            );
+        }
         return enclosing_foreign_op(names, &diagnostic.place).map(|name| names.dialect_hint(name));
     }
     older::syntax(message, line(&diagnostic.place).unwrap_or_default())

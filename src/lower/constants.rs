@@ -60,6 +60,7 @@ pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
                     .and_then(|pointers| pointers.into_iter().map(filled).collect::<Option<Vec<_>>>());
                 *needed_until = needed_until.take().zip(more).map(|(so_far, more)| [so_far, more].concat());
             }
+            // A vector is a value that LLVM has to see.
             "arith.constant" if results(op)[0].r#type().is_vector() => {
                 faults.extend(spell_out(op, "value").err())
             }
@@ -153,8 +154,8 @@ fn as_in_memory(bytes: Cow<[u8]>, encoding: Encoding) -> Cow<[u8]> {
     memory.into()
 }
 
-/// A vector is a value that LLVM has to see, and it reads only some types from a resource.
-fn spell_out(constant: Op, attribute: &str) -> Result<(), Diagnostic> {
+/// Turns the attribute into a `dense` literal if it is a resource, which many parts of MLIR cannot read.
+pub fn spell_out(constant: Op, attribute: &str) -> Result<(), Diagnostic> {
     let Some(value) = ir::attribute(constant, attribute).filter(|&it| elements::is_resource(it)) else {
         return Ok(());
     };

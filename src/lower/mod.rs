@@ -35,6 +35,7 @@ mod to_llvm;
 mod unregistered;
 mod vectors;
 
+pub use constants::spell_out;
 pub use exports::{Geometry, signatures};
 
 use crate::{

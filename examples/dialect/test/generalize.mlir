@@ -2,7 +2,7 @@
 // bodies, so rlinalg-opt's output goes through it too.
 // RUN: %probe-opt %s --linalg-generalize-named-ops --mlir-print-local-scope -o %t.mlir
 // RUN: FileCheck %s < %t.mlir
-// RUN: sed -E 's/ (dsp|probe)\./ rlinalg./' %s | %rlinalg-opt generalize - %{specs} \
+// RUN: %probe-opt %s --mlir-print-op-generic | %rlinalg-opt generalize %{specs} --dialect dsp --dialect probe \
 // RUN:   | mlir-opt --linalg-generalize-named-ops --mlir-print-local-scope | diff %t.mlir -
 
 // CHECK-LABEL: @fir

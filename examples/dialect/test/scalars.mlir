@@ -1,7 +1,7 @@
 // The functions that are not in Linalg's enums build the same body in C++ as in rlinalg-opt.
 // RUN: %probe-opt %s --linalg-generalize-named-ops --mlir-print-local-scope -o %t.mlir
 // RUN: FileCheck %s < %t.mlir
-// RUN: sed -E 's/ probe\./ rlinalg./' %s | %rlinalg-opt generalize - %{specs} \
+// RUN: %rlinalg-opt generalize %s %{specs} --dialect probe \
 // RUN:   | mlir-opt --linalg-generalize-named-ops --mlir-print-local-scope | diff %t.mlir -
 
 // CHECK-LABEL: @floats

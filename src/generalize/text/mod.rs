@@ -106,14 +106,16 @@ impl<'a> Reader<'a> {
 
     fn draft(&self, context: &Context, stubs: &Stubs, maps: StatedMaps) -> Result<Draft<'a>> {
         let mut draft = Draft::new(self.source, stubs.edits(&self.range));
-        let (mut copied, mut faults) = (self.range.start, Vec::new());
+        let (mut copied, mut faults, mut are_all_carried) = (self.range.start, Vec::new(), true);
         for &name in &self.survey.op_names {
             if name.start < copied || !self.is_op(name) {
                 continue;
             }
             let parts = self.carried(name, maps).unwrap_or_else(|fault| {
                 faults.push(fault);
-                Parser::parse(&self.source.text, name, self.range.end).ok()
+                Parser::parse(&self.source.text, name, self.range.end)
+                    .inspect_err(|_| are_all_carried = false)
+                    .ok()
             });
             if let Some(parts) = parts {
                 draft.copy(copied..name.start);
@@ -126,7 +128,7 @@ impl<'a> Reader<'a> {
             return Ok(draft);
         }
         // As carriers, the faulty ops can do MLIR's parser no harm, and it tells us their own locations.
-        if let Ok(module) = draft.parse(context, Locations::Traced) {
+        if are_all_carried && let Ok(module) = draft.parse(context, Locations::Traced) {
             places::add_origins(&mut faults, &module);
         }
         Err(Error { diagnostics: faults })
