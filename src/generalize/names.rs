@@ -73,7 +73,8 @@ impl<'a> Names<'a> {
         let hint = match is_always_ours(name) {
             true => "load its library with --ops; `rlinalg-opt ops` lists the known ops",
             false => {
-                "load its library with --ops; an op that no library defines needs its generic form, and --allow-unregistered-dialect"
+                "load its library with --ops; an op that no library defines needs its generic form, \
+                 and --allow-unregistered-dialect"
             }
         };
         Diagnostic::error(format!("unknown op '{name}'")).hint(hint).suggest(short(name), known.chain(own))

@@ -86,43 +86,36 @@ impl Part<'_> {
 
 /// In the order in which they are read. There are none in an unknown location.
 fn parts(location: Location) -> Vec<Part> {
-    let words = |text: &str| Part::Words(text.into());
-    let is_known =
-        |it: &Location| it.is_file_line_col_range() || it.is_name() || it.is_call_site() || it.is_fused();
-    let (mut parts, mut pending) = (Vec::new(), vec![Part::Location(location)]);
-    for _ in 0..DESCRIBED_PARTS {
-        let (mut inner, between) = match pending.pop() {
-            None => return parts,
-            Some(Part::Location(it)) if it.is_name() && traced_origin(it).is_none() => {
-                parts.push(words(&ir::text(it.name_value())));
-                pending.extend(
-                    Some(it.name_child_location())
-                        .filter(is_known)
-                        .into_iter()
-                        .flat_map(|child| [Part::Location(child), words(" at ")]),
-                );
-                continue;
-            }
-            Some(Part::Location(it)) if it.is_call_site() => {
-                (vec![it.call_site_callee(), it.call_site_caller()], CALLED_FROM)
-            }
-            Some(Part::Location(it)) if it.is_fused() => {
-                let count = it.fused_num_locations().min(DESCRIBED_PARTS);
-                ((0..count).map(|index| it.fused_location(index)).collect(), " and ")
-            }
-            Some(Part::Location(it)) if !is_known(&it) => continue,
-            Some(part) => {
-                parts.push(part);
-                continue;
-            }
-        };
-        inner.retain(is_known);
-        pending.extend(Itertools::intersperse_with(inner.into_iter().rev().map(Part::Location), || {
-            words(between)
-        }));
+    let (mut parts, mut budget) = (Vec::new(), DESCRIBED_PARTS);
+    if is_known(&location) && add_parts(location, &mut parts, &mut budget).is_none() {
+        parts.push(Part::Words("...".into()));
     }
-    parts.extend((!pending.is_empty()).then(|| words("...")));
     parts
+}
+
+/// `None` once the budget is spent.
+fn add_parts<'c>(location: Location<'c>, parts: &mut Vec<Part<'c>>, budget: &mut usize) -> Option<()> {
+    *budget = budget.checked_sub(1)?;
+    let (inner, before_first, between) = if location.is_call_site() {
+        (vec![location.call_site_callee(), location.call_site_caller()], "", CALLED_FROM)
+    } else if location.is_fused() {
+        let count = location.fused_num_locations().min(DESCRIBED_PARTS);
+        ((0..count).map(|index| location.fused_location(index)).collect(), "", " and ")
+    } else if location.is_name() && traced_origin(location).is_none() {
+        parts.push(Part::Words(ir::text(location.name_value()).into()));
+        (vec![location.name_child_location()], " at ", "")
+    } else {
+        parts.push(Part::Location(location));
+        return Some(());
+    };
+    inner.into_iter().filter(is_known).enumerate().try_for_each(|(index, inner)| {
+        parts.push(Part::Words(if index == 0 { before_first } else { between }.into()));
+        add_parts(inner, parts, budget)
+    })
+}
+
+fn is_known(location: &Location) -> bool {
+    location.is_file_line_col_range() || location.is_name() || location.is_call_site() || location.is_fused()
 }
 
 fn printable(text: &str) -> String {
