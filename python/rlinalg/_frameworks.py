@@ -87,6 +87,9 @@ _einsum_steps = functools.lru_cache(1024)(_native.einsum_steps)
 
 
 class Framework(ABC, Generic[Array]):
+    plain_types: frozenset[type] = frozenset([bool, int, str, type(None)])
+    """Two values of one of these types mean the same if they are equal."""
+
     @abstractmethod
     def apply(self, op: Traced, inputs: Sequence[Array], shapes: Shapes = ()) -> Sequence[Array]:
         """One call, which the framework can differentiate and batch."""
@@ -104,6 +107,10 @@ class Framework(ABC, Generic[Array]):
     @abstractmethod
     def move_to_front(self, array: Array, axis: int) -> Array: ...
 
+    def fixed(self, setting: Any) -> Any:
+        """A setting with a value in place of each of the framework's symbols."""
+        return setting
+
     def is_size(self, value: object) -> bool:
         return isinstance(value, Integral) and int(value) >= 0
 
@@ -111,7 +118,11 @@ class Framework(ABC, Generic[Array]):
         self, op: Traced, inputs: tuple[Any, ...], keywords: dict[str, Any]
     ) -> tuple[Traced, tuple[Any, ...], Shapes]:
         """The op with the settings among `keywords`, its inputs in order, and the shapes asked for."""
-        names, keywords = op.inputs, dict(keywords)
+        names = op.inputs
+        if len(inputs) == len(names) and (plain := _hashable(keywords, self.plain_types)) is not None:
+            op, shapes = _known_settings(self, op, **plain)
+            return op, inputs, shapes
+        keywords = dict(keywords)
         if any(name in keywords for name in names[len(inputs) :]):
             for name in names[len(inputs) :]:
                 if name not in keywords:
@@ -120,9 +131,14 @@ class Framework(ABC, Generic[Array]):
         if len(inputs) != len(names):
             count = f"{len(names)} input{'' if len(names) == 1 else 's'}"
             raise fault(f"'{op.name}' takes {count} ({', '.join(names)}), but got {len(inputs)}")
-        is_setting = "shape" not in names + op.attributes
+        op, shapes = self.settings(op, **keywords)
+        return op, inputs, shapes
+
+    def settings(self, op: Traced, /, **keywords: Any) -> tuple[Traced, Shapes]:
+        is_setting = "shape" not in op.inputs + op.attributes
         shapes = self._shapes(op, keywords.pop("shape", None) if is_setting else None)
-        return (op.with_keywords(keywords) if keywords else op), inputs, shapes
+        fixed = {name: self.fixed(value) for name, value in keywords.items()}
+        return (op.with_keywords(fixed) if fixed else op), shapes
 
     def _shapes(self, op: Traced, asked: Any) -> Shapes:
         if asked is None:
@@ -184,6 +200,20 @@ class Framework(ABC, Generic[Array]):
         for op, inputs in _einsum_steps(subscripts, dtype, shapes, *settings):
             values += self.apply(op, [values[position] for position in inputs])
         return values[-1]
+
+
+_known_settings = functools.lru_cache(1024, typed=True)(Framework.settings)
+
+
+def _hashable(keywords: dict[str, Any], plain_types: frozenset[type]) -> dict[str, Any] | None:
+    """The keywords with tuples for lists, unless one is neither plain nor a list of integers."""
+    for name, value in keywords.items():
+        if type(value) in plain_types:
+            continue
+        if type(value) not in (list, tuple) or set(map(type, value)) != {int}:
+            return None
+        keywords = keywords | {name: tuple(value)}
+    return keywords
 
 
 def einsum_arguments(first: Any, rest: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:

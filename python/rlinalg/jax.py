@@ -75,6 +75,8 @@ def _einsum(subscripts: str, dtype: Any, settings: Any, *operands: jax.Array) ->
 
 
 class _Jax(_frameworks.Framework[jax.Array]):
+    plain_types = _frameworks.Framework.plain_types | {type, type(jnp.float32)}
+
     def apply(self, op: Traced, inputs: Sequence[jax.Array], shapes: Shapes = ()) -> Sequence[jax.Array]:
         # Under `shard_map`, all the operands must say that they differ between the same devices.
         varying = [jax.typeof(it).mat.varying for it in inputs]

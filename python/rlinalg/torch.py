@@ -54,11 +54,7 @@ def _call(key: str, /, *inputs: Any, **keywords: Any) -> Any:
     op, count = _OPS[key]
     shapes: Shapes = ()
     if keywords or len(inputs) != count:
-        names = op.inputs
-        fixed = {
-            name: it if name == "shape" or name in names else _fixed(it) for name, it in keywords.items()
-        }
-        op, inputs, shapes = _TORCH.bind(op, inputs, fixed)
+        op, inputs, shapes = _TORCH.bind(op, inputs, keywords)
     if not all(isinstance(it, Tensor) for it in inputs):
         op = op.with_numbers([position for position, it in enumerate(inputs) if type(it) in _NUMBER_TYPES])
         inputs = tuple(map(_as_tensor, inputs))
@@ -81,8 +77,8 @@ def einsum(
         operands = tuple(operands[0])
     subscripts, operands = _frameworks.einsum_arguments(subscripts, operands)
     tensors = [torch.as_tensor(it) if not isinstance(it, Tensor) else it for it in operands]
-    dtype = dtype or functools.reduce(torch.promote_types, [tensor.dtype for tensor in tensors])
-    shapes = tuple(_example(tensor.shape) for tensor in tensors)
+    dtype = dtype or functools.reduce(torch.promote_types, {tensor.dtype for tensor in tensors})
+    shapes = tuple([_example(tensor.shape) for tensor in tensors])
     return _TORCH.einsum(subscripts, tensors, shapes, dtype, (_fixed(threads), strict_fp, dynamic))
 
 
@@ -98,6 +94,8 @@ def _as_tensor(value: Any) -> Tensor:
 
 def _fixed(setting: Any) -> Any:
     """Ties the compiled program to the present values of the symbols in a setting."""
+    if setting is None:
+        return None
     if isinstance(setting, list | tuple):
         return list(map(_fixed, setting))
     if isinstance(setting, dict):
@@ -108,13 +106,14 @@ def _fixed(setting: Any) -> Any:
 
 def _example(shape: Sequence[Any]) -> tuple[int, ...]:
     """The present sizes, without tying the compiled program to them."""
-    return tuple(
-        size if isinstance(size, int) else symbolic_shapes.optimization_hint(size, _TYPICAL_SIZE)
-        for size in shape
-    )
+    if torch.SymInt not in map(type, shape):
+        return tuple(shape)
+    return tuple(symbolic_shapes.optimization_hint(size, _TYPICAL_SIZE) for size in shape)
 
 
 class _Torch(_frameworks.Framework[Tensor]):
+    plain_types = _frameworks.Framework.plain_types | {torch.dtype}
+
     def apply(self, op: Traced, inputs: Sequence[Tensor], shapes: Shapes = ()) -> Sequence[Tensor]:
         # A custom op has no rule for `torch.func.grad`, and forward mode would take it for a constant.
         if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
@@ -137,6 +136,9 @@ class _Torch(_frameworks.Framework[Tensor]):
 
     def move_to_front(self, array: Tensor, axis: int) -> Tensor:
         return array.movedim(axis, 0)
+
+    def fixed(self, setting: Any) -> Any:
+        return _fixed(setting)
 
     def is_size(self, value: object) -> bool:
         return isinstance(value, torch.SymInt) or super().is_size(value)

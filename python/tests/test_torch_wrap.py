@@ -127,6 +127,15 @@ def test_the_keywords_reach_the_gradient():
     assert_same(lambda x: narrowed(x, dtype=torch.float32)[2], lambda x: x.float().amax(1), random(2, 3))
 
 
+def test_keywords_that_were_seen_before_are_still_read_and_checked():
+    fill, one, shape = wrap(ops.fill), torch.tensor(1.0), [2]
+    assert fill(one, shape=shape).shape == (2,)
+    shape[0] = 3
+    assert fill(one, shape=shape).shape == (3,)
+    with pytest.raises(rlinalg.Error, match="shape= takes a tuple of sizes"):
+        fill(one, shape=[3.0])
+
+
 def test_a_python_number_takes_the_type_that_it_meets():
     x = random(3, dtype=torch.float32)
     assert_same(lambda x: wrap(ops.mul)(x, 0.1), lambda x: x * 0.1, x)
