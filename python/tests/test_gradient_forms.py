@@ -1,4 +1,4 @@
-"""The forms that a gradient takes at some sizes only: empty inputs, the edges of windows, and many pairs of points."""
+"""The forms that a gradient takes only at some sizes: empty inputs, edges of windows, and many pairs."""
 
 from pathlib import Path
 
