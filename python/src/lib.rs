@@ -17,7 +17,10 @@ use arrays::Held;
 use library::Library;
 use pyo3::{exceptions::PyException, prelude::*, types::PyTuple};
 use rlinalg::{Diagnostic, Options};
+// Only LLVM calls these, and a crate that is never named is not linked.
 use std::{ffi::OsString, fmt::Display, path::PathBuf};
+#[cfg(feature = "self-contained")]
+use {libz_sys as _, zstd_sys as _};
 
 pyo3::create_exception!(
     rlinalg,
