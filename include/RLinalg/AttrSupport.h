@@ -9,6 +9,8 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/STLExtras.h"
 
+#include <optional>
+#include <tuple>
 #include <type_traits>
 
 namespace rlinalg::attr {
@@ -18,6 +20,12 @@ template <typename T> constexpr bool isView<llvm::ArrayRef<T>> = true;
 
 template <typename T> constexpr bool isVector = false;
 template <typename T, unsigned N> constexpr bool isVector<llvm::SmallVector<T, N>> = true;
+
+template <typename T> constexpr bool isOptional = false;
+template <typename T> constexpr bool isOptional<std::optional<T>> = true;
+
+/// Lets a type of several words, such as `unsigned long`, stand in front of a value in parentheses.
+template <typename T> using Named = T;
 
 /// A copy of `value` that lives as long as the context, down to the strings in an array.
 template <typename T> T own(mlir::AttributeStorageAllocator &allocator, T value) {
@@ -106,7 +114,35 @@ template <typename T> void write(mlir::AsmPrinter &printer, const T &value) {
     printer.printStrippedAttrOrType(value);
 }
 
-/// One `key = value` of a `struct(...)` directive.
+/// Whether anything could be written for `value` and read back.
+template <typename T> bool hasText(const T &value) {
+  if constexpr (isView<T> || isVector<T>)
+    return !value.empty();
+  else if constexpr (isOptional<T> || std::is_base_of_v<mlir::Attribute, T> ||
+                     std::is_base_of_v<mlir::Type, T>)
+    return static_cast<bool>(value);
+  else
+    return true;
+}
+
+/// Where a `custom` directive's parser puts a parameter: in a new value, or in `parsed` itself if there can
+/// be no value without arguments.
+template <typename T> auto &slot(mlir::FailureOr<T> &parsed) {
+  if constexpr (std::is_default_constructible_v<T>)
+    return parsed.emplace();
+  else
+    return parsed;
+}
+
+/// Reports a parameter that a `custom` directive's parser has left without a value.
+inline bool isSet(mlir::AsmParser &parser, mlir::LogicalResult parsed, llvm::StringRef name) {
+  if (mlir::failed(parsed))
+    parser.emitError(parser.getCurrentLocation())
+        << "custom parser failed to parse parameter '" << name << "'";
+  return mlir::succeeded(parsed);
+}
+
+/// One parameter of a `struct(...)` or `params` directive.
 struct Field {
   llvm::StringRef key;
   bool required;
@@ -138,17 +174,44 @@ inline mlir::ParseResult readFields(mlir::AsmParser &parser, llvm::ArrayRef<Fiel
   return mlir::success();
 }
 
+/// Reads fields in their order, without keys. One whose parser takes no text takes no comma.
+inline mlir::ParseResult readInOrder(mlir::AsmParser &parser, llvm::ArrayRef<Field> fields) {
+  bool isOver = atEnd(parser), followsComma = false;
+  for (const Field &field : fields) {
+    llvm::SMLoc start = parser.getCurrentLocation();
+    if (isOver && field.required)
+      return parser.emitError(start) << "missing parameter '" << field.key << "'";
+    if (!isOver && mlir::failed(field.read()))
+      return mlir::failure();
+    if (parser.getCurrentLocation() != start) {
+      followsComma = &field != &fields.back() && mlir::succeeded(parser.parseOptionalComma());
+      isOver = !followsComma;
+    }
+  }
+  return followsComma ? parser.emitError(parser.getCurrentLocation(), "expected a value") : mlir::success();
+}
+
+template <typename AttrT, typename... Args> using Get = decltype(AttrT::get(std::declval<Args>()...));
+
+/// Makes an `AttrT` of its parameters, with its own builder if it has one for them.
+template <typename AttrT, typename... Args>
+mlir::Attribute build(mlir::MLIRContext *context, Args... parameters) {
+  if constexpr (llvm::is_detected<Get, AttrT, mlir::MLIRContext *, Args...>::value)
+    return AttrT::get(context, std::move(parameters)...);
+  else
+    return AttrT::Base::get(context, std::move(parameters)...);
+}
+
 /// Parses an `AttrT` into `value`. `type` is what followed the attribute after a colon, if anything.
 template <typename AttrT>
 mlir::ParseResult readAttribute(mlir::AsmParser &parser, mlir::Type type, mlir::Attribute &value) {
   value = AttrT::parse(parser, type);
-  if (!value || !type)
+  auto typed = llvm::dyn_cast_if_present<mlir::TypedAttr>(value);
+  if (!typed || !type || typed.getType() == type)
     return mlir::success(!!value);
-  mlir::Type actual = llvm::cast<mlir::TypedAttr>(value).getType();
-  if (actual == type)
-    return mlir::success();
   value = {};
-  return parser.emitError(parser.getNameLoc()) << "this attribute has type " << actual << ", not " << type;
+  return parser.emitError(parser.getNameLoc())
+         << "this attribute has type " << typed.getType() << ", not " << type;
 }
 
 } // namespace rlinalg::attr

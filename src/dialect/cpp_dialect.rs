@@ -19,6 +19,8 @@ pub struct Dialect {
     pub namespace: String,
     /// Whether its class declares `parseAttribute` and `printAttribute` and leaves them to us.
     pub parses_attributes: bool,
+    /// Whether attributes can also be added to it at run time.
+    pub is_extensible: bool,
 }
 
 impl Dialect {
@@ -35,6 +37,7 @@ impl Dialect {
             class: format!("{title}Dialect"),
             namespace: format!("mlir::{name}"),
             parses_attributes: false,
+            is_extensible: false,
         })
     }
 
@@ -57,6 +60,7 @@ impl Dialect {
             class: def.name().replace('_', ""),
             namespace: namespace.trim_start_matches("::").to_owned(),
             parses_attributes: def.flag("useDefaultAttributePrinterParser"),
+            is_extensible: def.flag("isExtensible"),
         }
     }
 

@@ -1,7 +1,8 @@
 //! Names and users' text, made safe for C++ and TableGen.
 
 use itertools::Itertools;
-use std::fmt::Write;
+use regex_lite::Regex;
+use std::{fmt::Write, sync::LazyLock};
 
 /// C++20's keywords, and the macros of the standard headers that look like plain names.
 const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t \
@@ -83,6 +84,18 @@ fn doc_line(line: &str) -> String {
     }
 }
 
+/// Whether the members in `code`, which is part of a C++ class, include a function of this name.
+pub fn declares(code: &str, name: &str) -> bool {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'\\?.'|\w+|\S"#).expect("the pattern is valid")
+    });
+    let mut depth = 0;
+    TOKEN.find_iter(code).map(|token| token.as_str()).tuple_windows().any(|(before, token, after)| {
+        depth += i32::from(["{", "("].contains(&before)) - i32::from(["}", ")"].contains(&before));
+        depth == 0 && token == name && after == "("
+    })
+}
+
 /// Replaces each `$name` in `code` that `lookup` knows. Also gives the `$_name`s that it does not.
 pub fn substitute(code: &str, lookup: impl Fn(&str) -> Option<String>) -> (String, Vec<String>) {
     let mut pieces = code.split('$');
@@ -116,6 +129,14 @@ mod tests {
     #[test]
     fn no_doc_line_continues_into_the_next() {
         assert_eq!(doc_lines("\n  a \\ \n\n   b??/\r\n  c\rd\n"), ["a &#92;", "", " b??&#47;", "c d"]);
+    }
+
+    #[test]
+    fn a_call_or_a_comment_declares_nothing() {
+        assert!(declares("char f() { return '{'; }\n  ::mlir::Type get () const;", "get"));
+        let code =
+            "// int get();\n/* int\nget(); */ int f(int x = get()) { g(\"}\"); return get(); } int getter();";
+        assert!(!declares(code, "get"));
     }
 
     #[test]

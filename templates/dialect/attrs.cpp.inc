@@ -56,12 +56,21 @@ generatedAttributePrinter([[maybe_unused]] ::mlir::Attribute value, [[maybe_unus
   ::llvm::SMLoc start = parser.getCurrentLocation();
   ::llvm::StringRef mnemonic;
   ::mlir::Attribute value;
-  if (!generatedAttributeParser(parser, &mnemonic, type, value).has_value())
-    parser.emitError(start) << "unknown attribute '" << mnemonic << "' in dialect '" << getNamespace() << "'";
-  return value;
+  if (generatedAttributeParser(parser, &mnemonic, type, value).has_value())
+    return value;
+{%- if dialect.is_extensible %}
+  if (::mlir::OptionalParseResult result = parseOptionalDynamicAttr(mnemonic, parser, value); result.has_value())
+    return ::mlir::succeeded(*result) ? value : ::mlir::Attribute();
+{%- endif %}
+  parser.emitError(start) << "unknown attribute '" << mnemonic << "' in dialect '" << getNamespace() << "'";
+  return {};
 }
 
 void {{ dialect.class }}::printAttribute(::mlir::Attribute value, ::mlir::DialectAsmPrinter &printer) const {
+{%- if dialect.is_extensible %}
+  if (::mlir::succeeded(printIfDynamicAttr(value, printer)))
+    return;
+{%- endif %}
   (void)generatedAttributePrinter(value, printer);
 }
 

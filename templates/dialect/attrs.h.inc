@@ -22,25 +22,38 @@ struct {{ attr.storage_class }};
 {{ line }}
 {% endfor -%}
 class {{ attr.class }}
-    : public ::mlir::Attribute::AttrBase<{{ attr.class }}, {{ attr.base_class }}, {{ attr.storage() }},
-                                         {{ attr.traits|join(", ") }}> {
+    : public ::mlir::Attribute::AttrBase<{{ attr.class }}, {{ attr.base_class }}, {{ attr.storage() }}
+{%- for class in attr.traits %},
+                                         {{ class }}
+{%- endfor %}> {
 public:
   using Base::Base;
 
   static constexpr ::llvm::StringLiteral name = {{ text::cpp_string(attr.name) }};
   static constexpr ::llvm::StringLiteral dialectName = {{ text::cpp_string(dialect.name) }};
-{%- if attr.has_verifier %}
+{%- for code in attr.extra_declarations %}
+{{ code }}
+{%- if loop.last %}
+
+public:
+{%- endif %}
+{%- endfor %}
+{%- if attr.is_checked %}
 
   using Base::getChecked;
-  static ::llvm::LogicalResult verify({{ attr.verifier_signature() }});
   static ::llvm::LogicalResult verifyInvariants({{ attr.verifier_signature() }});
+{%- endif %}
+{%- if attr.has_verifier %}
+  static ::llvm::LogicalResult verify({{ attr.verifier_signature() }});
 {%- endif %}
 {% for builder in attr.builders %}
   static {{ builder.returns }} {{ builder.name }}({{ builder.declaration() }});
 {%- endfor %}
+{%- if let Some(value_type) = attr.value_type %}
 
   /// The type of the value that this attribute holds.
-  {{ attr.value_type_class() }} getType() const;
+  {{ value_type.class }} getType() const;
+{%- endif %}
 {%- for parameter in attr.accessors() %}
   {{ parameter.accessor_type }} {{ parameter.getter() }}() const;
 {%- endfor %}
@@ -50,8 +63,11 @@ public:
   static ::mlir::Attribute parse(::mlir::AsmParser &odsParser, ::mlir::Type odsType);
   void print(::mlir::AsmPrinter &odsPrinter) const;
 {%- endif %}
-{%- for code in attr.extra_declarations %}
-{{ code }}
+{%- if attr.alias.is_some() %}
+  ::mlir::OpAsmAliasResult getAlias(::llvm::raw_ostream &alias) const;
+{%- endif %}
+{%- for method in attr.methods() %}
+  {{ method }}
 {%- endfor %}
 };
 {%- endfor %}

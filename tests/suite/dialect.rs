@@ -1,7 +1,13 @@
 //! What `gen-ops` and `gen-attrs` refuse, and when CMake runs them. `examples/dialect` compiles their output.
 
 use crate::support::{BINARY, Outcome, Scratch, llvm_tool, repository};
-use std::{fs, time::SystemTime};
+use itertools::Itertools;
+use regex_lite::Regex;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 const PRELUDE: &str = "include \"RLinalg/AttrBase.td\"\ndef Toy_Dialect : Dialect { let name = \"toy\"; }\n";
 
@@ -35,7 +41,7 @@ fn an_attribute_has_one_value_type() {
         "`$_size` in `typeBuilder` names no parameter",
     );
     refuses_attribute(
-        r#"let parameters = (ins "::mlir::Type":$type);"#,
+        r#"let parameters = (ins "::mlir::Type":$type, AttributeSelfTypeParameter<"">:$own);"#,
         "cannot be the accessor of parameter `type`",
     );
 }
@@ -53,24 +59,85 @@ fn the_self_type_comes_before_the_type_builder_and_is_stored_once() {
 }
 
 #[test]
-fn features_that_are_not_generated_are_errors() {
-    for (fields, message) in [
-        ("let genStorageClass = 0;", "`genStorageClass = 0`"),
-        ("let hasStorageCustomConstructor = 1;", "`hasStorageCustomConstructor = 1`"),
-        ("let genMnemonicAlias = 1;", "`genMnemonicAlias = 1`"),
-        ("let parameters = (ins I32Attr:$a);", "does not generate constraints"),
-        (r#"let traits = [PredAttrTrait<"", CPred<"true">>];"#, "not predicates"),
-        (r#"let assemblyFormat = "custom<A>()";"#, "the `custom` directive"),
-        (r#"let parameters = (ins APFloatParameter<"">:$a);"#, "parameter `a` needs a `parser`"),
-    ] {
-        refuses_attribute(fields, message);
+fn a_type_builder_on_a_plain_attr_def_gets_a_hint() {
+    let text = attribute(r#"let typeBuilder = "f()";"#).replace("RLinalg_AttrDef", "AttrDef");
+    let stderr = gen_attrs(&Scratch::new(), text).fails_with("only an `RLinalg_AttrDef` has that field");
+    assert!(stderr.starts_with("attrs.td:5:7: error: "), "{stderr}");
+}
+
+#[test]
+fn an_interfaces_methods_are_declared_unless_something_defines_them() {
+    let interface = r#"
+        include "mlir/IR/Interfaces.td"
+        def Sized : AttrInterface<"Sized"> {
+          let methods = [
+            InterfaceMethod<"", "int", "required", (ins "char":$unit)>,
+            StaticInterfaceMethod<"", "int", "shared">,
+            InterfaceMethod<"", "int", "fixed", (ins), "return 1;">,
+            InterfaceMethod<"", "int", "kept", (ins), "", "return 1;">,
+            InterfaceMethod<"", "int", "replaced", (ins), "", "return 1;">,
+            InterfaceMethod<"", "int", "getSize">,
+          ];
+        }"#;
+    let fields = r#"let parameters = (ins "int":$size);
+        let traits = [DeclareAttrInterfaceMethods<Sized, ["replaced"]>];"#;
+    let scratch = Scratch::new();
+    gen_attrs(&scratch, format!("{interface}\n{}", attribute(fields))).succeeds();
+    let header = scratch.read("out/attrs.h.inc");
+    let expected = "  int required(char unit) const;\n  static int shared();\n  \
+                    using Sized::Trait<AAttr>::kept;\n  int replaced() const;\n};";
+    assert!(header.contains(expected) && header.matches("getSize").count() == 1, "{header}");
+}
+
+/// The `.td` files in a folder and below it that may define an attribute.
+fn attribute_files(folder: &Path) -> Vec<PathBuf> {
+    let definition =
+        Regex::new(r"(?m)^\s*(def|class) [^{;]*(AttrDef|EnumAttr|_\w*Attr|ArrayOfAttr)\s*<").unwrap();
+    let (mut folders, mut files) = (vec![folder.to_owned()], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension() == Some("td".as_ref()) {
+                files.extend(definition.is_match(&fs::read_to_string(&path).unwrap()).then_some(path));
+            }
+        }
     }
+    files
+}
+
+#[test]
+fn mlirs_own_attributes_give_the_classes_that_mlir_tblgen_gives() {
+    let (scratch, headers) = (Scratch::new(), llvm_tool("../include"));
+    let class = Regex::new(r"MLIR_DECLARE_EXPLICIT_TYPE_ID\((?:::)?([\w:]+)\)").unwrap();
+    let classes = |code: &str| class.captures_iter(code).map(|it| it[1].to_owned()).sorted().collect_vec();
+    let mut compared = 0;
+    for path in attribute_files(&headers.join("mlir")) {
+        let [file, folder, headers] =
+            [&path, path.parent().unwrap(), &headers].map(|it| it.to_str().unwrap());
+        let theirs = |more: &[&str]| {
+            let arguments = [&["-gen-attrdef-decls", file, "-I", folder, "-I", headers], more].concat();
+            classes(&scratch.run(llvm_tool("mlir-tblgen"), &arguments).stdout)
+        };
+        let outcome = scratch.rlinalg(&["gen-attrs", file, "--out-dir", "out"]);
+        if outcome.status != Some(0) {
+            assert!(theirs(&[]).is_empty(), "{}", outcome.stderr);
+            continue;
+        }
+        let ours = scratch.read(&format!("out/{}.h.inc", path.file_stem().unwrap().display()));
+        let dialect = ours.split("dialectName = ").nth(1).unwrap().split('"').nth(1).unwrap();
+        assert_eq!(classes(&ours), theirs(&["-attrdefs-dialect", dialect]), "{file}");
+        compared += 1;
+    }
+    assert!(compared >= 35, "only {compared} files were compared");
 }
 
 #[test]
 fn faulty_parameters_and_formats_are_errors() {
     refuses_attribute(r#"let parameters = (ins "int");"#, "every parameter needs a name");
     refuses_attribute("let parameters = (ins $a);", "make parameter `a` a C++ type");
+    refuses_attribute("let parameters = (ins I32Attr:$a);", "make parameter `a` a C++ type");
+    refuses_attribute(r#"let traits = [PredAttrTrait<"", CPred<"true">>];"#, "not predicates");
     refuses_attribute(r#"let parameters = (ins "int":$default);"#, "C++ reserves that word");
     refuses_attribute(r#"let parameters = (ins "int":$a_b, "int":$aB);"#, "the accessor `getAB`");
     for (format, message) in [
@@ -82,6 +149,13 @@ fn faulty_parameters_and_formats_are_errors() {
         ("(`x` $a^)?", "needs a default"),
         ("(`x` $a)?", "marked with `^`"),
         ("struct($a", "ends too soon"),
+        ("custom<>($a)", "unexpected `>($a)`"),
+        ("custom<F>(params)", "unexpected `params)`"),
+        ("custom<F>(ref($a)) $a", "`ref($a)` comes before `$a`"),
+        ("$a ref($a)", "`ref` belongs among the arguments of a `custom` directive"),
+        (r#"custom<F>($a, \"1)"#, "a string has no closing quote"),
+        (r#"struct(custom<F>($a, \"1\"))"#, "takes one parameter and nothing else"),
+        ("(custom<F>($a)^)?", "needs a default"),
         (&"(".repeat(100_000), "nest more than 16 deep"),
     ] {
         refuses_attribute(

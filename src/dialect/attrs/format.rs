@@ -1,7 +1,8 @@
 //! Parses an `assemblyFormat`.
 
-use super::parameter::Parameter;
-use crate::dialect::text::is_word;
+use super::parameter::{Parameter, SURROUNDINGS};
+use crate::dialect::text::{fill, is_word};
+use itertools::Itertools;
 
 /// Each with the end of its name in `AsmParser`'s methods.
 pub const PUNCTUATION: [(&str, &str); 18] = [
@@ -25,17 +26,43 @@ pub const PUNCTUATION: [(&str, &str); 18] = [
     ("...", "Ellipsis"),
 ];
 
+/// The spacing that starts a line, as a format spells it.
+pub const NEWLINE: &str = "\\n";
+
+pub fn continues_keyword(c: char) -> bool {
+    is_word(c) || c == '.' || c == '$'
+}
+
 /// Parameters are given by position.
 pub enum Element {
-    /// A keyword, punctuation, or spacing: nothing or one space.
+    /// A keyword or punctuation.
     Literal(String),
+    /// Nothing, one space or [`NEWLINE`].
+    Spacing(String),
     Variable {
         parameter: usize,
         qualified: bool,
     },
-    /// `key = value` pairs in any order.
-    Struct(Vec<usize>),
+    Custom(Custom),
+    /// `key = value` pairs in any order. Each member is a variable, or a `custom` directive of one.
+    Struct(Vec<Element>),
+    /// Variables with commas between them, some of which are optional.
+    List(Vec<Element>),
     Group(Group),
+}
+
+/// A call of the user's `parseName` or `printName`.
+pub struct Custom {
+    pub name: String,
+    pub arguments: Vec<Argument>,
+}
+
+pub enum Argument {
+    /// A parameter that the call parses.
+    Bound(usize),
+    /// One that was parsed before.
+    Ref(usize),
+    Code(String),
 }
 
 /// `(first)?` or `(first) : (second)?`
@@ -48,11 +75,21 @@ pub struct Group {
 }
 
 impl Element {
+    /// Those that it parses.
     pub fn parameters(&self) -> Vec<usize> {
         match self {
-            Self::Literal(_) => Vec::new(),
+            Self::Literal(_) | Self::Spacing(_) => Vec::new(),
             Self::Variable { parameter, .. } => vec![*parameter],
-            Self::Struct(parameters) => parameters.clone(),
+            Self::Custom(custom) => {
+                let bound = |argument: &Argument| match argument {
+                    Argument::Bound(parameter) => Some(*parameter),
+                    Argument::Ref(_) | Argument::Code(_) => None,
+                };
+                custom.arguments.iter().filter_map(bound).collect()
+            }
+            Self::Struct(members) | Self::List(members) => {
+                members.iter().flat_map(Self::parameters).collect()
+            }
             Self::Group(group) => {
                 group.first.iter().chain(&group.second).flat_map(Self::parameters).collect()
             }
@@ -61,32 +98,30 @@ impl Element {
 }
 
 pub fn parse(format: &str, parameters: &[Parameter]) -> Result<Vec<Element>, String> {
-    let mut parser = Parser { rest: format, parameters, depth: 0 };
-    let (elements, anchors) = parser.sequence()?;
-    if !parser.rest.is_empty() {
-        return Err(parser.unexpected());
+    let mut reader = Reader { rest: format, parameters, bound: Vec::new(), depth: 0 };
+    let (elements, anchors) = reader.sequence()?;
+    if !reader.rest.is_empty() {
+        return Err(reader.unexpected());
     }
     if !anchors.is_empty() {
         return Err("`^` belongs in an optional group".to_owned());
     }
-    let used: Vec<_> = elements.iter().flat_map(Element::parameters).collect();
-    for (index, Parameter { name, is_self_type, .. }) in parameters.iter().enumerate() {
-        match used.iter().filter(|&&other| other == index).count() {
-            0 if !is_self_type => return Err(format!("parameter `{name}` is missing")),
-            2.. => return Err(format!("parameter `{name}` appears twice")),
-            _ => {}
-        }
+    let is_missing = |(index, it): &(usize, &Parameter)| !it.is_self_type && !reader.bound.contains(index);
+    match parameters.iter().enumerate().find(is_missing) {
+        Some((_, Parameter { name, .. })) => Err(format!("parameter `{name}` is missing")),
+        None => Ok(elements),
     }
-    Ok(elements)
 }
 
-struct Parser<'a> {
+struct Reader<'a> {
     rest: &'a str,
     parameters: &'a [Parameter],
+    /// The parameters that the format has parsed so far.
+    bound: Vec<usize>,
     depth: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Reader<'a> {
     const MAX_DEPTH: usize = 16;
 
     /// Elements up to a `)` or the end, and the parameters marked with `^`.
@@ -114,31 +149,92 @@ impl<'a> Parser<'a> {
             return Ok(vec![Element::Group(self.group()?)]);
         }
         if self.eat("struct") {
-            return Ok(vec![Element::Struct(self.arguments()?)]);
+            return Ok(vec![Element::Struct(self.arguments(Self::members)?.into_iter().flatten().collect())]);
         }
-        if let Some(directive) = ["custom", "ref"].into_iter().find(|name| self.eat(name)) {
-            return Err(format!(
-                "gen-attrs does not generate the `{directive}` directive; use `hasCustomAssemblyFormat`"
-            ));
+        let values = self.values()?;
+        let is_optional = |index: usize| self.parameters[index].default.is_some();
+        if values.len() > 1 && values.iter().flat_map(Element::parameters).any(is_optional) {
+            return Ok(vec![Element::List(values)]);
+        }
+        Ok(Itertools::intersperse_with(values.into_iter(), || Element::Literal(",".to_owned())).collect())
+    }
+
+    /// A `custom` directive, a variable or `params`.
+    fn values(&mut self) -> Result<Vec<Element>, String> {
+        if self.eat("custom") {
+            return Ok(vec![Element::Custom(self.custom()?)]);
+        }
+        if self.eat("ref") {
+            return Err("`ref` belongs among the arguments of a `custom` directive".to_owned());
         }
         let qualified = self.eat("qualified");
-        let parameters = if qualified { self.arguments()? } else { self.variables()? };
-        if parameters.len() > 1 && parameters.iter().any(|&index| self.parameters[index].default.is_some()) {
-            return Err(
-                "`params` cannot hold an optional parameter; use `struct(params)` or an optional group"
-                    .to_owned(),
-            );
+        let parameters =
+            if qualified { self.arguments(Self::variables)?.concat() } else { self.variables()? };
+        Ok(parameters.into_iter().map(|parameter| Element::Variable { parameter, qualified }).collect())
+    }
+
+    fn members(&mut self) -> Result<Vec<Element>, String> {
+        let members = self.values()?;
+        match &members[..] {
+            [Element::Custom(custom)] if !matches!(custom.arguments[..], [Argument::Bound(_)]) => {
+                Err("a `custom` directive in a `struct` takes one parameter and nothing else".to_owned())
+            }
+            _ => Ok(members),
         }
-        let variables = parameters.into_iter().map(|parameter| Element::Variable { parameter, qualified });
-        Ok(itertools::Itertools::intersperse_with(variables, || Element::Literal(",".to_owned())).collect())
+    }
+
+    fn custom(&mut self) -> Result<Custom, String> {
+        self.expect("<")?;
+        let name = self.word().to_owned();
+        if name.is_empty() {
+            return Err(self.unexpected());
+        }
+        self.expect(">")?;
+        Ok(Custom { name, arguments: self.arguments(Self::custom_argument)? })
+    }
+
+    fn custom_argument(&mut self) -> Result<Argument, String> {
+        if self.eat("\"") {
+            return Ok(Argument::Code(fill(&self.string()?, &SURROUNDINGS)));
+        }
+        let (is_ref, is_qualified) = (self.eat("ref"), self.eat("qualified"));
+        let parameter = if is_ref || is_qualified {
+            self.expect("(")?;
+            self.variable().and_then(|parameter| self.expect(")").map(|()| parameter))?
+        } else {
+            self.variable()?
+        };
+        let name = &self.parameters[parameter].name;
+        match is_ref {
+            false => self.bind(parameter).map(Argument::Bound),
+            true if self.bound.contains(&parameter) => Ok(Argument::Ref(parameter)),
+            true => Err(format!("`ref(${name})` comes before `${name}`")),
+        }
+    }
+
+    /// The rest of a string, after its first quote.
+    fn string(&mut self) -> Result<String, String> {
+        let (mut text, mut characters) = (String::new(), self.rest.chars());
+        loop {
+            match characters.next().ok_or("a string has no closing quote")? {
+                '"' => break,
+                '\\' if characters.as_str().starts_with(['"', '\\']) => text.extend(characters.next()),
+                other => text.push(other),
+            }
+        }
+        self.rest = characters.as_str();
+        Ok(text)
     }
 
     fn literal(&mut self) -> Result<Element, String> {
         let (text, rest) = self.rest.split_once('`').ok_or("a literal has no closing backquote")?;
         self.rest = rest;
-        let is_keyword = text.chars().all(|c| is_word(c) || c == '.')
+        if ["", " ", NEWLINE].contains(&text) {
+            return Ok(Element::Spacing(text.to_owned()));
+        }
+        let is_keyword = text.chars().all(continues_keyword)
             && text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        if is_keyword || matches!(text, "" | " ") || PUNCTUATION.iter().any(|known| known.0 == text) {
+        if is_keyword || PUNCTUATION.iter().any(|known| known.0 == text) {
             return Ok(Element::Literal(text.to_owned()));
         }
         Err(format!("the literal `{text}` is neither a keyword nor punctuation that gen-attrs can parse"))
@@ -177,29 +273,46 @@ impl<'a> Parser<'a> {
         Ok(Group { first, second, anchors: [first_anchors, second_anchors].concat(), anchored_in_first })
     }
 
-    /// `($a, $b)` or `(params)`
-    fn arguments(&mut self) -> Result<Vec<usize>, String> {
+    /// `(item, item, ...)`
+    fn arguments<T>(&mut self, item: fn(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
         self.expect("(")?;
-        let mut parameters = self.variables()?;
+        let mut items = vec![item(self)?];
         while self.eat(",") {
-            parameters.extend(self.variables()?);
+            items.push(item(self)?);
         }
         self.expect(")")?;
-        Ok(parameters)
+        Ok(items)
     }
 
     /// `$name` or `params`
     fn variables(&mut self) -> Result<Vec<usize>, String> {
-        if self.eat("params") {
-            return Ok((0..self.parameters.len())
-                .filter(|&index| !self.parameters[index].is_self_type)
-                .collect());
-        }
+        let parameters = if self.eat("params") {
+            self.parameters.iter().positions(|parameter| !parameter.is_self_type).collect()
+        } else {
+            vec![self.variable()?]
+        };
+        parameters.into_iter().map(|parameter| self.bind(parameter)).collect()
+    }
+
+    fn variable(&mut self) -> Result<usize, String> {
         self.expect("$")?;
-        let name;
-        (name, self.rest) = self.rest.split_at(self.rest.find(|c| !is_word(c)).unwrap_or(self.rest.len()));
+        let name = self.word();
         let index = self.parameters.iter().position(|parameter| parameter.name == name);
-        Ok(vec![index.ok_or(format!("`${name}` names no parameter"))?])
+        index.ok_or(format!("`${name}` names no parameter"))
+    }
+
+    fn bind(&mut self, parameter: usize) -> Result<usize, String> {
+        if self.bound.contains(&parameter) {
+            return Err(format!("parameter `{}` appears twice", self.parameters[parameter].name));
+        }
+        self.bound.push(parameter);
+        Ok(parameter)
+    }
+
+    fn word(&mut self) -> &'a str {
+        let text = self.rest.trim_start();
+        self.rest = text.trim_start_matches(is_word);
+        &text[..text.len() - self.rest.len()]
     }
 
     fn eat(&mut self, token: &'a str) -> bool {

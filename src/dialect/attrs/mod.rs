@@ -4,7 +4,12 @@ mod builder;
 mod definition;
 mod format;
 mod parameter;
+mod parser;
+mod predicate;
+mod printer;
 mod syntax;
+mod traits;
+mod value_type;
 
 use super::{
     Generated,
@@ -19,6 +24,7 @@ use definition::Attr;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use syntax::Syntax;
+use value_type::ValueType;
 
 #[derive(Template)]
 #[template(path = "dialect/attrs.h.inc", escape = "none")]
@@ -46,12 +52,6 @@ pub fn generate(path: &Path, include_dirs: &[PathBuf], dialect: Option<&str>) ->
         errors.extend(
             repeats.map(|(def, value)| def.error(format!("another attribute has the {field} `{value}`"))),
         );
-    }
-    if dialect.flag("isExtensible") && dialect.flag("useDefaultAttributePrinterParser") {
-        let error = dialect.error("gen-attrs does not generate `parseAttribute` for an extensible dialect");
-        errors.push(error.hint(
-            "clear `useDefaultAttributePrinterParser`, and call `generatedAttributeParser` from your own",
-        ));
     }
     Error::check(errors)?;
 

@@ -1,5 +1,6 @@
 //! One parameter of an attribute, and the C++ that handles it.
 
+use super::predicate;
 use crate::dialect::{
     tablegen::{Argument, Def},
     text::{self, fill},
@@ -25,7 +26,15 @@ pub struct Parameter {
     pub accessor_type: String,
     /// The type that holds it while an attribute is parsed.
     pub parsed_type: String,
+    /// Its value inside a method of the attribute, straight from the storage if we know that.
+    pub stored: String,
+    /// Its value as the user's code expects it: from its accessor, if it has one.
+    pub accessed: String,
     pub is_self_type: bool,
+    /// Whether it is an `AttrDef`, a `TypeDef` or a constraint on types, which give the attribute a `getChecked`.
+    pub is_constrained: bool,
+    /// What its C++ type does not ensure: an expression that must hold, and the words for that.
+    pub condition: Option<(String, String)>,
     pub default: Option<String>,
     pub parser: Option<String>,
     printer: Option<String>,
@@ -35,7 +44,7 @@ pub struct Parameter {
 }
 
 impl Parameter {
-    pub fn read(name: Option<&str>, argument: Argument) -> Result<Self, String> {
+    pub fn read(owner: Def, name: Option<&str>, argument: Argument) -> Result<Self, String> {
         let name = name.ok_or("every parameter needs a name, as in `\"int\":$size`")?;
         let is_ours = name.starts_with("ods") || ["context", "emitError"].contains(&name);
         if let Some(fault) =
@@ -43,23 +52,22 @@ impl Parameter {
         {
             return Err(format!("`{name}` cannot name a parameter: {fault}"));
         }
-        let def = match argument {
-            Argument::Text(cpp_type) => return Ok(Self::plain(name, cpp_type)),
-            Argument::Def(def)
-                if ["AttrOrTypeParameter", "AttrOrTypeDef"].iter().any(|class| def.is(class)) =>
-            {
-                def
+        let mut parameter = match argument {
+            Argument::Text(cpp_type) => Self::plain(name, cpp_type),
+            Argument::Def(def) if let Some(cpp_type) = def.text("cppType") => {
+                let plain = Self::plain(name, cpp_type);
+                if def.is("AttrOrTypeParameter") { plain.refined_by(def) } else { plain.constrained_by(def) }
             }
             _ => {
                 return Err(format!(
-                    "gen-attrs does not generate constraints: make parameter `{name}` a C++ type, an \
-                     `AttrParameter`, an `AttrDef` or a `TypeDef`"
+                    "make parameter `{name}` a C++ type, an `AttrParameter`, an `AttrDef` or a constraint on types"
                 ));
             }
         };
-        let cpp_type = def.text("cppType").ok_or(format!("parameter `{name}` has no C++ type"))?;
-        let plain = Self::plain(name, cpp_type);
-        Ok(if def.is("AttrOrTypeDef") { plain } else { plain.refined_by(def) })
+        let (member, call) = (format!("getImpl()->{name}"), format!("{}()", parameter.getter()));
+        parameter.accessed = if owner.flag("genAccessors") { call } else { member.clone() };
+        parameter.stored = if owner.flag("genStorageClass") { member } else { parameter.accessed.clone() };
+        Ok(parameter)
     }
 
     fn plain(name: &str, cpp_type: String) -> Self {
@@ -98,18 +106,37 @@ impl Parameter {
         }
     }
 
-    pub fn getter(&self) -> String {
-        format!("get{}", text::camel_case(&self.name))
+    fn constrained_by(self, def: Def) -> Self {
+        let predicate = def.def("predicate").filter(|_| def.is("TypeConstraint") && !def.is("TypeDef"));
+        let condition = predicate.map(|predicate| {
+            let words =
+                format!("failed to verify '{}': {}", self.name, def.text("summary").unwrap_or_default());
+            (fill(&predicate::expression(predicate), &[("_self", &self.name)]), words)
+        });
+        Self { is_constrained: def.is("Constraint"), condition, ..self }
     }
 
-    /// Its value, inside a method of the attribute.
-    pub fn stored(&self) -> String {
-        format!("getImpl()->{}", self.name)
+    pub fn getter(&self) -> String {
+        format!("get{}", text::camel_case(&self.name))
     }
 
     /// The `FailureOr` that the parser fills in.
     pub fn parsed(&self) -> String {
         format!("odsParsed_{}", self.name)
+    }
+
+    /// The statement that gives the parsed value its default, if there is one.
+    pub fn reset(&self) -> Option<String> {
+        Some(format!("{} = {};", self.parsed(), self.default_value()?))
+    }
+
+    fn default_value(&self) -> Option<String> {
+        Some(format!("::rlinalg::attr::Named<{}>({})", self.parsed_type, self.default.as_ref()?))
+    }
+
+    /// `None` if it has no default.
+    pub fn differs_from_default(&self) -> Option<String> {
+        Some(format!("!{}", self.equals(&self.stored, &self.default_value()?)))
     }
 
     pub fn parsed_value(&self) -> String {
@@ -119,7 +146,7 @@ impl Parameter {
         )
     }
 
-    pub fn equals(&self, lhs: &str, rhs: &str) -> String {
+    fn equals(&self, lhs: &str, rhs: &str) -> String {
         match &self.comparator {
             Some(code) => format!("({})", fill(code, &[("_lhs", lhs), ("_rhs", rhs)])),
             None => format!("::rlinalg::attr::same<{}>({lhs}, {rhs})", self.cpp_type),
@@ -142,9 +169,9 @@ impl Parameter {
     /// A `qualified` attribute or type is printed with its dialect and mnemonic.
     pub fn print(&self, qualified: bool) -> String {
         match &self.printer {
-            _ if qualified => format!("odsPrinter << {};", self.stored()),
-            Some(code) => format!("{};", fill(code, &[("_self", &self.stored())]).trim_end_matches(';')),
-            None => format!("::rlinalg::attr::write(odsPrinter, {});", self.stored()),
+            _ if qualified => format!("odsPrinter << {};", self.accessed),
+            Some(code) => format!("{};", fill(code, &[("_self", &self.accessed)]).trim_end_matches(';')),
+            None => format!("::rlinalg::attr::write(odsPrinter, {});", self.stored),
         }
     }
 }

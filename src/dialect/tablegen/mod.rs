@@ -87,6 +87,11 @@ fn first_error(printed: &str) -> Option<Diagnostic> {
         _ if message.starts_with("could not find include file") => {
             Some("name its folder with -I; MLIR's files are in `llvm-config --includedir`".to_owned())
         }
+        _ if message.contains("'typeBuilder' unknown") => Some(
+            "only an `RLinalg_AttrDef` has that field: include \"RLinalg/AttrBase.td\", and derive from it \
+             in place of `AttrDef`"
+                .to_owned(),
+        ),
         // It may be invisible, as a no-break space is.
         Place::Text(source, span) if message == "unexpected character" => source.text[span.start..]
             .chars()
@@ -154,8 +159,15 @@ impl<'a> Def<'a> {
     }
 
     pub fn defs(self, field: &str) -> Vec<Self> {
-        let list = self.field(field).and_then(|value| value.as_list().ok());
-        list.into_iter().flat_map(|list| list.iter()).filter_map(|item| self.wrap(item)).collect()
+        self.items(field).filter_map(|item| self.wrap(item)).collect()
+    }
+
+    pub fn texts(self, field: &str) -> Vec<String> {
+        self.items(field).filter_map(text).collect()
+    }
+
+    fn items(self, field: &str) -> impl Iterator<Item = TypedInit<'a>> {
+        self.field(field).and_then(|value| value.as_list().ok()).into_iter().flat_map(|list| list.iter())
     }
 
     /// The arguments of a dag, each with its name.

@@ -1,4 +1,6 @@
+include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpAsmInterface.td"
 include "mlir/Dialect/Linalg/IR/LinalgEnums.td"
 include "RLinalg/AttrBase.td"
 
@@ -6,6 +8,7 @@ def Probe_Dialect : Dialect {
   let name = "attrs";
   let cppNamespace = "::probe";
   let useDefaultAttributePrinterParser = 1;
+  let isExtensible = 1;
 }
 
 def FlagAttr : AttrDef<Probe_Dialect, "Flag"> {
@@ -57,3 +60,86 @@ def RoundingAttr : EnumAttr<Probe_Dialect, UnaryFn, "rounding"> {
 }
 
 def SizesAttr : ArrayOfAttr<Probe_Dialect, "Sizes", "sizes", "int">;
+
+def GridAttr : AttrDef<Probe_Dialect, "Grid"> {
+  let mnemonic = "grid";
+  let parameters = (ins "int":$side);
+  let genMnemonicAlias = 1;
+}
+
+// A parameter named `type` is no value type, whatever it holds.
+def HolderAttr : AttrDef<Probe_Dialect, "Holder"> {
+  let mnemonic = "holder";
+  let parameters = (ins "::mlir::Type":$type);
+}
+
+def KindAttr : AttrDef<Probe_Dialect, "Kind"> {
+  let mnemonic = "kind";
+  let parameters = (ins "KindAttr::Code":$type);
+  let extraClassDeclaration = "using Code = unsigned long; private: int unused();";
+}
+
+// Probe.cpp defines `getAffineMap`, which has no default, and `getAlias`, which has one.
+def ReversedAttr : AttrDef<Probe_Dialect, "Reversed", [
+    DeclareAttrInterfaceMethods<MemRefLayoutAttrInterface>,
+    DeclareAttrInterfaceMethods<OpAsmAttrInterface, ["getAlias"]>]> {
+  let mnemonic = "reversed";
+  let parameters = (ins "unsigned":$rank);
+}
+
+// The interface's method is the parameter's accessor.
+def MappedAttr : AttrDef<Probe_Dialect, "Mapped", [DeclareAttrInterfaceMethods<MemRefLayoutAttrInterface>]> {
+  let mnemonic = "mapped";
+  let parameters = (ins "::mlir::AffineMap":$affine_map);
+}
+
+def BitsAttr : AttrDef<Probe_Dialect, "Bits", [DeclareAttrInterfaceMethods<TypedAttrInterface>]> {
+  let mnemonic = "bits";
+  let parameters = (ins "unsigned":$width);
+}
+
+// Its storage class packs both numbers into one.
+def PackedAttr : RLinalg_AttrDef<Probe_Dialect, "Packed"> {
+  let mnemonic = "packed";
+  let parameters = (ins "uint16_t":$high, "uint16_t":$low);
+  let typeBuilder = "::mlir::IntegerType::get($_ctxt, $_low)";
+  let genStorageClass = 0;
+  let skipDefaultBuilders = 1;
+  let builders = [AttrBuilder<(ins "uint16_t":$high, "uint16_t":$low), "return $_get($_ctxt, high << 16 | low);">];
+}
+
+def NoteAttr : AttrDef<Probe_Dialect, "Note"> {
+  let mnemonic = "note";
+  let parameters = (ins StringRefParameter<>:$text, AttributeSelfTypeParameter<"">:$type);
+  let hasStorageCustomConstructor = 1;
+}
+
+def NumbersAttr : AttrDef<Probe_Dialect, "Numbers"> {
+  let mnemonic = "numbers";
+  let parameters = (ins AnyTypeOf<[I32, F32]>:$scalar, TensorOf<[I8]>:$tensor, AnyInteger:$index);
+}
+
+// An APFloat has no default value, so its parser gets a FailureOr.
+def ReadingAttr : AttrDef<Probe_Dialect, "Reading"> {
+  let mnemonic = "reading";
+  let parameters = (ins "::mlir::FloatType":$format, APFloatParameter<"">:$value,
+                        DefaultValuedParameter<"unsigned long", "1">:$scale, OptionalParameter<"uint64_t">:$shift);
+  let assemblyFormat = [{
+    `<` $format custom<Number>(ref($format), $value) (custom<Tagged>("\"times\"", $scale)^) : (`unscaled`)?
+    (`,` struct(custom<Doubled>($shift))^)? `>`
+  }];
+}
+
+def WindowAttr : AttrDef<Probe_Dialect, "Window"> {
+  let mnemonic = "window";
+  let parameters = (ins "int":$size, DefaultValuedParameter<"int", "1">:$step,
+                        OptionalParameter<"std::optional<int>">:$pad);
+  let assemblyFormat = "`<` params `>`";
+}
+
+// The first parameter's parser takes nothing if there is no number.
+def LimitAttr : AttrDef<Probe_Dialect, "Limit"> {
+  let mnemonic = "limit";
+  let parameters = (ins OptionalParameter<"std::optional<int>">:$count);
+  let assemblyFormat = "`<` ($count^ `items`) : (`no$limit`)? `\\n` `>`";
+}
