@@ -33,7 +33,7 @@ function(rlinalg_add_ops target)
     cmake_path(ABSOLUTE_PATH arg_DIALECT_TD NORMALIZE)
     set(options --dialect-td "${arg_DIALECT_TD}" ${includes})
   endif()
-  set(headers Body Bufferization Definition Maps Methods NamedOp Range Rules Tiling Verify)
+  set(headers Body Bufferization Definition Inlining Maps Methods Misspelling NamedOp Range Rules Tiling Verify)
   list(TRANSFORM headers REPLACE ".+" "${folder}/RLinalg/\\0.h")
 
   # The depfile is the one output that each run writes. The rest change only when their text does.

@@ -3,7 +3,7 @@
 #ifndef RLINALG_TILING_H
 #define RLINALG_TILING_H
 
-#include "NamedOp.h"
+#include "Maps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -51,8 +51,8 @@ inline mlir::LogicalResult operandTile(mlir::OpBuilder &builder, mlir::linalg::L
 
   tileOffsets.clear();
   tileSizes.clear();
-  for (auto [dimension, subscript] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
-    mlir::AffineExpr rest = builder.getAffineConstantExpr(0);
+  for (auto [dimension, result] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+    mlir::AffineExpr subscript = withoutOpaqueZero(result), rest = builder.getAffineConstantExpr(0);
     mlir::AffineExpr rising = risingTerms(subscript, rest);
     for (auto [loop, offset] : llvm::enumerate(offsets))
       if (rest.isFunctionOfDim(loop) && !mlir::isZeroInteger(offset))

@@ -5,11 +5,16 @@
 
 #include "Body.h"
 #include "Maps.h"
+#include "Misspelling.h"
 #include "Range.h"
 
 namespace rlinalg {
 
 inline mlir::LogicalResult verifyAttributes(const Definition &definition, mlir::Operation *op) {
+  for (mlir::NamedAttribute given : op->getDiscardableAttrs())
+    if (llvm::StringRef meant = misspellingOf(given, definition, op); !meant.empty())
+      return op->emitOpError() << "has no attribute '" << given.getName().getValue() << "'; did you mean '"
+                               << meant << "'?";
   for (const AttributeSpec &spec : definition.attributes) {
     llvm::StringRef fault = attributeFault(spec, op->getAttr(spec.name));
     if (!fault.empty())

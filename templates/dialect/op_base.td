@@ -74,6 +74,7 @@ class RLinalg_NamedOp<Dialect dialect, string mnemonic, list<Trait> interfaces, 
     ::llvm::LogicalResult verifyIndexingMapRequiredAttributes();
     ::mlir::ArrayAttr getIndexingMaps();
     ::llvm::SmallVector<::mlir::utils::IteratorType> getIteratorTypesArray();
+    ::llvm::SmallVector<int64_t> getStaticOperandShape(::mlir::OpOperand *operand);
     ::llvm::LogicalResult reifyResultShapes(::mlir::OpBuilder &builder, ::mlir::ReifiedRankedShapedTypeDims &shapes);
 
     bool hasDynamicIndexingMaps() { return }] # !if(hasDynamicMaps, "true", "false") # [{; }
@@ -97,6 +98,9 @@ class RLinalg_NamedOp<Dialect dialect, string mnemonic, list<Trait> interfaces, 
     }
     ::llvm::SmallVector<::mlir::utils::IteratorType> $cppClass::getIteratorTypesArray() {
       return ::rlinalg::iteratorTypes(getDefinition(), *this);
+    }
+    ::llvm::SmallVector<int64_t> $cppClass::getStaticOperandShape(::mlir::OpOperand *operand) {
+      return ::rlinalg::staticShape(*this, operand);
     }
     ::llvm::LogicalResult $cppClass::reifyResultShapes(::mlir::OpBuilder &builder, ::mlir::ReifiedRankedShapedTypeDims &shapes) {
       return ::mlir::linalg::LinalgOp(*this).reifyResultShapes(builder, shapes);

@@ -3,11 +3,11 @@
 #include "{{ stem }}.h"
 
 #include "RLinalg/Bufferization.h"
+#include "RLinalg/Inlining.h"
 #include "RLinalg/Methods.h"
 #include "RLinalg/Tiling.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Transforms/InliningUtils.h"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -66,21 +66,13 @@ void addNamedOps(::mlir::Dialect &dialect) {
 {%- endfor %}
        })
     ::mlir::OperationName(name, dialect.getContext()).attachInterface<::rlinalg::BufferizationModel, ::rlinalg::TilingModel>();
+  ::rlinalg::allowInlining(dialect);
 }
 {%- if defines_dialect %}
-
-namespace {
-struct AlwaysInline : ::mlir::DialectInlinerInterface {
-  using DialectInlinerInterface::DialectInlinerInterface;
-
-  bool isLegalToInline(::mlir::Operation *, ::mlir::Region *, bool, ::mlir::IRMapping &) const final { return true; }
-};
-} // namespace
 
 {{ dialect.class }}::{{ dialect.class }}(::mlir::MLIRContext *context)
     : ::mlir::Dialect(getDialectNamespace(), context, ::mlir::TypeID::get<{{ dialect.class }}>()) {
   addNamedOps(*this);
-  addInterfaces<AlwaysInline>();
 }
 {%- endif %}
 

@@ -14,8 +14,8 @@
 
 {{ dialect.open_namespace() }}
 
-/// Adds the named ops to `dialect`, with their tiling and bufferization, and loads the dialects of their
-/// bodies.{% if !defines_dialect %} Call it from `{{ dialect.class }}::initialize`.{% endif %}
+/// Adds the named ops to `dialect`, with their tiling, bufferization and inlining, and loads the dialects
+/// of their bodies.{% if !defines_dialect %} Call it from `{{ dialect.class }}::initialize`.{% endif %}
 void addNamedOps(::mlir::Dialect &dialect);
 {%- if defines_dialect %}
 

@@ -17,7 +17,8 @@ const TAKEN_ACCESSORS: &str = "AttributeNames Attributes Block Body BodyRegion C
     InputsMutable IteratorTypes IteratorTypesArray LibraryCallName Loc NumDpsInits NumDpsInputs NumLoops \
     NumOperands NumParallelLoops NumReductionLoops NumResults Operand OperandSegmentSizes OperandTypes \
     Operands Operation OperationName Outputs OutputsMutable ParallelDims Properties Rank ReductionDims \
-    Region RegionBuilder Regions Result ResultTensors ResultTypes Results Shape Speculatability Type";
+    Region RegionBuilder Regions Result ResultTensors ResultTypes Results Shape Speculatability \
+    StaticOperandShape Type";
 
 pub fn all(specs: &[&OpSpec], dialect: &Dialect) -> Result<()> {
     let mut classes = HashMap::from([(dialect.class.as_str(), "the dialect".to_owned())]);

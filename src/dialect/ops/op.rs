@@ -66,8 +66,9 @@ impl OdsOp {
         };
         let has_literal_sizes = spec.axes().any(|axis| spec.literal_size(axis).is_some());
         let marks = has_literal_sizes.then(|| "RLinalg_LiteralSizes".to_owned());
-        let map =
-            |access: &spec::Access| access.affine_indices().map(|index| subscript(spec, index)).join(", ");
+        let entry =
+            |index: &Expr| format!("{{{}, /*isLoop=*/{}}}", subscript(spec, index), index.as_dim().is_some());
+        let map = |access: &spec::Access| access.affine_indices().map(entry).join(", ");
         Self {
             name: spec.name.clone(),
             class: spec.class_name.clone(),
