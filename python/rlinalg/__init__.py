@@ -10,7 +10,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 
-from . import _native
+from . import _models, _native
 from ._native import Error, Kernel, Op, einsum
 
 __all__ = ["Error", "Kernel", "Library", "Module", "Op", "compile", "einsum", "load", "ops"]
@@ -109,13 +109,16 @@ def compile(
 ) -> Module:
     """Compiles MLIR text or bytecode, or the file at a `pathlib.Path`.
 
-    It may use `ops`, also under the prefix `dialect`. Both are as for `load`.
+    It may use `ops`, also under the prefix `dialect`. Both are as for `load`. A file whose name ends in
+    `.onnx` is an ONNX model, which becomes the function `main`.
     """
     sources = [ops] if isinstance(ops, str | os.PathLike | Op | Library) else ops
     library = load(*sources, dialect=dialect)._native
-    source = mlir.encode() if isinstance(mlir, str) else mlir
     libraries = list(shared_libs)
-    return Module(_native.compile(library, source, threads, strict_fp, libraries, allow_unregistered_dialect))
+    with _models.as_mlir(mlir.encode() if isinstance(mlir, str) else mlir) as source:
+        return Module(
+            _native.compile(library, source, threads, strict_fp, libraries, allow_unregistered_dialect)
+        )
 
 
 ops = load()

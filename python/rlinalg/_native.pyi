@@ -75,6 +75,7 @@ class Kernel:
         """Gives `None`, the result, or a tuple of several. Memref arguments are written in place."""
     def explain(self, *arguments: ArrayLike) -> str:
         """The plan of each structured op: as declared, or for a call with these arguments."""
+    def _run_on_tensors(self, arguments: tuple[Any, ...]) -> list[Any]: ...
 
 @final
 class Library:

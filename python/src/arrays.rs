@@ -67,6 +67,13 @@ impl<'py> Held<'py> {
         Ok(Self::Array { view, _owner: copy, original: None })
     }
 
+    /// As [`Self::new`], for a value that is only read, where PyTorch has already dealt with gradients.
+    pub fn dispatched(value: Bound<'py, PyAny>) -> PyResult<Self> {
+        let Some(torch) = Torch::of(&value)? else { return Self::new(value) };
+        let (view, capsule) = torch.borrow_dispatched(&value)?;
+        Ok(Self::Array { view, _owner: capsule.into_any(), original: None })
+    }
+
     /// The array, unless a write would miss the caller's object.
     pub fn output(&self) -> PyResult<View<'_>> {
         match (self, self.argument()) {

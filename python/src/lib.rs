@@ -15,7 +15,11 @@ mod xla;
 
 use arrays::Held;
 use library::Library;
-use pyo3::{exceptions::PyException, prelude::*, types::PyTuple};
+use pyo3::{
+    exceptions::PyException,
+    prelude::*,
+    types::{PyCapsule, PyTuple},
+};
 use rlinalg::{Diagnostic, Options};
 // Only LLVM calls these, and a crate that is never named is not linked.
 use std::{ffi::OsString, fmt::Display, path::PathBuf};
@@ -56,6 +60,15 @@ impl Kernel {
         let written = held.iter().enumerate().filter(|(position, _)| self.0.writes(*position));
         let outcome = py.detach(|| self.0.call(arguments));
         arrays::results(py, arrays::after_writing(written.map(|(_, held)| held), outcome)?)
+    }
+
+    /// Runs it from below PyTorch's autograd, on tensors and sizes. Gives each result as a capsule of DLPack.
+    fn _run_on_tensors<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Vec<Bound<'py, PyCapsule>>> {
+        let py = arguments.py();
+        let held = arguments.iter().map(Held::dispatched).collect::<PyResult<Vec<_>>>()?;
+        let arguments = Held::arguments(&held);
+        let results = py.detach(|| self.0.call(arguments)).map_err(raise)?;
+        results.into_iter().map(|array| dlpack::lend(py, array)).collect()
     }
 
     #[getter]

@@ -1,0 +1,175 @@
+"""Writes PyTorch's ops in terms of those in `ops`. One that gives `NotImplemented` leaves its op as it is."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._decomp import get_decompositions
+from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
+from torch.utils._pytree import tree_leaves, tree_map_only
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+
+from . import layout, ops
+
+aten = torch.ops.aten
+
+Decomposition = Callable[..., Any]
+
+
+@functools.cache
+def decompositions() -> dict[Any, Decomposition]:
+    # A random op stays whole, so that it draws the numbers that it would without us.
+    table = {op: it for op, it in get_decomposition_table().items() if not _is_random(op)}
+    del table[aten._to_copy.default]
+    table |= get_decompositions([aten.all, aten.elu, aten.roll, aten._fused_rms_norm])
+    table |= {
+        aten.clamp.default: _clamp,
+        aten.clamp.Tensor: _clamp,
+        aten.hardtanh.default: lambda x, low=-1, high=1: _clamp(x, low, high),
+        aten._scaled_dot_product_flash_attention_for_cpu.default: _attention,
+        aten.argmax.default: functools.partial(_position, torch.amax),
+        aten.argmin.default: functools.partial(_position, torch.amin),
+        aten.maximum.default: functools.partial(_later, torch.lt),
+        aten.minimum.default: functools.partial(_later, torch.gt),
+        aten.max.dim: functools.partial(_extremum, torch.amax),
+        aten.min.dim: functools.partial(_extremum, torch.amin),
+        aten.split_with_sizes.default: _split,
+        aten.var.correction: _variance,
+        aten.var_mean.correction: _variance_and_mean,
+    }
+    arithmetic = [getattr(packet, overload) for packet in ops.ARITHMETIC for overload in packet.overloads()]
+    functional = [op for op in arithmetic if not op._schema.is_mutable and len(op._schema.returns) == 1]
+    return {op: functools.partial(_in_single_precision, op) for op in functional} | table
+
+
+def _is_random(op: Any) -> bool:
+    return torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
+
+
+def _in_single_precision(op: Any, *arguments: Any, **keywords: Any) -> Any:
+    """PyTorch computes on 16-bit floats in 32 bits, and rounds each result."""
+    values = tree_leaves((arguments, keywords))
+    tensors = [it for it in values if isinstance(it, Tensor)]
+    if any(isinstance(it, torch.dtype | complex) for it in values) or not any(
+        it.dtype in ops.HALVES for it in tensors
+    ):
+        return NotImplemented
+    _, dtype = elementwise_dtypes(*tensors, type_promotion_kind=ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT)
+    arguments, keywords = tree_map_only(Tensor, _widened, (arguments, keywords))
+    return op(*arguments, **keywords).to(dtype)
+
+
+def _widened(x: Tensor) -> Tensor:
+    return x.float() if x.dtype in ops.HALVES else x
+
+
+def _clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    for bound, is_before in ((min, torch.lt), (max, torch.gt)):
+        x = x if bound is None else _later(is_before, x, bound)
+    return x
+
+
+def _later(is_before: Decomposition, x: Tensor, other: Any) -> Tensor:
+    """The maximum or the minimum. torch-mlir would drop a NaN in one of the two."""
+    x = x.to(torch.result_type(x, other))
+    if not isinstance(other, Tensor):
+        return (
+            x + other
+            if isinstance(other, float) and math.isnan(other)
+            else torch.where(is_before(x, other), other, x)
+        )
+    other = other.to(x.dtype)
+    if x.dtype == torch.bool:
+        return x | other if is_before is torch.lt else x & other
+    return torch.where(is_before(x, other) | other.isnan(), other, x)
+
+
+def _split(x: Tensor, sizes: Sequence[Any], dim: int = 0) -> list[Tensor]:
+    ends = [sum(sizes[:count]) for count in range(len(sizes) + 1)]
+    return [aten.slice.Tensor(x, dim, start, end) for start, end in itertools.pairwise(ends)]
+
+
+def _variance_and_mean(
+    x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
+) -> Any:
+    """torch-mlir would compute it in 64 bits. Our long sums are widened as it is."""
+    if x.is_complex() or x.ndim == 0:
+        return NotImplemented
+    axes, wide = list(dim or range(x.ndim)), _widened(x)
+    mean = wide.mean(axes, keepdim=True)
+    deviations = wide - mean
+    terms = math.prod(x.shape[axis] for axis in axes)
+    correction = 1 if correction is None else correction
+    if correction % 1:
+        return NotImplemented
+    variance = (deviations * deviations).sum(axes, keepdim=keepdim) / torch.sym_max(
+        terms - int(correction), 0
+    )
+    return variance.to(x.dtype), (mean if keepdim else mean.squeeze(axes)).to(x.dtype)
+
+
+def _variance(*arguments: Any, **keywords: Any) -> Any:
+    both = _variance_and_mean(*arguments, **keywords)
+    return both if both is NotImplemented else both[0]
+
+
+def _position(reduce: Decomposition, x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    """That of the first NaN, or else of the first extreme element. torch-mlir would pass over a NaN."""
+    if x.ndim == 0 or x.dtype == torch.bool:
+        return NotImplemented
+    if dim is None:
+        return _position(reduce, x.flatten(), 0).view([1] * x.ndim * keepdim)
+    count = x.shape[dim]
+    places = torch.arange(count, device=x.device).view([count] + [1] * (x.ndim - 1 - dim % x.ndim))
+    is_extreme = (x == reduce(x, dim, keepdim=True)) | x.isnan()
+    return torch.where(is_extreme, places, torch.iinfo(torch.int64).max).amin(dim, keepdim)
+
+
+def _extremum(reduce: Decomposition, x: Tensor, dim: int, keepdim: bool = False) -> Any:
+    position = _position(reduce, x, dim, keepdim)
+    return position if position is NotImplemented else (reduce(x, dim, keepdim), position)
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    attn_mask: Tensor | None = None,
+    scale: float | None = None,
+) -> Any:
+    """With the layout of PyTorch's kernel, and with the sums that its backward kernel reads."""
+    if dropout_p or (attn_mask is not None and not attn_mask.is_floating_point()):
+        return NotImplemented
+    q, k, v = map(_widened, (query, key, value))
+    k, v = (_for_each_head(it, q.shape[1]) for it in (k, v))
+    scores = q @ k.transpose(2, 3) * (1 / torch.sym_sqrt(q.shape[3]) if scale is None else scale)
+    if attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        rows, columns = (torch.arange(size, device=q.device) for size in scores.shape[2:])
+        scores = torch.where(columns <= rows[:, None], scores, -math.inf)
+    most = scores.amax(3, keepdim=True)
+    # A query that may attend to nothing gives zeros.
+    is_blind = most == -math.inf
+    most = torch.where(is_blind, 0.0, most)
+    weights = (scores - most).exp()
+    total = torch.where(is_blind, 1.0, weights.sum(3, keepdim=True))
+    result = (weights @ v / total).to(query.dtype)
+    return _laid_out(result, layout.order(query)), _laid_out((most + total.log()).squeeze(3), [0, 2, 1])
+
+
+def _for_each_head(x: Tensor, heads: Any) -> Tensor:
+    batch, groups, *rest = x.shape
+    return x[:, :, None].expand(batch, groups, heads // groups, *rest).flatten(1, 2)
+
+
+def _laid_out(x: Tensor, axes: layout.Order) -> Tensor:
+    dense: Tensor = layout.row_major(x, axes)
+    return dense if axes is None else dense.permute(layout.inverse(axes))

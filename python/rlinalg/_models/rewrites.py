@@ -1,0 +1,88 @@
+"""Changes to a functional graph that let more of it be compiled in one piece."""
+
+import operator
+
+import torch
+from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx.proxy import GraphAppendingTracer
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+aten = torch.ops.aten
+
+
+def copied(module: GraphModule) -> GraphModule:
+    """PyTorch may use its own module again. The copy shares its tensors, real and fake."""
+    graph, copies = Graph(), dict[Node, Node]()
+    for node in module.graph.nodes:
+        copies[node] = graph.node_copy(node, copies.__getitem__)
+    return GraphModule(module, graph)
+
+
+def replace_by_attribute(module: GraphModule, node: Node, value: torch.Tensor) -> Node:
+    name = f"_constant_{node.name}"
+    module.register_buffer(name, value)
+    with module.graph.inserting_before(_first_op(module.graph)):
+        attribute = module.graph.get_attr(name)
+    attribute.meta["val"] = node.meta["val"]
+    node.replace_all_uses_with(attribute)
+    return attribute
+
+
+def literals(module: GraphModule) -> dict[Node, torch.Tensor]:
+    """The constants that stand for each `torch.tensor(...)` in the program."""
+    constants = {}
+    for node in module.graph.find_nodes(op="call_function", target=aten.lift_fresh_copy.default):
+        if (source := node.args[0]).op == "get_attr":
+            constants[source] = operator.attrgetter(source.target)(module)
+            source.meta["val"] = node.meta["val"]
+            with module.graph.inserting_before(node):
+                _replace(node, module.graph.call_function(aten.clone.default, (source,)))
+    return constants
+
+
+def simplify(module: GraphModule) -> None:
+    for node in module.graph.find_nodes(
+        op="call_function", target=torch.ops.prims.convert_element_type.default
+    ):
+        with module.graph.inserting_before(node):
+            _replace(
+                node,
+                module.graph.call_function(aten._to_copy.default, node.args[:1], {"dtype": node.args[1]}),
+            )
+    _pool_without_indices(module.graph)
+    _sizes_from_inputs(module.graph)
+
+
+def _pool_without_indices(graph: Graph) -> None:
+    for node in graph.find_nodes(op="call_function", target=aten.max_pool2d_with_indices.default):
+        used = [item for item in node.users if item.users]
+        if [item.args[1] for item in used] == [0]:
+            with graph.inserting_before(node):
+                _replace(used[0], graph.call_function(aten.max_pool2d.default, node.args, node.kwargs))
+            for unused in [*node.users, node]:
+                graph.erase_node(unused)
+
+
+def _sizes_from_inputs(graph: Graph) -> None:
+    """Reading the size of a tensor would end the region that makes it, so that size is computed instead."""
+    tracer = GraphAppendingTracer(graph)
+    sizes = [it for it in graph.find_nodes(op="placeholder") if isinstance(it.meta.get("val"), torch.SymInt)]
+    known = {node.meta["val"].node.expr: Proxy(node, tracer) for node in sizes}
+    for node in list(graph.nodes):
+        if node.target not in (aten.sym_size.int, aten.sym_numel.default):
+            continue
+        size = node.meta["val"]
+        if isinstance(size, torch.SymInt) and set() < size.node.expr.free_symbols <= known.keys():
+            with graph.inserting_before(node):
+                _replace(node, sympy_interp(PythonReferenceAnalysis, known, size.node.expr).node)
+
+
+def _replace(old: Node, new: Node) -> None:
+    new.meta.setdefault("val", old.meta["val"])
+    old.replace_all_uses_with(new)
+    old.graph.erase_node(old)
+
+
+def _first_op(graph: Graph) -> Node:
+    return next(node for node in graph.nodes if node.op != "placeholder")
