@@ -32,7 +32,7 @@ def _is_name(name: str) -> bool:
 
 
 def standard(name: str) -> _native.Op:
-    return _native.Library([], []).op(name)
+    return _native.Library([], [], []).op(name)
 
 
 # A pool sends its op again with each task, and each new copy would compile its own kernels.

@@ -151,7 +151,8 @@ unsafe extern "C" fn exit_with_message(
     unsafe {
         (0..count).for_each(|index| failure.add(*numbers.add(index)));
         fflush(ptr::null_mut());
-        let _ = out.write_str(text(place)).and(failure.describe(text(template), out)).and(out.write_str("\n"));
+        let _ =
+            out.write_str(text(place)).and(failure.describe(text(template), out)).and(out.write_str("\n"));
     }
     exit(1)
 }
