@@ -1,4 +1,4 @@
-"""Prints uses of ops in the dialect that it is given, each with an attribute whose name is slightly changed."""
+"""Prints uses of ops in the dialect that it is given, each with an attribute of a slightly wrong name."""
 
 import random
 import sys
