@@ -38,21 +38,22 @@ def test_a_child_calls_and_compiles_after_a_fork_during_work():
 
 
 PINNED_CALLER = """
-import os, threading, numpy, rlinalg
+import contextlib, os, threading, numpy, rlinalg
 
 cpus, a = os.sched_getaffinity(0), numpy.ones((300, 300))
 
 def call_pinned():
+    known.add(str(threading.get_native_id()))
     os.sched_setaffinity(0, {min(cpus)})
     rlinalg.ops.matmul(a, a)
 
-def tasks():
-    return {task: os.sched_getaffinity(int(task)) for task in os.listdir("/proc/self/task")}
-
-before = tasks()
+known, workers = set(os.listdir("/proc/self/task")), []
 %s
 rlinalg.ops.matmul(a, a)
-workers = [allowed for task, allowed in tasks().items() if task not in before]
+for task in set(os.listdir("/proc/self/task")) - known:
+    # A thread that has compiled may just be ending.
+    with contextlib.suppress(ProcessLookupError):
+        workers.append(os.sched_getaffinity(int(task)))
 assert bool(workers) == ("the caller" not in rlinalg.ops.matmul.explain(a, a)), workers
 assert all(len(allowed) >= len(cpus) - 1 for allowed in workers), workers
 """
