@@ -16,7 +16,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// Each piece is a kernel or two. A window in three dimensions has 26.
-const MOST_PIECES: usize = 48;
+pub const MOST_PIECES: usize = 48;
 
 /// For each axis, the places outside it that a read reaches. Each is a number, or runs with a loop of its own.
 pub struct Outside(Vec<Vec<Expr>>);
@@ -48,21 +48,20 @@ impl Placer<'_> {
         (pieces <= MOST_PIECES).then_some(Outside(places))
     }
 
+    /// The least and the greatest value of a subscript, at the sizes of this call.
     fn range(&self, index: &Expr) -> Option<[i64; 2]> {
-        let extents: Option<Vec<_>> =
-            self.terms.sizes.of_loops.iter().map(|&size| self.terms.sizes.extent(size)).collect();
-        let value = |symbol| self.terms.sizes.extent(self.terms.sizes.within(&Expr::Symbol(symbol)).next()?);
+        let sizes = &self.terms.sizes;
+        let extents: Option<Vec<_>> = sizes.of_loops.iter().map(|&size| sizes.extent(size)).collect();
+        let value = |symbol| sizes.extent(sizes.within(&Expr::Symbol(symbol)).next()?);
         let bound = Some(index.bind_symbols(value).ok()?).filter(|bound| bound.symbols().is_empty())?;
         bound.range(&extents?).ok().map(|range| [range.min, range.max])
     }
 
     /// At least `count` steps from zero. A loop that is as long as the window takes several at once.
     fn steps(&mut self, index: &Expr, count: i64, taken: &mut LoopSet) -> Option<Vec<Expr>> {
-        let (loops, sizes) = (loops_in(index), &self.terms.sizes.of_loops);
-        let window = loops.iter().map(|dim| sizes[dim]).min_by_key(|&size| self.terms.sizes.extent(size));
-        match window
-            .filter(|&size| loops.len() > 1 && count > 1 && self.terms.sizes.extent(size) >= Some(count))
-        {
+        let (loops, sizes) = (loops_in(index), &self.terms.sizes);
+        let window = loops.iter().map(|dim| sizes.of_loops[dim]).min_by_key(|&size| sizes.extent(size));
+        match window.filter(|&size| loops.len() > 1 && count > 1 && sizes.extent(size) >= Some(count)) {
             Some(size) => {
                 let dim = self.terms.spare_loop(size, *taken);
                 *taken = *taken | LoopSet::of(dim);

@@ -2,6 +2,7 @@
 
 use super::{
     Role,
+    edges::MOST_PIECES,
     reverse::Arrival,
     terms::{INDEX, Kind, Term, Terms},
     windows::MASK_DEPTH,
@@ -19,6 +20,14 @@ pub struct Update {
     pub value: Term,
 }
 
+/// What becomes of a window past a border that repeats elements.
+#[derive(Clone, Copy, PartialEq)]
+enum Edges {
+    /// It is read, and only what falls outside is added apart.
+    Apart,
+    Scattered,
+}
+
 pub struct Placer<'a> {
     pub spec: &'a OpSpec,
     pub terms: &'a mut Terms,
@@ -30,11 +39,21 @@ pub struct Placer<'a> {
 impl Placer<'_> {
     /// One update of every element, and then the others.
     pub fn updates(&mut self, input: usize, arrivals: &[Arrival]) -> Vec<Update> {
+        let updates = self.updates_with(Edges::Apart, input, arrivals);
+        // Each read of a written-out window may have few pieces, and all together many.
+        if updates.len() > 1 + MOST_PIECES {
+            self.updates_with(Edges::Scattered, input, arrivals)
+        } else {
+            updates
+        }
+    }
+
+    fn updates_with(&mut self, edges: Edges, input: usize, arrivals: &[Arrival]) -> Vec<Update> {
         let (mut element, mut total, mut others) = (Vec::new(), None, Vec::<Update>::new());
         // An empty input has no element that a scatter could land on.
         let has_elements = !self.terms.sizes.is_empty(input);
         for arrival in arrivals.iter().filter(|arrival| arrival.input == input && has_elements) {
-            let (whole, mut parts) = self.placed(arrival, &element);
+            let (whole, mut parts) = self.placed(edges, arrival, &element);
             match (whole, total) {
                 (None, _) => {}
                 (Some((own, value)), None) => (element, total) = (own, Some(value)),
@@ -68,6 +87,7 @@ impl Placer<'_> {
     /// What each element reads of one arrival, with the loop of each axis, and the updates that do the rest.
     fn placed(
         &mut self,
+        edges: Edges,
         arrival: &Arrival,
         preferred: &[usize],
     ) -> (Option<(Vec<usize>, Term)>, Vec<Update>) {
@@ -75,12 +95,13 @@ impl Placer<'_> {
         if let Some(whole) = self.as_reads(arrival, border, preferred) {
             return (Some(whole), Vec::new());
         }
-        if let Some(border) = border.filter(|border| !matches!(border, Border::Constant(_)))
+        if edges == Edges::Apart
+            && let Some(border) = border.filter(|border| !matches!(border, Border::Constant(_)))
             && let Some((element, value)) = self.as_reads(arrival, None, preferred)
             && let Some(outside) = self.outside(arrival, &element)
         {
-            let edges = self.edges(arrival.input, border, &outside, (&element, value));
-            return (Some((element, value)), edges);
+            let pieces = self.edges(arrival.input, border, &outside, (&element, value));
+            return (Some((element, value)), pieces);
         }
         (None, vec![self.scatter(arrival)])
     }
