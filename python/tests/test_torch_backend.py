@@ -50,7 +50,13 @@ def left_to_pytorch(run):
 
 
 def network():
-    layers = [nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)]
+    layers = [
+        nn.Conv2d(3, 8, 3, padding=1),
+        nn.BatchNorm2d(8),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+        nn.GroupNorm(2, 8),
+    ]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 5)).eval()
 
 
@@ -172,6 +178,24 @@ def test_attention_and_its_gradients(kind):
     assert message.endswith("PyTorch: aten._scaled_dot_product_flash_attention_for_cpu_backward")
 
 
+@pytest.mark.parametrize("norm_first", [False, True])
+@torch.no_grad()
+def test_pytorch_s_fused_transformer_layers_are_compiled(regions, norm_first):
+    activation = "gelu" if norm_first else "relu"
+    layer = nn.TransformerEncoderLayer(
+        8, 2, 12, activation=activation, batch_first=True, norm_first=norm_first
+    )
+    padding, future = torch.arange(5) > torch.tensor([[4], [2]]), torch.ones(5, 5, dtype=torch.bool).triu(1)
+
+    def function(x):
+        masked = layer(x, src_key_padding_mask=padding) if norm_first else layer(x, future)
+        return layer.self_attn(masked, masked, masked, need_weights=norm_first)
+
+    layer.eval()
+    agrees(function, torch.randn(2, 5, 8))
+    assert len(regions) == 1
+
+
 @torch.no_grad()
 def test_one_region_serves_all_sizes(regions):
     layer, model = nn.Linear(4, 6), network()
@@ -254,7 +278,17 @@ def test_narrow_floats_are_computed_in_32_bits(dtype):
 
 def test_extrema_at_ties_and_nans():
     def function(x):
-        return x.argmax(1), x.argmin(), *x.max(0), *x.min(1, keepdim=True), x.relu(), x.clamp(0, 1), x.max()
+        return (
+            x.argmax(1),
+            x.argmin(),
+            *x.max(0),
+            *x.min(1, keepdim=True),
+            x.relu(),
+            x.clamp(0, 1),
+            x.max(),
+            x.maximum(x.t()),
+            (x * 0).reciprocal(),
+        )
 
     nan, inf = float("nan"), float("inf")
     ours = compiled(function)

@@ -13,7 +13,7 @@ from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dty
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
-from . import layout, ops
+from . import attention, ops
 
 aten = torch.ops.aten
 
@@ -30,14 +30,19 @@ def decompositions() -> dict[Any, Decomposition]:
         aten.clamp.default: _clamp,
         aten.clamp.Tensor: _clamp,
         aten.hardtanh.default: lambda x, low=-1, high=1: _clamp(x, low, high),
-        aten._scaled_dot_product_flash_attention_for_cpu.default: _attention,
+        aten._scaled_dot_product_flash_attention_for_cpu.default: attention.flash,
+        aten._native_multi_head_attention.default: attention.multi_head,
+        aten._transformer_encoder_layer_fwd.default: attention.encoder_layer,
         aten.argmax.default: functools.partial(_position, torch.amax),
         aten.argmin.default: functools.partial(_position, torch.amin),
         aten.maximum.default: functools.partial(_later, torch.lt),
         aten.minimum.default: functools.partial(_later, torch.gt),
         aten.max.dim: functools.partial(_extremum, torch.amax),
         aten.min.dim: functools.partial(_extremum, torch.amin),
+        # torch-mlir would refuse a zero.
+        aten.reciprocal.default: lambda x: x.new_ones(()) / x,
         aten.split_with_sizes.default: _split,
+        aten.squeeze.dims: _squeeze,
         aten.var.correction: _variance,
         aten.var_mean.correction: _variance_and_mean,
     }
@@ -59,12 +64,8 @@ def _in_single_precision(op: Any, *arguments: Any, **keywords: Any) -> Any:
     ):
         return NotImplemented
     _, dtype = elementwise_dtypes(*tensors, type_promotion_kind=ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT)
-    arguments, keywords = tree_map_only(Tensor, _widened, (arguments, keywords))
+    arguments, keywords = tree_map_only(Tensor, ops.widened, (arguments, keywords))
     return op(*arguments, **keywords).to(dtype)
-
-
-def _widened(x: Tensor) -> Tensor:
-    return x.float() if x.dtype in ops.HALVES else x
 
 
 def _clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
@@ -93,13 +94,18 @@ def _split(x: Tensor, sizes: Sequence[Any], dim: int = 0) -> list[Tensor]:
     return [aten.slice.Tensor(x, dim, start, end) for start, end in itertools.pairwise(ends)]
 
 
+def _squeeze(x: Tensor, dims: Sequence[int]) -> Tensor:
+    ones = {dim % x.ndim for dim in dims if x.ndim and x.shape[dim] == 1}
+    return functools.reduce(lambda rest, dim: rest.select(dim, 0), sorted(ones, reverse=True), aten.alias(x))
+
+
 def _variance_and_mean(
     x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
 ) -> Any:
     """torch-mlir would compute it in 64 bits. Our long sums are widened as it is."""
     if x.is_complex() or x.ndim == 0:
         return NotImplemented
-    axes, wide = list(dim or range(x.ndim)), _widened(x)
+    axes, wide = list(dim or range(x.ndim)), ops.widened(x)
     mean = wide.mean(axes, keepdim=True)
     deviations = wide - mean
     terms = math.prod(x.shape[axis] for axis in axes)
@@ -132,44 +138,3 @@ def _position(reduce: Decomposition, x: Tensor, dim: int | None = None, keepdim:
 def _extremum(reduce: Decomposition, x: Tensor, dim: int, keepdim: bool = False) -> Any:
     position = _position(reduce, x, dim, keepdim)
     return position if position is NotImplemented else (reduce(x, dim, keepdim), position)
-
-
-def _attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    *,
-    attn_mask: Tensor | None = None,
-    scale: float | None = None,
-) -> Any:
-    """With the layout of PyTorch's kernel, and with the sums that its backward kernel reads."""
-    if dropout_p or (attn_mask is not None and not attn_mask.is_floating_point()):
-        return NotImplemented
-    q, k, v = map(_widened, (query, key, value))
-    k, v = (_for_each_head(it, q.shape[1]) for it in (k, v))
-    scores = q @ k.transpose(2, 3) * (1 / torch.sym_sqrt(q.shape[3]) if scale is None else scale)
-    if attn_mask is not None:
-        scores = scores + attn_mask
-    if is_causal:
-        rows, columns = (torch.arange(size, device=q.device) for size in scores.shape[2:])
-        scores = torch.where(columns <= rows[:, None], scores, -math.inf)
-    most = scores.amax(3, keepdim=True)
-    # A query that may attend to nothing gives zeros.
-    is_blind = most == -math.inf
-    most = torch.where(is_blind, 0.0, most)
-    weights = (scores - most).exp()
-    total = torch.where(is_blind, 1.0, weights.sum(3, keepdim=True))
-    result = (weights @ v / total).to(query.dtype)
-    return _laid_out(result, layout.order(query)), _laid_out((most + total.log()).squeeze(3), [0, 2, 1])
-
-
-def _for_each_head(x: Tensor, heads: Any) -> Tensor:
-    batch, groups, *rest = x.shape
-    return x[:, :, None].expand(batch, groups, heads // groups, *rest).flatten(1, 2)
-
-
-def _laid_out(x: Tensor, axes: layout.Order) -> Tensor:
-    dense: Tensor = layout.row_major(x, axes)
-    return dense if axes is None else dense.permute(layout.inverse(axes))

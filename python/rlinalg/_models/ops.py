@@ -33,7 +33,7 @@ _LOGIC = _packets(
 ARITHMETIC = _packets(
     """_softmax abs acos acosh add amax amin asin asinh atan atan2 atanh avg_pool2d bmm ceil convolution
     cos cosh cumsum div erf exp expm1 floor gelu leaky_relu log log10 log1p log2 max max_pool2d
-    mean min mm mul neg pow reciprocal relu round rsqrt sigmoid sign sin sinh sqrt sub sum tan tanh
+    mean min mm mul neg pow relu round rsqrt sigmoid sign sin sinh sqrt sub sum tan tanh
     trunc"""
 )
 _KNOWN = VIEWS | _MOVES | _COMPARISONS | _LOGIC | ARITHMETIC | {aten.arange}
@@ -41,6 +41,10 @@ _KNOWN = VIEWS | _MOVES | _COMPARISONS | _LOGIC | ARITHMETIC | {aten.arange}
 HALVES = (torch.float16, torch.bfloat16)
 _COMPUTED = (torch.float32, torch.float64, torch.int32, torch.int64, torch.bool)
 _ONLY_MOVED = (*HALVES, torch.int8, torch.uint8, torch.int16)
+
+
+def widened(x: torch.Tensor) -> torch.Tensor:
+    return x.float() if x.dtype in HALVES else x
 
 
 def name(node: Node) -> str:

@@ -4,9 +4,12 @@ import operator
 
 import torch
 from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.proxy import GraphAppendingTracer
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+from . import layout
 
 aten = torch.ops.aten
 
@@ -50,8 +53,19 @@ def simplify(module: GraphModule) -> None:
                 node,
                 module.graph.call_function(aten._to_copy.default, node.args[:1], {"dtype": node.args[1]}),
             )
+    _reshape_without_strides(module.graph)
     _pool_without_indices(module.graph)
     _sizes_from_inputs(module.graph)
+
+
+def _reshape_without_strides(graph: Graph) -> None:
+    """Some of PyTorch's decompositions spell a reshape as `as_strided`."""
+    for node in graph.find_nodes(op="call_function", target=aten.as_strided.default):
+        old, new = node.args[0].meta["val"], node.meta["val"]
+        are_row_major = all(layout.order(it) is None and layout.is_dense(it) for it in (old, new))
+        if are_row_major and statically_known_true(old.numel() == new.numel()) and len(node.args) == 3:
+            with graph.inserting_before(node):
+                _replace(node, graph.call_function(aten.view.default, node.args[:2]))
 
 
 def _pool_without_indices(graph: Graph) -> None:
