@@ -55,7 +55,8 @@ pub fn scattered_rows(layout: &Layout, tiled: &mut Tiled, first_pack: usize) -> 
     } else {
         let has_long_rows = |stream: &&Stream| {
             stream.indirect.is_empty()
-                && stream.steps[vector].is_some_and(|step| step * layout.extents[vector] >= LINE_BYTES)
+                && stream.steps[vector]
+                    .is_some_and(|step| step.saturating_mul(layout.extents[vector]) >= LINE_BYTES)
                 && layout.is_far(stream)
         };
         let access = layout.nest.body.loaded(layout.streams.iter().find(has_long_rows)?.node)?;
