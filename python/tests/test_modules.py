@@ -97,7 +97,8 @@ def test_a_result_outlives_its_module():
 
 IN_A_DIALECT = """
 func.func @main(%x: tensor<?xi64>, %o: tensor<?xi64>) -> tensor<?xi64> {
-  %r = dsp.twice {dsp.bank = BANK} ins(%x : tensor<?xi64>) outs(%o : tensor<?xi64>) -> tensor<?xi64> loc("gain")
+  %r = dsp.twice {dsp.bank = BANK}
+    ins(%x : tensor<?xi64>) outs(%o : tensor<?xi64>) -> tensor<?xi64> loc("gain")
   return %r : tensor<?xi64>
 }
 """
