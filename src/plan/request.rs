@@ -27,12 +27,18 @@ pub fn of(
     }
     let local = |set: &IndexSet<usize, _>, item: usize| set.get_index_of(&item).expect("the nest uses it");
     let nest = nest.map_polys(|poly| poly.renamed(|param| local(&params, param)));
+    let is_shared =
+        threads > 1 && graph.estimate(&stage.nest.iterations()) > options.target.cycles_per_thread;
     let request = Request {
         nest: nest.map_accesses(|access| access.in_buffer(local(&buffers, access.buffer))),
         constant: buffers.iter().map(|&buffer| graph.buffers[buffer].is_constant).collect(),
         rows_in_lanes: buffers
             .iter()
             .map(|buffer| group.across_lanes && group.private.contains(buffer))
+            .collect(),
+        handed_on: buffers
+            .iter()
+            .map(|&id| is_shared && graph.is_temporary(id) && !graph.buffers[id].is_constant)
             .collect(),
         typical: params.iter().map(|&param| graph.typical[param]).collect(),
         terms: terms.renamed(|param| local(&params, param)),

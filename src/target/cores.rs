@@ -110,6 +110,7 @@ pub const ZEN_3: Core = Core {
         task_cycles: 30.0,
         shared_bytes_per_cycle: 64.0,
         handover_bytes_per_cycle: 20.0,
+        misplaced_bytes_per_cycle: 4.0,
         contested_bytes: 512.0,
         plentiful_bands: 8.0,
         idle_band_share: 0.1,

@@ -249,6 +249,8 @@ pub struct Sharing {
     pub shared_bytes_per_cycle: f64,
     /// Handing a temporary to another core.
     pub handover_bytes_per_cycle: f64,
+    /// Using one whose parts the kernels before and after give to other cores than this one does.
+    pub misplaced_bytes_per_cycle: f64,
     /// What the neighbours on a row also fetch, and fight over, where it is cut.
     pub contested_bytes: f64,
     /// With fewer, or with an odd number, a thread is expected to wait for a whole band.

@@ -46,6 +46,8 @@ struct Reader<'c> {
     own: FxHashSet<usize>,
     /// By the key of a member's result: its buffer, and what has been written of that.
     written: FxHashMap<usize, (BufferId, Hull)>,
+    /// Each concatenation so far, by its dimension and the keys of its parts.
+    joined: FxHashMap<(usize, Vec<usize>), Value<'c>>,
     outputs: Vec<Output<'c>>,
 }
 
@@ -55,6 +57,7 @@ pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
         escaping: run.escaping(),
         own: run.ops.iter().flat_map(|pair| results(pair.0)).map(value_key).collect(),
         written: FxHashMap::default(),
+        joined: FxHashMap::default(),
         outputs: Vec::new(),
     };
     for &(op, role) in run.ops.iter().filter(|pair| pair.1 != Role::View) {
@@ -216,7 +219,14 @@ impl<'c> Reader<'c> {
     fn concatenate(&mut self, op: Op<'c>) {
         let dim =
             ir::attribute(op, "dim").and_then(attributes::integer).expect("it has a dimension") as usize;
-        let sources = ir::operands(op).into_iter().map(|source| self.importer.view(source)).collect_vec();
+        let mut parts = ir::operands(op);
+        let keys = parts.iter().copied().map(value_key).collect_vec();
+        // One that only adds a part to an earlier one can then grow around it, and copy nothing.
+        if let Some(&earlier) = self.joined.get(&(dim, keys[..keys.len() - 1].to_vec())) {
+            parts.splice(..keys.len() - 1, [earlier]);
+        }
+        self.joined.insert((dim, keys), results(op)[0]);
+        let sources = parts.into_iter().map(|source| self.importer.view(source)).collect_vec();
         let mut shape = sources[0].shape.clone();
         shape[dim] = sources.iter().map(|source| &source.shape[dim]).sum();
         let (buffer, mut first) = (self.result(results(op)[0], shape.clone(), None), Poly::default());

@@ -1,11 +1,12 @@
 //! Lets a temporary lie where a copy would put it: inside its padded form, or inside a concatenation. Inlining does
 //! that only for a temporary that nothing else reads.
 
+use super::oversized;
 use crate::nest::{Access, BufferId, Graph, Poly, Stage};
 use itertools::Itertools;
 
 pub fn remove(graph: &mut Graph) {
-    let mut users = graph.users();
+    let (mut users, oversized) = (graph.users(), oversized::find(graph));
     let is_scattered = graph.stages_by_buffer(|stage| stage.writes().filter(|_| stage.nest.scatters()));
     for index in 0..graph.stages.len() {
         let Some((source, target)) = copy(graph, &graph.stages[index]) else { continue };
@@ -16,7 +17,8 @@ pub fn remove(graph: &mut Graph) {
                 .accesses()
                 .any(|(_, access)| access.buffer == from && access.is_indirect())
         });
-        if is_gathered || from == to || !is_scattered[from].is_empty() || !is_scattered[to].is_empty() {
+        let stays_apart = |buffer: BufferId| oversized[buffer] || !is_scattered[buffer].is_empty();
+        if is_gathered || from == to || stays_apart(from) || stays_apart(to) {
             continue;
         }
         let loops = graph.stages[index].nest.loops.len();

@@ -141,10 +141,15 @@ impl<'a> Convolution<'a> {
         loops
     }
 
-    /// A temporary with the 16 sums at each point of these loops, and the element that the products' loops pick.
+    /// A temporary with the 16 sums at each point of these loops, and the element that the products' loops pick. Where
+    /// channels come last, the sums lie just outside them, so that threads share out rows as they do elsewhere.
     fn temporary(&self, graph: &mut Graph, axes: impl Iterator<Item = usize>) -> Access {
         let (taps, loops) = (self.sides.map(|side| side.tap), self.product_loops());
-        let order = taps.into_iter().chain(axes.filter(|axis| !taps.contains(axis))).unique().collect_vec();
+        let mut order = axes.filter(|axis| !taps.contains(axis)).unique().collect_vec();
+        let is_position = |axis: &usize| self.sides.iter().any(|side| side.position == *axis);
+        let channels =
+            order.iter().rposition(is_position).map(|last| last + 1).filter(|&first| first < order.len());
+        order.splice(channels.unwrap_or(0)..channels.unwrap_or(0), taps);
         let mut shape = order.iter().map(|&axis| loops[axis].extent.clone()).collect_vec();
         // A tile's sums would otherwise lie a power of two apart, in one set of the cache.
         let row = shape.last_mut().expect("there are taps");

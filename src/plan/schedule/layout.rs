@@ -24,6 +24,8 @@ pub struct Stream {
     pub is_constant: bool,
     /// See [`Request::rows_in_lanes`].
     pub has_rows_in_lanes: bool,
+    /// See [`Request::handed_on`].
+    pub is_handed_on: bool,
     pub bytes: i64,
     /// For each loop, the bytes between iterations if they are constant, and an estimate in any case.
     pub steps: Vec<Option<i64>>,
@@ -85,6 +87,7 @@ impl<'a> Layout<'a> {
                 is_load,
                 is_constant,
                 has_rows_in_lanes,
+                is_handed_on: request.handed_on[access.buffer],
                 bytes,
                 steps,
                 distances,

@@ -11,6 +11,7 @@ use crate::{
     target::LINE_BYTES,
 };
 use itertools::Itertools;
+use num_integer::Integer;
 
 /// Enough rows in flight to cover the latency of memory.
 const LEAD_ROWS: i64 = 16;
@@ -107,22 +108,34 @@ pub fn next_weights(layout: &Layout, tiled: &mut Tiled, packs: &[Pack], blocks: 
     let kept =
         packs.iter().filter(|pack| pack.level.is_none()).flat_map(|pack| &pack.parts).exactly_one().ok()?;
     let (id, access) = nest.body.loads().find(|load| load.1.buffer == kept.0)?;
-    let bytes = access.loops().iter().map(|axis| layout.extents[axis]).product::<i64>()
-        * nest.body.ty(id).bytes() as i64;
-    let tiles = |axis: usize| (layout.extents[axis] + sizes[axis] - 1) / sizes[axis];
-    let (own, sharing): (Vec<usize>, Vec<_>) = tiled
-        .parallel_order()
-        .iter()
-        .filter(|&&axis| tiles(axis) > 1)
-        .partition(|&&axis| access.loops().contains(axis));
-    let sharers = sharing.iter().map(|&axis| tiles(axis)).fold(1, i64::saturating_mul);
-    if bytes < FEWEST_WEIGHT_BYTES
-        || !(2..=MOST_SHARING_TILES).contains(&sharers)
-        || sharing.iter().any(|&axis| layout.dynamic[axis])
-        || tiled.reduces_across_lanes().is_some()
+    let bytes = |span: &dyn Fn(usize) -> i64| {
+        access.loops().iter().map(span).product::<i64>() * nest.body.ty(id).bytes() as i64
+    };
+    let all_bytes = bytes(&|axis| layout.extents[axis]);
+    let repeated = tiled.parallel_order().iter().filter(|&&axis| layout.extents[axis] > sizes[axis]);
+    let (own, sharing): (Vec<usize>, Vec<_>) = repeated.partition(|&&axis| access.loops().contains(axis));
+
+    // Each trip of the innermost loop has a number, among those that read the same weights.
+    let trips = |axis: usize| match nest.loops[axis].reduces {
+        true => Integer::div_ceil(&layout.extents[axis], &sizes[axis]),
+        false => Integer::div_ceil(&blocks[axis].typical_size(layout.extents[axis]), &sizes[axis]),
+    };
+    let count = |axes: &[usize]| axes.iter().map(|&axis| trips(axis)).fold(1, i64::saturating_mul);
+    let counted = [&sharing, tiled.reduction_order()].concat();
+    if all_bytes < FEWEST_WEIGHT_BYTES
+        || !(2..=MOST_SHARING_TILES).contains(&count(&sharing))
+        || counted.iter().any(|&axis| layout.dynamic[axis])
     {
         return None;
     }
+    let tile = |axis: usize| Poly::of_loop(axis).floor_div(sizes[axis]);
+    let trip = counted.iter().fold(Poly::default(), |trip, &axis| {
+        let is_cut = sharing.contains(&axis) && blocks[axis] != Block::Whole;
+        trip * trips(axis) + if is_cut { tile(axis).modulo(trips(axis)) } else { tile(axis) }
+    });
+    let tile_bytes = bytes(&|axis| if nest.loops[axis].reduces { layout.extents[axis] } else { sizes[axis] });
+    let share =
+        Some(Integer::div_ceil(&tile_bytes, &count(&counted))).filter(|&share| share <= LINE_BYTES)?;
 
     // A part is what lies inside the loops that share it. The kept memory of the next kernel follows the last.
     let outside =
@@ -133,22 +146,13 @@ pub fn next_weights(layout: &Layout, tiled: &mut Tiled, packs: &[Pack], blocks: 
         .find_map(|&axis| if let Block::Size(size) = blocks[axis] { Some((axis, size)) } else { None });
     let next = outside.last().map(|&axis| (axis, sizes[axis])).or(cut);
     let mut first = vec![Poly::default(); nest.loops.len()];
-    own.iter().for_each(|&axis| first[axis] = Poly::of_loop(axis).floor_div(sizes[axis]) * sizes[axis]);
+    own.iter().for_each(|&axis| first[axis] = tile(axis) * sizes[axis]);
     next.iter().for_each(|&(axis, size)| first[axis] = &first[axis] + size);
-    let start = access.byte_offset().at(&first) + if next.is_none() { bytes } else { 0 };
-
-    let strides =
-        nest.reduction_loops().map(|axis| Some((axis, access.byte_offset().step(axis)?.constant()?)));
-    let strides = strides.filter(|pair| pair.is_none_or(|pair| pair.1 > 0)).collect::<Option<Vec<_>>>()?;
-    let step_bytes = strides.iter().map(|pair| pair.1).min()?;
-    let steps: i64 = strides.iter().map(|pair| layout.extents[pair.0]).product();
-    let step: Poly = strides.iter().map(|&(axis, stride)| Poly::of_loop(axis) * (stride / step_bytes)).sum();
-    let tile = sharing
-        .iter()
-        .fold(Poly::default(), |tile, &axis| tile * tiles(axis) + Poly::of_loop(axis).floor_div(sizes[axis]));
-    let share = Some((step_bytes + sharers - 1) / sharers).filter(|&share| share <= LINE_BYTES)?;
-    let ahead = Access::at_byte_offset(kept.0, start + (tile * steps + step) * share);
-    let id = tiled.nest.body.add(Node::Load(ahead), ElementType::I8);
+    let start = access.byte_offset().at(&first) + if next.is_none() { all_bytes } else { 0 };
+    let ahead = tiled
+        .nest
+        .body
+        .add(Node::Load(Access::at_byte_offset(kept.0, start + trip * share)), ElementType::I8);
     tiled.dependences = tiled.nest.dependences();
-    Some(id)
+    Some(ahead)
 }

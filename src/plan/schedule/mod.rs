@@ -59,6 +59,8 @@ pub struct Request {
     pub constant: Vec<bool>,
     /// For each buffer, whether it was laid out for a vector to run along its rows.
     pub rows_in_lanes: Vec<bool>,
+    /// For each buffer, whether threads hand it from kernel to kernel.
+    pub handed_on: Vec<bool>,
     pub typical: Vec<i64>,
     /// The length of the sums of `f32` that the nest computes, wholly or in part.
     pub terms: Poly,

@@ -42,8 +42,15 @@ pub fn unrollings(layout: &Layout, seed: &Tile) -> Vec<(Tile, Vec<usize>)> {
     ways.iter().map(|unrolled| (unroller.tile(unrolled), unroller.order(unrolled))).collect()
 }
 
+/// A constant has no say, since its pack can have any order.
 fn shortest_distance(layout: &Layout, axis: usize) -> Option<i64> {
-    layout.streams.iter().map(|stream| stream.distances[axis]).filter(|&bytes| bytes > 0).min()
+    layout
+        .streams
+        .iter()
+        .filter(|stream| !stream.is_constant)
+        .map(|stream| stream.distances[axis])
+        .filter(|&bytes| bytes > 0)
+        .min()
 }
 
 impl Unroller<'_> {

@@ -34,9 +34,9 @@ func.func @layer(%x: tensor<6x11x40xf32>, %w: tensor<35x40xf32>) -> tensor<6x11x
   return %r : tensor<6x11x35xf32>
 }
 
+// In bands the copy's sizes would be dynamic, and its tiles would lose more than the cache gains.
 // REDEFINE: %{entry} = padded
-// RUN: %{plan} PADDED
-// PADDED: fused in {{.*}} bands
+// RUN: %{plan} PADDED --implicit-check-not bands
 // PADDED: tensor.pad
 // PADDED: depthwise_conv_2d_nhwc_hwc
 func.func @padded(%x: tensor<1x61x59x40xf32>, %w: tensor<3x3x40xf32>) -> tensor<1x62x59x40xf32> {

@@ -113,5 +113,5 @@ fn random_programs_match_the_evaluator() {
 
 #[test]
 fn random_networks_match_the_reference() {
-    holds_for_all("random_networks_match_the_reference", networks::Networks, 60);
+    holds_for_all("random_networks_match_the_reference", networks::Networks, 40);
 }

@@ -1,6 +1,7 @@
 //! Blocks that give each thread an equal share.
 
 use super::{Block, Cuts};
+use crate::plan::schedule::layout::Stream;
 use itertools::Itertools;
 
 /// What each later cut must save. Outer loops come first, and give each thread memory of its own.
@@ -58,8 +59,13 @@ impl Cuts<'_> {
         });
         let rereading = self.layout.streams.iter().map(|stream| {
             let blind = self.parallel().filter(|&axis| stream.distances[axis] == 0);
-            stream.footprint / sharing.shared_bytes_per_cycle
-                * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
+            // A network's weights are in no cache.
+            let speed = if stream.is_constant {
+                self.layout.target.core.speeds.far_read_bytes_per_cycle
+            } else {
+                sharing.shared_bytes_per_cycle
+            };
+            stream.footprint / speed * (blind.map(|axis| self.count(axis) as f64).product::<f64>() - 1.0)
         });
         // Threads that take short runs of one row each fetch, and fight over, the lines between them.
         let interleaving = self.layout.streams.iter().cartesian_product(self.parallel().collect_vec()).map(
@@ -75,8 +81,20 @@ impl Cuts<'_> {
         );
         let cycles = self.choice.cycles
             + repacking.chain(rereading).chain(interleaving).sum::<f64>()
+            + self.misplaced_bytes() / sharing.misplaced_bytes_per_cycle
             + sharing.task_cycles * tasks;
         cycles * share * (tasks / threads as f64).ceil()
+    }
+
+    /// If all kernels share out a temporary along its outermost dimension, each part stays in the cache of one core.
+    /// These are the bytes of those that are shared out otherwise.
+    fn misplaced_bytes(&self) -> f64 {
+        let Some(shared) = self.parallel().find(|&axis| self.count(axis) > 1) else { return 0.0 };
+        let is_misplaced = |stream: &&Stream| {
+            stream.is_handed_on
+                && self.parallel().any(|axis| stream.distances[axis] > stream.distances[shared])
+        };
+        self.layout.streams.iter().filter(is_misplaced).map(|stream| stream.footprint).sum()
     }
 }
 

@@ -235,13 +235,12 @@ impl Builder {
         self.op(op, whole.element, values)
     }
 
-    pub fn concatenate(&mut self, [a, b]: [&Tensor; 2], dim: usize) -> Tensor {
-        let values = ndarray::concatenate(Axis(dim), &[a.values.view(), b.values.view()]).unwrap();
-        self.op(
-            format!("tensor.concat dim({dim}) {}, {} : ({}, {}) -> ", a.name, b.name, a.ty(), b.ty()),
-            "f32",
-            values,
-        )
+    pub fn concatenate(&mut self, parts: &[Tensor], dim: usize) -> Tensor {
+        let values =
+            ndarray::concatenate(Axis(dim), &parts.iter().map(|it| it.values.view()).collect_vec()).unwrap();
+        let (names, types) =
+            (parts.iter().map(|it| &it.name).join(", "), parts.iter().map(Tensor::ty).join(", "));
+        self.op(format!("tensor.concat dim({dim}) {names} : ({types}) -> "), "f32", values)
     }
 
     fn named(&mut self, op: &str, inputs: [&Tensor; 2], start: &Tensor, values: ArrayD<f64>) -> Tensor {

@@ -39,12 +39,13 @@ impl<'a> Network<'a> {
 
     fn layer(&mut self, x: &Tensor) -> Tensor {
         type Layer<'a> = fn(&mut Network<'a>, &Tensor) -> Tensor;
-        let layers: [(u32, Layer); 11] = [
+        let layers: [(u32, Layer); 12] = [
             (12, Self::convolution),
             (2, Self::norm),
             (2, Self::pool),
             (3, Self::residual),
             (3, Self::concatenation),
+            (2, Self::dense_block),
             (2, Self::gate),
             (2, Self::shuffle),
             (2, Self::slice_update),
@@ -160,12 +161,22 @@ impl<'a> Network<'a> {
     fn concatenation(&mut self, x: &Tensor) -> Tensor {
         let (other, mut shape) = (self.partner(x, &[2, 3]), x.shape());
         if self.choices.percent(70) {
-            return self.builder.concatenate([&other, x], 1);
+            return self.builder.concatenate(&[other, x.clone()], 1);
         }
         shape[1] += other.shape()[1];
         let empty = self.builder.empty("f32", &shape);
         let half = self.builder.update(&empty, &other, 1, 0, 1);
         self.builder.update(&half, x, 1, other.shape()[1], 1)
+    }
+
+    /// Each convolution reads all that came before it.
+    fn dense_block(&mut self, x: &Tensor) -> Tensor {
+        let (mut parts, mut all) = (vec![x.clone()], x.clone());
+        for _ in 0..3 {
+            parts.extend(Some(self.convolution(&all)).filter(|new| new.shape()[2..] == x.shape()[2..]));
+            all = self.builder.concatenate(&parts, 1);
+        }
+        all
     }
 
     fn gate(&mut self, x: &Tensor) -> Tensor {

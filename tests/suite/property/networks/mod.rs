@@ -2,6 +2,7 @@
 
 mod builder;
 mod layers;
+mod rewrites;
 
 use super::{
     Subject,
