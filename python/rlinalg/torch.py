@@ -5,7 +5,6 @@
 >>> rlinalg.torch.wrap(rlinalg.ops.matmul)(a, a).sum().backward()
 """
 
-import contextlib
 import functools
 import threading
 from collections.abc import Sequence
@@ -224,17 +223,25 @@ def _fake_outputs(op: Traced, inputs: Sequence[Tensor], shapes: Shapes) -> list[
 
 
 def _save_for_backward(
-    ctx: Any, op: Traced, inputs: Sequence[Tensor], outputs: Sequence[Tensor], is_needed: Sequence[bool]
+    ctx: Any, op: Traced, inputs: Sequence[Tensor], outputs: Sequence[Tensor], is_needed: tuple[bool, ...]
 ) -> None:
     """Keeps only the tensors that the gradient takes."""
     ctx.set_materialize_grads(False)
-    ctx.op, ctx.wrt = op, tuple(position for position, needed in enumerate(is_needed) if needed)
-    ctx.dtypes = [tensor.dtype for tensor in inputs]
+    ctx.op, (ctx.wrt, gradient) = op, _wanted(op, is_needed)
     ctx.output_types = list(map(_TORCH.type_of, outputs))
-    # The value of an op that has no gradient is still of use. The backward pass raises the error again.
-    with contextlib.suppress(Error):
-        if ctx.wrt:
-            ctx.save_for_backward(*_frameworks.gradient(op, ctx.wrt).residuals(inputs, outputs))
+    if gradient:
+        ctx.save_for_backward(*gradient.residuals(inputs, outputs))
+
+
+@functools.cache
+def _wanted(op: Traced, is_needed: tuple[bool, ...]) -> tuple[tuple[int, ...], _frameworks.Gradient | None]:
+    """The positions of the inputs that need a gradient, and that gradient if there is one."""
+    wrt = tuple(position for position, needed in enumerate(is_needed) if needed)
+    try:
+        return wrt, _frameworks.gradient(op, wrt)
+    except Error:
+        # The op's value is still of use. A backward pass raises the error again.
+        return wrt, None
 
 
 def _backward(ctx: Any, cotangents: Sequence[Tensor | None]) -> list[Tensor | None]:
@@ -247,8 +254,9 @@ def _backward(ctx: Any, cotangents: Sequence[Tensor | None]) -> list[Tensor | No
         _TORCH.zeros(ctx.output_types[position]) if (given := cotangents[position]) is None else given
         for position in gradient.positions("cotangent")
     ]
-    results = _TORCH.pull_back(gradient, residuals, taken, [ctx.dtypes[position] for position in wrt])
-    return list(map(dict(zip(wrt, results)).get, range(len(ctx.dtypes))))
+    # The residuals start with all the inputs.
+    results = _TORCH.pull_back(gradient, residuals, taken, [residuals[position].dtype for position in wrt])
+    return list(map(dict(zip(wrt, results)).get, range(len(ctx.op.inputs))))
 
 
 def _asked_for(ctx: Any) -> tuple[int, ...]:
@@ -297,7 +305,8 @@ class _Transformable(torch.autograd.Function):
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> tuple[Tensor | None, ...]:
         given = {position: it for position, it in enumerate(tangents[2:]) if it is not None}
-        inputs, outputs = ctx.saved_tensors[: len(ctx.dtypes)], ctx.saved_tensors[len(ctx.dtypes) :]
+        count = len(ctx.op.inputs)
+        inputs, outputs = ctx.saved_tensors[:count], ctx.saved_tensors[count:]
         results = [
             torch.zeros_like(it) if it.is_floating_point() or it.is_complex() else None for it in outputs
         ]
