@@ -14,7 +14,7 @@ demo: build
 test: setup
 	scripts/test
 
-# Also the tests that need PyTorch, JAX or Numba.
+# Also the tests that need PyTorch, JAX, Numba or torch-mlir.
 test-all: setup
 	scripts/test --frameworks
 

@@ -83,9 +83,20 @@ def test_a_scan_runs_as_loops(tmp_path):
     check(compiled(tmp_path, proto), proto, floats(4, 9))
 
 
-def test_an_operator_that_cannot_be_converted_is_named(tmp_path):
-    proto = model("net (float[4] x) => (float[4] y) { r = Relu (x) y = own.Mystery (r) }")
-    with pytest.raises(rlinalg.Error, match=r"cannot convert '.*model.onnx': .*Mystery"):
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("r = Relu (x) y = own.Mystery (r, scales)", "no conversion for this use of Mystery"),
+        (
+            "q = Cast <to = 2> (x) y = DequantizeLinear <axis = 0> (q, scales, zeros)",
+            "wrong results for DequantizeLinear with unsigned zero points along an axis",
+        ),
+    ],
+)
+def test_an_operator_that_cannot_be_converted_is_named(tmp_path, body, cause):
+    weights = {"scales": floats(4), "zeros": np.full(4, 200, np.uint8)}
+    proto = model(f"net (float[4] x) => (float[4] y) {{ {body} }}", **weights)
+    with pytest.raises(rlinalg.Error, match=rf"cannot convert '.*model.onnx': .*{cause}"):
         compiled(tmp_path, proto)
 
 

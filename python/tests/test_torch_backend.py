@@ -333,6 +333,32 @@ def test_one_warning_names_all_that_pytorch_runs(regions):
     assert len(regions) == 2
 
 
+@torch.library.custom_op("tests::increase", mutates_args=["x"])
+def increase(x: torch.Tensor) -> None:
+    x.add_(1)
+
+
+@torch.inference_mode()
+def test_branches_and_writing_ops_run_in_pytorch():
+    def function(x):
+        y = x * 2
+        increase(y)
+        return torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,)) + x
+
+    ours, inputs = compiled(function), [torch.ones(3), -torch.ones(3)]
+    results, message = left_to_pytorch(lambda: list(map(ours, inputs)))
+    assert_close(results, [torch.tensor([3.0] * 3).sin() + 1, torch.tensor([-1.0] * 3).cos() - 1])
+    assert message.endswith("PyTorch: cond; tests.increase")
+
+
+def test_gradients_with_open_sizes():
+    model = perceptron()
+    ours = compiled(model, dynamic=True)
+    for x in (torch.randn(3, 5, 6), torch.randn(7, 2, 6)):
+        losses = (forward(x).square().mean() for forward in (ours, model))
+        assert_close(*(torch.autograd.grad(loss, list(model.parameters())) for loss in losses))
+
+
 def test_an_op_that_fails_to_convert_is_found(regions, monkeypatch):
     def lower(module, *rest):
         if "aten.cos" in str(module):

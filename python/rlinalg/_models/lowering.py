@@ -32,16 +32,16 @@ def new_context() -> Any:
 
 
 def lower(module: Any, passes: Sequence[str], target: Path) -> None:
-    """`passes` lead to torch-mlir's backend form. They run in a child, since some abort or never end."""
+    """`passes` lead to torch-mlir's backend form."""
+    run_passes(module, [*passes, *_TO_LINALG], target)
+
+
+def run_passes(module: Any, passes: Sequence[str], target: Path) -> None:
+    """They run in a child, since some abort or never end."""
     bytecode = io.BytesIO()
     module.write_bytecode(bytecode)
-    command = [
-        str(Path(_mlir_libs.__file__).with_name("torch-mlir-opt")),
-        f"--pass-pipeline=builtin.module({','.join([*passes, *_TO_LINALG])})",
-        # The hexadecimal form of booleans differs between versions of MLIR.
-        "--mlir-print-elementsattrs-with-hex-if-larger=-1",
-        f"-o={target}",
-    ]
+    tool = Path(_mlir_libs.__file__).with_name("torch-mlir-opt")
+    command = [str(tool), f"--pass-pipeline=builtin.module({','.join(passes)})", f"-o={target}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
             seconds = _LEAST_SECONDS + bytecode.tell() // _BYTES_PER_SECOND
@@ -50,14 +50,8 @@ def lower(module: Any, passes: Sequence[str], target: Path) -> None:
         finally:
             child.kill()
     if child.returncode:
-        raise ConversionError(_cause(diagnostics.decode(errors="replace")))
-
-
-def _cause(diagnostics: str) -> str:
-    if unknown := re.search(r'"onnx\.(\w+)"', diagnostics):
-        return f"it has no conversion for this use of the operator {unknown[1]}"
-    error = re.search(r"error: (.{1,300})", diagnostics)
-    return error[1] if error else "it crashed, or did not come to an end"
+        error = re.search(r"error: (.{1,300})", diagnostics.decode(errors="replace"))
+        raise ConversionError(error[1] if error else "it crashed, or did not come to an end")
 
 
 def edit_main(path: Path, edit: Callable[[Any], None]) -> None:

@@ -1,5 +1,6 @@
 """From an ONNX file to Linalg."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch_mlir.extras import onnx_importer
 
 from .._frameworks import fault
 from . import lowering
+from .onnx_faults import misconverted
 
 _PASSES = ["torch-onnx-to-torch-backend-pipeline"]
 _OLDEST_OPSET = 17
@@ -21,7 +23,9 @@ def convert(source: Path, target: Path) -> None:
     """Writes the model as the function `main`."""
     model = _read(source)
     try:
-        lowering.lower(_imported(model), _PASSES, target)
+        if wrong := sorted(set(misconverted(model.graph))):
+            raise lowering.ConversionError(f"it would compute wrong results for {'; '.join(wrong)}")
+        _lower(_imported(model), target)
     except lowering.ConversionError as error:
         raise fault(f"torch-mlir cannot convert '{source}': {error}") from None
     unsigned = [_is_unsigned(output) for output in model.graph.output]
@@ -65,6 +69,21 @@ def _imported(model: Any) -> Any:
     except Exception as error:  # noqa: BLE001 - It raises many kinds for what it cannot import.
         raise lowering.ConversionError(str(error).partition("\n")[0]) from None
     return module
+
+
+def _lower(module: Any, target: Path) -> None:
+    try:
+        lowering.lower(module, _PASSES, target)
+    except lowering.ConversionError:
+        # Its own error is often about some constant. The operators that its first pass leaves say more.
+        lowering.run_passes(module, ["func.func(convert-torch-onnx-to-torch)"], target)
+        with target.open() as lines:
+            left = {name for line in lines for name in re.findall(r'torch\.operator "onnx\.(\w+)"', line)}
+        if not left:
+            raise
+        raise lowering.ConversionError(
+            f"it has no conversion for this use of {', '.join(sorted(left))}"
+        ) from None
 
 
 def _is_unsigned(value: Any) -> bool:

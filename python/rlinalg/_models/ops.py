@@ -37,6 +37,7 @@ ARITHMETIC = _packets(
     trunc"""
 )
 _KNOWN = VIEWS | _MOVES | _COMPARISONS | _LOGIC | ARITHMETIC | {aten.arange}
+_BOOKKEEPING = ("aten._assert", "aten._local_scalar_dense", "aten.empty", "aten.sym_")
 
 HALVES = (torch.float16, torch.bfloat16)
 _COMPUTED = (torch.float32, torch.float64, torch.int32, torch.int64, torch.bool)
@@ -48,6 +49,9 @@ def widened(x: torch.Tensor) -> torch.Tensor:
 
 
 def name(node: Node) -> str:
+    """An op with effects is an argument of the one that orders those."""
+    for inner in (it for it in node.args if isinstance(it, torch._ops.OpOverload)):
+        return str(inner.overloadpacket)
     return str(_packet(node) or getattr(node.target, "__name__", node.target))
 
 
@@ -83,9 +87,6 @@ def obstacle(node: Node) -> str | None:
     # Our results have no gaps, and an op such as `as_strided` would notice.
     is_exposed = any(_packet(user) not in _KNOWN - VIEWS for user in node.users)
     return "" if packet not in VIEWS and is_exposed and not layout.is_dense(result) else None
-
-
-_BOOKKEEPING = ("aten._assert", "aten._local_scalar_dense", "aten.empty", "aten.sym_")
 
 
 def _of_tensor(packet: Any, tensor: torch.Tensor) -> str | None:
