@@ -43,6 +43,7 @@ _FAULTS: list[tuple[str, str, Callable[[Use], Any]]] = [
     ),
     ("LRN", "on float16", lambda use: use.element(0) == TensorProto.FLOAT16),
     ("LSTM", "with peepholes", lambda use: use.has(7)),
+    ("ScatterElements", "with a mean", lambda use: use.get("reduction") == b"mean"),
 ]
 
 
