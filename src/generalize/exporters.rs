@@ -1,6 +1,7 @@
 //! Says what to do about files that exporters write, and that this MLIR cannot read.
 
-use crate::diagnostic::{Diagnostic, Error};
+use crate::diagnostic::{Diagnostic, Error, Place};
+use std::path::Path;
 
 const MLIR_VERSION: u32 = 22;
 
@@ -23,6 +24,17 @@ pub fn with_hints(mut error: Error) -> Error {
 
 fn is_about_tm_tensor(diagnostic: &Diagnostic) -> bool {
     diagnostic.message.contains("'tm_tensor.")
+}
+
+/// For a file that is not text.
+pub fn with_onnx_hint(error: Error, path: &Path) -> Error {
+    if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("onnx")) {
+        return error;
+    }
+    Diagnostic::error("an ONNX model must first be converted to MLIR")
+        .placed(Place::File(path.display().to_string()))
+        .hint("in Python, `rlinalg.compile` takes its path and does so; see docs/models.md")
+        .into()
 }
 
 /// For `bytecode` that could not be parsed.

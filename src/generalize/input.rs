@@ -1,6 +1,9 @@
 //! An `.mlir` file in memory, from which a module can be read any number of times.
 
-use super::text::{Text, Weights};
+use super::{
+    exporters,
+    text::{Text, Weights},
+};
 use crate::{
     diagnostic::{Error, Result, Source, file_error, read_stream},
     limits,
@@ -21,7 +24,7 @@ impl Input {
     /// `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
         let (name, (bytes, weights)) = read_stream(path, limits::MODULE_BYTES, |stream| split(stream))?;
-        Self::of(name, bytes, weights)
+        Self::of(name, bytes, weights).map_err(|error| exporters::with_onnx_hint(error, path))
     }
 
     pub fn new(name: &str, bytes: &[u8]) -> Result<Self> {
