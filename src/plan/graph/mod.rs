@@ -46,7 +46,7 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         signs::mark_differences(graph);
         quotients::through_reciprocals(graph);
     }
-    borders::split(graph, strict_fp);
+    borders::split(graph, options);
     oversized::reduce_by_rows(graph, strict_fp);
     scatter::share(graph, strict_fp);
     hoist::hoist_slow_values(graph);

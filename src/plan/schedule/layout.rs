@@ -97,7 +97,7 @@ impl<'a> Layout<'a> {
         };
         let loads = nest.body.loads().map(|load| stream(load, true));
         let stores = nest.stores.iter().map(|store| stream((store.value, &store.access), false));
-        let streams = loads.chain(stores).collect();
+        let streams = loads.chain(stores).collect_vec();
 
         let dependences = nest.dependences();
         let reducing = nest.reduction_loops().collect::<LoopSet>();
@@ -120,6 +120,12 @@ impl<'a> Layout<'a> {
         operands.retain(|&id| !matches!(nest.body.node(id), Node::Const(_)) && !dependences[id].is_empty());
         // What does not change in the reduction loops is hoisted out of them.
         nest.body.ids().for_each(|id| in_step[id] &= !(dependences[id] & reducing).is_empty());
+        // And so is what does not change along the rows of an element-wise nest, as the scale of a norm.
+        let store = &streams[streams.len() - 1];
+        let row = store.steps.iter().position(|&step| step == Some(store.bytes));
+        let row =
+            row.filter(|&row| nest.reductions.is_empty() && extents[row] >= LONG_ROW_BYTES / store.bytes);
+        let is_hoisted = |id: NodeId| row.is_some_and(|row| !dependences[id].contains(row));
         let in_order = options.strict_fp || request.keeps_order;
         Self {
             nest,
@@ -128,9 +134,9 @@ impl<'a> Layout<'a> {
             // Calls that race to compute a constant must only ever write its final values.
             resumable: can_resume(nest)
                 && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
-            depth: longest_path(nest, &options.target.core.speeds, |_| true),
-            recurrence: longest_path(nest, &options.target.core.speeds, |node| {
-                matches!(node, Node::Accumulator(_))
+            depth: longest_path(nest, &options.target.core.speeds, |id| !is_hoisted(id)),
+            recurrence: longest_path(nest, &options.target.core.speeds, |id| {
+                matches!(nest.body.node(id), Node::Accumulator(_))
             }),
             combiners: nest.free_order(in_order),
             splits_across_lanes: nest.free_order(in_order).is_some() || !in_order && nest.searches_in_order(),
@@ -243,14 +249,14 @@ fn can_resume(nest: &Nest) -> bool {
 }
 
 /// The latency from the leaves that `starts` picks to the next accumulators, or else to what is stored.
-fn longest_path(nest: &Nest, speeds: &Speeds, starts: impl Fn(&Node) -> bool) -> f64 {
+fn longest_path(nest: &Nest, speeds: &Speeds, starts: impl Fn(NodeId) -> bool) -> f64 {
     let mut depths = Vec::<f64>::new();
     for id in nest.body.ids() {
         depths.push(match nest.body.node(id) {
             Node::Apply(op, operands) => {
                 operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op, speeds)
             }
-            leaf if starts(leaf) => 0.0,
+            _ if starts(id) => 0.0,
             _ => f64::MIN,
         });
     }

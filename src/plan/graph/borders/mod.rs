@@ -6,13 +6,18 @@
 mod decide;
 
 use super::{inline, split::spilled};
-use crate::nest::{Graph, Nest, Node, Poly, Stage};
+use crate::{
+    nest::{Graph, Nest, Node, Poly, Stage},
+    plan::PlanOptions,
+};
 use decide::{Assumption, Facts, decided};
 use itertools::Itertools;
 
 /// A border is thin if it is at most one of so many elements. Its readers then lose less on their edges than a copy
 /// would take.
 const THIN: i64 = 50;
+/// From so many elements on, a row gains more from aligned stores than a kernel for its first few takes.
+const LONG_ROW: i64 = 256;
 
 /// Leaves no test whose outcome is the same everywhere. A subscript that is affine is then seen to be.
 pub fn settle(graph: &mut Graph) {
@@ -41,14 +46,14 @@ pub fn split_copies(graph: &mut Graph) {
         interior_of_copy(graph, &stage.nest).is_some() && !adds_thin_border(graph, &stage.nest)
     };
     let chosen = graph.stages.iter().map(stays).collect_vec();
-    split_where(graph, |index| chosen[index], true);
+    split_where(graph, |index| chosen[index], true, 1);
 }
 
-pub fn split(graph: &mut Graph, strict_fp: bool) {
-    split_where(graph, |_| true, strict_fp);
+pub fn split(graph: &mut Graph, options: &PlanOptions) {
+    split_where(graph, |_| true, options.strict_fp, options.target.vector_bytes());
 }
 
-fn split_where(graph: &mut Graph, is_chosen: impl Fn(usize) -> bool, strict_fp: bool) {
+fn split_where(graph: &mut Graph, is_chosen: impl Fn(usize) -> bool, strict_fp: bool, alignment: i64) {
     for (index, stage) in std::mem::take(&mut graph.stages).into_iter().enumerate() {
         let Some(parts) = is_chosen(index).then(|| parts(graph, &stage.nest, strict_fp)).flatten() else {
             graph.stages.push(stage);
@@ -63,9 +68,28 @@ fn split_where(graph: &mut Graph, is_chosen: impl Fn(usize) -> bool, strict_fp: 
                 nest = spilled(graph, nest.clone(), &nest.store_order());
                 so_far.extend(nest.stores.iter().map(|store| store.access.clone()));
             }
-            graph.stages.push(stage.with(nest.pruned()));
+            let pieces = aligned(graph, nest.pruned(), alignment);
+            graph.stages.extend(pieces.into_iter().map(|piece| stage.with(piece)));
         }
     }
+}
+
+/// Cuts the first few elements off long rows, so that the vectors of the rest are stored at multiples of `alignment`.
+fn aligned(graph: &Graph, nest: Nest, alignment: i64) -> Vec<Nest> {
+    let (buffer, indices) = (&graph.buffers[nest.stores[0].access.buffer], nest.stores[0].access.indices());
+    let (address, bytes) = (buffer.address(indices), buffer.element.bytes() as i64);
+    let row = nest.parallel_loops().find(|&axis| address.step(axis) == Some(bytes.into())).filter(|&row| {
+        nest.reductions.is_empty()
+            && nest.loops[row].extent.constant().is_some_and(|length| length >= LONG_ROW)
+    });
+    let lead = row.and_then(|row| ((Poly::of_loop(row) * bytes - &address).modulo(alignment)).constant());
+    let Some((row, lead)) = row.zip(lead.map(|lead| lead / bytes)).filter(|pair| pair.1 > 0) else {
+        return vec![nest];
+    };
+    vec![
+        nest.restricted(row, &0.into(), lead.into()),
+        nest.restricted(row, &lead.into(), &nest.loops[row].extent - lead),
+    ]
 }
 
 struct Part {
