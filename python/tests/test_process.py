@@ -37,6 +37,40 @@ def test_a_child_calls_and_compiles_after_a_fork_during_work():
         assert all(busy)
 
 
+SCATTERED_MEMORY = """
+import ctypes, mmap, numpy as np, rlinalg
+
+libc = ctypes.CDLL(None)
+libc.mmap.restype = size = ctypes.c_size_t
+
+
+def reserve(length):
+    return libc.mmap(None, size(length), 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, size(0))
+
+
+def powers(count):
+    return rlinalg.ops.elemwise_unary(np.zeros(count), fun="exp", strict_fp=True, threads=2)
+
+
+powers(3)
+page, span = mmap.PAGESIZE, 4 << 30
+wide = reserve(span)
+while reserve(2 * page) > wide:
+    pass
+for hole in range(1, 200):
+    libc.munmap(size(wide + span - 2 * hole * page), size(page))
+print(powers(5).sum(), powers(100_000).sum())
+"""
+
+
+def test_a_kernel_calls_the_c_library_wherever_its_pages_lie():
+    """The only free single pages are 4 GB above all longer free ranges, as happens by chance in a large process."""
+    ended = subprocess.run(
+        [sys.executable, "-c", SCATTERED_MEMORY], capture_output=True, text=True, check=False
+    )
+    assert (ended.returncode, ended.stdout) == (0, "5.0 100000.0\n"), ended.stderr
+
+
 PINNED_CALLER = """
 import contextlib, os, threading, numpy, rlinalg
 

@@ -82,6 +82,7 @@ pub fn optimized<'b>(
     let mut ir = backend.translate(context, &module)?;
     ir.export_only(&unit.symbols.iter().map(|symbol| (symbol.clone(), symbol.clone())).collect());
     ir.optimize(PASSES)?;
+    ir.call_without_stubs();
     Ok(ir)
 }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 use itertools::Itertools;
 use llvm_sys::{
-    LLVMLinkage, LLVMVisibility,
+    LLVMAttributeFunctionIndex, LLVMLinkage, LLVMModuleFlagBehavior, LLVMVisibility,
     core::*,
     error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},
     linker::LLVMLinkModules2,
@@ -260,6 +260,26 @@ impl Ir<'_> {
             let error = LLVMRunPasses(self.module, passes.as_ptr(), self.backend.machine, options);
             LLVMDisposePassBuilderOptions(options);
             check(error)
+        }
+    }
+
+    /// Makes each call to another object go through the table of addresses, and not through a stub. LLVM's loader
+    /// reserves no room for a stub's entry beside the code, and may then put it further away than a jump can reach.
+    pub fn call_without_stubs(&mut self) {
+        let (context, attribute, flag) = (self.backend.context, c"nonlazybind", c"RtLibUseGOT");
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(attribute.as_ptr(), attribute.count_bytes());
+            for function in self.functions().filter(|&function| LLVMIsDeclaration(function) != 0) {
+                LLVMAddAttributeAtIndex(
+                    function,
+                    LLVMAttributeFunctionIndex,
+                    LLVMCreateEnumAttribute(context, kind, 0),
+                );
+            }
+            // This is for the calls that the back end adds, such as of `memset`.
+            let one = LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(context), 1, 0));
+            let behavior = LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorOverride;
+            LLVMAddModuleFlag(self.module, behavior, flag.as_ptr(), flag.count_bytes(), one);
         }
     }
 
