@@ -202,7 +202,8 @@ def test_one_region_serves_all_sizes(regions):
 
     def function(image, tokens):
         pairs = layer(tokens).view(tokens.shape[0], -1, 2, 3).softmax(-1)
-        return model(image), pairs.flatten(1) / tokens.shape[1], tokens.shape[0] + 1
+        pooled = nn.functional.avg_pool2d(image, 2) + nn.functional.max_pool2d(image, [2])
+        return model(image), pooled, pairs.flatten(1) / tokens.shape[1], tokens.shape[0] + 1
 
     ours = compiled(function, dynamic=True)
     for batch, length in [(2, 7), (5, 9), (6, 30), (2, 11), (9, 13)]:

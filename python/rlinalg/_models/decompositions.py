@@ -40,7 +40,7 @@ def decompositions() -> dict[Any, Decomposition]:
         aten.max.dim: functools.partial(_extremum, torch.amax),
         aten.min.dim: functools.partial(_extremum, torch.amin),
         # torch-mlir would refuse a zero.
-        aten.reciprocal.default: lambda x: x.new_ones(()) / x,
+        aten.reciprocal.default: lambda x: torch.scalar_tensor(1, dtype=x.dtype, device=x.device) / x,
         aten.split_with_sizes.default: _split,
         aten.squeeze.dims: _squeeze,
         aten.var.correction: _variance,

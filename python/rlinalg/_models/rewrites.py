@@ -55,6 +55,7 @@ def simplify(module: GraphModule) -> None:
             )
     _reshape_without_strides(module.graph)
     _pool_without_indices(module.graph)
+    _spell_out_windows(module.graph)
     _sizes_from_inputs(module.graph)
 
 
@@ -76,6 +77,14 @@ def _pool_without_indices(graph: Graph) -> None:
                 _replace(used[0], graph.call_function(aten.max_pool2d.default, node.args, node.kwargs))
             for unused in [*node.users, node]:
                 graph.erase_node(unused)
+
+
+def _spell_out_windows(graph: Graph) -> None:
+    """torch-mlir gets a pool's default stride wrong: it is the window. One number stands for both axes."""
+    for node in (it for it in graph.nodes if it.target in (aten.avg_pool2d.default, aten.max_pool2d.default)):
+        image, window, *rest = node.args
+        given = window, rest[0] if rest and rest[0] else window, *rest[1:]
+        node.args = image, *(list(it) * 2 if isinstance(it, list) and len(it) == 1 else it for it in given)
 
 
 def _sizes_from_inputs(graph: Graph) -> None:
