@@ -1,6 +1,9 @@
 //! Finds the stages that read only constants. They run once, and their results are kept for later calls.
 
-use crate::nest::{Graph, Stage, Storage};
+use crate::nest::{Graph, Node, Stage, Storage};
+
+/// A result of this size is kept even if it comes from single numbers, as with one variance for all channels.
+const SMALL_BYTES: i64 = 16 << 10;
 
 /// Marks their results as constant. A fill or a copy is cheaper to fold into its readers.
 pub fn propagate(graph: &mut Graph) {
@@ -22,6 +25,8 @@ pub fn propagate(graph: &mut Graph) {
             .fold(0, i64::saturating_add);
         // A fault is reported by every call, and a broadcast would keep far more than the program holds.
         let can_fail = stage.nest.body.can_fail();
+        // What counts along a loop is left for its readers, in whose subscripts it may become an index.
+        let counts = stage.nest.body.ids().any(|id| matches!(stage.nest.body.node(id), Node::Index(_)));
         let is_static = stage
             .nest
             .indices()
@@ -31,7 +36,7 @@ pub fn propagate(graph: &mut Graph) {
             && stage.writes().all(is_fixed)
             && is_static
             && !can_fail
-            && written <= read.saturating_mul(8)
+            && (written <= read.saturating_mul(8) || written <= SMALL_BYTES && !counts)
         {
             stage.writes().for_each(|buffer| graph.buffers[buffer].is_constant = true);
         }

@@ -27,9 +27,11 @@ pub fn remove(graph: &mut Graph) {
         let moved = std::mem::take(&mut users[from]);
         graph.map_accesses_to(from, &moved, |_, access| {
             let mut positions = vec![Poly::default(); loops];
-            axes.iter()
-                .zip(access.indices())
-                .for_each(|(axis, index)| axis.iter().for_each(|&axis| positions[axis] = index.clone()));
+            for (axis, index) in
+                axes.iter().zip(access.indices()).filter_map(|(axis, it)| Some(((*axis)?, it)))
+            {
+                positions[axis] = index.clone();
+            }
             target.map(|index| index.at(&positions))
         });
         users[to].extend(moved);

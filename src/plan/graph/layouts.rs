@@ -39,18 +39,16 @@ impl Chooser<'_> {
             Some(dims_along(access, self.weighted_loops(nest).or_else(|| self.inherited_loops(nest))?))
         });
         let loads = nests.flat_map(|nest| nest.body.loads().map(move |load| (nest, load.1)));
-        let of_windows = loads
-            .filter(|&(nest, access)| access.buffer == id && slides(nest, access))
-            .filter_map(|(nest, access)| {
-                let is_kept_as_chosen = self.graph.is_temporary(nest.stores[0].access.buffer);
-                let loops = self.weighted_loops(nest).filter(|_| is_kept_as_chosen)?;
-                Some(
-                    dims_along(access, loops)
-                        .into_iter()
-                        .filter(|&dim| !nest.slides(&access.indices()[dim]))
-                        .collect(),
-                )
-            });
+        let windows = loads.filter(|&(nest, access)| access.buffer == id && slides(nest, access));
+        let of_windows = windows.filter_map(|(nest, access)| {
+            // A result that leaves the graph keeps the program's order, and is computed fastest from the same.
+            let loops = self
+                .weighted_loops(nest)
+                .filter(|_| self.graph.is_temporary(nest.stores[0].access.buffer))?;
+            let mut dims = dims_along(access, loops);
+            dims.retain(|&dim| !nest.slides(&access.indices()[dim]));
+            Some(dims)
+        });
         of_writers.chain(of_windows).find(|dims: &Vec<_>| self.fills_a_vector(id, dims))
     }
 
@@ -101,7 +99,8 @@ impl Chooser<'_> {
             .take_while(|dim| dims.contains(dim) || shape[*dim] == 1.into())
             .collect_vec();
         if self.fills_a_vector(id, &in_place) {
-            return self.channels[id] = in_place.len();
+            self.channels[id] = in_place.len();
+            return;
         }
         let order = (0..shape.len()).sorted_by_key(|dim| dims.contains(dim)).collect_vec();
         self.channels[id] = dims.len();
@@ -109,11 +108,9 @@ impl Chooser<'_> {
         self.graph.buffers[id] = Buffer { bounds, ..Buffer::dense(element, shape, storage) };
         self.graph.map_accesses_to(id, users, |_, access| {
             let mut moved = access.clone();
-            moved
-                .indices_mut()
-                .iter_mut()
-                .zip(&order)
-                .for_each(|(index, &dim)| *index = access.indices()[dim].clone());
+            for (index, &dim) in moved.indices_mut().iter_mut().zip(&order) {
+                *index = access.indices()[dim].clone();
+            }
             moved
         });
     }

@@ -1,4 +1,4 @@
-//! Temporaries that are larger than all the operands together, such as the distances between all pairs of points.
+//! Temporaries that are far larger than what they come from, such as the distances between all pairs of points.
 //!
 //! None should reach memory. The rewrites here prepare for that: a producer without reductions can be merged into its
 //! readers, and any other can be computed for one band of a reader's rows at a time.
@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 const SHORT_REDUCTION: i64 = 4;
 /// The most nodes that it may then have.
 const MAX_NODES: usize = 80;
+/// A temporary has *grown* if it is larger than this, and so many times as large as its sources.
 const LARGE_BYTES: f64 = (4 << 20) as f64;
 const GROWTH: f64 = 4.0;
 
@@ -39,9 +40,16 @@ pub fn find(graph: &Graph) -> Vec<bool> {
             && !known.iter().any(|sizes| own.iter().all(|(param, count)| sizes.get(param) >= Some(count)))
     };
     let has_grown = grown(graph, &graph.buffers.iter().map(bytes).collect_vec());
+    // Winograd's form pays even if its temporaries are stored. Where several stages share one, bands would repeat work.
+    let (is_added, users) =
+        (graph.stages_by_buffer(|stage| stage.writes().filter(|_| stage.part.is_some())), graph.users());
+    let is_priced_in = |id: BufferId| {
+        !is_added[id].is_empty() && (users[id].len() > 2 || bytes(&graph.buffers[id]) < 2.0 * LARGE_BYTES)
+    };
     let is_oversized = |(id, buffer): (usize, &Buffer)| {
         graph.is_temporary(id)
             && !buffer.is_constant
+            && !is_priced_in(id)
             && (bytes(buffer) > total || has_grown[id] || grows_faster(buffer))
     };
     graph.buffers.iter().enumerate().map(is_oversized).collect()

@@ -147,9 +147,9 @@ impl<'a> Convolution<'a> {
         let (taps, loops) = (self.sides.map(|side| side.tap), self.product_loops());
         let mut order = axes.filter(|axis| !taps.contains(axis)).unique().collect_vec();
         let is_position = |axis: &usize| self.sides.iter().any(|side| side.position == *axis);
-        let channels =
-            order.iter().rposition(is_position).map(|last| last + 1).filter(|&first| first < order.len());
-        order.splice(channels.unwrap_or(0)..channels.unwrap_or(0), taps);
+        let after_positions = order.iter().rposition(is_position).map(|last| last + 1);
+        let place = after_positions.filter(|&first| first < order.len()).unwrap_or(0);
+        order.splice(place..place, taps);
         let mut shape = order.iter().map(|&axis| loops[axis].extent.clone()).collect_vec();
         // A tile's sums would otherwise lie a power of two apart, in one set of the cache.
         let row = shape.last_mut().expect("there are taps");
@@ -232,35 +232,23 @@ impl<'a> Convolution<'a> {
     }
 
     fn transform_inputs(&self, graph: &mut Graph) -> Access {
-        let target =
-            self.temporary(graph, self.input.indices().iter().flat_map(|index| index.loops().iter()));
-        self.for_each_tile(
-            graph,
-            self.input.loops(),
-            "Winograd's transform of the inputs",
-            |body, outputs| {
+        let axes = self.input.indices().iter().flat_map(|index| index.loops().iter());
+        let target = self.temporary(graph, axes);
+        let fill = |body: &mut Body, outputs: [usize; 2]| {
+            let input = |body: &mut Body, taps: [usize; 2]| {
+                let element = self.input.map(|index| index.at(&self.at(self.output([0, 0]), taps)));
                 // The fourth input is only in the second output's window.
-                let input = |body: &mut Body, taps: [usize; 2]| match (0..2)
-                    .all(|side| taps[side] < outputs[side] + 2)
-                {
-                    true => body.add(
-                        Node::Load(self.input.map(|index| index.at(&self.at(self.output([0, 0]), taps)))),
-                        F32,
-                    ),
-                    false => body.float(0.0, F32),
-                };
-                let sums = on_both_sides(body, input, |body, [a, b, c, d]| {
-                    [
-                        (Opcode::SubF, [a, c]),
-                        (Opcode::AddF, [b, c]),
-                        (Opcode::SubF, [c, b]),
-                        (Opcode::SubF, [b, d]),
-                    ]
-                    .map(|(op, operands)| body.apply(op, &operands))
-                });
-                self.store_sums(&target, sums)
-            },
-        );
+                let exists = (0..2).all(|side| taps[side] < outputs[side] + 2);
+                body.add(if exists { Node::Load(element) } else { Node::Const(0) }, F32)
+            };
+            let sums = on_both_sides(body, input, |body, [a, b, c, d]| {
+                let sum = body.apply(Opcode::AddF, &[b, c]);
+                let [first, third, last] = [[a, c], [c, b], [b, d]].map(|it| body.apply(Opcode::SubF, &it));
+                [first, sum, third, last]
+            });
+            self.store_sums(&target, sums)
+        };
+        self.for_each_tile(graph, self.input.loops(), "Winograd's transform of the inputs", fill);
         target
     }
 
@@ -280,43 +268,33 @@ impl<'a> Convolution<'a> {
         access
     }
 
-    /// Each output then gets the first value of its sum, and goes through all that followed the sum.
     fn transform_products(&self, graph: &mut Graph, products: &Access) {
-        let nest = &self.stage.nest;
-        self.for_each_tile(
-            graph,
-            nest.parallel_loops().collect(),
-            "Winograd's transform of the outputs",
-            |body, outputs| {
-                let product = |body: &mut Body, taps| {
-                    body.add(Node::Load(products.map(|index| index.at(&self.at(self.tile(), taps)))), F32)
-                };
-                let sums = on_both_sides(body, product, |body, [a, b, c, d]| {
-                    let [sum, difference] = [Opcode::AddF, Opcode::SubF].map(|op| body.apply(op, &[b, c]));
-                    [body.apply(Opcode::AddF, &[a, sum]), body.apply(Opcode::SubF, &[difference, d])]
-                });
-                let mut stores = Vec::new();
-                for (offsets, sum) in
-                    sums.into_iter().filter(|(offsets, _)| (0..2).all(|side| offsets[side] < outputs[side]))
-                {
-                    let positions = self.at(self.output(offsets), [0, 0]);
-                    let operands = [body.shifted(nest.reductions[0].init, &positions), sum];
-                    let total = body.apply(Opcode::AddF, &operands);
-                    let values = nest.body.copy_into(
-                        body,
-                        &nest.stored_nodes().collect_vec(),
-                        &mut |body, node, ty| match node {
-                            Node::Accumulator(_) => total,
-                            other => body.add(other.map_indices(|index| index.at(&positions)), ty),
-                        },
-                    );
-                    let accesses =
-                        nest.stores.iter().map(|store| store.access.map(|index| index.at(&positions)));
-                    stores.extend(accesses.zip(values).map(|(access, value)| Store { access, value }));
-                }
-                stores
-            },
-        );
+        let fill = |body: &mut Body, outputs: [usize; 2]| {
+            let product = |body: &mut Body, taps| {
+                body.add(Node::Load(products.map(|index| index.at(&self.at(self.tile(), taps)))), F32)
+            };
+            let mut sums = on_both_sides(body, product, |body, [a, b, c, d]| {
+                let [sum, difference] = [Opcode::AddF, Opcode::SubF].map(|op| body.apply(op, &[b, c]));
+                [body.apply(Opcode::AddF, &[a, sum]), body.apply(Opcode::SubF, &[difference, d])]
+            });
+            sums.retain(|(offsets, _)| (0..2).all(|side| offsets[side] < outputs[side]));
+            sums.into_iter().flat_map(|(offsets, sum)| self.store_output(body, offsets, sum)).collect()
+        };
+        let axes = self.stage.nest.parallel_loops().collect();
+        self.for_each_tile(graph, axes, "Winograd's transform of the outputs", fill);
+    }
+
+    /// One output of a tile gets the first value of its sum, and goes through all that followed the sum.
+    fn store_output(&self, body: &mut Body, offsets: [usize; 2], sum: NodeId) -> Vec<Store> {
+        let (nest, positions) = (&self.stage.nest, self.at(self.output(offsets), [0, 0]));
+        let operands = [body.shifted(nest.reductions[0].init, &positions), sum];
+        let (total, stored) = (body.apply(Opcode::AddF, &operands), nest.stored_nodes().collect_vec());
+        let values = nest.body.copy_into(body, &stored, &mut |body, node, ty| match node {
+            Node::Accumulator(_) => total,
+            other => body.add(other.map_indices(|index| index.at(&positions)), ty),
+        });
+        let accesses = nest.stores.iter().map(|store| store.access.map(|index| index.at(&positions)));
+        accesses.zip(values).map(|(access, value)| Store { access, value }).collect()
     }
 }
 

@@ -243,7 +243,7 @@ impl Builder {
         self.op(format!("tensor.concat dim({dim}) {names} : ({types}) -> "), "f32", values)
     }
 
-    fn named(&mut self, op: &str, inputs: [&Tensor; 2], start: &Tensor, values: ArrayD<f64>) -> Tensor {
+    pub fn named(&mut self, op: &str, inputs: [&Tensor; 2], start: &Tensor, values: ArrayD<f64>) -> Tensor {
         self.op(
             format!("linalg.{op} ins{} outs{} -> ", listed(&inputs), listed(&[start])),
             start.element,

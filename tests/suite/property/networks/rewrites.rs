@@ -88,6 +88,22 @@ fn unusual_inputs_get_what_the_direct_convolution_gives() {
     }
 }
 
+/// The last tile of an odd size has stages of its own, and each would compute the products again in its bands.
+#[test]
+fn the_products_of_a_large_convolution_are_computed_once() {
+    for (rows, is_in_bands) in [(160, true), (161, false)] {
+        let mut builder = Builder::default();
+        let image = builder.argument("f32", ArrayD::zeros(vec![1, 32, rows + 2, 146]));
+        let (weights, zeros) = (
+            builder.constant("f32", small(&[32, 32, 3, 3])),
+            builder.filled("f32", &[1, 32, rows, 144], 0.0),
+        );
+        let result = builder.named("conv_2d_nchw_fchw", [&image, &weights], &zeros, zeros.values.clone());
+        let plan = explain(&builder.module(&[result]), &[]);
+        assert_eq!((plan.matches(WINOGRAD).count(), plan.contains("fused in")), (1, is_in_bands), "{plan}");
+    }
+}
+
 #[test]
 fn unusual_weights_and_factors_stay_as_they_are() {
     for value in [f64::NAN, f64::INFINITY, 2f64.powi(126)] {
