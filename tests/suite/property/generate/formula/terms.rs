@@ -27,7 +27,7 @@ impl Draft<'_, '_> {
         let reductions = if self.has_pair(dims) { 70 } else { self.weight(Theme::Nested, 70, 14) };
         let searches =
             self.weight(Theme::Search, 60, 3) * u32::from(!matches!(ty, Type::Complex(_) | Type::I1));
-        let complex = self.weight(Theme::Complex, 90, 1) * u32::from(matches!(ty, Type::F32 | Type::F64));
+        let complex = self.weight(Theme::Complex, 90, 4) * u32::from(matches!(ty, Type::F32 | Type::F64));
         let reads = if matches!(self.theme, Theme::Gather | Theme::Border) { 55 } else { 15 };
         let forms: [(u32, Form<Self>); 9] = [
             (reads * u32::from(!is_wide), Self::read),
