@@ -98,8 +98,9 @@ fn a_second_process_compiles_no_kernel_and_bench_says_so() {
     let mode = |path: &Path| fs::metadata(path).unwrap().mode() & 0o777;
     assert_eq!((mode(&setting.0.path("cache")), mode(&setting.entries()[0])), (0o700, 0o600));
 
+    // The last sum is computed in each call and the others once, so the third has another kernel here.
     setting.0.write("sums.mlir", sums(KERNELS + 1));
-    assert_eq!(setting.cached(&[]), KERNELS, "another program shares the kernels that it has in common");
+    assert_eq!(setting.cached(&[]), KERNELS - 1, "another program shares the kernels that it has in common");
 }
 
 #[test]
