@@ -57,10 +57,11 @@ fn read(bytes: &[u8], language: Language) -> Result<Vec<Definition>> {
 /// The scanner of `.mlir` takes any text, and points only into it.
 pub fn scan_module(bytes: &[u8]) {
     let Ok(source) = Source::from_bytes("input", bytes) else { return };
-    let survey = match text::survey::Survey::of(&source, 0..source.text.len()) {
-        Ok(survey) => survey,
-        Err(error) => return assert!(error.to_string().contains("error: ")),
-    };
+    let survey =
+        match text::survey::Survey::of(&source, 0..source.text.len(), |name| name.contains("linalg.")) {
+            Ok(survey) => survey,
+            Err(error) => return assert!(error.to_string().contains("error: ")),
+        };
     for &name in &survey.op_names {
         let Ok(parts) = text::syntax::Parser::parse(&source.text, name, source.text.len()) else { continue };
         for range in [&parts.attributes, &parts.values, &parts.types, &parts.results].into_iter().flatten() {

@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
             names,
             source,
             gaps: &weights.gaps,
-            survey: Survey::of(source, range.clone(), names)?,
+            survey: Survey::of(source, range.clone(), |name| names.has_prefix(name))?,
             range,
         })
     }

@@ -4,7 +4,6 @@
 use super::tokens::{Brackets, Token, Tokens};
 use crate::{
     diagnostic::{Diagnostic, Result, Source},
-    generalize::names::Names,
     limits,
 };
 use indexmap::IndexMap;
@@ -33,11 +32,16 @@ struct Alias {
 }
 
 impl<'t> Survey<'t> {
-    pub fn of(source: &'t Arc<Source>, range: Range<usize>, names: &Names) -> Result<Self> {
+    /// `has_prefix` says whether a name could be that of a library's op.
+    pub fn of(
+        source: &'t Arc<Source>,
+        range: Range<usize>,
+        has_prefix: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
         let mut scan = Scan::default();
         let mut tokens = Tokens::new(&source.text, range);
         while let Some(token) = tokens.next() {
-            if names.has_prefix(token.text.trim_start_matches('"')) {
+            if has_prefix(token.text.trim_start_matches('"')) {
                 scan.survey.op_names.push(token);
             }
             scan.step(token, &tokens)
