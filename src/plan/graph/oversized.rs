@@ -30,7 +30,7 @@ pub fn find(graph: &Graph) -> Vec<bool> {
     };
     let dynamic_sizes =
         |buffer: &Buffer| buffer.shape.iter().flat_map(|size| size.params().into_iter().unique()).counts();
-    let (total, known) = (
+    let (total, known): (f64, _) = (
         operands.iter().copied().map(bytes).sum(),
         operands.iter().copied().map(dynamic_sizes).collect_vec(),
     );
@@ -46,11 +46,13 @@ pub fn find(graph: &Graph) -> Vec<bool> {
     let is_priced_in = |id: BufferId| {
         !is_added[id].is_empty() && (users[id].len() > 2 || bytes(&graph.buffers[id]) < 2.0 * LARGE_BYTES)
     };
+    // With dynamic sizes no weights outweigh a network's wide layers, which bands would compute again for each reader.
+    let keeps_pace = |buffer: &Buffer| buffer.bytes().constant().is_none() && bytes(buffer) <= GROWTH * total;
     let is_oversized = |(id, buffer): (usize, &Buffer)| {
         graph.is_temporary(id)
             && !buffer.is_constant
             && !is_priced_in(id)
-            && (bytes(buffer) > total || has_grown[id] || grows_faster(buffer))
+            && (grows_faster(buffer) || (bytes(buffer) > total || has_grown[id]) && !keeps_pace(buffer))
     };
     graph.buffers.iter().enumerate().map(is_oversized).collect()
 }
