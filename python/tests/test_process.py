@@ -64,7 +64,7 @@ print(powers(5).sum(), powers(100_000).sum())
 
 
 def test_a_kernel_calls_the_c_library_wherever_its_pages_lie():
-    """The only free single pages are 4 GB above all longer free ranges, as happens by chance in a large process."""
+    """The only free single pages are 4 GB above all longer free ranges, as happens in a large process."""
     ended = subprocess.run(
         [sys.executable, "-c", SCATTERED_MEMORY], capture_output=True, text=True, check=False
     )
