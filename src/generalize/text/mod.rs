@@ -12,6 +12,7 @@ mod survey;
 mod syntax;
 mod tokens;
 mod weights;
+mod zero_points;
 
 pub use places::Locations;
 pub use tokens::Tokens;
