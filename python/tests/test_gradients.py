@@ -351,7 +351,8 @@ def test_errors(ask, message):
         ask()
 
 
-def test_a_kernel_sum_over_40000_points_needs_under_200_mb():
+def test_a_kernel_sum_over_40000_points_needs_under_60_mb_beside_code():
+    """How much of the libraries' code is resident depends on the build and on the system's file cache."""
     script = f"""
 import numpy as np, rlinalg
 x, y = np.random.default_rng(0).standard_normal((2, 40_000, 3), np.float32)
@@ -359,10 +360,11 @@ w = np.ones(40_000, np.float32)
 by_x, by_y, by_w = rlinalg.load({str(JOBS_FILE)!r}).gauss_sum.gradient()(x, y, w, w)
 weights = np.exp(-((x[7] - y) ** 2).sum(1, keepdims=True))
 np.testing.assert_allclose(by_x[7], (-2 * (x[7] - y) * weights).sum(0), 1e-3, 1e-2)
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+print(int(status["VmHWM"].split()[0]) - int(status["RssFile"].split()[0]))
 """
     peak_kb = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout
-    assert int(peak_kb) * 1024 < 200e6
+    assert int(peak_kb) * 1024 < 60e6
 
 
 @pytest.mark.parametrize("name", ["segment_max", "last_in_cell", "min_in_cell"])
