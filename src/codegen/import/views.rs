@@ -204,7 +204,10 @@ impl<'c> Importer<'c> {
         }
         let is_wide = types::scalar_type(value.r#type())?.bits() >= 64;
         let op = ir::defining_op(value).filter(|_| is_wide && depth > 0)?;
-        let mut term = |index| self.formula(ir::operand(op, index), depth - 1);
+        let mut term = |index| {
+            let operand = ir::operand(op, index);
+            self.formula(operand, depth - 1).or_else(|| self.given_size(operand))
+        };
         let formula = match ir::name(op) {
             "tensor.dim" => {
                 let dim = usize::try_from(inspect::integer_constant(ir::operand(op, 1))?).ok()?;
@@ -221,6 +224,11 @@ impl<'c> Importer<'c> {
             "arith.muli" => term(0)? * term(1)?,
             "arith.minsi" => term(0)?.least(&term(1)?),
             "arith.maxsi" => term(0)?.greatest(&term(1)?),
+            "arith.maxui" => term(0).filter(is_count)?.greatest(&term(1).filter(is_count)?),
+            "arith.divsi" => {
+                let divisor = term(1)?.constant().filter(|&divisor| divisor > 0)?;
+                term(0).filter(is_count)?.floor_div(divisor)
+            }
             "affine.apply" => {
                 let map = affine::map(ir::attribute(op, "map")?)?;
                 let as_dim = |leaf: &Expr| leaf.as_symbol().map(|symbol| Expr::Dim(map.dim_count() + symbol));
@@ -231,6 +239,19 @@ impl<'c> Importer<'c> {
         };
         (!formula.is_intricate()).then_some(formula)
     }
+
+    /// The parameter for a number from outside, if it is the size of a new tensor.
+    fn given_size(&self, value: Value<'c>) -> Option<Poly> {
+        let source = Source::Value(self.known.get(&value_key(value))?.0);
+        let param = self.imported.params.iter().position(|&known| known == source)?;
+        ir::uses(value).iter().any(|user| ir::name(user.0) == "tensor.empty").then(|| Poly::param(param))
+    }
+}
+
+/// Whether a formula is natural, and so small a multiple of sizes that the program's own integers have not wrapped.
+fn is_count(formula: &Poly) -> bool {
+    let is_small = |(factors, times): &(Vec<_>, i64)| factors.len() <= 1 && times.unsigned_abs() < 1 << 16;
+    formula.is_natural() && formula.terms().iter().all(is_small)
 }
 
 /// The indices in the shape `before` of the element that the loops pick in the shape `after`.
