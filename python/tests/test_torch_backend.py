@@ -277,6 +277,12 @@ def test_narrow_floats_are_computed_in_32_bits(dtype):
     agrees(lambda x: model(x * 1e-3 * 1e5), torch.randn(3, 6, dtype=dtype), rtol=2e-2, atol=2e-2)
 
 
+def test_spreads_whose_squares_overflow():
+    x = torch.randn(3, 1000)
+    x[0, 0], x[1] = 1e20, x[1].abs() * 1e30
+    agrees(lambda x: (x.std(1), x.var(1), *torch.std_mean(x, 1, keepdim=True)), x)
+
+
 def test_extrema_at_ties_and_nans():
     def function(x):
         return (

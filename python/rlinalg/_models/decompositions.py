@@ -43,7 +43,9 @@ def decompositions() -> dict[Any, Decomposition]:
         aten.reciprocal.default: lambda x: torch.scalar_tensor(1, dtype=x.dtype, device=x.device) / x,
         aten.split_with_sizes.default: _split,
         aten.squeeze.dims: _squeeze,
-        aten.var.correction: _variance,
+        aten.std.correction: functools.partial(_spread, torch.sqrt),
+        aten.std_mean.correction: functools.partial(_spread_and_mean, torch.sqrt),
+        aten.var.correction: functools.partial(_spread, aten.alias),
         aten.var_mean.correction: _variance_and_mean,
     }
     arithmetic = [getattr(packet, overload) for packet in ops.ARITHMETIC for overload in packet.overloads()]
@@ -102,7 +104,7 @@ def _squeeze(x: Tensor, dims: Sequence[int]) -> Tensor:
 def _variance_and_mean(
     x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
 ) -> Any:
-    """torch-mlir would compute it in 64 bits. Our long sums are widened as it is."""
+    """Norms use it, and PyTorch's compute in 32 bits. torch-mlir would take 64."""
     if x.is_complex() or x.ndim == 0:
         return NotImplemented
     axes, wide = list(dim or range(x.ndim)), ops.widened(x)
@@ -118,8 +120,14 @@ def _variance_and_mean(
     return variance.to(x.dtype), (mean if keepdim else mean.squeeze(axes)).to(x.dtype)
 
 
-def _variance(*arguments: Any, **keywords: Any) -> Any:
-    both = _variance_and_mean(*arguments, **keywords)
+def _spread_and_mean(finish: Decomposition, x: Tensor, *arguments: Any, **keywords: Any) -> Any:
+    """In 64 bits, as in PyTorch: a square can overflow where the result does not."""
+    both = NotImplemented if x.is_complex() else _variance_and_mean(x.double(), *arguments, **keywords)
+    return both if both is NotImplemented else (finish(both[0]).to(x.dtype), both[1].to(x.dtype))
+
+
+def _spread(*arguments: Any, **keywords: Any) -> Any:
+    both = _spread_and_mean(*arguments, **keywords)
     return both if both is NotImplemented else both[0]
 
 
