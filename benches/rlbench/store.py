@@ -1,6 +1,7 @@
 """The files of a workload: its programs, inputs and expected result. They are kept between runs."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,27 @@ import numpy as np
 from .workloads.base import Array, Task, Workload, aligned
 
 
+class Arrays(ABC):
+    """The inputs and the expected result that a folder holds."""
+
+    folder: Path
+
+    @abstractmethod
+    def input_paths(self) -> list[Path]: ...
+
+    def inputs(self) -> list[Array]:
+        return [aligned(np.load(path)) for path in self.input_paths()]
+
+    def expected(self) -> Array:
+        array: Array = np.load(self.folder / "expected.npy")
+        return array
+
+    def new_output(self) -> Array:
+        return aligned(np.zeros_like(self.expected()))
+
+
 @dataclass(frozen=True)
-class Case:
+class Case(Arrays):
     workload: Task
     folder: Path
 
@@ -35,13 +55,3 @@ class Case:
 
     def input_paths(self) -> list[Path]:
         return sorted(self.folder.glob("input?.npy"))
-
-    def inputs(self) -> list[Array]:
-        return [aligned(np.load(path)) for path in self.input_paths()]
-
-    def expected(self) -> Array:
-        array: Array = np.load(self.folder / "expected.npy")
-        return array
-
-    def new_output(self) -> Array:
-        return aligned(np.zeros_like(self.expected()))

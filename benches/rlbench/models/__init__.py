@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..workloads.base import Array, aligned
+from ..store import Arrays
+from ..workloads.base import Array
 
 MODELS = "models"
 """The name of the group."""
@@ -18,7 +19,7 @@ QUANTIZED = ("minilm_int8",)
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Arrays):
     """A folder with `model.mlir`, `model.onnx`, `input_0.npy` and so on, and `expected.npy`."""
 
     folder: Path
@@ -39,16 +40,6 @@ class Model:
 
     def input_paths(self) -> list[Path]:
         return sorted(self.folder.glob("input_*.npy"), key=lambda path: int(path.stem.removeprefix("input_")))
-
-    def inputs(self) -> list[Array]:
-        return [aligned(np.load(path)) for path in self.input_paths()]
-
-    def expected(self) -> Array:
-        array: Array = np.load(self.folder / "expected.npy")
-        return array
-
-    def new_output(self) -> Array:
-        return aligned(np.zeros_like(self.expected()))
 
     def error(self, actual: Array) -> float:
         """The largest difference, as a share of the largest expected element."""
