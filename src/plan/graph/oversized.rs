@@ -19,7 +19,7 @@ const MAX_NODES: usize = 80;
 const LARGE_BYTES: f64 = (4 << 20) as f64;
 const GROWTH: f64 = 4.0;
 
-/// For each buffer, whether it is one. With dynamic sizes it is enough that it can be.
+/// For each buffer, whether it is one. Dynamic sizes are taken at their typical values.
 pub fn find(graph: &Graph) -> Vec<bool> {
     let is_operand = |buffer: &usize| !graph.is_temporary(*buffer);
     let operands =
