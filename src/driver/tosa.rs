@@ -4,11 +4,10 @@ use crate::{
     diagnostic::Result,
     generalize::{self, ReadOptions},
     library::Library,
-    lower,
     mlir::{
         self,
-        builder::{Op, results},
-        ir, types,
+        builder::{Op, Value, results},
+        ir, resources, types,
     },
 };
 use melior::{
@@ -45,11 +44,6 @@ pub fn to_generics<'c>(context: &'c Context, module: &mut Module<'c>) -> Result<
 
 /// The lowerings read shifts and multipliers from their constants, and take a resource for empty.
 fn reveal_parameter(op: Op) -> Result<()> {
-    let attribute = match ir::name(op) {
-        "tosa.const" => "values",
-        "arith.constant" => "value",
-        _ => return Ok(()),
-    };
-    let is_flat = types::shape(results(op)[0].r#type()).is_some_and(|shape| shape.len() <= 1);
-    if is_flat { Ok(lower::spell_out(op, attribute)?) } else { Ok(()) }
+    let is_flat = |result: &Value| types::shape(result.r#type()).is_some_and(|shape| shape.len() <= 1);
+    if results(op).iter().all(is_flat) { Ok(resources::spell_out_constant(op)?) } else { Ok(()) }
 }

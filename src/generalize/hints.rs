@@ -31,7 +31,8 @@ fn hint(context: &Context, names: &Names, diagnostic: &Diagnostic) -> Option<Str
         return older::op(context, name).or_else(|| is_foreign.then(|| names.dialect_hint(name)));
     }
     if message.contains("expected parent op with LinalgOp interface") {
-        if diagnostic.notes.iter().any(|note| note.message.starts_with("in bytecode")) {
+        // Only bytecode leaves an op without a place in a text.
+        if !matches!(diagnostic.place.untraced(), Place::Text(..)) {
             return Some(
                 "if it is in an op of your own dialect, pass the module as text, with --dialect".into(),
             );

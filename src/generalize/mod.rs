@@ -133,7 +133,7 @@ pub fn in_place<'c>(
     with_carriers(context, library, |names| {
         let root = ir::root(module);
         check_nesting(root)?;
-        mlir::verify(context, root)?;
+        mlir::verify_input(context, root)?;
         generalize(context, root, names, options)
     })
 }

@@ -9,19 +9,16 @@ use crate::{
     mlir::{
         self, attributes,
         builder::{Op, results},
-        elements::{self, Elements, Encoding},
+        elements::{Elements, Encoding},
         ir,
+        resources::{check_length, spell_out},
     },
     runtime::{Contents, Data},
     target::LINE_BYTES,
 };
-use itertools::Itertools;
-use melior::ir::{
-    Attribute, AttributeLike, TypeLike, ValueLike, attribute::FlatSymbolRefAttribute,
-    operation::OperationLike,
-};
+
+use melior::ir::{TypeLike, ValueLike, attribute::FlatSymbolRefAttribute, operation::OperationLike};
 use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 
 /// Each global becomes a declaration, under a name that no library has.
 pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
@@ -97,26 +94,8 @@ fn only_pointers(op: Op) -> Option<Vec<Op>> {
     })
 }
 
-/// Only a resource can fail this, because MLIR checks nothing about one.
-fn check_length(op: Op, value: Attribute, elements: &Elements) -> Result<(), Diagnostic> {
-    let (found, needed) = (elements.bytes.len(), elements.needed_bytes());
-    if found == needed {
-        return Ok(());
-    }
-    let text = value.to_string();
-    let resource = text.rsplit_once(" : ").map_or(&*text, |(resource, _)| resource);
-    let error = match found {
-        0 => Diagnostic::error(format!("the file has no data for {resource}"))
-            .hint("it belongs under `dialect_resources`; export the module without eliding its constants"),
-        _ => {
-            Diagnostic::error(format!("{resource} has {found} bytes, but {} needs {needed}", value.r#type()))
-        }
-    };
-    Err(error.placed(mlir::place(op.location())))
-}
-
 fn contents<'c>(global: Op, elements: Elements<'c>) -> Result<Contents<'c>, Diagnostic> {
-    let bytes = as_in_memory(elements.bytes, elements.encoding);
+    let bytes = elements.encoding.as_in_memory(elements.bytes);
     if !elements.is_splat {
         return Ok(Contents::Bytes(bytes));
     }
@@ -131,43 +110,4 @@ fn contents<'c>(global: Op, elements: Elements<'c>) -> Result<Contents<'c>, Diag
     all.try_reserve_exact(length).map_err(|_| too_large())?;
     all.extend(bytes.iter().cycle().take(length));
     Ok(Contents::Bytes(all.into()))
-}
-
-/// LLVM pads a number to its alignment, and expects the bits above its width to be clear.
-fn as_in_memory(bytes: Cow<[u8]>, encoding: Encoding) -> Cow<[u8]> {
-    const WIDEST_ALIGNMENT: usize = 16;
-    let stored = encoding.number_bytes();
-    let padded = stored.next_multiple_of(stored.next_power_of_two().min(WIDEST_ALIGNMENT));
-    if encoding.bits == 8 * padded {
-        return bytes;
-    }
-    let mut memory = Vec::new();
-    for number in bytes.chunks_exact(stored) {
-        let top = match encoding.bits {
-            1 => (number[0] != 0).into(),
-            bits => number[stored - 1] & (u8::MAX >> (8 * stored - bits)),
-        };
-        memory.extend(&number[..stored - 1]);
-        memory.push(top);
-        memory.resize(memory.len() + padded - stored, 0);
-    }
-    memory.into()
-}
-
-/// Turns the attribute into a `dense` literal if it is a resource, which many parts of MLIR cannot read.
-pub fn spell_out(constant: Op, attribute: &str) -> Result<(), Diagnostic> {
-    let Some(value) = ir::attribute(constant, attribute).filter(|&it| elements::is_resource(it)) else {
-        return Ok(());
-    };
-    let Some(elements) = Elements::of(value) else { return Ok(()) };
-    check_length(constant, value, &elements)?;
-    let pack = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u8::from(byte != 0));
-    let bytes = match elements.encoding.bits {
-        1 => elements.bytes.chunks(8).map(pack).collect_vec().into(),
-        2..8 => as_in_memory(elements.bytes, elements.encoding),
-        _ => elements.bytes,
-    };
-    let dense = elements::dense(value.r#type(), &bytes).ok_or_else(|| module::refuse(constant))?;
-    ir::set_attribute(constant, attribute, dense);
-    Ok(())
 }

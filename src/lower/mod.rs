@@ -35,7 +35,6 @@ mod to_llvm;
 mod unregistered;
 mod vectors;
 
-pub use constants::spell_out;
 pub use exports::{Geometry, signatures};
 
 use crate::{

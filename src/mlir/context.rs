@@ -1,4 +1,4 @@
-//! Contexts, and the parser, the verifier and the passes with their faults as values.
+//! Contexts, and the verifier and the passes with their faults as values.
 
 use super::{builder::Op, capture};
 use crate::diagnostic::{Diagnostic, Result};
@@ -38,27 +38,6 @@ pub fn has_dialect(context: &Context, name: &str) -> bool {
 /// Runs `action` on this thread, with a stack that holds MLIR's recursion over any input within our limits.
 pub fn on_deep_stack<T>(action: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(16 << 20, 64 << 20, action)
-}
-
-/// Parses and verifies text or bytecode just as it is. Locations in text name the file `-`.
-pub fn parse<'c>(context: &'c Context, bytes: impl AsRef<[u8]>) -> Result<Module<'c>> {
-    // Bytecode aligns its blobs by address, and expects the page alignment of a mapped file.
-    const PAGE: usize = 4096;
-    let bytes = bytes.as_ref();
-    let mut buffer = vec![0_u8; bytes.len() + PAGE + 1];
-    let start = buffer.as_ptr().align_offset(PAGE);
-    buffer[start..][..bytes.len()].copy_from_slice(bytes);
-    parse_in_place(context, &buffer[start..][..bytes.len() + 1])
-}
-
-/// As [`parse`], without a copy, for bytes that are followed by a NUL.
-pub fn parse_in_place<'c>(context: &'c Context, with_nul: &[u8]) -> Result<Module<'c>> {
-    let bytes = with_nul.strip_suffix(b"\0").expect("the last byte is a NUL");
-    let source = mlir_sys::MlirStringRef { data: with_nul.as_ptr().cast(), length: bytes.len() };
-    // SAFETY: the bytes outlive the call and end in the NUL that the lexer reads.
-    capture(context, || unsafe {
-        Module::from_option_raw(mlir_sys::mlirModuleCreateParse(context.to_raw(), source))
-    })
 }
 
 /// Runs MLIR's verifier on `op` and all that it holds.

@@ -48,6 +48,27 @@ impl Encoding {
     pub fn number_bytes(self) -> usize {
         self.bits.div_ceil(8)
     }
+
+    /// LLVM pads a number to its alignment, and expects the bits above its width to be clear.
+    pub fn as_in_memory(self, bytes: Cow<[u8]>) -> Cow<[u8]> {
+        const WIDEST_ALIGNMENT: usize = 16;
+        let stored = self.number_bytes();
+        let padded = stored.next_multiple_of(stored.next_power_of_two().min(WIDEST_ALIGNMENT));
+        if self.bits == 8 * padded {
+            return bytes;
+        }
+        let mut memory = Vec::new();
+        for number in bytes.chunks_exact(stored) {
+            let top = match self.bits {
+                1 => (number[0] != 0).into(),
+                bits => number[stored - 1] & (u8::MAX >> (8 * stored - bits)),
+            };
+            memory.extend(&number[..stored - 1]);
+            memory.push(top);
+            memory.resize(memory.len() + padded - stored, 0);
+        }
+        memory.into()
+    }
 }
 
 pub struct Elements<'c> {
@@ -91,6 +112,12 @@ impl<'c> Elements<'c> {
         let stored = if self.is_splat { 1 } else { self.count };
         stored.saturating_mul(self.encoding.numbers * self.encoding.number_bytes())
     }
+}
+
+/// Booleans, of which each has a byte, as a literal holds them: eight to a byte.
+pub fn packed_booleans(bytes: &[u8]) -> Vec<u8> {
+    let pack = |eight: &[u8]| eight.iter().rev().fold(0, |bits, &byte| bits << 1 | u8::from(byte != 0));
+    bytes.chunks(8).map(pack).collect()
 }
 
 pub fn is_resource(attribute: Attribute) -> bool {

@@ -4,13 +4,13 @@ use super::{
     stubs::Edit,
     tokens::{Token, Tokens},
 };
+use crate::mlir::elements;
 use itertools::Itertools;
 
 /// The bytes of `count` booleans as our MLIR wants them, if there is one byte for each.
 pub fn packed(bytes: &[u8], count: usize) -> Option<Vec<u8>> {
-    let pack = |eight: &[u8]| eight.iter().rev().fold(0, |bits, &byte| bits << 1 | byte);
     let is_unpacked = count > 1 && bytes.len() == count && bytes.iter().all(|&byte| byte <= 1);
-    is_unpacked.then(|| bytes.chunks(8).map(pack).collect())
+    is_unpacked.then(|| elements::packed_booleans(bytes))
 }
 
 /// The same for the `string` of a literal, which is followed by its type.

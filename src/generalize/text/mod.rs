@@ -12,7 +12,6 @@ mod survey;
 mod syntax;
 mod tokens;
 mod weights;
-mod zero_points;
 
 pub use places::Locations;
 pub use tokens::Tokens;

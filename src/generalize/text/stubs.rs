@@ -6,7 +6,6 @@ use super::{
     survey::Survey,
     tokens::{Token, Tokens},
     weights::{ALIGNMENT_DIGITS, Gap},
-    zero_points,
 };
 use crate::{
     generalize::ReadOptions,
@@ -70,7 +69,7 @@ impl<'t> Stubs<'t> {
             stubs.edits.push((key.range(), format!("{STUB}{gap}")));
             resources.insert(name, gap);
         }
-        let has_tosa = !entries.is_empty() && text.contains("tosa.");
+
         for &(keyword, is_in_alias) in &survey.constants {
             let mut rest = after(keyword);
             let Some(inside) = rest.eat("<").then(|| rest.peek()) else { continue };
@@ -81,12 +80,7 @@ impl<'t> Stubs<'t> {
                 _ => resources.get(inside.text.trim_matches('"')).copied(),
             };
             let Some(gap) = gap else {
-                stubs.edits.extend(match entries.get(inside.text.trim_matches('"')).map(Vec::as_slice) {
-                    Some(&[(_, data)]) if has_tosa && keyword.text != "dense" => {
-                        zero_points::as_literal(text, keyword, inside, data)
-                    }
-                    _ => booleans::packed_literal(text, inside),
-                });
+                stubs.edits.extend(booleans::packed_literal(text, inside));
                 continue;
             };
             // Nothing tells where an alias has been used.
