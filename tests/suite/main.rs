@@ -4,6 +4,7 @@ mod api;
 mod cache;
 mod dialect;
 mod extrema;
+mod fast_paths;
 mod gradients;
 mod languages;
 mod launches;

@@ -43,7 +43,7 @@ pub fn expand_early(lowering: &Lowering) -> Result<()> {
 /// Leaves in generics only what the planner reads of complex numbers: their parts, and their sums.
 pub fn expand_complex_terms(lowering: &Lowering, strict_fp: bool) -> Result<()> {
     if !strict_fp {
-        apply(lowering, &[complex::approximate_exp])?;
+        apply(lowering, &[complex::approximate])?;
     }
     apply(lowering, &[complex::expand_term])
 }

@@ -12,7 +12,7 @@ use crate::{
 use melior::ir::ValueLike;
 
 /// Each product rounds, and a greater power of a float would gather too much of that.
-const MOST_FACTORS: i64 = 8;
+pub const MOST_FACTORS: i64 = 8;
 
 /// Makes the powers that need no loop ops that kernels can hold.
 pub fn early<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {

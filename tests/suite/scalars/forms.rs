@@ -51,7 +51,7 @@ pub fn check<'a>(cases: impl IntoIterator<Item = &'a Case>, form: Form) {
         let module = generalize::read(&context, "ops.mlir", text.as_bytes(), &Library::standard(), reading);
         module.unwrap_or_else(|error| panic!("{error}"))
     };
-    if form == (Form::Kernel { is_strict: true }) {
+    if matches!(form, Form::Kernel { .. }) {
         let plans = driver::explain(&context, read(), &options).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(plans.lines().filter(|line| line.contains("because")).collect_vec(), [""; 0]);
     }

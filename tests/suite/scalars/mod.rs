@@ -87,10 +87,26 @@ fn ops_on_small_floats() {
     check_in_all_forms(&small_float_cases());
 }
 
-/// No vector or kernel holds one.
+/// No vector holds one.
 #[test]
 fn ops_on_complex_numbers() {
     forms::check(&complex_cases(), Form::Scalar);
+}
+
+/// These have other formulas in a kernel.
+#[test]
+fn functions_of_complex_numbers_in_kernels() {
+    let mut cases = Vec::new();
+    for case in ["f32", "f64"].map(Float).into_iter().flat_map(complex::cases) {
+        if case.op.name == "complex.pow" {
+            let cube = Term::Constant(case.inputs[1], numbers::Value::Complex(3.0.into()));
+            cases.push(case.on(&case.inputs[..1], vec![Term::Input(0), cube]));
+        }
+        if ["complex.log", "complex.sqrt", "complex.tanh", "complex.pow"].contains(&&*case.op.name) {
+            cases.push(case);
+        }
+    }
+    forms::check(&cases, Form::Kernel { is_strict: false });
 }
 
 /// Folders and the planner both have rules for `x * 1` and the like.

@@ -30,7 +30,7 @@ pub fn is_zero<'c>([a, b]: Complex<'c>) -> Number<'c> {
     a.equals(0.0) & b.equals(0.0)
 }
 
-fn is_infinite<'c>([a, b]: Complex<'c>) -> Number<'c> {
+pub fn is_infinite<'c>([a, b]: Complex<'c>) -> Number<'c> {
     a.is_infinite() | b.is_infinite()
 }
 
@@ -50,9 +50,12 @@ fn scale(size: Number, limit: i32, step: i32) -> Number {
     size.above(power(limit)).select(power(-step), grows)
 }
 
+/// The logarithm of the factor that [`scale_for_squares`] gives for a tiny size.
+pub const SQUARES_STEP: i32 = 600;
+
 /// A power of two after which an `f64` of this size can be squared.
 pub fn scale_for_squares(size: Number) -> Number {
-    scale(size, 500, 600)
+    scale(size, 500, SQUARES_STEP)
 }
 
 fn plain_magnitude<'c>([a, b]: Complex<'c>) -> Number<'c> {
@@ -97,6 +100,11 @@ fn limit_of_quotient<'c>(dividend: Complex<'c>, divisor: Complex<'c>, otherwise:
         (is_zero(divisor), dividend.map(|part| part * infinity)),
     ];
     cases.into_iter().fold(otherwise, |rest, (applies, limit)| select(applies, limit, rest))
+}
+
+/// One if the exponent is zero or the base is one, whatever the other is. Otherwise `power`.
+pub fn one_if_trivial<'c>(base: Complex<'c>, exponent: Complex<'c>, power: Complex<'c>) -> Complex<'c> {
+    select(is_zero(exponent) | is_zero([base[0] - 1.0, base[1]]), real(base, 1.0), power)
 }
 
 /// The reciprocal comes first, so that a tiny power is not lost to the overflow of a huge one.

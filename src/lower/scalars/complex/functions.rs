@@ -1,7 +1,7 @@
 //! The elementary functions of complex numbers. The C library has most, with their branch cuts and limits.
 
 use super::{
-    arithmetic::{self, Complex, add, divide, is_zero, multiply, real, select, size},
+    arithmetic::{self, Complex, add, divide, multiply, real, size},
     parts, whole,
 };
 use crate::{
@@ -19,10 +19,7 @@ pub fn compute<'c>(
     Some(match name {
         "exp" | "log" | "sqrt" | "sin" | "cos" | "tan" | "tanh" => call(library, &format!("c{name}"), &[z]),
         "rsqrt" => divide(real(z, 1.0), call(library, "csqrt", &[z])),
-        "pow" => {
-            let is_one = is_zero(operands[1]) | is_zero([z[0] - 1.0, z[1]]);
-            select(is_one, real(z, 1.0), call(library, "cpow", &operands))
-        }
+        "pow" => arithmetic::one_if_trivial(z, operands[1], call(library, "cpow", &operands)),
         "expm1" => exp_minus_one(library, z),
         "log1p" => log_of_one_plus(library, z),
         "atan2" => arctangent(library, z, operands[1]),
@@ -33,19 +30,6 @@ pub fn compute<'c>(
 fn call<'c>(library: &mut Library<'_, 'c>, name: &str, arguments: &[Complex<'c>]) -> Complex<'c> {
     let ty = arguments[0][0].b.element_type(ElementType::Complex(FloatType::F64));
     parts(library.call(name, &arguments.iter().map(|&z| whole(z, ty)).collect::<Vec<_>>()))
-}
-
-/// `e^x (cos y + i sin y)`, with C's results at the infinities.
-pub fn exp<'c>([x, y]: Complex<'c>) -> Complex<'c> {
-    // `e^x` may overflow where its product with a sine does not. So part of it comes after the sine.
-    let largest = if x.bits() == 32 { 80.0 } else { 700.0 };
-    let is_large = x.above(largest);
-    let early = is_large.select(x - largest, x).unary("math.exp");
-    let late = is_large.select(f64::exp(largest), x.literal(1.0));
-    let [re, im] = ["math.cos", "math.sin"].map(|name| y.unary(name) * late * early);
-    let has_no_angle = !y.is_finite() & x.is_infinite();
-    let limit = select(x.below(0.0), real([x, y], 0.0), [x, im]);
-    select(has_no_angle, limit, [re, y.equals(0.0).select(y, im)])
 }
 
 /// Near zero, `e^x cos y - 1` is `(e^x - 1) cos y - 2 sin²(y/2)`, in which no digits cancel.

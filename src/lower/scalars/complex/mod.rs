@@ -3,9 +3,10 @@
 //! Only `create`, `re`, `im` and `constant` are left.
 
 mod arithmetic;
+mod formulas;
 mod functions;
 
-use super::{Library, floats};
+use super::{Library, floats, powers};
 use crate::{
     lower::number::{self, Number},
     mlir::{
@@ -26,13 +27,34 @@ pub fn expand_term<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> 
     (is_in_generic(op) && !matches!(name, "add" | "sub")).then(|| expand(library, op))?
 }
 
-/// The C library's `exp` takes one number at a time. This one has a vector form, and rounds otherwise.
-pub fn approximate_exp<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
-    (ir::name(op) == "complex.exp" && is_in_generic(op)).then(|| {
-        let z = library.operands(op)[0];
-        let power = functions::exp(parts(z).map(|part| part.widened(ElementType::F32)));
-        ir::replace(op, &[whole(power, z.ty()).value]);
-    })
+/// Gives a function in a generic a form that kernels can hold.
+pub fn approximate<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+    let name = ir::name(op).strip_prefix("complex.").filter(|_| is_in_generic(op))?;
+    let operands = library.operands(op);
+    let ty = operands.first()?.ty();
+    let wide = |index: usize| in_f64(parts(operands[index]));
+    let result = match name {
+        "exp" => formulas::exp(parts(operands[0]).map(|part| part.widened(ElementType::F32))),
+        _ if number::bits(part_type(ty)) > 64 => return None,
+        "log" => formulas::log(wide(0)),
+        "sqrt" => formulas::sqrt(wide(0)),
+        "tanh" => formulas::tanh(wide(0)),
+        "pow" => match small_whole_number(operands[1]) {
+            Some(exponent) => arithmetic::power(wide(0), exponent),
+            None => formulas::pow(wide(0), wide(1)),
+        },
+        _ => return None,
+    };
+    ir::replace(op, &[whole(result, ty).value]);
+    Some(())
+}
+
+/// A constant exponent, as an integer, if so few products make the power.
+fn small_whole_number(z: Number) -> Option<Number> {
+    let made = inspect::defined_by(z.value, "complex.create")?;
+    let [re, im] = [0, 1].map(|part| inspect::float_constant(ir::operand(made, part)));
+    let count = (2..=powers::MOST_FACTORS).find(|&count| (re, im) == (Some(count as f64), Some(0.0)))?;
+    Some(z.with(z.b.int(count, z.b.word_type())))
 }
 
 pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
