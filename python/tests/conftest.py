@@ -2,11 +2,42 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
+
 os.environ["RLINALG_CACHE_DIR"] = ""
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The environment of a user who has installed the package, with the entry points in `pyproject.toml`."""
+    tomllib = pytest.importorskip("tomllib", reason="reading pyproject.toml needs Python 3.11")
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
+    lines = [
+        line for name, group in groups.items() for line in (f"[{name}]", *map(" = ".join, group.items()))
+    ]
+    folder = tmp_path_factory.mktemp("installed")
+    (info := folder / "rlinalg-0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: rlinalg\nVersion: 0\n")
+    (info / "entry_points.txt").write_text("\n".join(lines))
+    (command := folder / "rlinalg-opt").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m rlinalg "$@"\n')
+    command.chmod(0o755)
+    programs = [folder, Path(sys.executable).parent, Path(mlir_prefix(), "bin"), os.environ["PATH"]]
+    return os.environ | {
+        "PATH": os.pathsep.join(map(str, programs)),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")])),
+    }
+
+
+def mlir_prefix():
+    command = ["bash", "-c", "source scripts/common.sh && mlir_prefix"]
+    return subprocess.check_output(command, cwd=ROOT, text=True).strip()
 
 
 def pytest_addoption(parser):

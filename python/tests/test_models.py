@@ -1,31 +1,16 @@
 """Whole networks as a user runs them: in a new process, with the package's entry point installed."""
 
-import os
 import re
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-
 
 @pytest.fixture
-def run(tmp_path):
-    """Runs a script that needs some packages. The entry points are those in `pyproject.toml`."""
-    tomllib = pytest.importorskip("tomllib", reason="reading pyproject.toml needs Python 3.11")
-    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
-    lines = [
-        line for name, group in groups.items() for line in (f"[{name}]", *map(" = ".join, group.items()))
-    ]
-    (info := tmp_path / "rlinalg-0.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: rlinalg\nVersion: 0\n")
-    (info / "entry_points.txt").write_text("\n".join(lines))
-    environment = os.environ | {
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    }
+def run(tmp_path, installed):
+    """Runs a script that needs some packages."""
 
     def run(script, *packages):
         for package in packages:
@@ -33,7 +18,7 @@ def run(tmp_path):
         (tmp_path / "script.py").write_text(textwrap.dedent(script))
         command = [sys.executable, "-W", "error:rlinalg cannot compile", "script.py"]
         done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+            command, cwd=tmp_path, env=installed, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -78,12 +63,6 @@ def test_an_exported_network_runs_by_both_routes(run):
     errors = list(map(float, run(script, "torch", "torch_mlir", "onnxscript").split()))
     assert len(errors) == 3
     assert all(error < 1e-4 for error in errors), errors
-
-
-def test_the_page_s_examples_run(run):
-    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "models.md").read_text())
-    script = "\n".join([*examples, "print(classify.name, compiled.name)"])
-    assert run(script, "torch", "torch_mlir", "onnx", "jax") == "main main\n"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@
 mod affine;
 mod files;
 mod formulas;
-mod guide;
 mod limits;
 mod round_trip;
 mod standard;
