@@ -5,7 +5,7 @@ use crate::{
     codegen::Kernels,
     diagnostic::Result,
     lower::{self, Form, Planned},
-    mlir::{PrintOptions, attributes, builder::Op, ir},
+    mlir::{PrintOptions, builder::Op, ir, symbols},
     runtime::llvm::{Backend, Format, Ir, Machine},
 };
 use itertools::Itertools;
@@ -76,15 +76,14 @@ pub fn as_compiled<'c>(
 
 /// Adds the symbols of `others` to `program`. A definition takes the place of its declaration.
 fn join<'c>(program: &Module<'c>, others: impl Iterator<Item = Result<Module<'c>>>) -> Result<()> {
-    let name = |op: Op<'c>| ir::attribute(op, "sym_name").and_then(attributes::string);
-    let body = ir::blocks(ir::root(program)).next().expect("a module has a body");
-    let mut known: FxHashMap<_, _> = top(program).map(|op| (name(op), op)).collect();
+    let body = ir::body(ir::root(program));
+    let mut known: FxHashMap<_, _> = ir::top_level(program).map(|op| (symbols::name(op), op)).collect();
     for other in others {
         let other = other?;
-        for op in top(&other) {
-            if known.get(&name(op)).is_none_or(|&old| is_declaration(old) && !is_declaration(op)) {
+        for op in ir::top_level(&other) {
+            if known.get(&symbols::name(op)).is_none_or(|&old| !ir::has_body(old) && ir::has_body(op)) {
                 let copy = BlockLike::append_operation(&body, (*op).clone());
-                known.insert(name(op), copy).into_iter().for_each(ir::erase);
+                known.insert(symbols::name(op), copy).into_iter().for_each(ir::erase);
             }
         }
     }
@@ -93,17 +92,9 @@ fn join<'c>(program: &Module<'c>, others: impl Iterator<Item = Result<Module<'c>
 
 /// The code was planned for this machine's vectors, so whichever tool compiles it is told to use them.
 fn state_machine<'c>(context: &'c Context, program: &Module<'c>, machine: &Machine) {
-    let is_function = |&op: &Op| ir::name(op).ends_with(".func") && !is_declaration(op);
-    for function in top(program).filter(is_function) {
+    let is_function = |&op: &Op| ir::name(op).ends_with(".func") && ir::has_body(op);
+    for function in ir::top_level(program).filter(is_function) {
         ir::set_attribute(function, "target_cpu", StringAttribute::new(context, &machine.cpu));
         ir::set_attribute(function, "tune_cpu", StringAttribute::new(context, &machine.tuning));
     }
-}
-
-fn top<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
-    ir::blocks(ir::root(module)).flat_map(ir::ops)
-}
-
-fn is_declaration(op: Op) -> bool {
-    ir::blocks(op).next().is_none()
 }

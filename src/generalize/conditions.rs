@@ -37,7 +37,7 @@ pub fn run_time_conditions(op: Op) -> Result<Vec<Condition>> {
         restore_names(op, &mut space);
         space
     } else if ir::name(op) == "linalg.softmax" {
-        let rank = types::shape(ir::operands(op)[0].r#type()).map_or(0, |shape| shape.len());
+        let rank = types::rank(ir::operands(op)[0].r#type());
         unnamed_space(op, 1, rank, vec![(0..rank).map(Expr::Dim).collect(); 2])?
     } else {
         return Ok(Vec::new());

@@ -1,6 +1,5 @@
 //! Cuts an operand to the size of the loops that subscript it.
 
-use super::sizes;
 use crate::{
     mlir::{
         builder::{self, Builder, Value},
@@ -9,10 +8,7 @@ use crate::{
     scalar::ElementType,
     verify::BoundAccess,
 };
-use melior::ir::{
-    TypeLike, ValueLike,
-    attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute},
-};
+use melior::ir::{TypeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
 /// The leading corner of a tensor or a memref.
 pub struct Cut<'c> {
@@ -29,7 +25,7 @@ impl<'c> Cut<'c> {
         let static_size = |value: Value, dim: usize| types::shape(value.r#type())?[dim];
         let size = |value: Value<'c>, dim: usize| match static_size(value, dim) {
             Some(size) => builder.int(size, index),
-            None => sizes::measure(builder, value, dim),
+            None => builder.size_of(value, dim),
         };
         let whole = operands[access.operand];
         let mut cut = Self { whole, sizes: Vec::new(), dynamic_sizes: Vec::new() };
@@ -60,12 +56,12 @@ impl<'c> Cut<'c> {
 
     fn slice_op(&self, builder: &Builder<'c>, name: &str, sources: &[Value<'c>]) -> builder::NewOp<'c> {
         let list = |values: &[i64]| DenseI64ArrayAttribute::new(builder.context, values);
-        let segments = [vec![1; sources.len()], vec![0, self.dynamic_sizes.len() as i32, 0]].concat();
+        let segments = [vec![1; sources.len()], vec![0, self.dynamic_sizes.len(), 0]].concat();
         builder
             .op(name, &[sources, &self.dynamic_sizes].concat())
             .attribute("static_offsets", list(&vec![0; self.sizes.len()]))
             .attribute("static_sizes", list(&types::with_dynamic_marks(&self.sizes)))
             .attribute("static_strides", list(&vec![1; self.sizes.len()]))
-            .attribute("operandSegmentSizes", DenseI32ArrayAttribute::new(builder.context, &segments))
+            .segments(&segments)
     }
 }

@@ -1,9 +1,15 @@
 //! Uses of a library's ops.
 
-use super::{build, names::SEGMENTS, operands};
+use super::{build, operands};
 use crate::{
     diagnostic::{Error, Result},
-    mlir::{attributes, builder::Op, generic::Loops, ir, types},
+    mlir::{
+        attributes,
+        builder::Op,
+        generic::Loops,
+        inspect::{self, SEGMENTS},
+        ir, types,
+    },
     spec::{self, AttributeKind, DataForm},
     verify::{AttributeValue, Binding, Definition, OperandType, TypedData, op_error},
 };
@@ -42,8 +48,8 @@ pub fn check<'c, 'd>(
     spec: &'d Definition,
 ) -> Result<Checked<'c, 'd>> {
     let fault = |message: String| op_error(name, message);
-    if let Some([inputs, outputs]) = ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).as_deref()
-        && (*inputs as usize, *outputs as usize) != (spec.inputs().len(), spec.outputs().len())
+    if let [inputs, outputs] = inspect::segments(op)[..]
+        && (inputs, outputs) != (spec.inputs().len(), spec.outputs().len())
     {
         return Err(Binding::count_error(spec, name, format!("{inputs} in ins and {outputs} in outs")).into());
     }

@@ -9,9 +9,6 @@ use crate::{
 use melior::Context;
 use rustc_hash::FxHashSet;
 
-/// The attribute that counts an op's inputs and outputs.
-pub const SEGMENTS: &str = "operandSegmentSizes";
-
 const ALLOW_UNREGISTERED: &str = "pass --allow-unregistered-dialect if that is intended";
 
 /// Linalg's ops that have a syntax of their own. A library's op of such a name needs the prefix `rlinalg.`.

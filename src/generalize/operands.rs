@@ -1,8 +1,8 @@
 //! What holds for the operands, results and attributes of every structured op.
 
-use super::names::SEGMENTS;
 use crate::mlir::{
     builder::{self, Op},
+    inspect::SEGMENTS,
     ir,
 };
 use itertools::Itertools;

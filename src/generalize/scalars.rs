@@ -2,7 +2,7 @@
 
 use crate::{
     mlir::{
-        builder::{Builder, Value},
+        builder::{Builder, FloatPredicate, Predicate, Value},
         load_dialects,
     },
     scalar::ElementType,
@@ -33,10 +33,12 @@ impl<'c> Scalars<'c> {
         self.instruction(name, operands, None, ty)
     }
 
-    /// `arith.cmpi` or `arith.cmpf`, with the number of its predicate.
-    pub fn compare(&self, predicate: i64, lhs: Scalar<'c>, rhs: Scalar<'c>) -> Scalar<'c> {
-        let name = if lhs.ty.is_float() { "arith.cmpf" } else { "arith.cmpi" };
-        self.instruction(name, &[lhs, rhs], Some(predicate), ElementType::I1)
+    pub fn compare(&self, predicate: Predicate, lhs: Scalar<'c>, rhs: Scalar<'c>) -> Scalar<'c> {
+        self.instruction("arith.cmpi", &[lhs, rhs], Some(predicate as i64), ElementType::I1)
+    }
+
+    pub fn compare_floats(&self, predicate: FloatPredicate, lhs: Scalar<'c>, rhs: Scalar<'c>) -> Scalar<'c> {
+        self.instruction("arith.cmpf", &[lhs, rhs], Some(predicate as i64), ElementType::I1)
     }
 
     fn instruction(
@@ -58,8 +60,7 @@ impl<'c> Scalars<'c> {
 
     /// The counter of a loop of the generic that is being built.
     pub fn counter(&self, dim: usize) -> Scalar<'c> {
-        let op = self.0.op("linalg.index", &[]).attribute("dim", self.0.word_attribute(dim as i64));
-        Scalar::index(op.value(self.0.element_type(ElementType::Index)))
+        Scalar::index(self.0.loop_index(dim))
     }
 
     pub fn integer(&self, value: i64, ty: ElementType) -> Scalar<'c> {

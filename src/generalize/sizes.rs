@@ -11,7 +11,6 @@ use crate::{
     verify::Binding,
 };
 use itertools::Itertools;
-use melior::ir::{Type, TypeLike, ValueLike, r#type::RankedTensorType};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -65,7 +64,7 @@ impl<'a, 'c> Sizes<'a, 'c> {
         if !measured.contains_key(&axis) {
             let equal = self.equal_axes(axis);
             let first = equal.iter().min_by_key(|it| (it.operand, it.dimension)).unwrap_or(&axis);
-            let size = measure(&self.builder, self.operands[first.operand], first.dimension);
+            let size = self.builder.size_of(self.operands[first.operand], first.dimension);
             measured.extend(equal.into_iter().map(|axis| (axis, size)));
         }
         Size::Dynamic(measured[&axis])
@@ -82,22 +81,11 @@ impl<'a, 'c> Sizes<'a, 'c> {
     }
 }
 
-/// `tensor.dim` or `memref.dim`.
-pub fn measure<'c>(builder: &Builder<'c>, array: Value<'c>, dimension: usize) -> Value<'c> {
-    let (name, index) =
-        (if array.r#type().is_tensor() { "tensor.dim" } else { "memref.dim" }, Type::index(builder.context));
-    builder.op(name, &[array, builder.int(dimension as i64, index)]).value(index)
-}
-
-pub fn tensor_type<'c>(builder: &Builder<'c>, shape: &[Option<i64>], element: ElementType) -> Type<'c> {
-    let shape = types::with_dynamic_marks(shape);
-    RankedTensorType::new(bytemuck::cast_slice(&shape), builder.element_type(element), None).into()
-}
-
 /// `tensor.empty`
 pub fn empty<'c>(builder: &Builder<'c>, sizes: &[Size<'c>], element: ElementType) -> Value<'c> {
     let dynamic =
         sizes.iter().filter_map(|size| if let Size::Dynamic(size) = size { Some(*size) } else { None });
-    let ty = tensor_type(builder, &sizes.iter().map(|size| size.known()).collect_vec(), element);
+    let ty =
+        types::tensor(builder.element_type(element), &sizes.iter().map(|size| size.known()).collect_vec());
     builder.op("tensor.empty", &dynamic.collect_vec()).value(ty)
 }

@@ -1,13 +1,13 @@
 //! The structured ops that MLIR has parsed itself. They bring their maps and their bodies.
 
-use super::{ReadOptions, conditions, named, names::SEGMENTS, operands};
+use super::{ReadOptions, conditions, named, operands};
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Span},
     mlir::{
         affine, attributes,
         builder::{self, Builder, Op},
         generic::{self, Loops},
-        ir,
+        inspect, ir,
     },
     spec::{
         self, AttributeKind, Function, FunctionKind, OpSpec,
@@ -35,8 +35,8 @@ pub fn check<'c>(
     spec: Option<&OpSpec>,
 ) -> Result<Option<Checked<'c>>> {
     let count = op.operand_count();
-    let inputs = match ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).as_deref() {
-        Some(&[inputs, _]) => inputs as usize,
+    let inputs = match inspect::segments(op)[..] {
+        [inputs, _] => inputs,
         _ if name == "linalg.reduce" => count / 2,
         _ => count.saturating_sub(1),
     };

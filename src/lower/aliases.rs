@@ -1,20 +1,14 @@
 //! Follows a memref through views, loops and calls.
 
-use super::module;
 use crate::mlir::{
-    attributes,
     builder::{Op, Value, results},
-    inspect, ir,
+    inspect, ir, symbols,
 };
 use melior::ir::{TypeLike, ValueLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn is_memref(value: &Value) -> bool {
     value.r#type().is_mem_ref() || value.r#type().is_unranked_mem_ref()
-}
-
-pub fn is_terminator(op: Op) -> bool {
-    inspect::next(op).is_none()
 }
 
 /// Whether a declared function is one of MLIR's that print an array.
@@ -39,7 +33,7 @@ pub fn uses<'c>(memref: Value<'c>) -> Vec<(Op<'c>, usize)> {
     while let Some(value) = pending.pop() {
         for (op, index) in ir::uses(value) {
             found.push((op, index));
-            let receiver = inspect::parent(op).filter(|_| is_terminator(op)).unwrap_or(op);
+            let receiver = inspect::parent(op).filter(|_| inspect::is_terminator(op)).unwrap_or(op);
             // No branch leads to a function's first block.
             let blocks = ir::blocks(receiver).skip(usize::from(ir::name(receiver) == "func.func"));
             let views = results(receiver).into_iter().chain(blocks.flat_map(ir::arguments));
@@ -54,9 +48,9 @@ pub fn is_written<'c>(argument: Value<'c>, functions: &FxHashMap<String, Op<'c>>
     let (mut pending, mut seen) = (vec![argument], FxHashSet::default());
     while let Some(argument) = pending.pop() {
         for (op, index) in uses(argument) {
-            match module::callee(op).and_then(|name| functions.get(&name)) {
+            match symbols::callee(op).and_then(|name| functions.get(&name)) {
                 Some(&callee) => {
-                    let parameter = ir::arguments(module::body(callee))[index];
+                    let parameter = ir::arguments(ir::body(callee))[index];
                     pending.extend(seen.insert(inspect::value_key(parameter)).then_some(parameter));
                 }
                 None if !only_reads(op, index) => return true,
@@ -68,17 +62,16 @@ pub fn is_written<'c>(argument: Value<'c>, functions: &FxHashMap<String, Op<'c>>
 }
 
 fn only_reads(op: Op, operand: usize) -> bool {
-    let inputs = || attributes::i32_array(ir::attribute(op, "operandSegmentSizes")?)?.first().copied();
     match ir::name(op) {
         "memref.load" | "memref.dim" | "memref.rank" | "memref.prefetch" | "memref.dealloc" => true,
         "vector.load" | "vector.maskedload" | "vector.expandload" | "vector.gather" => true,
         "vector.transfer_read" | "affine.load" | "affine.vector_load" | "affine.prefetch" => true,
         "memref.copy" | "linalg.softmax" => operand == 0,
-        "linalg.generic" => inputs().is_some_and(|inputs| operand < inputs as usize),
+        "linalg.generic" => operand < inspect::segments(op)[0],
         "bufferization.to_tensor" => ir::attribute(op, "writable").is_none(),
-        "func.call" => module::callee(op).is_some_and(|name| only_prints(&name)),
+        "func.call" => symbols::callee(op).is_some_and(|name| only_prints(&name)),
         "func.call_indirect" => false,
         // What only passes a memref on writes nothing itself.
-        _ => is_terminator(op) || results(op).iter().any(is_memref),
+        _ => inspect::is_terminator(op) || results(op).iter().any(is_memref),
     }
 }

@@ -1,16 +1,15 @@
 //! Lowers `memref.alloc` and `memref.dealloc` to the runtime's allocator, which may fail.
 
 use super::{
-    arrays, descriptor, footprint,
+    descriptor, footprint,
     int::{self, Flag, Int},
-    module::{self, Lowering},
+    module::Lowering,
     number::Number,
 };
 use crate::{
     mlir::{
-        attributes,
         builder::{Builder, Op, Value, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
     runtime::Signature,
     scalar::ElementType,
@@ -77,7 +76,7 @@ fn returned_allocations<'c>(lowering: &Lowering<'c>, exports: &[Signature]) -> F
     let names: FxHashSet<_> =
         exports.iter().map(|it| &it.name).filter(|&name| !referenced.contains(name)).collect();
     let mut returned = FxHashMap::default();
-    for block in lowering.functions().filter(|&f| names.contains(&module::symbol(f))).map(module::body) {
+    for block in lowering.functions().filter(|&f| names.contains(&symbols::name(f))).map(ir::body) {
         let Some(last) = ir::ops(block).last().filter(|&op| ir::name(op) == "func.return") else { continue };
         for (index, value) in ir::operands(last).into_iter().enumerate() {
             let is_reshape =
@@ -107,7 +106,7 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, source: Source) -> Opti
         None => Extent::dense(element_bytes, &words),
         Some((offset, strides)) => Extent::strided(element_bytes, *offset, &sizes, strides),
     };
-    let alignment = ir::attribute(op, "alignment").and_then(attributes::integer).unwrap_or(1);
+    let alignment = inspect::integer(op, "alignment").unwrap_or(1);
     let given = if matches!(source, Source::Malloc) { MALLOC_ALIGNMENT } else { LINE_BYTES };
     let padding = (alignment > given).then(|| i128::from(alignment - 1));
     let bytes = padding.into_iter().map(|it| bytes.literal(it)).chain(before).fold(bytes, saturating_sum);
@@ -120,7 +119,7 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, source: Source) -> Opti
             lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0]
         }
         Source::Malloc => {
-            let flat = arrays::memref_type(b.element_type(ElementType::I8), &[None]);
+            let flat = types::memref(b.element_type(ElementType::I8), &[None]);
             let size = bytes.resize(Type::index(b.context)).value;
             address(b, b.op("memref.alloc", &[size]).segments(&[1, 0]).value(flat))
         }

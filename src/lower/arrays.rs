@@ -6,13 +6,10 @@ use crate::{
     mlir::{
         builder::{Builder, Op, Value, results},
         generic::{self, Loops},
-        inspect, types,
+        types,
     },
 };
-use melior::ir::{
-    Type, TypeLike, ValueLike,
-    r#type::{MemRefType, RankedTensorType},
-};
+use melior::ir::{Type, TypeLike, ValueLike};
 
 /// A new tensor or memref, whose elements are not yet set.
 pub fn create<'c>(b: &Builder<'c>, ty: Type<'c>, dynamic_sizes: &[Value<'c>]) -> Value<'c> {
@@ -47,19 +44,9 @@ pub fn shape(sizes: &[Int]) -> Vec<Option<i64>> {
     sizes.iter().map(|size| size.known().filter(|&size| size >= 0)).collect()
 }
 
-pub fn tensor_type<'c>(element: Type<'c>, shape: &[Option<i64>]) -> Type<'c> {
-    let shape: Vec<_> = shape.iter().map(|size| size.unwrap_or(inspect::DYNAMIC) as u64).collect();
-    RankedTensorType::new(&shape, element, None).into()
-}
-
-/// The type of a row-major memref.
-pub fn memref_type<'c>(element: Type<'c>, shape: &[Option<i64>]) -> Type<'c> {
-    MemRefType::new(element, &types::with_dynamic_marks(shape), None, None).into()
-}
-
 /// A tensor type if `like` is a tensor, and otherwise that of a row-major memref.
 pub fn array_type<'c>(like: Value<'c>, element: Type<'c>, shape: &[Option<i64>]) -> Type<'c> {
-    if like.r#type().is_tensor() { tensor_type(element, shape) } else { memref_type(element, shape) }
+    if like.r#type().is_tensor() { types::tensor(element, shape) } else { types::memref(element, shape) }
 }
 
 /// The type of a new array that is like `like`, with other sizes.
@@ -112,7 +99,7 @@ pub fn fill<'c>(
     array: Value<'c>,
     element: impl FnOnce(&Builder<'c>) -> Value<'c>,
 ) -> Value<'c> {
-    let all = identity(types::shape(array.r#type()).map_or(0, |shape| shape.len()));
+    let all = identity(types::rank(array.r#type()));
     compute(b, all.len(), &[], (array, &all), |b, _| element(b))
 }
 
@@ -122,13 +109,8 @@ pub fn tabulate<'c>(
     array: Value<'c>,
     element: impl FnOnce(&Builder<'c>, &[Value<'c>]) -> Value<'c>,
 ) -> Value<'c> {
-    let rank = types::shape(array.r#type()).map_or(0, |shape| shape.len()) as i64;
-    fill(b, array, |b| {
-        let index = |dim| {
-            b.op("linalg.index", &[]).attribute("dim", b.word_attribute(dim)).value(Type::index(b.context))
-        };
-        element(b, &(0..rank).map(index).collect::<Vec<_>>())
-    })
+    let dims = 0..types::rank(array.r#type());
+    fill(b, array, |b| element(b, &dims.map(|dim| b.loop_index(dim)).collect::<Vec<_>>()))
 }
 
 /// The first value, the end and the step of a loop.
@@ -139,42 +121,15 @@ pub fn ranges<'c>(sizes: &[Int<'c>]) -> Vec<Range<'c>> {
     sizes.iter().map(|&size| [Int::ZERO, size, Int::Const(1)]).collect()
 }
 
-/// Builds nested `scf.for` loops. `body` takes the indices and the carried values, and gives the next values.
+/// As [`Builder::loops`].
 pub fn for_each<'c>(
     b: &Builder<'c>,
     ranges: &[Range<'c>],
     inits: &[Value<'c>],
     body: impl FnOnce(&Builder<'c>, &[Value<'c>], &[Value<'c>]) -> Vec<Value<'c>>,
 ) -> Vec<Value<'c>> {
-    let types: Vec<_> = inits.iter().map(ValueLike::r#type).collect();
-    let (mut inside, mut carried) = (*b, inits.to_vec());
-    let (mut indices, mut levels) = (Vec::new(), Vec::new());
-    for range in ranges {
-        let (region, deeper, arguments) = inside.region(&[&[Type::index(b.context)], &types[..]].concat());
-        let operands = [&range.map(|bound| bound.index(&inside))[..], &carried].concat();
-        levels.push((deeper, results(inside.op("scf.for", &operands).region(region).build(&types))));
-        indices.push(arguments[0]);
-        (inside, carried) = (deeper, arguments[1..].to_vec());
-    }
-    levels.into_iter().rev().fold(body(&inside, &indices, &carried), |next, (inside, last)| {
-        inside.op("scf.yield", &next).build(&[]);
-        last
-    })
-}
-
-/// Builds an `scf.if` with one result. `side` builds it for true, and then for false.
-pub fn choose<'c>(
-    b: &Builder<'c>,
-    condition: Value<'c>,
-    ty: Type<'c>,
-    mut side: impl FnMut(&Builder<'c>, bool) -> Value<'c>,
-) -> Value<'c> {
-    let [then, otherwise] = [true, false].map(|holds| {
-        let (region, inside, _) = b.region(&[]);
-        inside.op("scf.yield", &[side(&inside, holds)]).build(&[]);
-        region
-    });
-    b.op("scf.if", &[condition]).region(then).region(otherwise).value(ty)
+    let ranges: Vec<_> = ranges.iter().map(|range| range.map(|bound| bound.index(b))).collect();
+    b.loops(&ranges, inits, body)
 }
 
 /// One element of a tensor.

@@ -2,15 +2,14 @@
 
 use super::{
     descriptor,
-    module::{self, Lowering},
+    module::Lowering,
     number::{self, Number},
     rewrite,
 };
 use crate::{
     mlir::{
-        attributes,
         builder::{Builder, Op, results},
-        ir,
+        inspect, ir,
     },
     scalar::ElementType,
 };
@@ -36,7 +35,7 @@ pub fn expand(lowering: &Lowering) {
 }
 
 fn with_a_body<'c>(b: &Builder<'c>, op: Op<'c>) -> Option<Op<'c>> {
-    let kind = KINDS[attributes::integer(ir::attribute(op, "kind")?)? as usize];
+    let kind = KINDS[inspect::integer(op, "kind")? as usize];
     let (operands, ty) = (ir::operands(op), results(op)[0].r#type());
     if !ty.is_float() && kind != "muli" {
         return None;
@@ -53,7 +52,7 @@ fn with_a_body<'c>(b: &Builder<'c>, op: Op<'c>) -> Option<Op<'c>> {
 }
 
 fn on_integers<'c>(b: &Builder<'c>, op: Op<'c>) {
-    let (ty, body) = (results(op)[0].r#type(), module::body(op));
+    let (ty, body) = (results(op)[0].r#type(), ir::body(op));
     if !ty.is_float() {
         return;
     }

@@ -27,7 +27,7 @@ pub fn shorten(lowering: &Lowering) {
             // The ops go before a stand-in, since the C API cannot move one to the end of a block.
             let stand_in =
                 Builder::at_end(lowering.context, rest, location).op("llvm.unreachable", &[]).build(&[]);
-            let moved = std::iter::successors(Some(ops[start]), |&op| inspect::next(op)).collect_vec();
+            let moved = inspect::following(ops[start - 1]).collect_vec();
             moved.into_iter().for_each(|op| inspect::move_before(op, stand_in));
             ir::erase(stand_in);
             Builder::at_end(lowering.context, block, location).op("cf.br", &[]).successor(rest).build(&[]);

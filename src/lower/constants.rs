@@ -2,16 +2,17 @@
 //!
 //! LLVM would make an object of each row or even each element, and is not shown them.
 
-use super::module::{self, Lowering};
+use super::module::Lowering;
 use crate::{
     codegen::NEEDED_UNTIL,
     diagnostic::{Diagnostic, Error, Result},
     mlir::{
-        self, attributes,
+        self,
         builder::{Op, results},
         elements::{Elements, Encoding},
-        ir,
+        inspect, ir,
         resources::{check_length, spell_out},
+        symbols,
     },
     runtime::{Contents, Data},
     target::LINE_BYTES,
@@ -23,17 +24,17 @@ use rustc_hash::FxHashMap;
 /// Each global becomes a declaration, under a name that no library has.
 pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
     let (mut data, mut faults, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
-    for global in ir::ops(module::body(lowering.root())).filter(|&op| ir::name(op) == "memref.global") {
+    for global in lowering.top_level().filter(|&op| ir::name(op) == "memref.global") {
         let Some(value) = ir::attribute(global, "initial_value") else { continue };
         let Some(elements) = Elements::of(value) else { continue };
         let contents = check_length(global, value, &elements).and_then(|()| contents(global, elements));
         let Ok(contents) = contents.map_err(|fault| faults.push(fault)) else { continue };
         let symbol = format!("rlinalg.data.{}", data.len());
-        numbers.insert(module::symbol(global), data.len());
+        numbers.insert(symbols::name(global), data.len());
         ir::set_attribute(global, "sym_name", lowering.string(&symbol));
         ir::set_attribute(global, "sym_visibility", lowering.string("public"));
         ir::remove_attribute(global, "initial_value");
-        let alignment = ir::attribute(global, "alignment").and_then(attributes::integer).unwrap_or(1);
+        let alignment = inspect::integer(global, "alignment").unwrap_or(1);
         let is_constant = ir::attribute(global, "constant").is_some();
         data.push(Data {
             symbol,
@@ -47,12 +48,12 @@ pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
     for op in lowering.ops() {
         match ir::name(op) {
             "memref.get_global" => {
-                let Some(&number) = module::reference(op, "name").and_then(|name| numbers.get(&name)) else {
+                let Some(&number) = symbols::reference(op, "name").and_then(|name| numbers.get(&name)) else {
                     continue;
                 };
                 let Data { symbol, needed_until, .. } = &mut data[number];
                 ir::set_attribute(op, "name", FlatSymbolRefAttribute::new(lowering.context, symbol));
-                let filled = |pointer| numbers.get(&module::reference(pointer, NEEDED_UNTIL)?).copied();
+                let filled = |pointer| numbers.get(&symbols::reference(pointer, NEEDED_UNTIL)?).copied();
                 let more = only_pointers(op)
                     .and_then(|pointers| pointers.into_iter().map(filled).collect::<Option<Vec<_>>>());
                 *needed_until = needed_until.take().zip(more).map(|(so_far, more)| [so_far, more].concat());

@@ -120,7 +120,7 @@ pub fn allocated_address<'c>(b: &Builder<'c>, mut memref: Value<'c>) -> Value<'c
         let scalar = MemRefType::new(types::element(ty), &[], None, None);
         memref = b.op("memref.cast", &[memref]).value(scalar.into());
     }
-    let rank = types::shape(memref.r#type()).map_or(0, |shape| shape.len());
+    let rank = types::rank(memref.r#type());
     let field = b.op("llvm.extractvalue", &[reinterpret(b, memref, struct_type(b, rank))]);
     field.attribute("position", DenseI64ArrayAttribute::new(b.context, &[0])).value(b.pointer_type())
 }

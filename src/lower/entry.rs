@@ -3,13 +3,13 @@
 use super::{
     descriptor::{self, advance, reinterpret},
     footprint,
-    module::{self, Lowering},
-    symbols,
+    module::Lowering,
+    reserved,
 };
 use crate::{
     mlir::{
         builder::{Builder, Op, Predicate, Value},
-        edit, ir,
+        edit, ir, symbols,
     },
     runtime::{Kind, Layout, RawOperand, Signature, ValueType},
     scalar::ElementType,
@@ -17,16 +17,16 @@ use crate::{
 use itertools::Itertools;
 use melior::{
     dialect::llvm::r#type as llvm,
-    ir::{BlockLike, Region, Type, ValueLike},
+    ir::{BlockLike, Type, ValueLike},
 };
 use std::mem::offset_of;
 
 /// Returns the symbol of each export's entry. Those are the only symbols that the module then exports.
 pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signature, String)> {
-    let (functions, called) = (module::functions_by_name(&lowering.module), lowering.referenced());
-    let symbols = (0..exports.len()).map(|index| format!("rlinalg_entry_{index}")).collect_vec();
+    let (functions, called) = (symbols::functions_by_name(&lowering.module), lowering.referenced());
+    let entries = (0..exports.len()).map(|index| format!("rlinalg_entry_{index}")).collect_vec();
     let mut bodies = Vec::new();
-    for (export, symbol) in exports.iter().zip(&symbols) {
+    for (export, symbol) in exports.iter().zip(&entries) {
         let mut function = functions[&export.name];
         if called.contains(&export.name) {
             function = add_forwarder(lowering, function, &format!("{symbol}_forward"));
@@ -36,24 +36,25 @@ pub fn add(lowering: &mut Lowering<'_>, exports: Vec<Signature>) -> Vec<(Signatu
     }
     let private = lowering.builder().parse_attribute("#llvm.linkage<private>");
     lowering.functions().for_each(|function| ir::set_attribute(function, "llvm.linkage", private));
-    bodies.into_iter().zip(&symbols).for_each(|(body, symbol)| add_entry(lowering, body, symbol));
-    let as_users = |export: Signature| Signature { name: symbols::users_name(&export.name).into(), ..export };
-    exports.into_iter().map(as_users).zip(symbols).collect()
+    bodies.into_iter().zip(&entries).for_each(|(body, symbol)| add_entry(lowering, body, symbol));
+    let as_users =
+        |export: Signature| Signature { name: reserved::users_name(&export.name).into(), ..export };
+    exports.into_iter().map(as_users).zip(entries).collect()
 }
 
 /// A function of the same type that only calls `function`.
 fn add_forwarder<'c>(lowering: &Lowering<'c>, function: Op<'c>, symbol: &str) -> Op<'c> {
-    let (inputs, outputs) = module::function_type(function);
+    let (inputs, outputs) = symbols::function_type(function);
     let (body, b, arguments) = Builder::before(lowering.context, function).region(&inputs);
-    b.op("func.return", &b.call(&module::symbol(function), &arguments, &outputs)).build(&[]);
+    b.op("func.return", &b.call(&symbols::name(function), &arguments, &outputs)).build(&[]);
     lowering.add_function(symbol, &inputs, &outputs, body)
 }
 
 /// Makes `function` take one pointer to its operands, and hand back its results itself. LLVM's time for a call
 /// grows with the square of its arguments and results, and a model may have thousands.
 fn pass_through_memory<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export: &Signature) {
-    let block = module::body(function);
-    let top = Builder::before(lowering.context, ir::ops(block).next().expect("a block has a terminator"));
+    let block = ir::body(function);
+    let top = Builder::at_start(lowering.context, block);
     let arguments = ir::arguments(block);
     let operands = BlockLike::add_argument(&block, top.pointer_type(), top.location);
     for (index, (parameter, argument)) in export.parameters.iter().zip(arguments).enumerate().rev() {
@@ -75,7 +76,7 @@ fn pass_through_memory<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, export
         }
         edit::set_operands(end, &[]);
     }
-    module::set_function_type(lowering.context, function, &[top.pointer_type()], &[]);
+    symbols::set_function_type(lowering.context, function, &[top.pointer_type()], &[]);
     ["arg_attrs", "res_attrs"].into_iter().for_each(|name| ir::remove_attribute(function, name));
 }
 
@@ -96,14 +97,10 @@ fn add_entry<'c>(lowering: &mut Lowering<'c>, function: Op<'c>, symbol: &str) {
     let parameters = [outside.pointer_type(); 2];
     let (body, top, pointers) = outside.region(&parameters);
     let (operands, escape) = (pointers[0], pointers[1]);
-    let (then, b, _) = top.region(&[]);
-    b.call(&module::symbol(function), &[operands], &[]);
-    b.op("scf.yield", &[]).build(&[]);
-
     let int = top.element_type(ElementType::I32);
     let jumped = lowering.call(&top, "_setjmp", &[escape], &[int])[0];
     let is_first = top.compare(Predicate::Equal, jumped, top.int(0, int));
-    top.op("scf.if", &[is_first]).region(then).region(Region::new()).build(&[]);
+    top.when(is_first, |b| _ = b.call(&symbols::name(function), &[operands], &[]));
     top.op("func.return", &[]).build(&[]);
     lowering.add_function(symbol, &parameters, &[], body);
 }

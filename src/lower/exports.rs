@@ -1,15 +1,12 @@
 //! Chooses the functions that can be called, and specializes their arguments.
 
-use super::{
-    Calls, Mode, aliases, arrays, flow,
-    module::{self, Lowering, symbol},
-};
+use super::{Calls, Mode, aliases, arrays, flow, module::Lowering};
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     mlir::{
         self, attributes,
         builder::{Builder, Op, Value},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
     runtime::{Kind, Layout, Parameter, Signature, ValueType},
 };
@@ -29,16 +26,16 @@ pub struct Geometry {
 /// The signature of `entry`, or else of each public function.
 pub fn signatures(module: &Module, entry: Option<&str>) -> Result<Vec<Signature>> {
     let root = ir::root(module);
-    let functions = module::functions_by_name(module);
+    let functions = symbols::functions_by_name(module);
     if let Some(name) = entry {
         let function = functions.get(name).ok_or_else(|| unknown_entry(module, name))?;
         return Ok(vec![signature(*function, &functions)?]);
     }
-    let called: FxHashSet<_> = ir::walk(root).into_iter().filter_map(module::callee).collect();
-    let public = module::functions(module).filter(|&function| is_public(function));
+    let called: FxHashSet<_> = ir::walk(root).into_iter().filter_map(symbols::callee).collect();
+    let public = symbols::functions(module).filter(|&function| is_public(function));
     // A helper may take what a caller outside cannot pass, such as a vector.
     let outcomes =
-        public.map(|function| (signature(function, &functions), called.contains(&symbol(function))));
+        public.map(|function| (signature(function, &functions), called.contains(&symbols::name(function))));
     outcomes
         .filter(|(outcome, is_helper)| outcome.is_ok() || !is_helper)
         .map(|(outcome, _)| outcome)
@@ -50,7 +47,7 @@ fn is_public(function: Op) -> bool {
 }
 
 fn unknown_entry(module: &Module, name: &str) -> Diagnostic {
-    let known: Vec<_> = module::functions(module).map(symbol).collect();
+    let known: Vec<_> = symbols::functions(module).map(symbols::name).collect();
     let place = match mlir::place(ir::root(module).location()).untraced().clone() {
         Place::Position { file, .. } => Place::File(file),
         place => place,
@@ -64,7 +61,7 @@ fn unknown_entry(module: &Module, name: &str) -> Diagnostic {
 }
 
 fn signature<'c>(function: Op<'c>, functions: &FxHashMap<String, Op<'c>>) -> Result<Signature> {
-    let (name, place) = (symbol(function), mlir::place(function.location()));
+    let (name, place) = (symbols::name(function), mlir::place(function.location()));
     let convert = |role: &str, index: usize, ty: Type| {
         value_type(ty).ok_or_else(|| {
             Diagnostic::error(format!("'@{name}' cannot be called from outside: {role} {index} is {ty}"))
@@ -73,14 +70,14 @@ fn signature<'c>(function: Op<'c>, functions: &FxHashMap<String, Op<'c>>) -> Res
         })
     };
     let mut parameters = Vec::new();
-    for (index, argument) in ir::arguments(module::body(function)).into_iter().enumerate() {
+    for (index, argument) in ir::arguments(ir::body(function)).into_iter().enumerate() {
         let ty = convert("argument", index, argument.r#type())?;
         parameters.push(Parameter {
             written: ty.kind == Kind::MemRef && aliases::is_written(argument, functions),
             ty,
         });
     }
-    let results = module::function_type(function).1.into_iter().enumerate();
+    let results = symbols::function_type(function).1.into_iter().enumerate();
     let results = results.map(|(index, ty)| convert("result", index, ty)).collect::<Result<_, _>>()?;
     Ok(Signature { name, place, parameters, results })
 }
@@ -116,7 +113,7 @@ pub fn select(
     let may_specialize = entry.is_some_and(|name| !lowering.referenced().contains(name));
     let mut has_private = false;
     for function in lowering.functions() {
-        let export = by_name.remove(&symbol(function));
+        let export = by_name.remove(&symbols::name(function));
         has_private |= export.is_none();
         ir::set_attribute(
             function,
@@ -128,7 +125,7 @@ pub fn select(
             prepare(lowering.context, function, export, if may_specialize { calls } else { &any }, mode);
         }
     }
-    for op in ir::ops(module::body(lowering.root())).filter(|&op| !module::has_body(op)) {
+    for op in lowering.top_level().filter(|&op| !ir::has_body(op)) {
         has_private = true;
         if ir::name(op) == "memref.global" && ir::attribute(op, "initial_value").is_some() {
             ir::set_attribute(op, "sym_visibility", lowering.string("private"));
@@ -142,9 +139,8 @@ pub fn select(
 }
 
 fn prepare<'c>(context: &'c Context, function: Op<'c>, export: &mut Signature, calls: &Calls, mode: Mode) {
-    let arguments = ir::arguments(module::body(function));
-    let first = ir::ops(module::body(function)).next().expect("a block ends in a terminator");
-    let b = Builder::before(context, first);
+    let arguments = ir::arguments(ir::body(function));
+    let b = Builder::at_start(context, ir::body(function));
     for ((&argument, parameter), geometry) in
         arguments.iter().zip(&mut export.parameters).zip(calls.geometries)
     {
@@ -159,8 +155,8 @@ fn prepare<'c>(context: &'c Context, function: Op<'c>, export: &mut Signature, c
 
 /// Makes a function's type agree with its arguments again.
 fn restate_type<'c>(context: &'c Context, function: Op<'c>) {
-    let inputs: Vec<_> = ir::arguments(module::body(function)).iter().map(ValueLike::r#type).collect();
-    module::set_function_type(context, function, &inputs, &module::function_type(function).1);
+    let inputs: Vec<_> = ir::arguments(ir::body(function)).iter().map(ValueLike::r#type).collect();
+    symbols::set_function_type(context, function, &inputs, &symbols::function_type(function).1);
 }
 
 /// Each argument of an export, with what the host passes for it.
@@ -168,9 +164,9 @@ pub fn parameters<'a, 'c>(
     lowering: &Lowering<'c>,
     exports: &'a [Signature],
 ) -> Vec<(Value<'c>, &'a ValueType)> {
-    let functions = module::functions_by_name(&lowering.module);
+    let functions = symbols::functions_by_name(&lowering.module);
     let of = |export: &'a Signature| {
-        let arguments = ir::arguments(module::body(functions[&export.name]));
+        let arguments = ir::arguments(ir::body(functions[&export.name]));
         arguments.into_iter().zip(export.parameters.iter().map(|parameter| &parameter.ty))
     };
     exports.iter().flat_map(of).collect()
@@ -250,7 +246,7 @@ fn can_cast(from: Type, to: Type) -> bool {
 }
 
 fn memref_type<'c>(element: Type<'c>, ty: &ValueType) -> Type<'c> {
-    let dense = arrays::memref_type(element, &ty.shape);
+    let dense = types::memref(element, &ty.shape);
     match ty.layout.clone() {
         Layout::Contiguous => dense,
         Layout::Strided { strides, offset } => {

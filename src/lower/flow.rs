@@ -83,8 +83,10 @@ pub fn scope<'c>(value: Value<'c>) -> Option<Op<'c>> {
 
 /// Whether `value` is defined in a region of `op`, at any depth.
 pub fn is_inside<'c>(value: Value<'c>, op: Op<'c>) -> bool {
-    let key = inspect::op_key(op);
-    std::iter::successors(scope(value), |&op| inspect::parent(op)).any(|outer| inspect::op_key(outer) == key)
+    scope(value)
+        .into_iter()
+        .flat_map(inspect::ancestors)
+        .any(|outer| inspect::op_key(outer) == inspect::op_key(op))
 }
 
 /// The results of `op`, and the arguments of its blocks.

@@ -1,6 +1,6 @@
 //! How many bytes a value takes in memory.
 
-use super::{module, number};
+use super::number;
 use crate::{mlir::types, scalar::ElementType};
 use melior::ir::{Type, TypeLike};
 
@@ -16,7 +16,7 @@ pub fn element_bytes(ty: Type) -> u64 {
         (Some(scalar), _) => scalar.bytes() as u64,
         // LLVM pads the last dimension of a vector to a power of two.
         (None, Some((last, outer))) if ty.is_vector() => {
-            let row = last.saturating_mul(element_bytes(module::vector_element(ty)));
+            let row = last.saturating_mul(element_bytes(types::lane(ty)));
             outer
                 .iter()
                 .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))

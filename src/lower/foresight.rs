@@ -7,6 +7,7 @@ use crate::{
         builder::{Builder, Op},
         edit, inspect,
         ir::{self, Block},
+        symbols,
     },
     runtime::Signature,
 };
@@ -19,12 +20,12 @@ pub fn certain_failure(
     exports: &[Signature],
     integers: &[Option<i64>],
 ) -> Result<Option<Diagnostic>> {
-    let mut functions = module::functions_by_name(&lowering.module);
+    let mut functions = symbols::functions_by_name(&lowering.module);
     if let [export] = exports
         && !lowering.referenced().contains(&export.name)
     {
-        let entry = module::body(functions[&export.name]);
-        let b = Builder::before(lowering.context, ir::ops(entry).next().expect("a block has a terminator"));
+        let entry = ir::body(functions[&export.name]);
+        let b = Builder::at_start(lowering.context, entry);
         for (argument, &integer) in ir::arguments(entry).into_iter().zip(integers) {
             if let Some(integer) = integer.filter(|_| !argument.r#type().is_shaped()) {
                 ir::replace_all_uses(argument, b.int(integer, argument.r#type()));
@@ -35,7 +36,7 @@ pub fn certain_failure(
     lowering.run_all("sccp")?;
     let found = exports
         .iter()
-        .find_map(|export| first_failure(module::body(functions.remove(&export.name)?), &mut functions));
+        .find_map(|export| first_failure(ir::body(functions.remove(&export.name)?), &mut functions));
     Ok(found.map(|(fault, notes)| {
         let fault = &lowering.faults[fault];
         let number = |note| inspect::integer_constant(ir::operand(note, 0));
@@ -54,10 +55,10 @@ fn first_failure<'c>(
     ir::ops(block).find_map(|op| {
         let constant = |index| inspect::integer_constant(ir::operand(op, index));
         let entered = match ir::name(op) {
-            "func.call" => unvisited.remove(&module::callee(op)?).map(module::body),
+            "func.call" => unvisited.remove(&symbols::callee(op)?).map(ir::body),
             "scf.if" => edit::regions(op).nth((constant(0)? == 0).into())?.first().copied(),
-            "scf.for" => (constant(0)? < constant(1)? && constant(0)? >= 0).then(|| module::body(op)),
-            "scf.while" | "scf.execute_region" | "memref.alloca_scope" => Some(module::body(op)),
+            "scf.for" => (constant(0)? < constant(1)? && constant(0)? >= 0).then(|| ir::body(op)),
+            "scf.while" | "scf.execute_region" | "memref.alloca_scope" => Some(ir::body(op)),
             _ => None,
         };
         module::failure(op).or_else(|| first_failure(entered?, unvisited))

@@ -123,15 +123,9 @@ impl<'c> Int<'c> {
     }
 
     fn compare(self, b: &Builder<'c>, predicate: Predicate, other: Self) -> Flag<'c> {
-        let decide = |x: i128, y: i128| match predicate {
-            Predicate::Equal => x == y,
-            Predicate::AtMost => x <= y,
-            Predicate::AtLeast => x >= y,
-            Predicate::UnsignedBelow => (0..y).contains(&x),
-        };
         let [left, right] = match (self, other) {
-            (Self::Const(x), Self::Const(y)) => return Flag::Known(decide(x, y)),
-            _ if self == other => return Flag::Known(decide(0, 0)),
+            (Self::Const(x), Self::Const(y)) => return Flag::Known(predicate.holds(x, y)),
+            _ if self == other => return Flag::Known(predicate.holds(0, 0)),
             _ if self.is_narrow() && other.is_narrow() => [self.index(b), other.index(b)],
             _ => [self.wide(b), other.wide(b)],
         };

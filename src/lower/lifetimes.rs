@@ -5,17 +5,18 @@
 use super::{
     Calls,
     aliases::{self, is_memref},
-    allocation, arrays, flow,
+    allocation, flow,
     int::{Flag, Int},
-    module::{self, Lowering},
+    module::Lowering,
 };
 use crate::mlir::{
     builder::{Builder, Op, Value, results},
     edit, inspect,
     ir::{self, Block},
+    symbols, types,
 };
 use itertools::{Either, Itertools};
-use melior::ir::{Region, Type};
+use melior::ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 enum Lifetime<'c> {
@@ -94,16 +95,16 @@ fn lifetime<'c>(
 ) -> Lifetime<'c> {
     let is_final_return = |op| {
         ir::name(op) == "func.return"
-            && inspect::parent(op).is_some_and(|f| !referenced.contains(&module::symbol(f)))
+            && inspect::parent(op).is_some_and(|f| !referenced.contains(&symbols::name(f)))
     };
-    if uses.iter().any(|&(op, _)| passes_memrefs_on(op) || aliases::is_terminator(op) && !is_final_return(op))
+    if uses.iter().any(|&(op, _)| passes_memrefs_on(op) || inspect::is_terminator(op) && !is_final_return(op))
     {
         return Lifetime::Travels;
     }
     if uses.iter().any(|&(op, _)| is_final_return(op)) {
         return Lifetime::Returned;
     }
-    let users = uses.iter().map(|&(op, _)| module::ancestor_in(module::block_of(allocation), op));
+    let users = uses.iter().map(|&(op, _)| inspect::ancestor_in(inspect::block_of(allocation), op));
     match users.chain([Some(allocation)]).collect::<Option<Vec<_>>>() {
         Some(users) => Lifetime::Until(
             users.into_iter().max_by_key(|&op| order[&inspect::op_key(op)]).unwrap_or(allocation),
@@ -163,15 +164,15 @@ fn free_at_the_end<'c>(lowering: &mut Lowering<'c>, block: Block<'c>, travelling
 /// The slot has the address of the allocation that is in use, or zero.
 fn free_through_a_slot<'c>(lowering: &mut Lowering<'c>, allocation: Op<'c>) {
     let context = lowering.context;
-    let at_start = |block| Builder::before(context, ir::ops(block).next().expect("it has a terminator"));
-    let around = std::iter::successors(inspect::parent(allocation), |&op| inspect::parent(op)).collect_vec();
+    let at_start = |block| Builder::at_start(context, block);
+    let around = inspect::ancestors(allocation).skip(1).collect_vec();
     let function =
         around.iter().copied().find(|&op| ir::name(op) == "func.func").expect("it is in a function");
     let blocks = edit::regions(around[0])
-        .find(|blocks| blocks.contains(&module::block_of(allocation)))
+        .find(|blocks| blocks.contains(&inspect::block_of(allocation)))
         .unwrap_or_default();
-    let (top, entry, index) = (at_start(module::body(function)), at_start(blocks[0]), Type::index(context));
-    let slot = top.op("memref.alloca", &[]).segments(&[0, 0]).value(arrays::memref_type(index, &[]));
+    let (top, entry, index) = (at_start(ir::body(function)), at_start(blocks[0]), Type::index(context));
+    let slot = top.op("memref.alloca", &[]).segments(&[0, 0]).value(types::memref(index, &[]));
     entry.op("memref.store", &[entry.int(0, index), slot]).build(&[]);
     let exits = blocks.into_iter().map(edit::terminator).filter(|&end| edit::successors(end).is_empty());
     for b in exits.chain([allocation]).map(|op| Builder::before(context, op)) {
@@ -193,9 +194,8 @@ fn address<'c>(b: &Builder<'c>, memref: Value<'c>) -> Int<'c> {
 
 fn free_unless_among<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, address: Int<'c>, kept: &[Int<'c>]) {
     let is_kept = kept.iter().fold(Flag::Known(false), |any, &other| any.or(b, address.equals(b, other)));
-    let (region, inside, _) = b.region(&[]);
-    let word = inside.op("arith.index_cast", &[address.index(b)]).value(b.word_type());
-    allocation::release(lowering, &inside, inside.op("llvm.inttoptr", &[word]).value(b.pointer_type()));
-    inside.op("scf.yield", &[]).build(&[]);
-    b.op("scf.if", &[is_kept.not(b).value(b)]).region(region).region(Region::new()).build(&[]);
+    b.when(is_kept.not(b).value(b), |b| {
+        let word = b.op("arith.index_cast", &[address.index(b)]).value(b.word_type());
+        allocation::release(lowering, b, b.op("llvm.inttoptr", &[word]).value(b.pointer_type()));
+    });
 }

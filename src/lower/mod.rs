@@ -21,6 +21,7 @@ mod module;
 mod normalize;
 mod number;
 mod poison;
+mod reserved;
 mod rewrite;
 mod scalars;
 mod shapes;
@@ -30,7 +31,6 @@ mod softmax;
 mod span;
 mod standalone;
 mod sums;
-mod symbols;
 mod to_llvm;
 mod unregistered;
 mod vectors;
@@ -45,7 +45,6 @@ use crate::{
 };
 use melior::{Context, ir::Module};
 use module::Lowering;
-use rustc_hash::FxHashSet;
 use shapes::Sizes;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,8 +81,6 @@ pub enum Form {
 pub struct Planned<'c> {
     lowering: Lowering<'c>,
     exports: Vec<Signature>,
-    /// The names of the functions that are not kernels.
-    drivers: Vec<String>,
 }
 
 /// Checks, fuses and bufferizes the module, and generates its kernels. Without `kernels`, all generics stay.
@@ -98,7 +95,7 @@ pub fn plan<'c>(
     let mode = if kernels.is_some() { Mode::Tuned } else { Mode::PlainLoops };
     normalize::drop_scripts(&lowering);
     unregistered::drop_or_refuse(&lowering, calls.entry)?;
-    let entry = symbols::rename_reserved(&lowering, calls.entry)?;
+    let entry = reserved::rename(&lowering, calls.entry)?;
     let exports = exports::select(&mut lowering, entry.as_deref(), calls, mode)?;
     normalize::run(&mut lowering, &exports)?;
     scalars::expand_early(&lowering)?;
@@ -111,7 +108,7 @@ pub fn plan<'c>(
     }
     bufferize::run(&lowering, &exports, mode)?;
     progress::go_on()?;
-    let drivers = lowering.functions().map(module::symbol).collect();
+    lowering.note_users_functions();
     if let Some(kernels) = kernels {
         let apart = exports::apart_outputs(&lowering, &exports, calls);
         for (op, numbers) in kernels.generate(context, &lowering.module, &apart) {
@@ -131,7 +128,7 @@ pub fn plan<'c>(
     if cfg!(debug_assertions) {
         mlir::verify(context, lowering.root())?;
     }
-    Ok(Planned { lowering, exports, drivers })
+    Ok(Planned { lowering, exports })
 }
 
 fn check_and_simplify(lowering: &mut Lowering, mode: Mode, strict_fp: bool) -> Result<()> {
@@ -156,17 +153,17 @@ fn check_and_simplify(lowering: &mut Lowering, mode: Mode, strict_fp: bool) -> R
 /// Lowers a module of one kernel, which needs no checks.
 pub fn kernel_in<'c>(form: Form, context: &'c Context, module: Module<'c>) -> Result<Module<'c>> {
     let mut lowering = Lowering::new(context, module);
-    convert(&mut lowering, form, &Default::default())?;
+    convert(&mut lowering, form)?;
     Ok(lowering.module)
 }
 
 /// Gives what the module imports, if it is in the LLVM dialect then.
-fn convert(lowering: &mut Lowering, form: Form, drivers: &FxHashSet<&str>) -> Result<Vec<Import>> {
+fn convert(lowering: &mut Lowering, form: Form) -> Result<Vec<Import>> {
     if form == Form::Vector {
         return scalars::expand_late(lowering).map(|()| Vec::new());
     }
-    let imports = to_llvm::convert(lowering, drivers)?;
-    poison::freeze(lowering, drivers);
+    let imports = to_llvm::convert(lowering)?;
+    poison::freeze(lowering);
     Ok(imports)
 }
 
@@ -187,7 +184,7 @@ impl<'c> Planned<'c> {
         constants::make_translatable(&self.lowering)?;
         self.expand_and_check()?;
         standalone::leave_the_runtime(&mut self.lowering);
-        convert(&mut self.lowering, form, &self.drivers.iter().map(String::as_str).collect())?;
+        convert(&mut self.lowering, form)?;
         Ok(self.lowering.module)
     }
 
@@ -197,16 +194,14 @@ impl<'c> Planned<'c> {
         inspect: impl FnOnce(&mut Lowering<'c>, &[Signature]) -> Result<T>,
     ) -> Result<(Program<'c>, T)> {
         let data = constants::extract(&self.lowering)?;
-        let level =
-            to_llvm::optimization_level(&self.lowering, &self.drivers.iter().map(String::as_str).collect());
+        let level = to_llvm::optimization_level(&self.lowering);
         self.expand_and_check()?;
-        let Self { mut lowering, exports, drivers } = self;
+        let Self { mut lowering, exports } = self;
         let found = inspect(&mut lowering, &exports)?;
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
         blocks::shorten(&lowering);
-        let imports =
-            convert(&mut lowering, Form::LlvmDialect, &drivers.iter().map(String::as_str).collect())?;
+        let imports = convert(&mut lowering, Form::LlvmDialect)?;
         Ok((
             Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level },
             found,
@@ -218,7 +213,7 @@ impl<'c> Planned<'c> {
         to_llvm::expand_vectors(&mut self.lowering)?;
         checks::accesses::insert(&mut self.lowering);
         to_llvm::expand(&mut self.lowering)?;
-        checks::arithmetic::insert(&mut self.lowering, &self.drivers.iter().map(String::as_str).collect());
+        checks::arithmetic::insert(&mut self.lowering);
         Ok(())
     }
 }

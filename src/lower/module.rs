@@ -7,9 +7,9 @@ use super::{
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     mlir::{
-        self, attributes,
+        self,
         builder::{Builder, Op, Value},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
     progress,
     runtime::{Fault, OUT_OF_MEMORY},
@@ -17,13 +17,13 @@ use crate::{
 use melior::{
     Context,
     ir::{
-        Attribute, Module, Region, Type, TypeLike, ValueLike,
+        Attribute, Module, Region, Type, ValueLike,
         attribute::{ArrayAttribute, FlatSymbolRefAttribute, StringAttribute, TypeAttribute},
         operation::OperationLike,
         r#type::FunctionType,
     },
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The runtime's function that ends a call.
 pub const FAIL: &str = "rlinalg_fail";
@@ -37,6 +37,7 @@ pub struct Lowering<'c> {
     pub module: Module<'c>,
     pub faults: Vec<Fault>,
     declared: FxHashSet<&'static str>,
+    users_functions: FxHashSet<String>,
 }
 
 impl<'c> Lowering<'c> {
@@ -45,7 +46,13 @@ impl<'c> Lowering<'c> {
         let mut faults = Vec::new();
         let template = "not enough memory for the results".into();
         faults.insert(OUT_OF_MEMORY, Fault { place: Place::Nowhere, template });
-        Self { context, module, faults, declared: FxHashSet::default() }
+        Self {
+            context,
+            module,
+            faults,
+            declared: FxHashSet::default(),
+            users_functions: FxHashSet::default(),
+        }
     }
 
     pub fn root(&self) -> Op<'c> {
@@ -56,6 +63,25 @@ impl<'c> Lowering<'c> {
         ir::walk(self.root())
     }
 
+    /// The ops of this name, at any depth.
+    pub fn ops_named(&self, name: &str) -> Vec<Op<'c>> {
+        self.ops().into_iter().filter(|&op| ir::name(op) == name).collect()
+    }
+
+    pub fn top_level(&self) -> impl Iterator<Item = Op<'c>> + use<'c> {
+        ir::top_level(&self.module)
+    }
+
+    /// Whether a function is one that the user wrote, and no kernel or other code of ours.
+    pub fn is_users(&self, function: Op) -> bool {
+        self.users_functions.contains(&symbols::name(function))
+    }
+
+    /// Comes before any function of ours is added.
+    pub fn note_users_functions(&mut self) {
+        self.users_functions = self.functions().map(symbols::name).collect();
+    }
+
     /// The ops from the last to the first, each after those inside it. An op may be erased when its turn comes.
     pub fn ops_backwards(&self) -> impl Iterator<Item = Op<'c>> + use<'c> {
         self.ops().into_iter().rev()
@@ -63,12 +89,12 @@ impl<'c> Lowering<'c> {
 
     /// The functions that have a body.
     pub fn functions(&self) -> impl Iterator<Item = Op<'c>> + use<'c> {
-        functions(&self.module)
+        symbols::functions(&self.module)
     }
 
     /// Appends to the module.
     pub fn builder(&self) -> Builder<'c> {
-        Builder::at_end(self.context, body(self.root()), self.root().location())
+        Builder::at_end(self.context, ir::body(self.root()), self.root().location())
     }
 
     /// Runs each pass of `passes` for which the module has an op whose name starts with one of the
@@ -87,7 +113,7 @@ impl<'c> Lowering<'c> {
 
     /// The names of the functions that some op refers to.
     pub fn referenced(&self) -> FxHashSet<String> {
-        self.ops().into_iter().filter_map(callee).collect()
+        self.ops().into_iter().filter_map(symbols::callee).collect()
     }
 
     /// Calls a function of the runtime or of the C library, and declares it the first time.
@@ -143,10 +169,7 @@ impl<'c> Lowering<'c> {
             Flag::Known(true) => return self.fail(builder, template, values),
             Flag::Dynamic(fails) => fails,
         };
-        let (region, inside, _) = builder.region(&[]);
-        self.fail(&inside, template, values);
-        inside.op("scf.yield", &[]).build(&[]);
-        builder.op("scf.if", &[fails]).region(region).region(Region::new()).build(&[]);
+        builder.when(fails, |inside| self.fail(inside, template, values));
     }
 
     fn fail(&mut self, builder: &Builder<'c>, template: &str, values: &[Int<'c>]) {
@@ -165,66 +188,20 @@ impl<'c> Lowering<'c> {
     }
 }
 
-pub fn functions<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
-    ir::ops(body(ir::root(module))).filter(|&op| ir::name(op) == "func.func" && has_body(op))
-}
-
-pub fn functions_by_name<'c>(module: &Module<'c>) -> FxHashMap<String, Op<'c>> {
-    functions(module).map(|op| (symbol(op), op)).collect()
-}
-
 /// For a call of [`FAIL`]: the number of its fault, and the calls of [`NOTE`] that lead up to it.
 pub fn failure<'c>(op: Op<'c>) -> Option<(usize, Vec<Op<'c>>)> {
-    callee(op).filter(|name| name == FAIL)?;
-    let calls: Vec<_> =
-        ir::ops(block_of(op)).take_while(|&it| it != op).filter(|&it| callee(it).is_some()).collect();
-    let first = calls.iter().rposition(|&call| callee(call).is_some_and(|name| name != NOTE));
+    symbols::callee(op).filter(|name| name == FAIL)?;
+    let calls: Vec<_> = ir::ops(inspect::block_of(op))
+        .take_while(|&it| it != op)
+        .filter(|&it| symbols::callee(it).is_some())
+        .collect();
+    let first = calls.iter().rposition(|&call| symbols::callee(call).is_some_and(|name| name != NOTE));
     let notes = calls[first.map_or(0, |other| other + 1)..].to_vec();
     Some((inspect::integer_constant(ir::operand(op, 0))? as usize, notes))
 }
 
 pub fn refuse(op: Op) -> Diagnostic {
     mlir::error_at(op, "cannot be lowered to code for a CPU")
-}
-
-pub fn has_body(op: Op) -> bool {
-    ir::blocks(op).next().is_some()
-}
-
-/// The first block of an op that has one.
-pub fn body<'c>(op: Op<'c>) -> ir::Block<'c> {
-    ir::blocks(op).next().expect("the op has a body")
-}
-
-pub fn symbol(op: Op) -> String {
-    ir::attribute(op, "sym_name").and_then(attributes::string).unwrap_or_default().into_owned()
-}
-
-/// The function that `op` calls or takes the address of.
-pub fn callee(op: Op) -> Option<String> {
-    match ir::name(op) {
-        "func.call" => reference(op, "callee"),
-        "func.constant" => reference(op, "value"),
-        _ => None,
-    }
-}
-
-/// The symbol that an attribute of `op` names.
-pub fn reference(op: Op, attribute: &str) -> Option<String> {
-    Some(FlatSymbolRefAttribute::try_from(ir::attribute(op, attribute)?).ok()?.value().into())
-}
-
-pub fn function_type<'c>(function: Op<'c>) -> (Vec<Type<'c>>, Vec<Type<'c>>) {
-    let ty = ir::attribute(function, "function_type").and_then(|ty| TypeAttribute::try_from(ty).ok());
-    ty.and_then(|ty| types::signature(ty.value())).expect("a function has a type")
-}
-
-pub fn set_function_type<'c>(context: &'c Context, function: Op<'c>, from: &[Type<'c>], to: &[Type<'c>]) {
-    ir::set_attribute(
-        function,
-        "function_type",
-        TypeAttribute::new(FunctionType::new(context, from, to).into()),
-    );
 }
 
 /// Changes the type of every value, and the types in every signature.
@@ -239,30 +216,13 @@ pub fn map_types<'c>(lowering: &Lowering<'c>, change: fn(Type<'c>) -> Type<'c>) 
     for op in lowering.ops() {
         flow::defined(op).for_each(|value| value.set_type(changed(value.r#type())));
         if ir::name(op) == "func.func" {
-            let [from, to] = <[_; 2]>::from(function_type(op))
+            let [from, to] = <[_; 2]>::from(symbols::function_type(op))
                 .map(|types| types.into_iter().map(changed).collect::<Vec<_>>());
-            set_function_type(lowering.context, op, &from, &to);
+            symbols::set_function_type(lowering.context, op, &from, &to);
         }
     }
 }
 
 pub fn get_global<'c>(b: &Builder<'c>, name: &str, ty: Type<'c>) -> Value<'c> {
     b.op("memref.get_global", &[]).attribute("name", FlatSymbolRefAttribute::new(b.context, name)).value(ty)
-}
-
-/// The op of `block` that is `op` or holds it.
-pub fn ancestor_in<'c>(block: ir::Block<'c>, op: Op<'c>) -> Option<Op<'c>> {
-    std::iter::successors(Some(op), |&op| inspect::parent(op))
-        .find(|op| OperationLike::block(op) == Some(block))
-}
-
-pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {
-    OperationLike::block(&op).expect("the op is in a block")
-}
-
-/// The elements of a vector; any other type itself.
-pub fn vector_element<'c>(ty: Type<'c>) -> Type<'c> {
-    // SAFETY: a vector is a shaped type.
-    let element = || unsafe { Type::from_raw(mlir_sys::mlirShapedTypeGetElementType(ty.to_raw())) };
-    if ty.is_vector() { element() } else { ty }
 }

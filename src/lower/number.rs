@@ -1,9 +1,9 @@
 //! Arithmetic on a scalar, or on each lane of a vector of any rank, written as expressions.
 
-use super::{int::Flag, module::vector_element};
+use super::int::Flag;
 use crate::{
     mlir::{
-        builder::{Builder, Op, Value, results},
+        builder::{Builder, FloatPredicate, Op, Predicate, Value, results},
         inspect, ir, types,
     },
     scalar::ElementType,
@@ -88,7 +88,7 @@ impl<'c> Number<'c> {
     }
 
     pub fn element(self) -> Type<'c> {
-        vector_element(self.ty())
+        types::lane(self.ty())
     }
 
     pub fn bits(self) -> u32 {
@@ -167,10 +167,17 @@ impl<'c> Number<'c> {
         self.cast("arith.bitcast", self.integer_type(self.bits()))
     }
 
-    /// The predicates are those of `arith.cmpi` and of `arith.cmpf`.
-    fn compare(self, [of_integers, of_floats]: [i64; 2], other: impl SecondNumber<'c>) -> Self {
-        let (name, predicate) =
-            if self.is_float() { ("arith.cmpf", of_floats) } else { ("arith.cmpi", of_integers) };
+    fn compare(
+        self,
+        of_integers: Predicate,
+        of_floats: FloatPredicate,
+        other: impl SecondNumber<'c>,
+    ) -> Self {
+        let (name, predicate) = if self.is_float() {
+            ("arith.cmpf", of_floats as i64)
+        } else {
+            ("arith.cmpi", of_integers as i64)
+        };
         let op = self.b.op(name, &[self.value, other.like(self).value]);
         let flags = shaped(self.ty(), self.integer_type(1));
         self.with(op.attribute("predicate", self.b.word_attribute(predicate)).value(flags))
@@ -178,27 +185,27 @@ impl<'c> Number<'c> {
 
     /// Like the other comparisons, false for a NaN.
     pub fn equals(self, other: impl SecondNumber<'c>) -> Self {
-        self.compare([0, 1], other)
+        self.compare(Predicate::Equal, FloatPredicate::Equal, other)
     }
 
     pub fn differs(self, other: impl SecondNumber<'c>) -> Self {
-        self.compare([1, 6], other)
+        self.compare(Predicate::NotEqual, FloatPredicate::NotEqual, other)
     }
 
     pub fn below(self, other: impl SecondNumber<'c>) -> Self {
-        self.compare([2, 4], other)
+        self.compare(Predicate::Below, FloatPredicate::Below, other)
     }
 
     pub fn above(self, other: impl SecondNumber<'c>) -> Self {
-        self.compare([4, 2], other)
+        self.compare(Predicate::Above, FloatPredicate::Above, other)
     }
 
     pub fn at_least(self, other: impl SecondNumber<'c>) -> Self {
-        self.compare([5, 3], other)
+        self.compare(Predicate::AtLeast, FloatPredicate::AtLeast, other)
     }
 
     pub fn is_nan(self) -> Self {
-        self.compare([1, 14], self)
+        self.compare(Predicate::NotEqual, FloatPredicate::EitherIsNan, self)
     }
 
     pub fn is_infinite(self) -> Self {

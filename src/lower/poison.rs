@@ -2,22 +2,21 @@
 //!
 //! LLVM may drop a store of poison, and a check of it, which would let a program leave its arrays.
 
-use super::module::{self, Lowering};
+use super::module::Lowering;
 use crate::mlir::{
     builder::{Builder, Op, results},
     ir,
 };
 use melior::ir::{TypeLike, ValueLike};
-use rustc_hash::FxHashSet;
 
 /// The module is in the LLVM dialect. Kernels make no address of a shift, and are left as fast as they are.
-pub fn freeze(lowering: &Lowering, drivers: &FxHashSet<&str>) {
-    for function in ir::ops(module::body(lowering.root())) {
-        let is_driver = drivers.contains(&*module::symbol(function));
+pub fn freeze(lowering: &Lowering) {
+    for function in lowering.top_level() {
+        let is_users = lowering.is_users(function);
         let may_be_poison = |&op: &Op| match ir::name(op) {
             "llvm.fptosi" | "llvm.fptoui" => true,
-            "llvm.shl" | "llvm.lshr" | "llvm.ashr" => is_driver,
-            "llvm.mlir.poison" => is_driver && results(op)[0].r#type().is_integer(),
+            "llvm.shl" | "llvm.lshr" | "llvm.ashr" => is_users,
+            "llvm.mlir.poison" => is_users && results(op)[0].r#type().is_integer(),
             _ => false,
         };
         for op in ir::walk(function).into_iter().filter(may_be_poison) {

@@ -5,10 +5,7 @@ use crate::mlir::{
     builder::{Builder, Value},
     inspect, ir, types,
 };
-use melior::{
-    Context,
-    ir::{Type, TypeLike, ValueLike},
-};
+use melior::{Context, ir::ValueLike};
 use rustc_hash::FxHashMap;
 
 /// Reads each size once, right where its array is defined, unless it has been told the size.
@@ -51,12 +48,7 @@ pub fn after_definition<'c>(context: &'c Context, value: Value<'c>) -> Builder<'
 }
 
 pub fn dimension<'c>(b: &Builder<'c>, value: Value<'c>, axis: usize, known: Option<i64>) -> Int<'c> {
-    let name = if value.r#type().is_tensor() { "tensor.dim" } else { "memref.dim" };
-    let index = Type::index(b.context);
-    match known {
-        Some(size) => size.into(),
-        None => Int::Dynamic(b.op(name, &[value, b.int(axis as i64, index)]).value(index)),
-    }
+    known.map_or_else(|| Int::Dynamic(b.size_of(value, axis)), Int::from)
 }
 
 /// Reads all the sizes at the builder.

@@ -16,7 +16,7 @@ use melior::ir::{Type, ValueLike, attribute::IntegerAttribute};
 
 /// Unless `strict_fp`, the divisor of a softmax of halves stays in `f32`. As a half it could overflow.
 pub fn decompose(lowering: &Lowering<'_>, strict_fp: bool) {
-    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "linalg.softmax") {
+    for op in lowering.ops_named("linalg.softmax") {
         let result = as_generics(&Builder::before(lowering.context, op), op, strict_fp);
         ir::replace(op, &[result]);
     }

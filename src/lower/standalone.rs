@@ -11,9 +11,8 @@ use super::{
 };
 use crate::{
     mlir::{
-        attributes,
         builder::{Builder, Op, Value, results},
-        ir,
+        inspect, ir, symbols,
     },
     target::LINE_BYTES,
 };
@@ -33,7 +32,7 @@ pub fn leave_the_runtime(lowering: &mut Lowering<'_>) {
     for op in lowering.ops() {
         if let Some((fault, notes)) = module::failure(op) {
             exit_instead(lowering, &mut texts, op, fault, notes);
-        } else if module::callee(op).is_some_and(|name| name == HAS_STACK) {
+        } else if symbols::callee(op).is_some_and(|name| name == HAS_STACK) {
             ir::replace(op, &[Builder::before(lowering.context, op).int(1, results(op)[0].r#type())]);
         } else if matches!(ir::name(op), "memref.alloc" | "memref.global") {
             align_to_lines(lowering, op);
@@ -43,14 +42,14 @@ pub fn leave_the_runtime(lowering: &mut Lowering<'_>) {
             ir::erase(op);
         }
     }
-    let top = ir::ops(module::body(lowering.root()));
-    top.filter(|&op| [FAIL, NOTE, HAS_STACK].contains(&&*module::symbol(op))).for_each(ir::erase);
+    let top = lowering.top_level();
+    top.filter(|&op| [FAIL, NOTE, HAS_STACK].contains(&&*symbols::name(op))).for_each(ir::erase);
 }
 
 /// As the runtime would. Kernels are planned for it.
 fn align_to_lines<'c>(lowering: &Lowering<'c>, op: Op<'c>) {
     let is_declared = ir::name(op) == "memref.global" && ir::attribute(op, "initial_value").is_none();
-    let stated = ir::attribute(op, "alignment").and_then(attributes::integer).unwrap_or(1);
+    let stated = inspect::integer(op, "alignment").unwrap_or(1);
     if stated < LINE_BYTES && !is_declared {
         ir::set_attribute(op, "alignment", lowering.builder().word_attribute(LINE_BYTES));
     }

@@ -11,7 +11,7 @@ use crate::{
     mlir::{
         self,
         builder::{Builder, Op, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
     runtime::Import,
 };
@@ -20,7 +20,6 @@ use melior::{
     ir::{TypeLike, ValueLike, operation::OperationLike},
     utility,
 };
-use rustc_hash::FxHashSet;
 
 /// The vector ops that become LLVM's own when they have one dimension.
 const DIRECT_VECTOR_OPS: &[&str] = &[
@@ -38,18 +37,18 @@ const DIRECT_VECTOR_OPS: &[&str] = &[
 ];
 
 /// Kernels are vectorized already, and level 1 compiles them faster to code that is as fast.
-pub fn optimization_level(lowering: &Lowering, drivers: &FxHashSet<&str>) -> u32 {
+pub fn optimization_level(lowering: &Lowering) -> u32 {
     let is_loop = |op| match ir::name(op) {
         "linalg.generic" => ir::attribute(op, codegen::FALLBACK).is_none(),
         name => matches!(name, "scf.for" | "scf.while" | "scf.parallel" | "cf.cond_br"),
     };
-    let drivers = lowering.functions().filter(|&function| drivers.contains(&*module::symbol(function)));
-    if drivers.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }
+    let functions = lowering.functions().filter(|&function| lowering.is_users(function));
+    if functions.flat_map(ir::walk).any(is_loop) { 2 } else { 1 }
 }
 
 /// Rewrites vector ops until each access to memory is along one row.
 pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
-    if lowering.ops().into_iter().any(|op| ir::name(op) == "vector.scan") {
+    if !lowering.ops_named("vector.scan").is_empty() {
         lower_scans(lowering)?;
     }
     lowering.run(&[
@@ -67,7 +66,7 @@ pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
 
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
 pub fn expand(lowering: &mut Lowering) -> Result<()> {
-    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.expand_shape") {
+    for op in lowering.ops_named("memref.expand_shape") {
         descriptor::expand_shape(&Builder::before(lowering.context, op), op);
     }
     atomics::expand(lowering);
@@ -90,21 +89,11 @@ fn lower_scans(lowering: &Lowering) -> Result<()> {
           transform.yield
         }
       }";
-    let script = mlir::parse(lowering.context, SCRIPT)?;
-    let sequence = ir::ops(module::body(ir::root(&script))).next().expect("the script has a sequence");
-    // SAFETY: the three ops are live, and the options are destroyed after their one use.
-    mlir::capture(lowering.context, || unsafe {
-        let options = mlir_sys::mlirTransformOptionsCreate();
-        let [payload, sequence, script] =
-            [lowering.root(), sequence, ir::root(&script)].map(|op| op.to_raw());
-        let outcome = mlir_sys::mlirTransformApplyNamedSequence(payload, sequence, script, options);
-        mlir_sys::mlirTransformOptionsDestroy(options);
-        (outcome.value != 0).then_some(())
-    })
+    mlir::run_transform(lowering.context, &lowering.module, &mlir::parse(lowering.context, SCRIPT)?)
 }
 
 /// Converts all that is left, and says what the module imports.
-pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec<Import>> {
+pub fn convert(lowering: &mut Lowering) -> Result<Vec<Import>> {
     scalars::expand_late(lowering)?;
     if lowering.ops().into_iter().any(needs_vector_patterns) {
         // It splits vectors of several dimensions. By default it would count the lanes of a mask in 32 bits.
@@ -115,21 +104,21 @@ pub fn convert(lowering: &mut Lowering, drivers: &FxHashSet<&str>) -> Result<Vec
     // Folding `memref.extract_strided_metadata` makes constants behind the conversion's back.
     lowering.run(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
     refuse_leftovers(&lowering.ops())?;
-    allow_negative_strides(lowering, drivers);
+    allow_negative_strides(lowering);
     // Some lowerings leave invalid ops for what they do not support, and the translation would crash on those.
-    for op in ir::ops(module::body(lowering.root())) {
-        if cfg!(debug_assertions) || drivers.contains(&*module::symbol(op)) {
+    for op in lowering.top_level() {
+        if cfg!(debug_assertions) || lowering.is_users(op) {
             mlir::verify(lowering.context, op)?;
         }
     }
     utility::register_all_llvm_translations(lowering.context);
     let is_import = |&op: &Op| match ir::name(op) {
-        "llvm.func" => !module::has_body(op) && !module::symbol(op).starts_with("llvm."),
-        "llvm.mlir.global" => !module::has_body(op) && ir::attribute(op, "value").is_none(),
+        "llvm.func" => !ir::has_body(op) && !symbols::name(op).starts_with("llvm."),
+        "llvm.mlir.global" => !ir::has_body(op) && ir::attribute(op, "value").is_none(),
         _ => false,
     };
-    let import = |op| Import { name: module::symbol(op), place: mlir::place(OperationLike::location(&op)) };
-    Ok(ir::ops(module::body(lowering.root())).filter(is_import).map(import).collect())
+    let import = |op| Import { name: symbols::name(op), place: mlir::place(OperationLike::location(&op)) };
+    Ok(lowering.top_level().filter(is_import).map(import).collect())
 }
 
 fn needs_vector_patterns(op: Op) -> bool {
@@ -155,9 +144,8 @@ fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {
 
 /// MLIR promises LLVM that the address arithmetic of a memref never wraps as unsigned, which is false for
 /// a negative stride.
-fn allow_negative_strides(lowering: &Lowering, drivers: &FxHashSet<&str>) {
-    let functions =
-        ir::ops(module::body(lowering.root())).filter(|&op| drivers.contains(&*module::symbol(op)));
+fn allow_negative_strides(lowering: &Lowering) {
+    let functions = lowering.top_level().filter(|&op| lowering.is_users(op));
     for op in functions.flat_map(ir::walk) {
         let kept: &[&str] = match ir::name(op) {
             "llvm.getelementptr" => &["elem_type", "rawConstantIndices"],

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     diagnostic::{Error, Result},
     library,
-    mlir::{builder::Op, ir},
+    mlir::{builder::Op, ir, symbols},
 };
 use melior::ir::operation::OperationLike;
 
@@ -17,16 +17,16 @@ pub fn drop_or_refuse(lowering: &Lowering, entry: Option<&str>) -> Result<()> {
     if !lowering.ops().iter().any(is_unregistered) {
         return Ok(());
     }
-    let top = ir::ops(module::body(lowering.root()));
+    let top = lowering.top_level();
     top.filter(|op| is_unregistered(op) && op.result_count() == 0).for_each(ir::erase);
 
-    let mut unvisited = module::functions_by_name(&lowering.module);
+    let mut unvisited = symbols::functions_by_name(&lowering.module);
     let mut pending: Vec<_> =
         exports::signatures(&lowering.module, entry)?.into_iter().map(|it| it.name).collect();
     let mut faults = Vec::new();
     while let Some(name) = pending.pop() {
         for op in unvisited.remove(&name).into_iter().flat_map(ir::walk) {
-            pending.extend(module::callee(op));
+            pending.extend(symbols::callee(op));
             let dialect = ir::name(op).split('.').next().unwrap_or_default();
             faults.extend(
                 is_unregistered(&op).then(|| module::refuse(op).hint(library::dialect_hint(dialect))),

@@ -4,7 +4,7 @@
 
 use super::{ir, types};
 use crate::scalar::ElementType;
-use melior::ir::{Attribute, AttributeLike, Type, TypeLike};
+use melior::ir::{Attribute, AttributeLike, Type};
 use mlir_sys as sys;
 use std::borrow::Cow;
 
@@ -65,7 +65,5 @@ pub fn dense_integer(attribute: Attribute, position: usize) -> Option<i64> {
 
 /// The type of the elements of `dense<...>`, be it a tensor or a vector.
 pub fn dense_element_type<'c>(attribute: Attribute<'c>) -> Option<Type<'c>> {
-    let element =
-        || unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(attribute.r#type().to_raw())) };
-    attribute.is_dense_elements().then(element)
+    attribute.is_dense_elements().then(|| types::shaped_element(attribute.r#type()))?
 }

@@ -1,10 +1,14 @@
 //! Creates ops at an insertion point.
 
+mod arrays;
 mod common;
+mod control;
+mod predicates;
 
 pub use super::ir::{Op, Value};
-pub use common::Predicate;
+pub use predicates::{FloatPredicate, Predicate};
 
+use super::{inspect, ir};
 use crate::scalar::{ElementType, FloatType};
 use melior::{
     Context,
@@ -37,9 +41,14 @@ impl<'c> Builder<'c> {
         Self { before: Some(op), ..Self::at_end(context, block, op.location()) }
     }
 
+    /// Inserts before the first op of `block`, with that op's location.
+    pub fn at_start(context: &'c Context, block: ir::Block<'c>) -> Self {
+        Self::before(context, ir::ops(block).next().expect("a block ends in a terminator"))
+    }
+
     /// Inserts after `op`, which is no terminator, with its location.
     pub fn after(context: &'c Context, op: Op<'c>) -> Self {
-        let next = super::inspect::next(op).expect("a terminator follows");
+        let next = inspect::next(op).expect("a terminator follows");
         Self { location: op.location(), ..Self::before(context, next) }
     }
 
@@ -102,7 +111,7 @@ impl<'c> NewOp<'c> {
     pub fn segments(self, sizes: &[usize]) -> Self {
         let sizes: Vec<_> = sizes.iter().map(|&size| size as i32).collect();
         let sizes = DenseI32ArrayAttribute::new(self.builder.context, &sizes);
-        self.attribute("operandSegmentSizes", sizes)
+        self.attribute(inspect::SEGMENTS, sizes)
     }
 
     pub fn successor(self, block: BlockRef<'c, '_>) -> Self {

@@ -1,6 +1,9 @@
 //! Contexts, and the verifier and the passes with their faults as values.
 
-use super::{builder::Op, capture};
+use super::{
+    capture,
+    ir::{self, Op},
+};
 use crate::diagnostic::{Diagnostic, Result};
 use melior::{
     Context,
@@ -56,4 +59,18 @@ pub fn run_passes(context: &Context, module: &mut Module, pipeline: &str) -> Res
     utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pipeline})"))
         .map_err(|error| Diagnostic::error(error.to_string()))?;
     capture(context, || manager.run(module).ok())
+}
+
+/// Applies the one named sequence of `script`, a module of the transform dialect.
+pub fn run_transform(context: &Context, module: &Module, script: &Module) -> Result<()> {
+    let sequence = ir::top_level(script).next().expect("the script has a sequence");
+    let [payload, sequence, script] =
+        [ir::root(module).to_raw(), sequence.to_raw(), ir::root(script).to_raw()];
+    // SAFETY: the three ops are live, and the options are destroyed after their one use.
+    capture(context, || unsafe {
+        let options = mlir_sys::mlirTransformOptionsCreate();
+        let outcome = mlir_sys::mlirTransformApplyNamedSequence(payload, sequence, script, options);
+        mlir_sys::mlirTransformOptionsDestroy(options);
+        (outcome.value != 0).then_some(())
+    })
 }

@@ -30,8 +30,8 @@ impl Encoding {
     pub fn of(element: Type) -> Option<Self> {
         let raw = element.to_raw();
         let bits = unsafe {
-            if sys::mlirTypeIsAComplex(raw) {
-                let part = Self::of(Type::from_raw(sys::mlirComplexTypeGetElementType(raw)))?;
+            if element.is_complex() {
+                let part = Self::of(types::part(element))?;
                 return Some(Self { numbers: 2, ..part });
             } else if element.is_integer() {
                 sys::mlirIntegerTypeGetWidth(raw)
@@ -85,8 +85,7 @@ impl<'c> Elements<'c> {
     pub fn of(attribute: Attribute<'c>) -> Option<Self> {
         let raw = attribute.to_raw();
         let ty = (is_resource(attribute) || attribute.is_dense_elements()).then(|| attribute.r#type())?;
-        let encoding =
-            Encoding::of(unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(ty.to_raw())) })?;
+        let encoding = Encoding::of(types::shaped_element(ty)?)?;
         let mut sizes = types::shape(ty)?.into_iter();
         let count = sizes.try_fold(1_usize, |count, size| Some(count.saturating_mul(size? as usize)))?;
         if is_resource(attribute) {
@@ -127,8 +126,7 @@ pub fn is_resource(attribute: Attribute) -> bool {
 /// `dense<...>` of the shaped type `ty`, from the bytes that its hexadecimal form spells. `None` if they
 /// have the wrong length.
 pub fn dense<'c>(ty: Type<'c>, bytes: &[u8]) -> Option<Attribute<'c>> {
-    let element = ty.is_shaped().then(|| unsafe { sys::mlirShapedTypeGetElementType(ty.to_raw()) })?;
-    Encoding::of(unsafe { Type::from_raw(element) })?;
+    Encoding::of(types::shaped_element(ty)?)?;
     types::shape(ty).filter(|shape| !shape.contains(&None))?;
     unsafe {
         let raw = sys::mlirDenseElementsAttrRawBufferGet(ty.to_raw(), bytes.len(), bytes.as_ptr().cast());

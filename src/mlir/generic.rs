@@ -3,13 +3,12 @@
 use super::{
     affine, attributes,
     builder::{Builder, Op, Value},
+    inspect,
     ir::{self, Block},
 };
 use crate::affine::Expr;
 use melior::ir::{
-    Attribute, Region, TypeLike, ValueLike,
-    attribute::{ArrayAttribute, DenseI32ArrayAttribute},
-    operation::OperationLike,
+    Attribute, Region, TypeLike, ValueLike, attribute::ArrayAttribute, operation::OperationLike,
 };
 
 /// A read-only view of a verified `linalg.generic`.
@@ -33,8 +32,7 @@ impl<'c> Generic<'c> {
             return None;
         }
         let mut inputs = ir::operands(op);
-        let segments = attributes::i32_array(ir::attribute(op, "operandSegmentSizes")?)?;
-        let outputs = inputs.split_off(*segments.first()? as usize);
+        let outputs = inputs.split_off(*inspect::segments(op).first()?);
         let maps = attributes::array(ir::attribute(op, "indexing_maps")?)?;
         let maps =
             maps.into_iter().map(|map| Some(affine::results(affine::map(map)?))).collect::<Option<_>>()?;
@@ -81,12 +79,11 @@ pub fn build<'c>(
     body: Region<'c>,
 ) -> Op<'c> {
     let results: Vec<_> = outputs.iter().map(ValueLike::r#type).filter(TypeLike::is_tensor).collect();
-    let segments = DenseI32ArrayAttribute::new(builder.context, &[inputs.len() as i32, outputs.len() as i32]);
     builder
         .op("linalg.generic", &[inputs, outputs].concat())
         .attribute("indexing_maps", loops.indexing_maps)
         .attribute("iterator_types", loops.iterator_types)
-        .attribute("operandSegmentSizes", segments)
+        .segments(&[inputs.len(), outputs.len()])
         .region(body)
         .build(&results)
 }

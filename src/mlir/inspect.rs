@@ -10,6 +10,10 @@ use melior::ir::{
     operation::{OperationLike, OperationMutLike, OperationRefMut},
     r#type::MemRefType,
 };
+use std::iter::successors;
+
+/// The attribute that says how many of an op's operands fall into each of its groups.
+pub const SEGMENTS: &str = "operandSegmentSizes";
 
 /// What stands for a dynamic entry in MLIR's lists of sizes.
 pub const DYNAMIC: i64 = i64::MIN;
@@ -29,6 +33,29 @@ pub fn parent<'c>(op: Op<'c>) -> Option<Op<'c>> {
 
 pub fn next<'c>(op: Op<'c>) -> Option<Op<'c>> {
     OperationLike::next_in_block(&op)
+}
+
+/// `op`, and then each op around it.
+pub fn ancestors<'c>(op: Op<'c>) -> impl Iterator<Item = Op<'c>> {
+    successors(Some(op), |&op| parent(op))
+}
+
+/// The op of `block` that is `op` or holds it.
+pub fn ancestor_in<'c>(block: ir::Block<'c>, op: Op<'c>) -> Option<Op<'c>> {
+    ancestors(op).find(|op| OperationLike::block(op) == Some(block))
+}
+
+/// The ops after `op` in its block.
+pub fn following<'c>(op: Op<'c>) -> impl Iterator<Item = Op<'c>> {
+    successors(next(op), |&op| next(op))
+}
+
+pub fn is_terminator(op: Op) -> bool {
+    next(op).is_none()
+}
+
+pub fn block_of<'c>(op: Op<'c>) -> ir::Block<'c> {
+    OperationLike::block(&op).expect("the op is in a block")
 }
 
 /// The block that has `argument`.
@@ -75,6 +102,17 @@ pub fn integer_constant(value: Value) -> Option<i64> {
 
 pub fn float_constant(value: Value) -> Option<f64> {
     Some(FloatAttribute::try_from(constant_attribute(value)?).ok()?.value())
+}
+
+/// The attribute `name`, if it is an `i32` or an `i64`.
+pub fn integer(op: Op, name: &str) -> Option<i64> {
+    attributes::integer(ir::attribute(op, name)?)
+}
+
+/// The op's [`SEGMENTS`]. There are none if its operands are all of one group.
+pub fn segments(op: Op) -> Vec<usize> {
+    let sizes = ir::attribute(op, SEGMENTS).and_then(attributes::i32_array).unwrap_or_default();
+    sizes.into_iter().map(|size| size as usize).collect()
 }
 
 /// The elements of the attribute `name`, an `array<i64: ...>` that may be left out.

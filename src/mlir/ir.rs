@@ -123,6 +123,20 @@ pub fn blocks<'c>(op: Op<'c>) -> impl Iterator<Item = Block<'c>> {
     })
 }
 
+pub fn has_body(op: Op) -> bool {
+    blocks(op).next().is_some()
+}
+
+/// The first block of an op that has one.
+pub fn body<'c>(op: Op<'c>) -> Block<'c> {
+    blocks(op).next().expect("the op has a body")
+}
+
+/// The functions, the globals and whatever else stands directly in a module.
+pub fn top_level<'c>(module: &Module<'c>) -> impl Iterator<Item = Op<'c>> + use<'c> {
+    ops(body(root(module)))
+}
+
 /// The ops directly in `block`. An op may be erased once it has been yielded.
 pub fn ops<'c>(block: Block<'c>) -> impl Iterator<Item = Op<'c>> {
     successors(BlockLike::first_operation(&block), OperationLike::next_in_block)

@@ -16,9 +16,10 @@ mod locations;
 mod parse;
 mod print;
 pub mod resources;
+pub mod symbols;
 pub mod types;
 
-pub use context::{context, has_dialect, load_dialects, on_deep_stack, run_passes, verify};
+pub use context::{context, has_dialect, load_dialects, on_deep_stack, run_passes, run_transform, verify};
 pub use diagnostics::{capture, error_at};
 pub use locations::{describe, location, place};
 pub use parse::{parse, parse_in_place, verify_input};

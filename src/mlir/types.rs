@@ -3,7 +3,10 @@
 //! Each `unsafe` block calls an accessor on a type whose kind has just been tested.
 
 use crate::scalar::{ElementType, FloatType};
-use melior::ir::{Type, TypeLike, r#type::FunctionType};
+use melior::ir::{
+    Type, TypeLike,
+    r#type::{FunctionType, MemRefType, RankedTensorType},
+};
 use mlir_sys as sys;
 
 /// The type as an element type, if it is a scalar that arrays can hold.
@@ -15,9 +18,8 @@ pub fn scalar_type(ty: Type) -> Option<ElementType> {
         }
     } else if ty.is_index() {
         Some(ElementType::Index)
-    } else if unsafe { sys::mlirTypeIsAComplex(raw) } {
-        float_type(unsafe { Type::from_raw(sys::mlirComplexTypeGetElementType(raw)) })
-            .map(ElementType::Complex)
+    } else if ty.is_complex() {
+        float_type(part(ty)).map(ElementType::Complex)
     } else {
         float_type(ty).map(ElementType::Float)
     }
@@ -33,11 +35,25 @@ fn float_type(ty: Type) -> Option<FloatType> {
     }
 }
 
+/// The elements of a tensor, a memref or a vector.
+pub fn shaped_element<'c>(ty: Type<'c>) -> Option<Type<'c>> {
+    ty.is_shaped().then(|| unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(ty.to_raw())) })
+}
+
 /// The elements of a tensor or a memref; any other type itself.
 pub fn element<'c>(ty: Type<'c>) -> Type<'c> {
-    let holds_elements = ty.is_tensor() || ty.is_mem_ref() || ty.is_unranked_mem_ref();
-    if holds_elements {
-        unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(ty.to_raw())) }
+    shaped_element(ty).filter(|_| !ty.is_vector()).unwrap_or(ty)
+}
+
+/// The lanes of a vector; any other type itself.
+pub fn lane<'c>(ty: Type<'c>) -> Type<'c> {
+    shaped_element(ty).filter(|_| ty.is_vector()).unwrap_or(ty)
+}
+
+/// The parts of a complex number; any other type itself.
+pub fn part<'c>(ty: Type<'c>) -> Type<'c> {
+    if ty.is_complex() {
+        unsafe { Type::from_raw(sys::mlirComplexTypeGetElementType(ty.to_raw())) }
     } else {
         ty
     }
@@ -56,6 +72,20 @@ pub fn shape(ty: Type) -> Option<Vec<Option<i64>>> {
             .map(|dim| Some(sys::mlirShapedTypeGetDimSize(raw, dim)).filter(|&size| size >= 0))
             .collect()
     })
+}
+
+/// 0 for a type that has no [`shape`].
+pub fn rank(ty: Type) -> usize {
+    shape(ty).map_or(0, |shape| shape.len())
+}
+
+pub fn tensor<'c>(element: Type<'c>, shape: &[Option<i64>]) -> Type<'c> {
+    RankedTensorType::new(bytemuck::cast_slice(&with_dynamic_marks(shape)), element, None).into()
+}
+
+/// The type of a row-major memref.
+pub fn memref<'c>(element: Type<'c>, shape: &[Option<i64>]) -> Type<'c> {
+    MemRefType::new(element, &with_dynamic_marks(shape), None, None).into()
 }
 
 /// Where a memref's elements are, counted in elements; `None` is dynamic.
@@ -124,8 +154,7 @@ fn rebuilt<'c>(ty: Type<'c>, sizes: &[Option<i64>], element: Type<'c>) -> Type<'
 /// The type with `i8` for `ui8` and `si8`, and so on, also as its elements.
 pub fn signless<'c>(ty: Type<'c>) -> Type<'c> {
     let raw = ty.to_raw();
-    if ty.is_shaped() {
-        let old = unsafe { Type::from_raw(sys::mlirShapedTypeGetElementType(raw)) };
+    if let Some(old) = shaped_element(ty) {
         if signless(old) == old { ty } else { rebuilt(ty, &shape(ty).unwrap_or_default(), signless(old)) }
     } else if ty.is_integer() {
         unsafe {
@@ -146,20 +175,12 @@ pub fn is_unsigned(ty: Type) -> bool {
 
 /// For a tensor type, that of a memref with its elements in row-major order. Any other type itself.
 pub fn row_major_memref<'c>(ty: Type<'c>) -> Type<'c> {
-    if !ty.is_tensor() {
-        return ty;
-    }
-    let element = element(ty).to_raw();
-    unsafe {
-        Type::from_raw(match shape(ty).map(|sizes| with_dynamic_marks(&sizes)) {
-            Some(sizes) => sys::mlirMemRefTypeContiguousGet(
-                element,
-                sizes.len() as isize,
-                sizes.as_ptr(),
-                sys::mlirAttributeGetNull(),
-            ),
-            None => sys::mlirUnrankedMemRefTypeGet(element, sys::mlirAttributeGetNull()),
-        })
+    match shape(ty) {
+        _ if !ty.is_tensor() => ty,
+        Some(sizes) => memref(element(ty), &sizes),
+        None => unsafe {
+            Type::from_raw(sys::mlirUnrankedMemRefTypeGet(element(ty).to_raw(), sys::mlirAttributeGetNull()))
+        },
     }
 }
 
@@ -172,7 +193,7 @@ pub fn signature<'c>(ty: Type<'c>) -> Option<(Vec<Type<'c>>, Vec<Type<'c>>)> {
 
 /// The type that any strided memref of the rank of `ty` can be cast to.
 pub fn with_any_strides<'c>(ty: Type<'c>) -> Type<'c> {
-    let open = vec![None; shape(ty).map_or(0, |shape| shape.len())];
+    let open = vec![None; rank(ty)];
     strided(ty, &open, Layout { strides: open.clone(), offset: None })
 }
 

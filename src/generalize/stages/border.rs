@@ -2,7 +2,7 @@
 
 use crate::{
     generalize::scalars::{Scalar, Scalars},
-    mlir::builder::Predicate,
+    mlir::builder::{Builder, Predicate},
     scalar::ElementType::{self, Index},
     spec::{Border, Function::*, Literal},
 };
@@ -45,12 +45,10 @@ pub fn constant<'c>(
     ty: ElementType,
     read: impl FnOnce(&Scalars<'c>) -> Scalar<'c>,
 ) -> Scalar<'c> {
-    let tests = sides.iter().map(|&[x, n]| scalars.compare(Predicate::UnsignedBelow as i64, x, n));
+    let tests = sides.iter().map(|&[x, n]| scalars.compare(Predicate::UnsignedBelow, x, n));
     let is_inside =
         tests.reduce(|all, next| scalars.call(BitwiseAnd, &[all, next])).expect("an axis has the border");
-    let ((then, inside, _), (otherwise, beyond, _)) = (scalars.0.region(&[]), scalars.0.region(&[]));
-    inside.op("scf.yield", &[read(&Scalars(inside)).value]).build(&[]);
-    beyond.op("scf.yield", &[Scalars(beyond).constant(outside, ty).value]).build(&[]);
-    let choice = scalars.0.op("scf.if", &[is_inside.value]).region(then).region(otherwise);
-    Scalar { value: choice.value(scalars.0.element_type(ty)), ty }
+    let inside = |b: &Builder<'c>| vec![read(&Scalars(*b)).value];
+    let beyond = |b: &Builder<'c>| vec![Scalars(*b).constant(outside, ty).value];
+    Scalar { value: scalars.0.branch(is_inside.value, inside, beyond)[0], ty }
 }

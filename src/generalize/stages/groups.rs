@@ -50,7 +50,7 @@ impl<'c> Stages<'_, 'c> {
             let fold = |body: &mut Body<'c>, new: &[_], old: &[_]| {
                 vec![body.scalars.call(function, &[old[0], new[0]])]
             };
-            return Some(self.generic(nest, &[part], fold).1[0]);
+            return Some(self.generic(nest, &[part], fold).results[0]);
         }
         // A scatter would round a sum of floats differently.
         let is_exact = matches!(ty, ElementType::Int(_) | Index)
@@ -121,15 +121,15 @@ impl<'c> Stages<'_, 'c> {
     ) -> Value<'c> {
         let ty = self.graph.terms[part].ty;
         let nest = Nest { pins: pins.into(), ..Nest::new(loops, &[], vec![self.temporary(loops, ty)]) };
-        let terms = self.generic(nest, &[part], |_, values, _| values.into()).1[0];
+        let terms = self.generic(nest, &[part], |_, values, _| values.into()).results[0];
         let groups = |&(dim, key): &Pin| {
             let own = self.graph.terms[key].loops;
             let nest = Nest::new(own, &[], vec![self.temporary(own, Index)]);
             (
                 dim,
                 own,
-                self.generic(nest, &[key], |body, keys, _| vec![self.nearest(&body.scalars, dim, keys[0])]).1
-                    [0],
+                self.generic(nest, &[key], |body, keys, _| vec![self.nearest(&body.scalars, dim, keys[0])])
+                    .results[0],
             )
         };
         let groups = pins.iter().map(groups).collect_vec();
@@ -151,6 +151,6 @@ impl<'c> Stages<'_, 'c> {
                 carried[0].r#type(),
             ))
         };
-        carry(self, &loops.iter().collect_vec(), &[result.1], &update).1[0]
+        carry(self, &loops.iter().collect_vec(), &[result.1], update).results[0]
     }
 }

@@ -1,15 +1,15 @@
-//! The way from a use on memrefs to one on tensors, and back.
+//! The way from a use on memrefs to one on tensors.
 
 use crate::{
     generalize::sizes::{self, Size},
     mlir::{
         builder::{Builder, Value},
-        load_dialects,
+        load_dialects, types,
     },
     verify::Binding,
 };
 use itertools::Itertools;
-use melior::ir::{Attribute, TypeLike, ValueLike};
+use melior::ir::{TypeLike, ValueLike};
 
 /// The operands, with a tensor for each memref. An output whose contents do not matter is a new one.
 pub fn as_tensors<'c>(builder: &Builder<'c>, binding: &Binding, operands: &[Value<'c>]) -> Vec<Value<'c>> {
@@ -23,7 +23,7 @@ pub fn as_tensors<'c>(builder: &Builder<'c>, binding: &Binding, operands: &[Valu
     let mut tensors: Vec<Value> = Vec::new();
     for (position, (&operand, ty)) in operands.iter().zip(&binding.operands).enumerate() {
         let size = |(dimension, size): (usize, &Option<i64>)| {
-            size.map_or_else(|| Size::Dynamic(sizes::measure(builder, operand, dimension)), Size::Static)
+            size.map_or_else(|| Size::Dynamic(builder.size_of(operand, dimension)), Size::Static)
         };
         // `restrict` promises that a memref is made a tensor once.
         let earlier = (0..position).find(|&other| operands[other] == operand && !is_replaced(other));
@@ -33,18 +33,10 @@ pub fn as_tensors<'c>(builder: &Builder<'c>, binding: &Binding, operands: &[Valu
                 sizes::empty(builder, &ty.shape().iter().enumerate().map(size).collect_vec(), ty.element)
             }
             Some(earlier) => tensors[earlier],
-            None => builder
-                .op("bufferization.to_tensor", &[operand])
-                .attribute("restrict", Attribute::unit(builder.context))
-                .value(sizes::tensor_type(builder, ty.shape(), ty.element)),
+            None => {
+                builder.show_as_tensor(operand, types::tensor(builder.element_type(ty.element), ty.shape()))
+            }
         });
     }
     tensors
-}
-
-pub fn write_back<'c>(builder: &Builder<'c>, tensors: &[Value<'c>], memrefs: &[Value<'c>]) {
-    for (&tensor, &memref) in tensors.iter().zip(memrefs) {
-        let op = builder.op("bufferization.materialize_in_destination", &[tensor, memref]);
-        op.attribute("writable", Attribute::unit(builder.context)).build(&[]);
-    }
 }

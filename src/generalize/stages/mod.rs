@@ -46,7 +46,9 @@ pub fn build<'c>(
     if operands.iter().any(|operand| operand.r#type().is_mem_ref()) {
         let built =
             build(builder, binding, frame, &memrefs::as_tensors(builder, binding, operands), for_execution);
-        memrefs::write_back(builder, &built.results, &operands[binding.spec.inputs().len()..]);
+        for (&tensor, &memref) in built.results.iter().zip(&operands[binding.spec.inputs().len()..]) {
+            builder.materialize(tensor, memref);
+        }
         return Built { results: Vec::new(), ..built };
     }
     let (graph, sizes) = (&Graph::new(binding), Sizes::new(builder, binding, operands));
@@ -113,7 +115,7 @@ impl<'c> Stages<'_, 'c> {
         }
         let NodeKind::Reduce(callee, bound, part) = &term.kind else {
             let nest = Nest::new(term.loops, &[], vec![self.temporary(term.loops, term.ty)]);
-            return self.generic(nest, &[id], |_, values, _| values.into()).1[0];
+            return self.generic(nest, &[id], |_, values, _| values.into()).results[0];
         };
         let function = self.binding.function(*callee);
         if function.extremum().is_some() {
@@ -128,25 +130,25 @@ impl<'c> Stages<'_, 'c> {
         self.generic(nest, &[*part], |body, values, sums| {
             vec![body.scalars.call(function, &[sums[0], values[0]])]
         })
-        .1[0]
+        .results[0]
     }
 
     fn outputs(mut self) -> Built<'c> {
         let mut writers = Vec::new();
         for group in self.graph.groups() {
-            let (writer, results) = match &self.graph.stores[group[0]] {
+            let built = match &self.graph.stores[group[0]] {
                 store if store.is_scatter => self.scatter(store),
                 _ => self.store(&group),
             };
-            writers.extend(writer);
-            for (store, result) in group.into_iter().zip(results) {
+            writers.extend(built.writers);
+            for (store, result) in group.into_iter().zip(built.results) {
                 self.operands[self.binding.accesses[self.graph.stores[store].access].operand] = result;
             }
         }
         Built { writers, results: self.operands.split_off(self.binding.spec.inputs().len()) }
     }
 
-    fn store(&self, group: &[usize]) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+    fn store(&self, group: &[usize]) -> Built<'c> {
         let stores = group.iter().map(|&output| &self.graph.stores[output]).collect_vec();
         let outputs =
             stores.iter().map(|store| self.accessed(store.access).expect("its subscripts are affine"));
@@ -174,7 +176,7 @@ impl<'c> Stages<'_, 'c> {
     fn filled(&self, tensor: Value<'c>, value: impl FnOnce(&Scalars<'c>) -> Scalar<'c>) -> Value<'c> {
         let (body, inside, _) = self.builder.region(&[types::element(tensor.r#type())]);
         inside.op("linalg.yield", &[value(&Scalars(inside)).value]).build(&[]);
-        let rank = types::shape(tensor.r#type()).map_or(0, |shape| shape.len());
+        let rank = types::rank(tensor.r#type());
         let loops =
             Loops::new(self.builder.context, &[(0..rank).map(Expr::Dim).collect()], &vec![false; rank]);
         let fill = generic::build(&self.builder, &[], &[tensor], loops, body);

@@ -3,9 +3,9 @@
 use super::{Stages, evaluate::Body, groups::Pin};
 use crate::{
     affine::{Expr, LoopSet},
-    generalize::{cut::Cut, scalars::Scalar},
+    generalize::{build::Built, cut::Cut, scalars::Scalar},
     mlir::{
-        builder::{Op, Value, results},
+        builder::{Value, results},
         generic::{self, Loops},
     },
     scalar::ElementType,
@@ -58,14 +58,13 @@ impl<'c> Stages<'_, 'c> {
         Some(Operand { value, element: access.element, indices, access: Some(position) })
     }
 
-    /// Computes `roots`, and stores what `finish` makes of them and of the outputs' elements. Gives the
-    /// generic, if one is needed, and the new outputs.
+    /// Computes `roots`, and stores what `finish` makes of them and of the outputs' elements.
     pub(super) fn generic(
         &self,
         nest: Nest<'c>,
         roots: &[NodeId],
         finish: impl FnOnce(&mut Body<'c>, &[Scalar<'c>], &[Scalar<'c>]) -> Vec<Scalar<'c>>,
-    ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+    ) -> Built<'c> {
         let needed = |roots: &[NodeId]| self.graph.needed(roots, |term| self.kept.contains_key(&term));
         let terms = needed(&roots.iter().copied().chain(nest.pins.iter().map(|pin| pin.1)).collect_vec());
         let (mut operands, leaves) = self.inputs(&nest, &terms);
@@ -74,7 +73,7 @@ impl<'c> Stages<'_, 'c> {
         operands.extend(nest.outputs);
         // MLIR's verifier evaluates indices at "the last iteration" even when there is none, and objects.
         if nest.loops.iter().any(|&dim| self.binding.size(self.binding.trips[dim]) == Some(0)) {
-            return (None, outputs);
+            return Built { writers: Vec::new(), results: outputs };
         }
 
         let types = operands.iter().map(|operand| self.builder.element_type(operand.element)).collect_vec();
@@ -114,7 +113,7 @@ impl<'c> Stages<'_, 'c> {
             generic,
             names.chain(nest.loops.iter().map(|&dim| self.binding.spec.loops[dim].name.clone())),
         );
-        (Some(generic), results(generic))
+        Built { writers: vec![generic], results: results(generic) }
     }
 
     /// The inputs, and the terms that the first of them stand for. The others only give a loop its size.

@@ -8,17 +8,19 @@ use super::{
 };
 use crate::{
     generalize::{
+        build::Built,
         scalars::{Scalar, Scalars},
         sizes,
     },
-    mlir::builder::{Builder, Op, Value, results},
+    mlir::{
+        builder::{Value, results},
+        ir,
+    },
     scalar::ElementType,
     spec::{Axis, Function, NodeId},
 };
 use itertools::Itertools;
 use melior::ir::{Type, ValueLike};
-
-type Counters<'c> = Vec<(usize, Option<Scalar<'c>>)>;
 
 struct Scatter<'a, 'c> {
     stages: &'a Stages<'a, 'c>,
@@ -28,8 +30,7 @@ struct Scatter<'a, 'c> {
 }
 
 impl<'c> Stages<'_, 'c> {
-    /// Gives the outermost loop, if there is any, and the new output.
-    pub(super) fn scatter(&self, store: &Store) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+    pub(super) fn scatter(&self, store: &Store) -> Built<'c> {
         let tensors =
             self.graph.scattered(store).into_iter().map(|term| (term, self.compute(term))).collect();
         let operand = self.binding.accesses[store.access].operand;
@@ -50,51 +51,27 @@ impl<'c> Stages<'_, 'c> {
             ];
         }
         let scatter = Scatter { stages: self, store, tensors };
-        carry(self, &loops, &carried, &|body, carried| scatter.update(body, carried))
+        carry(self, &loops, &carried, |body, carried| scatter.update(body, carried))
     }
 }
 
-/// Takes the tensors before an iteration, and gives them after it.
-type Update<'a, 'c> = &'a dyn Fn(&mut Body<'c>, &[Value<'c>]) -> Vec<Value<'c>>;
-
-/// A nest of these loops that carries tensors. Gives the outermost loop, if there is any, and the new tensors.
+/// A nest of these loops that carries tensors. `update` takes them before an iteration, and gives them after it.
 pub fn carry<'c>(
     stages: &Stages<'_, 'c>,
     loops: &[usize],
     carried: &[Value<'c>],
-    update: Update<'_, 'c>,
-) -> (Option<Op<'c>>, Vec<Value<'c>>) {
+    update: impl FnOnce(&mut Body<'c>, &[Value<'c>]) -> Vec<Value<'c>>,
+) -> Built<'c> {
     let builder = stages.builder;
-    let zero_and_one = [0, 1].map(|it| builder.int(it, Type::index(builder.context)));
-    let bounds = loops.iter().map(|&dim| (dim, stages.sizes.of_loop(dim).scalar(&Scalars(builder)).value));
-    Carrier { zero_and_one, update }.loops(&builder, &bounds.collect_vec(), Vec::new(), carried)
-}
-
-struct Carrier<'a, 'c> {
-    /// The start and the step of every loop.
-    zero_and_one: [Value<'c>; 2],
-    update: Update<'a, 'c>,
-}
-
-impl<'c> Carrier<'_, 'c> {
-    fn loops(
-        &self,
-        builder: &Builder<'c>,
-        bounds: &[(usize, Value<'c>)],
-        mut counters: Counters<'c>,
-        carried: &[Value<'c>],
-    ) -> (Option<Op<'c>>, Vec<Value<'c>>) {
-        let Some((&(dim, bound), inner)) = bounds.split_first() else {
-            return (None, (self.update)(&mut Body::new(*builder, counters), carried));
-        };
-        let types = carried.iter().map(ValueLike::r#type).collect_vec();
-        let (region, inside, arguments) = builder.region(&[&[bound.r#type()], &types[..]].concat());
-        counters.push((dim, Some(Scalar::index(arguments[0]))));
-        inside.op("scf.yield", &self.loops(&inside, inner, counters, &arguments[1..]).1).build(&[]);
-        let [zero, one] = self.zero_and_one;
-        let op = builder.op("scf.for", &[&[zero, bound, one], carried].concat()).region(region).build(&types);
-        (Some(op), results(op))
-    }
+    let [zero, one] = [0, 1].map(|it| builder.int(it, Type::index(builder.context)));
+    let range = |&dim: &usize| [zero, stages.sizes.of_loop(dim).scalar(&Scalars(builder)).value, one];
+    let results =
+        builder.loops(&loops.iter().map(range).collect_vec(), carried, |inside, indices, carried| {
+            let counters = loops.iter().zip(indices).map(|(&dim, &index)| (dim, Some(Scalar::index(index))));
+            update(&mut Body::new(*inside, counters.collect()), carried)
+        });
+    let outermost = ir::defining_op(results[0]).filter(|_| !loops.is_empty());
+    Built { writers: Vec::from_iter(outermost), results }
 }
 
 impl<'c> Scatter<'_, 'c> {

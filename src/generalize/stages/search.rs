@@ -4,7 +4,7 @@ use super::{Stages, evaluate::Body, nest::Nest};
 use crate::{
     affine::LoopSet,
     generalize::scalars::{Scalar, Scalars},
-    mlir::builder::Value,
+    mlir::builder::{FloatPredicate, Predicate, Value},
     scalar::ElementType::{self, Index},
     spec::{Function, NodeId},
 };
@@ -26,7 +26,7 @@ impl<'c> Stages<'_, 'c> {
         let best = self.fill(self.temporary(kept, ty), |scalars| scalars.identity(extremum, ty));
         // If no term is better than the identity, the first one wins.
         let position = self.fill(self.temporary(kept, I64), |scalars| self.first_position(scalars, searched));
-        let (_, results) =
+        let built =
             self.generic(Nest::new(kept, searched, vec![best, position]), &[term], |body, values, old| {
                 let is_better = is_better(&body.scalars, function, values[0], old[0]);
                 let new = [values[0], self.position(body, searched)];
@@ -35,7 +35,7 @@ impl<'c> Stages<'_, 'c> {
                     .map(|(&new, &old)| body.scalars.call(Function::Select, &[is_better, new, old]))
                     .collect()
             });
-        results[1]
+        built.results[1]
     }
 
     fn first_position(&self, scalars: &Scalars<'c>, searched: &[usize]) -> Scalar<'c> {
@@ -68,17 +68,15 @@ pub fn is_better<'c>(
     value: Scalar<'c>,
     best: Scalar<'c>,
 ) -> Scalar<'c> {
-    const OEQ: i64 = 1;
-    // The predicates of `arith.cmpi` and of `arith.cmpf`.
-    let (integer, float) = match search {
-        Function::Argmin => (/* slt */ 2, /* ult */ 11),
-        Function::Argmax => (/* sgt */ 4, /* ugt */ 9),
-        Function::ArgminUnsigned => (/* ult */ 6, 11),
-        _ => (/* ugt */ 8, 9),
+    let (of_integers, of_floats) = match search {
+        Function::Argmin => (Predicate::Below, FloatPredicate::BelowOrNan),
+        Function::Argmax => (Predicate::Above, FloatPredicate::AboveOrNan),
+        Function::ArgminUnsigned => (Predicate::UnsignedBelow, FloatPredicate::BelowOrNan),
+        _ => (Predicate::UnsignedAbove, FloatPredicate::AboveOrNan),
     };
     if !value.ty.is_float() {
-        return scalars.compare(integer, value, best);
+        return scalars.compare(of_integers, value, best);
     }
-    scalars
-        .call(Function::BitwiseAnd, &[scalars.compare(float, value, best), scalars.compare(OEQ, best, best)])
+    let beats = scalars.compare_floats(of_floats, value, best);
+    scalars.call(Function::BitwiseAnd, &[beats, scalars.compare_floats(FloatPredicate::Equal, best, best)])
 }

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Source},
-    mlir::{self, ir},
+    mlir::{self, inspect::SEGMENTS, ir},
     scalar::ElementType,
     spec::{Operand, Type},
     verify::op_error,
@@ -234,12 +234,11 @@ impl<'a> Reader<'a> {
         // The carrier says which operands are inputs only if its definition would say otherwise.
         let expected = self.names.definition(name).map(|spec| spec.inputs().len());
         if let Some(inputs) = parts.inputs.filter(|&inputs| Some(inputs) != expected)
-            && self.attribute(parts, names::SEGMENTS).is_none()
+            && self.attribute(parts, SEGMENTS).is_none()
         {
             let (outputs, comma) =
                 (parts.values.len() - inputs, if parts.attributes.is_empty() { "" } else { "," });
-            draft
-                .write(&format!("{} = array<i32: {inputs}, {outputs}>{comma}", names::SEGMENTS), token.start);
+            draft.write(&format!("{} = array<i32: {inputs}, {outputs}>{comma}", SEGMENTS), token.start);
         }
         list(draft, &parts.attributes, "}:(");
         list(draft, &parts.types, ")->(");

@@ -1,10 +1,7 @@
 //! Makes each block of unstructured control flow take its tensors as arguments, so that it can be seen alone.
 
 use crate::{
-    lower::{
-        flow,
-        module::{self, Lowering},
-    },
+    lower::{flow, module::Lowering},
     mlir::{
         builder::{Builder, Op, Value, results},
         edit::{self, block_key},
@@ -101,8 +98,8 @@ fn needed_tensors<'c>(blocks: &[Block<'c>]) -> FxHashMap<usize, Tensors<'c>> {
         blocks.iter().flat_map(|&block| own_tensors(block).into_iter().map(move |it| (block, it)))
     {
         let block_here = |(user, _)| {
-            let around = std::iter::successors(Some(user), |&op| inspect::parent(op));
-            around.map(|op| block_key(module::block_of(op))).find(|key| needed.contains_key(key))
+            let around = inspect::ancestors(user);
+            around.map(|op| block_key(inspect::block_of(op))).find(|key| needed.contains_key(key))
         };
         let mut pending: Vec<_> = ir::uses(tensor).into_iter().filter_map(block_here).collect();
         while let Some(key) = pending.pop() {
@@ -119,7 +116,7 @@ pub fn pass_to_every_successor<'c>(lowering: &Lowering<'c>, fork: Op<'c>) {
     let (b, operands) = (&Builder::before(lowering.context, fork), ir::operands(fork));
     let (count, others) = (operands.len() - 1, edit::successors(fork).len() - 1);
     edit::set_operands(fork, &[&operands[..], &operands[1..].repeat(others)].concat());
-    edit::set_groups(b, fork, "operandSegmentSizes", &[1, count, count * others]);
+    edit::set_groups(b, fork, inspect::SEGMENTS, &[1, count, count * others]);
     if ir::name(fork) == "cf.switch" {
         edit::set_groups(b, fork, "case_operand_segments", &vec![count; others]);
     }

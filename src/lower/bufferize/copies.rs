@@ -6,10 +6,10 @@
 
 use super::roles::{self, Need, Origin, Roles};
 use crate::{
-    lower::{aliases, flow, shapes},
+    lower::{flow, shapes},
     mlir::{
         builder::{Builder, Op, Value, results},
-        edit,
+        edit, inspect,
         inspect::value_key,
         ir::{self, Block},
     },
@@ -80,7 +80,7 @@ fn in_block<'c>(context: &'c Context, roles: &Roles<'c>, block: Block<'c>) {
 
 /// Where the operands of `op` are no longer needed: after it, and after the copies of the views that it gives.
 fn once_done<'c>(context: &'c Context, roles: &Roles<'c>, block: Block<'c>, op: Op<'c>) -> Builder<'c> {
-    if aliases::is_terminator(op) {
+    if inspect::is_terminator(op) {
         return Builder::before(context, edit::terminator(block));
     }
     // The copy of the first view is the one furthest from the op.

@@ -12,9 +12,8 @@ use crate::{
         slice::Slice,
     },
     mlir::{
-        attributes,
         builder::{Builder, Op, Value, results},
-        ir, types,
+        inspect, ir, types,
     },
 };
 use itertools::Itertools;
@@ -30,7 +29,7 @@ pub fn to_basic_ops(lowering: &Lowering<'_>) -> Result<()> {
         };
         ir::replace(op, &[expand(&Builder::before(lowering.context, op), op)]);
     }
-    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "tensor.empty") {
+    for op in lowering.ops_named("tensor.empty") {
         give_each_user_its_own(lowering, op);
     }
     let unknown = lowering.ops().into_iter().filter(|&op| !roles::is_known(op));
@@ -45,7 +44,7 @@ fn pad<'c>(b: &Builder<'c>, op: Op<'c>) -> Value<'c> {
 }
 
 fn concatenation<'c>(b: &Builder<'c>, op: Op<'c>) -> Value<'c> {
-    let axis = ir::attribute(op, "dim").and_then(attributes::integer).expect("it has a dimension") as usize;
+    let axis = inspect::integer(op, "dim").expect("it has a dimension") as usize;
     let (mut slices, mut end) = (Vec::new(), Int::ZERO);
     for part in ir::operands(op) {
         let mut slice = Slice::corner(&shapes::measure(b, part));

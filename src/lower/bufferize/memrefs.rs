@@ -9,7 +9,7 @@ use crate::{
     },
     mlir::{
         builder::{Builder, Op, Value, results},
-        edit, inspect, ir, types,
+        edit, inspect, ir, symbols, types,
     },
     runtime::Signature,
 };
@@ -25,8 +25,8 @@ pub fn convert(lowering: &Lowering<'_>, exports: &[Signature]) {
             ir::replace(op, &memrefs);
         }
     }
-    let functions = ir::ops(module::body(lowering.root())).filter(|&op| ir::name(op) == "func.func");
-    let functions = functions.map(|op| (module::symbol(op), op)).collect();
+    let functions = lowering.top_level().filter(|&op| ir::name(op) == "func.func");
+    let functions = functions.map(|op| (symbols::name(op), op)).collect();
     lowering.ops().into_iter().for_each(|op| fit_passed_operands(lowering, &functions, op));
 }
 
@@ -123,10 +123,12 @@ fn fit_passed_operands<'c>(lowering: &Lowering<'c>, functions: &FxHashMap<String
         sources.into_iter().for_each(|(source, index)| fit(source, index, targets[0].r#type()));
     }
     let wanted = match ir::name(op) {
-        "func.return" => inspect::parent(op).map_or(Vec::new(), |function| module::function_type(function).1),
-        "func.call" => module::callee(op)
+        "func.return" => {
+            inspect::parent(op).map_or(Vec::new(), |function| symbols::function_type(function).1)
+        }
+        "func.call" => symbols::callee(op)
             .and_then(|name| functions.get(&name))
-            .map_or(Vec::new(), |&it| module::function_type(it).0),
+            .map_or(Vec::new(), |&it| symbols::function_type(it).0),
         "func.call_indirect" => types::signature(ir::operand(op, 0).r#type()).unwrap_or_default().0,
         _ => edit::successors(op).into_iter().flat_map(ir::arguments).map(|it| it.r#type()).collect(),
     };

@@ -1,16 +1,12 @@
 //! What each op does with the memory of its tensors, and the two ops in which a policy writes its decisions.
 
 use crate::{
-    lower::{
-        Mode, aliases, exports, flow,
-        module::{self, Lowering},
-        slice::Groups,
-    },
+    lower::{Mode, aliases, exports, flow, module::Lowering, slice::Groups},
     mlir::{
         attributes,
         builder::{Builder, Op, Value, results},
         inspect::{self, value_key},
-        ir, types,
+        ir, symbols, types,
     },
     runtime::{Layout, Signature},
 };
@@ -66,13 +62,13 @@ pub struct Roles<'c> {
 
 impl<'c> Roles<'c> {
     pub fn new(lowering: &Lowering<'c>, exports: &[Signature], mode: Mode) -> Self {
-        let top = ir::ops(module::body(lowering.root()));
-        let declarations = top.filter(|&op| ir::name(op) == "func.func" && !module::has_body(op));
-        let mut functions = module::functions_by_name(&lowering.module);
+        let top = lowering.top_level();
+        let declarations = top.filter(|&op| ir::name(op) == "func.func" && !ir::has_body(op));
+        let mut functions = symbols::functions_by_name(&lowering.module);
         let strided =
             exports::parameters(lowering, exports).into_iter().filter(|it| it.1.layout != Layout::Contiguous);
         let mut roles = Self {
-            declarations: declarations.map(|op| (module::symbol(op), op)).collect(),
+            declarations: declarations.map(|op| (symbols::name(op), op)).collect(),
             owned_parameters: FxHashMap::default(),
             strided_parameters: strided.map(|(argument, _)| value_key(argument)).collect(),
         };
@@ -87,16 +83,16 @@ impl<'c> Roles<'c> {
 
     /// A function that would write or keep a tensor gets to own it, if all of its calls are known.
     fn choose_owned_parameters(&mut self, lowering: &Lowering<'c>, mut internal: FxHashMap<String, Op<'c>>) {
-        for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "func.constant") {
-            module::callee(op).map(|name| internal.remove(&name));
+        for op in lowering.ops_named("func.constant") {
+            symbols::callee(op).map(|name| internal.remove(&name));
         }
         internal.retain(|_, function| ir::blocks(*function).count() == 1);
         // The second time, a function that only passes a tensor on sees what its callee does with it.
         for function in [(); 2].into_iter().flat_map(|()| lowering.functions()) {
-            if internal.contains_key(&module::symbol(function)) {
+            if internal.contains_key(&symbols::name(function)) {
                 let owned =
-                    ir::arguments(module::body(function)).into_iter().map(|it| self.is_used_up(it)).collect();
-                self.owned_parameters.insert(module::symbol(function), owned);
+                    ir::arguments(ir::body(function)).into_iter().map(|it| self.is_used_up(it)).collect();
+                self.owned_parameters.insert(symbols::name(function), owned);
             }
         }
     }
@@ -121,7 +117,7 @@ impl<'c> Roles<'c> {
     pub fn owns(&self, argument: Value<'c>, position: usize) -> bool {
         let function = flow::scope(argument).filter(|_| inspect::is_function_argument(argument));
         function.is_none_or(|it| {
-            self.owned_parameters.get(&module::symbol(it)).is_some_and(|owned| owned[position])
+            self.owned_parameters.get(&symbols::name(it)).is_some_and(|owned| owned[position])
         })
     }
 
@@ -139,7 +135,7 @@ impl<'c> Roles<'c> {
             "func.call_indirect" | "tensor.reshape" | "bufferization.to_buffer" => Need::RowMajor,
             "tensor.cast" if !results(op)[0].r#type().is_ranked_tensor() => Need::RowMajor,
             "tensor.collapse_shape" if joins_several(op) => Need::RowMajor,
-            _ if flow::is_loop(op) || aliases::is_terminator(op) => Need::Ownership,
+            _ if flow::is_loop(op) || inspect::is_terminator(op) => Need::Ownership,
             _ => flow::destinations(op)
                 .position(|it| it == index)
                 .map_or(Need::Elements, |it| Need::Writable(Some(it))),
@@ -147,7 +143,7 @@ impl<'c> Roles<'c> {
     }
 
     fn need_of_call(&self, call: Op<'c>, index: usize) -> Need {
-        let name = module::callee(call).unwrap_or_default();
+        let name = symbols::callee(call).unwrap_or_default();
         match self.declarations.get(&name) {
             Some(&declaration) if !promises_to_read(declaration, index) => Need::Writable(None),
             _ if self.owned_parameters.get(&name).is_some_and(|owned| owned[index]) => Need::Ownership,
@@ -161,7 +157,7 @@ impl<'c> Roles<'c> {
                 Origin::Whole
             }
             "tensor.extract_slice" => Origin::Part,
-            "func.call" if module::callee(op).is_some_and(|name| self.declarations.contains_key(&name)) => {
+            "func.call" if symbols::callee(op).is_some_and(|name| self.declarations.contains_key(&name)) => {
                 Origin::Part
             }
             "arith.constant" => Origin::Lasting,
@@ -182,7 +178,7 @@ fn promises_to_read(declaration: Op, index: usize) -> bool {
         let own = DictionaryAttribute::try_from(*all.get(index)?).ok()?;
         attributes::string(own.element_by_name("bufferization.access")?)
     };
-    aliases::only_prints(&module::symbol(declaration))
+    aliases::only_prints(&symbols::name(declaration))
         || access().is_some_and(|it| it == "read" || it == "none")
 }
 
@@ -210,7 +206,7 @@ pub fn is_known(op: Op) -> bool {
         ("vector", "transfer_read" | "transfer_write" | "gather" | "scatter") => true,
         ("bufferization", "to_tensor" | "to_buffer" | "materialize_in_destination") => true,
         _ => {
-            is_structured(op) || aliases::is_terminator(op) && inspect::parent(op).is_some_and(is_structured)
+            is_structured(op) || inspect::is_terminator(op) && inspect::parent(op).is_some_and(is_structured)
         }
     };
     known || !ir::operands(op).into_iter().chain(flow::defined(op)).any(|value| flow::is_tensor(&value))

@@ -61,14 +61,14 @@ pub fn duplicate<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
 fn create_like_unranked<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
     let index = Type::index(b.context);
     let rank = b.op("memref.rank", &[memref]).value(index);
-    let shape = arrays::create(b, arrays::memref_type(index, &[None]), &[rank]);
+    let shape = arrays::create(b, types::memref(index, &[None]), &[rank]);
     let count =
         arrays::for_each(b, &arrays::ranges(&[Int::of(rank)]), &[b.int(1, index)], |b, axis, count| {
             let size = b.op("memref.dim", &[memref, axis[0]]).value(index);
             b.op("memref.store", &[size, shape, axis[0]]).build(&[]);
             vec![b.op("arith.muli", &[count[0], size]).value(index)]
         });
-    let flat = arrays::create(b, arrays::memref_type(types::element(memref.r#type()), &[None]), &count);
+    let flat = arrays::create(b, types::memref(types::element(memref.r#type()), &[None]), &count);
     let new = b.op("memref.reshape", &[flat, shape]).value(memref.r#type());
     b.op("memref.dealloc", &[shape]).build(&[]);
     new

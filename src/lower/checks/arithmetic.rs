@@ -3,7 +3,7 @@
 use crate::{
     lower::{
         int::{Flag, Int},
-        module::{self, Lowering},
+        module::Lowering,
         number::{self, Number},
     },
     mlir::{
@@ -13,16 +13,15 @@ use crate::{
     },
     nest::{DIVISION_BY_ZERO, Opcode, Trap},
 };
-use rustc_hash::FxHashSet;
 
 /// Kernels guard their own divisions, because a worker thread cannot end the call.
-pub fn insert(lowering: &mut Lowering<'_>, drivers: &FxHashSet<&str>) {
+pub fn insert(lowering: &mut Lowering<'_>) {
     for function in lowering.functions() {
-        let is_driver = drivers.contains(&*module::symbol(function));
+        let is_users = lowering.is_users(function);
         for op in ir::walk(function) {
             if ir::name(op) == "cf.assert" {
                 assertion(lowering, op, &[]);
-            } else if is_driver && may_trap(op) {
+            } else if is_users && may_trap(op) {
                 guard(lowering, op);
             }
         }

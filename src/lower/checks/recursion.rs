@@ -1,11 +1,8 @@
 //! Makes recursion that runs out of stack an error.
 
 use crate::{
-    lower::{
-        int::Flag,
-        module::{self, Lowering},
-    },
-    mlir::{builder::Builder, ir},
+    lower::{int::Flag, module::Lowering},
+    mlir::{builder::Builder, ir, symbols},
     scalar::ElementType,
 };
 use melior::ir::operation::OperationLike;
@@ -18,14 +15,13 @@ pub const HAS_STACK: &str = "rlinalg_has_stack";
 pub fn insert(lowering: &mut Lowering<'_>) {
     let referenced = lowering.referenced();
     let called: FxHashSet<_> =
-        lowering.functions().map(module::symbol).filter(|name| referenced.contains(name)).collect();
+        lowering.functions().map(symbols::name).filter(|name| referenced.contains(name)).collect();
     let may_recur = |op| {
-        ir::name(op) == "func.call_indirect" || module::callee(op).is_some_and(|name| called.contains(&name))
+        ir::name(op) == "func.call_indirect" || symbols::callee(op).is_some_and(|name| called.contains(&name))
     };
-    for function in lowering.functions().filter(|&function| called.contains(&module::symbol(function))) {
+    for function in lowering.functions().filter(|&function| called.contains(&symbols::name(function))) {
         let Some(call) = ir::walk(function).into_iter().find(|&op| may_recur(op)) else { continue };
-        let first = ir::ops(module::body(function)).next().expect("a block has a terminator");
-        let mut b = Builder::before(lowering.context, first);
+        let mut b = Builder::at_start(lowering.context, ir::body(function));
         b.location = call.location();
         let has_stack = lowering.call(&b, HAS_STACK, &[], &[b.element_type(ElementType::I1)])[0];
         lowering.require(

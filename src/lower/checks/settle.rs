@@ -5,11 +5,11 @@ use crate::{
     lower::{
         arrays,
         int::Int,
-        module::{self, FAIL, Lowering},
+        module::{FAIL, Lowering},
     },
     mlir::{
         builder::{Builder, Op, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
 };
 use melior::ir::{TypeLike, ValueLike};
@@ -32,7 +32,7 @@ pub fn early(lowering: &Lowering<'_>) {
 }
 
 fn is_failure(op: Op) -> bool {
-    module::callee(op).is_some_and(|name| name == FAIL)
+    symbols::callee(op).is_some_and(|name| name == FAIL)
 }
 
 fn is_check(op: Op) -> bool {
@@ -41,7 +41,7 @@ fn is_check(op: Op) -> bool {
 }
 
 fn is_part_of_a_failure(op: Op) -> bool {
-    let calls_runtime = module::callee(op).is_some_and(|name| name.starts_with("rlinalg_"));
+    let calls_runtime = symbols::callee(op).is_some_and(|name| name.starts_with("rlinalg_"));
     calls_runtime || is_scalar_arithmetic(op) || ir::name(op) == "scf.yield"
 }
 
@@ -74,7 +74,7 @@ fn hoist(block: ir::Block<'_>) {
 
 /// Empties the array ops after a check that is known to fail. They never run, and their sizes may be at odds.
 fn clear_after<'c>(lowering: &Lowering<'c>, failure: Op<'c>) {
-    let later = std::iter::successors(inspect::next(failure), |&op| inspect::next(op));
+    let later = inspect::following(failure);
     for op in later.flat_map(ir::walk).collect::<Vec<_>>().into_iter().rev() {
         let types: Vec<_> = results(op).iter().map(ValueLike::r#type).collect();
         let makes_tensors = !types.is_empty() && types.iter().all(TypeLike::is_ranked_tensor);

@@ -14,7 +14,6 @@ use crate::{
         span::Span,
     },
     mlir::{
-        attributes,
         builder::{Builder, Op, results},
         inspect, ir, types,
     },
@@ -162,7 +161,7 @@ impl<'c> Checker<'_, 'c> {
     }
 
     fn concat(&mut self, op: Op<'c>) {
-        let (b, dim) = (&self.before(op), ir::attribute(op, "dim").and_then(attributes::integer));
+        let (b, dim) = (&self.before(op), inspect::integer(op, "dim"));
         let parts: Vec<_> = ir::operands(op).into_iter().map(|part| self.sizes.of(part)).collect();
         for (axis, stated) in types::shape(results(op)[0].r#type()).into_iter().flatten().enumerate() {
             let mut sizes: Vec<_> = parts.iter().map(|part| part[axis]).collect();

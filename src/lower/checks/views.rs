@@ -7,14 +7,14 @@ use crate::{
     lower::{
         aliases, footprint,
         int::{self, Flag, Int},
-        module::{self, Lowering},
+        module::Lowering,
         shapes::Sizes,
         slice::Slice,
         span::Span,
     },
     mlir::{
         builder::{Builder, Op, Value, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
 };
 use itertools::Itertools;
@@ -153,6 +153,6 @@ fn whole_array<'c>(mut memref: Value<'c>, referenced: &FxHashSet<String>) -> Opt
         };
     }
     let function = inspect::parent(ir::ops(inspect::owner(memref)).next()?)?;
-    (inspect::is_function_argument(memref) && !referenced.contains(&module::symbol(function)))
+    (inspect::is_function_argument(memref) && !referenced.contains(&symbols::name(function)))
         .then_some(memref)
 }

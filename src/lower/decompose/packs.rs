@@ -11,7 +11,6 @@ use crate::{
         slice::{Groups, Slice},
     },
     mlir::{
-        attributes,
         builder::{Builder, Op, Value},
         inspect, ir,
     },
@@ -89,6 +88,5 @@ impl<'c> Tiling<'c> {
 }
 
 fn padding_value<'c>(pack: Op<'c>) -> Option<Value<'c>> {
-    let segments = attributes::i32_array(ir::attribute(pack, "operandSegmentSizes")?)?;
-    (segments[2] == 1).then(|| ir::operands(pack)[2])
+    (inspect::segments(pack)[2] == 1).then(|| ir::operand(pack, 2))
 }

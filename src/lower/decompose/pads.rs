@@ -4,12 +4,12 @@ use crate::{
     lower::{
         arrays, flow,
         int::{self, Flag, Int},
-        module, shapes,
+        shapes,
         slice::Slice,
     },
     mlir::{
         builder::{Builder, Op, Value, results},
-        edit, inspect, ir, types,
+        edit, inspect, ir,
     },
 };
 use itertools::izip;
@@ -72,7 +72,7 @@ impl<'c> Padding<'c> {
 
 /// What the region of a pad gives.
 pub fn value<'c>(pad: Op<'c>) -> Value<'c> {
-    ir::operand(edit::terminator(module::body(pad)), 0)
+    ir::operand(edit::terminator(ir::body(pad)), 0)
 }
 
 pub fn as_plain_pad<'c>(b: &Builder<'c>, pad: Op<'c>) -> Value<'c> {
@@ -108,9 +108,7 @@ fn by_element<'c>(
         let shifted: Vec<_> = shifted.map(|index| index.index(b)).collect();
         let tests = shifted.iter().zip(sizes).map(|(&index, &size)| Int::of(index).is_index_of(b, size));
         let is_source = tests.fold(Flag::Known(true), |all, test| all.and(b, test)).value(b);
-        arrays::choose(b, is_source, types::element(source.r#type()), |b, is_source| match is_source {
-            true => arrays::element(b, source, &shifted),
-            false => edit::inline(b, module::body(pad), indices)[0],
-        })
+        let of_source = |b: &Builder<'c>| vec![arrays::element(b, source, &shifted)];
+        b.branch(is_source, of_source, |b| edit::inline(b, ir::body(pad), indices))[0]
     })
 }

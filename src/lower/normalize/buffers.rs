@@ -5,15 +5,10 @@
 //! `materialize_in_destination` writes a memref of the program's.
 
 use crate::{
-    lower::{
-        aliases, arrays, exports, flow,
-        module::{self, Lowering},
-        shapes,
-        slice::Slice,
-    },
+    lower::{aliases, arrays, exports, flow, module::Lowering, shapes, slice::Slice},
     mlir::{
         builder::{Builder, Op, Value, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
     runtime::{Kind, Layout, Signature},
 };
@@ -38,11 +33,11 @@ pub fn settle_crossings<'c>(lowering: &Lowering<'c>, exports: &[Signature]) {
     allocations.into_iter().for_each(|op| allocation_to_value(&before(op), op));
     for op in materializations {
         if let Some(memref) = memory_of(&before(op), ir::operand(op, 1)) {
-            materialize(&before(op), ir::operand(op, 0), memref);
+            before(op).materialize(ir::operand(op, 0), memref);
         }
     }
     let (functions, from_the_host) =
-        (module::functions_by_name(&lowering.module), host_arguments(lowering, exports));
+        (symbols::functions_by_name(&lowering.module), host_arguments(lowering, exports));
     let stays = |memref: Value<'c>| {
         types::layout(memref.r#type()).is_some() && !aliases::is_written(memref, &functions)
     };
@@ -74,15 +69,10 @@ fn host_arguments(lowering: &Lowering, exports: &[Signature]) -> FxHashSet<usize
     let referenced = lowering.referenced();
     let parameters = exports::parameters(lowering, exports).into_iter().filter(|(argument, parameter)| {
         let is_called =
-            flow::scope(*argument).is_some_and(|function| referenced.contains(&module::symbol(function)));
+            flow::scope(*argument).is_some_and(|function| referenced.contains(&symbols::name(function)));
         !is_called && (parameter.kind == Kind::MemRef || parameter.layout == Layout::Contiguous)
     });
     parameters.map(|(argument, _)| inspect::value_key(argument)).collect()
-}
-
-pub fn materialize<'c>(b: &Builder<'c>, tensor: Value<'c>, memref: Value<'c>) {
-    let op = b.op("bufferization.materialize_in_destination", &[tensor, memref]);
-    op.attribute("writable", Attribute::unit(b.context)).build(&[]);
 }
 
 fn allocation_to_value<'c>(b: &Builder<'c>, op: Op<'c>) {
@@ -125,27 +115,27 @@ fn copy_to_buffer<'c>(b: &Builder<'c>, op: Op<'c>) {
     }
     let memref =
         arrays::create_sized(b, types::row_major_memref(tensor.r#type()), &shapes::measure(b, tensor));
-    materialize(b, tensor, memref);
+    b.materialize(tensor, memref);
     ir::replace(op, &[arrays::cast(b, memref, wanted)]);
 }
 
 /// Exporters make the tensor of a new memref first, and then fill the memref. A copy taken there would hold
 /// nothing, so it is taken where the tensor is first needed.
 fn wait_for_the_elements<'c>(b: &Builder<'c>, op: Op<'c>) {
-    let (memref, tensor, block) = (ir::operand(op, 0), results(op)[0], module::block_of(op));
+    let (memref, tensor, block) = (ir::operand(op, 0), results(op)[0], inspect::block_of(op));
     let users = |value| -> FxHashSet<_> {
         let uses = ir::uses(value).into_iter().filter(|&(user, _)| !ir::name(user).ends_with(".dim"));
-        uses.filter_map(|(user, _)| module::ancestor_in(block, user)).map(inspect::op_key).collect()
+        uses.filter_map(|(user, _)| inspect::ancestor_in(block, user)).map(inspect::op_key).collect()
     };
     let first_after = |start, users: FxHashSet<usize>| {
-        let mut later = std::iter::successors(inspect::next(start), |&op| inspect::next(op));
+        let mut later = inspect::following(start);
         later.find(|&op| {
-            users.contains(&inspect::op_key(op)) || aliases::is_terminator(op) || is_dealloc_of(op, memref)
+            users.contains(&inspect::op_key(op)) || inspect::is_terminator(op) || is_dealloc_of(op, memref)
         })
     };
     let allocation =
         ["memref.alloc", "memref.alloca"].iter().find_map(|name| inspect::defined_by(memref, name));
-    if allocation.filter(|&it| module::block_of(it) == block).and_then(|it| first_after(it, users(memref)))
+    if allocation.filter(|&it| inspect::block_of(it) == block).and_then(|it| first_after(it, users(memref)))
         != Some(op)
     {
         return;

@@ -4,7 +4,7 @@ use crate::{
     lower::{
         arrays,
         int::{self, Int},
-        module::{self, Lowering},
+        module::Lowering,
     },
     mlir::{
         builder::{Builder, Op},
@@ -21,7 +21,7 @@ pub fn rewrite(lowering: &Lowering) {
             "scf.parallel" => parallel_to_loops(&Builder::before(lowering.context, op), op),
             // An `alloca` that could pile up moves to the heap anyway.
             "memref.alloca_scope" => {
-                ir::replace(op, &edit::inline(&Builder::before(lowering.context, op), module::body(op), &[]))
+                ir::replace(op, &edit::inline(&Builder::before(lowering.context, op), ir::body(op), &[]))
             }
             "scf.index_switch" => number_the_cases(&Builder::before(lowering.context, op), op),
             _ => {}
@@ -36,12 +36,12 @@ fn forall_to_loops<'c>(b: &Builder<'c>, op: Op<'c>) {
         .map(|list| int::read_list(op, list, &mut operands));
     let ranges: Vec<_> = izip!(firsts, ends, steps).map(Into::into).collect();
     let inits: Vec<_> = operands.collect();
-    let shared = ir::arguments(module::body(op)).split_off(ranges.len());
-    let inserts = ir::ops(module::body(edit::terminator(module::body(op))));
+    let shared = ir::arguments(ir::body(op)).split_off(ranges.len());
+    let inserts = ir::ops(ir::body(edit::terminator(ir::body(op))));
     let targets: Vec<_> =
         inserts.map(|insert| (insert, shared.iter().position(|&it| it == ir::operand(insert, 1)))).collect();
     let last = arrays::for_each(b, &ranges, &inits, |b, indices, carried| {
-        edit::splice(b, module::body(op), &[indices, carried].concat());
+        edit::splice(b, ir::body(op), &[indices, carried].concat());
         let mut next = carried.to_vec();
         for (insert, target) in targets {
             let whole = &mut next[target.expect("MLIR has verified that it inserts into a shared tensor")];
@@ -59,11 +59,11 @@ fn forall_to_loops<'c>(b: &Builder<'c>, op: Op<'c>) {
 
 /// The loops carry what it reduces.
 fn parallel_to_loops<'c>(b: &Builder<'c>, op: Op<'c>) {
-    let (operands, rank) = (ir::operands(op), ir::arguments(module::body(op)).len());
+    let (operands, rank) = (ir::operands(op), ir::arguments(ir::body(op)).len());
     let range = |axis| [0, 1, 2].map(|list| Int::of(operands[list * rank + axis]));
     let ranges: Vec<_> = (0..rank).map(range).collect();
     let last = arrays::for_each(b, &ranges, &operands[3 * rank..], |b, indices, carried| {
-        let reduce = edit::splice(b, module::body(op), indices);
+        let reduce = edit::splice(b, ir::body(op), indices);
         let joins = izip!(ir::blocks(reduce), carried, ir::operands(reduce));
         joins.map(|(join, &so_far, term)| edit::inline(b, join, &[so_far, term])[0]).collect()
     });

@@ -1,6 +1,6 @@
 //! Rewrites the globals of `ml_program`: a fixed one as a constant, and a mutable one as a `memref.global`.
 
-use super::buffers::{self, TO_TENSOR};
+use super::buffers::TO_TENSOR;
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     lower::{
@@ -10,7 +10,7 @@ use crate::{
     mlir::{
         self,
         builder::{Builder, Op, Value, results},
-        ir, types,
+        ir, symbols, types,
     },
 };
 use melior::ir::{
@@ -26,15 +26,14 @@ enum Global<'c> {
 }
 
 pub fn rewrite(lowering: &Lowering) -> Result<()> {
-    let declarations =
-        ir::ops(module::body(lowering.root())).filter(|&op| ir::name(op) == "ml_program.global");
-    let declarations: FxHashMap<_, _> = declarations.map(|op| (module::symbol(op), op)).collect();
+    let declarations = lowering.top_level().filter(|&op| ir::name(op) == "ml_program.global");
+    let declarations: FxHashMap<_, _> = declarations.map(|op| (symbols::name(op), op)).collect();
     if declarations.is_empty() {
         return Ok(());
     }
     let (mut globals, mut errors) = (FxHashMap::default(), Vec::new());
     for op in lowering.ops().into_iter().filter(|&op| is_access(op)) {
-        let Some(name) = module::reference(op, "global").filter(|name| declarations.contains_key(name))
+        let Some(name) = symbols::reference(op, "global").filter(|name| declarations.contains_key(name))
         else {
             continue;
         };
@@ -73,13 +72,11 @@ fn define<'c>(lowering: &Lowering<'c>, op: Op<'c>) -> Result<Global<'c>, Diagnos
     };
     let as_elements = |value: Attribute<'c>| match value.is_elements() {
         true => value,
-        false => {
-            DenseElementsAttribute::new(arrays::tensor_type(ty, &[]), &[value]).expect("it is shaped").into()
-        }
+        false => DenseElementsAttribute::new(types::tensor(ty, &[]), &[value]).expect("it is shaped").into(),
     };
-    let memref = arrays::memref_type(types::element(ty), &shape);
+    let memref = types::memref(types::element(ty), &shape);
     let initial = value.map_or(Attribute::unit(lowering.context), as_elements);
-    ir::set_location(lowering.add_global(&module::symbol(op), memref, initial), ir::location(op));
+    ir::set_location(lowering.add_global(&symbols::name(op), memref, initial), ir::location(op));
     Ok(Global::Mutable(memref))
 }
 
@@ -89,12 +86,12 @@ fn access<'c>(b: &Builder<'c>, op: Op<'c>, name: &str, global: &Global<'c>) {
     let memref = match *global {
         Global::Fixed(data) => return ir::replace(op, &[constant(b, data, ty)]),
         Global::Mutable(declared) => {
-            let signless = arrays::memref_type(element, &types::shape(declared).unwrap_or_default());
+            let signless = types::memref(element, &types::shape(declared).unwrap_or_default());
             descriptor::reinterpret(b, module::get_global(b, name, declared), signless)
         }
     };
     match (results(op).is_empty(), ty.is_tensor()) {
-        (true, true) => buffers::materialize(b, value, memref),
+        (true, true) => b.materialize(value, memref),
         (true, false) => drop(b.op("memref.store", &[value, memref]).build(&[])),
         (false, is_tensor) => {
             ir::replace_all_uses(
@@ -108,7 +105,6 @@ fn access<'c>(b: &Builder<'c>, op: Op<'c>, name: &str, global: &Global<'c>) {
 
 /// The data may state sizes that the global does not.
 fn constant<'c>(b: &Builder<'c>, data: Attribute<'c>, ty: Type<'c>) -> Value<'c> {
-    let exact =
-        types::shape(data.r#type()).map_or(ty, |shape| arrays::tensor_type(types::element(ty), &shape));
+    let exact = types::shape(data.r#type()).map_or(ty, |shape| types::tensor(types::element(ty), &shape));
     arrays::cast(b, b.op("arith.constant", &[]).attribute("value", data).value(exact), ty)
 }

@@ -5,13 +5,13 @@ use crate::{
     lower::{
         aliases, arrays, footprint,
         int::{self, Int},
-        module::{self, Lowering},
+        module::Lowering,
         shapes,
         slice::Slice,
     },
     mlir::{
         builder::{Builder, Op, Value, results},
-        inspect, ir, types,
+        inspect, ir, symbols, types,
     },
 };
 use melior::ir::{Type, ValueLike};
@@ -68,26 +68,26 @@ fn duplicate<'c>(b: &Builder<'c>, op: Op<'c>) {
 
 /// A constant lies in read-only memory, where a store would end the process.
 fn unprotect_written_globals(lowering: &Lowering) {
-    let functions = module::functions_by_name(&lowering.module);
+    let functions = symbols::functions_by_name(&lowering.module);
     let is_written =
         |&op: &Op| ir::name(op) == "memref.get_global" && aliases::is_written(results(op)[0], &functions);
     let written: FxHashSet<_> = lowering
         .ops()
         .into_iter()
         .filter(is_written)
-        .filter_map(|op| module::reference(op, "name"))
+        .filter_map(|op| symbols::reference(op, "name"))
         .collect();
-    for global in ir::ops(module::body(lowering.root())).filter(|&op| written.contains(&module::symbol(op))) {
+    for global in lowering.top_level().filter(|&op| written.contains(&symbols::name(op))) {
         ir::remove_attribute(global, "constant");
     }
 }
 
 /// One in a loop counts as large, since it would claim more of the stack on each trip. Inlining can put it there.
 pub fn large_allocas_to_the_heap(lowering: &Lowering) {
-    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "memref.alloca") {
+    for op in lowering.ops_named("memref.alloca") {
         let ty = results(op)[0].r#type();
         let is_top_level = inspect::parent(op).is_some_and(|parent| {
-            ir::name(parent) == "func.func" && module::body(parent) == module::block_of(op)
+            ir::name(parent) == "func.func" && ir::body(parent) == inspect::block_of(op)
         });
         if inspect::has_identity_layout(ty) && !(is_top_level && footprint::fits_in(ty, STACK_BYTES)) {
             ir::replace(

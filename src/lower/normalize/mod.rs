@@ -9,7 +9,7 @@ mod tensors;
 
 pub use memrefs::large_allocas_to_the_heap;
 
-use super::module::{self, Lowering};
+use super::module::Lowering;
 use crate::{
     diagnostic::Result,
     mlir::{builder::Op, ir},
@@ -21,7 +21,7 @@ pub fn drop_scripts(lowering: &Lowering) {
     let is_script = |&op: &Op| {
         ir::name(op).starts_with("transform.") || ir::attribute(op, "transform.with_named_sequence").is_some()
     };
-    ir::ops(module::body(lowering.root())).filter(is_script).for_each(ir::erase);
+    lowering.top_level().filter(is_script).for_each(ir::erase);
 }
 
 pub fn run(lowering: &mut Lowering, exports: &[Signature]) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::{
     },
     mlir::{
         builder::{Builder, Op, results},
-        ir, types,
+        ir, symbols, types,
     },
 };
 use melior::ir::ValueLike;
@@ -41,7 +41,7 @@ pub fn erase(lowering: &Lowering) {
     // The data of a global keeps its type.
     for (op, ty) in globals.into_iter().filter(|&(_, ty)| types::signless(ty) != ty) {
         let (b, name) =
-            (Builder::before(lowering.context, op), module::reference(op, "name").unwrap_or_default());
+            (Builder::before(lowering.context, op), symbols::reference(op, "name").unwrap_or_default());
         ir::replace(
             op,
             &[descriptor::reinterpret(&b, module::get_global(&b, &name, ty), types::signless(ty))],

@@ -4,12 +4,11 @@ use crate::{
     lower::{
         arrays, flow,
         int::Int,
-        module::{self, Lowering},
+        module::Lowering,
         shapes,
         slice::{self, Groups, Slice},
     },
     mlir::{
-        attributes,
         builder::{Builder, Op, Value, results},
         edit, inspect, ir, types,
     },
@@ -34,18 +33,18 @@ fn replacement<'c>(b: &Builder<'c>, op: Op<'c>, result: Value<'c>) -> Option<Val
     Some(match ir::name(op) {
         // The two tensors need not be of one size.
         "arith.select" if !flow::is_tensor(&operands[0]) => {
-            arrays::choose(b, operands[0], ty, |_, holds| operands[if holds { 1 } else { 2 }])
+            b.branch(operands[0], |_| vec![operands[1]], |_| vec![operands[2]])[0]
         }
         "tensor.bitcast" if types::element(ty) == types::element(operands[0].r#type()) => {
             arrays::cast(b, operands[0], ty)
         }
         "tensor.bitcast" => {
-            let same_shape = arrays::tensor_type(types::element(ty), &types::shape(operands[0].r#type())?);
+            let same_shape = types::tensor(types::element(ty), &types::shape(operands[0].r#type())?);
             arrays::cast(b, b.op("arith.bitcast", &operands).value(same_shape), ty)
         }
         "tensor.splat" => arrays::fill(b, arrays::create(b, ty, &operands[1..]), |_| operands[0]),
         "tensor.generate" => arrays::tabulate(b, arrays::create(b, ty, &operands), |b, indices| {
-            edit::inline(b, module::body(op), indices)[0]
+            edit::inline(b, ir::body(op), indices)[0]
         }),
         "tensor.gather" => gather(b, op, result),
         "tensor.scatter" => scatter(b, op),
@@ -83,7 +82,7 @@ struct Listed<'c> {
 
 impl<'c> Listed<'c> {
     fn new(op: Op<'c>, attribute: &str, array: Value<'c>, slices: Value<'c>) -> Self {
-        let rank = |value: Value| types::shape(value.r#type()).map_or(0, |shape| shape.len());
+        let rank = |value: Value| types::rank(value.r#type());
         let (coordinates, picked) =
             (ir::operand(op, ir::operands(op).len() - 1), inspect::i64_array(op, attribute));
         let (array_rank, list_rank) = (rank(array), rank(coordinates) - 1);
@@ -133,12 +132,11 @@ fn unwrap_masked_transfer<'c>(b: &Builder<'c>, mask: Op<'c>) {
     let is_transfer = |&op: &Op| {
         ir::name(op).starts_with("vector.transfer_") && ir::operands(op).iter().any(flow::is_tensor)
     };
-    let Some(transfer) = ir::ops(module::body(mask)).next().filter(is_transfer) else { return };
-    let groups =
-        ir::attribute(transfer, "operandSegmentSizes").and_then(attributes::i32_array).unwrap_or_default();
-    let groups: Vec<_> = groups[..groups.len() - 1].iter().map(|&size| size as usize).chain([1]).collect();
+    let Some(transfer) = ir::ops(ir::body(mask)).next().filter(is_transfer) else { return };
+    let mut groups = inspect::segments(transfer);
+    *groups.last_mut().expect("the mask is its last group") = 1;
     let unwrapped = edit::like(b, transfer, &[ir::operands(transfer), vec![ir::operand(mask, 0)]].concat());
     let unwrapped = unwrapped.build(&[results(transfer)[0].r#type()]);
-    edit::set_groups(b, unwrapped, "operandSegmentSizes", &groups);
+    edit::set_groups(b, unwrapped, inspect::SEGMENTS, &groups);
     ir::replace(mask, &results(unwrapped));
 }

@@ -45,7 +45,7 @@ pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
 
 /// Makes each `math.atan2` safe from its folder.
 pub fn settle_arctangents(lowering: &Lowering) {
-    for op in lowering.ops().into_iter().filter(|&op| ir::name(op) == "math.atan2") {
+    for op in lowering.ops_named("math.atan2") {
         let operands = number::operands(lowering.context, op);
         rewrite::replace(op, &[arctangent(operands[0], operands[1])]);
     }

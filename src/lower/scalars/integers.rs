@@ -7,7 +7,7 @@ use crate::{
         rewrite,
     },
     mlir::{
-        builder::{Builder, Op},
+        builder::{Builder, Op, Predicate},
         ir, types,
     },
     scalar::ElementType,
@@ -47,7 +47,6 @@ fn extended<'c>(name: &str, x: Number<'c>, y: Number<'c>) -> [Number<'c>; 2] {
 }
 
 fn index_as_arith<'c>(b: &Builder<'c>, op: Op<'c>, name: &str) -> Option<()> {
-    const PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
     let (operands, ty) = (ir::operands(op), result_element(op));
     // A cast may be from or to an integer with a sign, which `arith` does not take.
     if operands.iter().map(ValueLike::r#type).chain([ty]).any(|ty| types::scalar_type(ty).is_none()) {
@@ -63,8 +62,11 @@ fn index_as_arith<'c>(b: &Builder<'c>, op: Op<'c>, name: &str) -> Option<()> {
         "castu" => Number { b: *b, value: operands[0] }.resize_unsigned(ty).value,
         "cmp" => {
             let text = ir::attribute(op, "pred")?.to_string();
-            let predicate = PREDICATES.iter().position(|name| text.ends_with(&format!(" {name}>")))?;
-            b.op("arith.cmpi", &operands).attribute("predicate", b.word_attribute(predicate as i64)).value(ty)
+            b.compare(
+                text.strip_suffix('>')?.rsplit(' ').next()?.parse::<Predicate>().ok()?,
+                operands[0],
+                operands[1],
+            )
         }
         _ => b.op(&format!("arith.{name}i"), &operands).value(ty),
     };

@@ -3,14 +3,14 @@
 use crate::{
     diagnostic::Diagnostic,
     lower::{
-        module::{self, Lowering},
+        module::Lowering,
         number::{self, Number},
         rewrite,
     },
     mlir::{
         self,
         builder::{Op, Value},
-        ir,
+        ir, symbols,
     },
 };
 use melior::ir::{Region, Type, ValueLike, operation::OperationLike};
@@ -43,12 +43,11 @@ impl<'a, 'c> Library<'a, 'c> {
 
     /// The program may have declared it too.
     fn declare(&mut self, name: &str, parameters: Vec<Type<'c>>, result: Type<'c>) {
-        let Some(own) = ir::ops(module::body(self.lowering.root())).find(|&op| module::symbol(op) == name)
-        else {
+        let Some(own) = self.lowering.top_level().find(|&op| symbols::name(op) == name) else {
             self.lowering.add_function(name, &parameters, &[result], Region::new());
             return;
         };
-        if ir::name(own) != "func.func" || module::function_type(own) != (parameters, vec![result]) {
+        if ir::name(own) != "func.func" || symbols::function_type(own) != (parameters, vec![result]) {
             let message = format!("'@{name}' is needed from the C library, where it has another type");
             self.faults.push(Diagnostic::error(message).placed(mlir::place(own.location())));
         }

@@ -15,13 +15,13 @@ mod powers;
 mod rounding;
 mod tensors;
 
-use super::module::{self, Lowering};
+use super::module::Lowering;
 use crate::{
     diagnostic::{Error, Result},
     mlir::{
         self,
         builder::{Op, results},
-        ir,
+        ir, types,
     },
 };
 use library::Library;
@@ -81,5 +81,5 @@ fn has_scalable_vector(op: Op) -> bool {
 
 /// The type of the lanes of `op`'s first result.
 fn result_element<'c>(op: Op<'c>) -> Type<'c> {
-    module::vector_element(results(op)[0].r#type())
+    types::lane(results(op)[0].r#type())
 }

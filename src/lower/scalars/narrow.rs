@@ -8,13 +8,13 @@ use super::{
 };
 use crate::{
     lower::{
-        module::{self, vector_element},
+        module,
         number::{self, Number},
         rewrite,
     },
     mlir::{
         builder::{Op, results},
-        ir,
+        ir, types,
     },
     scalar::ElementType,
 };
@@ -33,7 +33,7 @@ fn is_foreign(element: Type) -> bool {
 }
 
 fn has(op: Op, test: fn(Type) -> bool) -> bool {
-    ir::operands(op).into_iter().chain(results(op)).any(|value| test(vector_element(value.r#type())))
+    ir::operands(op).into_iter().chain(results(op)).any(|value| test(types::lane(value.r#type())))
 }
 
 /// Leaves ops on `f16` and `bf16` to the planner, which keeps sums of them wide.
@@ -91,9 +91,9 @@ fn in_f32<'c>(context: &'c Context, op: Op<'c>) -> Option<()> {
         rewrite::change_operand(context, op, index, widen);
     }
     for (index, ty) in results(op).iter().map(ValueLike::r#type).enumerate() {
-        if is_narrow(vector_element(ty)) {
+        if is_narrow(types::lane(ty)) {
             let wide = number::shaped(ty, single);
-            rewrite::change_result(context, op, index, wide, |x| x.to_float(vector_element(ty)));
+            rewrite::change_result(context, op, index, wide, |x| x.to_float(types::lane(ty)));
         }
     }
     Some(())

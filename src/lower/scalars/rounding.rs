@@ -6,7 +6,7 @@
 use super::formats::{Format, Specials};
 use crate::{
     lower::number::{self, Number},
-    mlir::{attributes, builder::Op, ir},
+    mlir::{builder::Op, inspect},
     scalar::ElementType,
 };
 use melior::ir::Type;
@@ -23,7 +23,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn of(op: Op) -> Option<Self> {
-        Self::from_repr(attributes::integer(ir::attribute(op, "roundingmode")?)? as usize)
+        Self::from_repr(inspect::integer(op, "roundingmode")? as usize)
     }
 
     /// Whether an inexact magnitude grows, unless that depends on which neighbour is nearer.

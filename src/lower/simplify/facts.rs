@@ -204,7 +204,7 @@ impl<'c> Facts<'c> {
     }
 
     fn concatenated(&mut self, b: &Builder<'c>, op: Op<'c>) -> Vec<Int<'c>> {
-        let joined = ir::attribute(op, "dim").and_then(attributes::integer).unwrap_or(0) as usize;
+        let joined = inspect::integer(op, "dim").unwrap_or(0) as usize;
         let parts: Vec<_> = ir::operands(op).into_iter().map(|part| self.sizes.of(part)).collect();
         let mut sizes = parts[0].clone();
         sizes[joined] = parts.iter().fold(Int::ZERO, |sum, part| sum.plus(b, part[joined]));

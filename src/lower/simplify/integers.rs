@@ -3,9 +3,9 @@
 use crate::{
     lower::int::Int,
     mlir::{
-        affine, attributes,
-        builder::{Op, Value, results},
-        ir, types,
+        affine,
+        builder::{Op, Predicate, Value, results},
+        inspect, ir, types,
     },
     scalar::ElementType,
 };
@@ -55,7 +55,7 @@ fn arithmetic(op: Op, name: &str, numbers: &[i64], bits: u32) -> Option<i128> {
         "maxsi" => x.max(y),
         "minui" => unsigned_x.min(unsigned_y),
         "maxui" => unsigned_x.max(unsigned_y),
-        "cmpi" => compare(op, x.cmp(&y), unsigned_x.cmp(&unsigned_y))?.into(),
+        "cmpi" => predicate(op)?.holds(x, y).into(),
         _ if y <= 0 => return None,
         "divsi" => x / y,
         "remsi" => x % y,
@@ -68,10 +68,8 @@ fn arithmetic(op: Op, name: &str, numbers: &[i64], bits: u32) -> Option<i128> {
     })
 }
 
-fn compare(op: Op, signed: std::cmp::Ordering, unsigned: std::cmp::Ordering) -> Option<bool> {
-    let ordered = |order: std::cmp::Ordering| [order.is_lt(), order.is_le(), order.is_gt(), order.is_ge()];
-    let by_predicate = [&[signed.is_eq(), signed.is_ne()][..], &ordered(signed), &ordered(unsigned)].concat();
-    by_predicate.get(ir::attribute(op, "predicate").and_then(attributes::integer)? as usize).copied()
+fn predicate(op: Op) -> Option<Predicate> {
+    Predicate::from_repr(inspect::integer(op, "predicate")? as usize)
 }
 
 fn map(op: Op, name: &str, numbers: &[i64]) -> Option<i64> {
@@ -84,13 +82,12 @@ fn map(op: Op, name: &str, numbers: &[i64]) -> Option<i64> {
 
 /// What an op gives for any value of the operands that are not constant.
 fn identity<'c>(op: Op<'c>, inputs: &[Int<'c>], known: &impl Fn(Value<'c>) -> Int<'c>) -> Option<Int<'c>> {
-    use std::cmp::Ordering::Equal;
     match (ir::name(op), inputs) {
         ("arith.addi", [Int::Const(0), kept]) | ("arith.addi" | "arith.subi", [kept, Int::Const(0)]) => {
             Some(*kept)
         }
         ("arith.muli", [Int::Const(1), kept] | [kept, Int::Const(1)]) => Some(*kept),
-        ("arith.cmpi", [x, y]) if x == y => Some(Int::Const(-i128::from(compare(op, Equal, Equal)?))),
+        ("arith.cmpi", [x, y]) if x == y => Some(Int::Const(-i128::from(predicate(op)?.holds(0, 0)))),
         ("arith.select", [_, x, y])
         | ("arith.minsi" | "arith.maxsi" | "arith.minui" | "arith.maxui", [x, y])
             if x == y =>

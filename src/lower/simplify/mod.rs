@@ -11,7 +11,7 @@ use super::{
     checks::settle,
     flow, footprint,
     int::{Flag, Int},
-    module::{self, Lowering},
+    module::Lowering,
     shapes::{self, Sizes},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     limits,
     mlir::{
         builder::{Builder, Op, Value, results},
-        edit, inspect, ir, types,
+        edit, inspect, ir, symbols, types,
     },
     scalar::ElementType,
 };
@@ -32,8 +32,8 @@ const UNIFORM_BYTES: u64 = 4 << 10;
 
 /// Inlines calls, if that adds few ops.
 pub fn inline(lowering: &mut Lowering) -> Result<()> {
-    let functions = module::functions_by_name(&lowering.module);
-    let called = |op| functions.get(&module::callee(op)?).copied();
+    let functions = symbols::functions_by_name(&lowering.module);
+    let called = |op| functions.get(&symbols::callee(op)?).copied();
     let mut pending: Vec<_> = lowering.ops().into_iter().filter_map(called).collect();
     let mut added = 0;
     // Recursion uses the budget up too.

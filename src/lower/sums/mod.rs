@@ -7,23 +7,18 @@
 mod precision;
 mod sum;
 
-use super::{
-    arrays,
-    int::Flag,
-    module::{self, Lowering},
-    shapes,
-};
+use super::{arrays, int::Flag, module::Lowering, number::Number, shapes};
 use crate::{
     codegen,
     mlir::{
         builder::{Builder, Op, Value},
+        edit,
         generic::{self, Generic, Loops},
         inspect, ir, types,
     },
     scalar::{ElementType, FloatType},
 };
-use itertools::Itertools;
-use melior::ir::{BlockLike, ValueLike};
+use melior::ir::{BlockLike, TypeLike, ValueLike};
 use precision::{converted, rounded_like, with_precision};
 use sum::Sum;
 
@@ -45,22 +40,18 @@ pub fn widen(lowering: &Lowering<'_>) {
 
 /// Moves `op` into a branch, whose other side runs a copy of it.
 fn keep_a_copy_unless<'c>(b: &Builder<'c>, condition: Value<'c>, op: Op<'c>) {
-    let [then, otherwise] = [(); 2].map(|()| {
-        let (region, inside, _) = b.region(&[]);
-        inside.op("scf.yield", &[]).build(&[]);
-        region
-    });
-    let branch = b.op("scf.if", &[condition]).region(then).region(otherwise).build(&[]);
-    let copy = BlockLike::insert_operation_before(&module::block_of(op), op, (*op).clone());
+    let copy = BlockLike::insert_operation_before(&inspect::block_of(op), op, (*op).clone());
+    b.branch(condition, |_| Vec::new(), |_| Vec::new());
+    let branch = inspect::next(copy).expect("it has just been built");
     for (side, op) in ir::blocks(branch).zip([op, copy]) {
-        inspect::move_before(op, ir::ops(side).next().expect("it has its yield"));
+        inspect::move_before(op, edit::terminator(side));
     }
 }
 
 /// `b` inserts before the generic, which is replaced.
 fn add_totals<'c>(b: &Builder<'c>, generic: &Generic<'c>) {
     let (mut outputs, mut maps) = (generic.outputs.clone(), generic.maps.clone());
-    let end = ir::ops(generic.body).last().expect("a body ends in a yield");
+    let end = edit::terminator(generic.body);
     let (mut rounded, mut wide) = (Vec::new(), Vec::new());
     let (at_end, is_sole_writer) = (Builder::before(b.context, end), is_sole_writer(generic));
     for sum in Sum::all(generic) {
@@ -92,11 +83,10 @@ fn add_totals<'c>(b: &Builder<'c>, generic: &Generic<'c>) {
 
 /// A new memref with the elements of `output`, in `f64`.
 fn wide_copy<'c>(b: &Builder<'c>, op: Op<'c>, output: Value<'c>) -> Value<'c> {
-    let shape = types::shape(output.r#type()).expect("an output has a rank");
-    let sizes = (0..shape.len()).map(|axis| shapes::dimension(b, output, axis, shape[axis])).collect_vec();
+    let sizes = shapes::measure(b, output);
     let element = with_precision(types::element_type(output.r#type()).expect("it is a sum"), FloatType::F64);
     let copy = arrays::create_of(b, output, &sizes, b.element_type(element));
-    let all = arrays::identity(shape.len());
+    let all = arrays::identity(sizes.len());
     arrays::compute(b, all.len(), &[(output, &all)], (copy, &all), |b, x| converted(b, x[0], FloatType::F64));
     ir::uses(copy).into_iter().for_each(|(user, _)| inherit_rarity(user, op));
     copy
@@ -120,12 +110,10 @@ fn is_sole_writer(generic: &Generic) -> bool {
 
 /// The total, if the output still holds its rounding, and otherwise what was stored there since.
 fn unless_overwritten<'c>(b: &Builder<'c>, total: Value<'c>, stored: Value<'c>) -> Value<'c> {
-    const ORDERED_AND_EQUAL: i64 = 1;
-    let sides = [rounded_like(b, total, stored), stored];
-    let is_equal = match types::scalar_type(stored.r#type()) {
-        Some(ElementType::Complex(_)) => b.op("complex.eq", &sides),
-        _ => b.op("arith.cmpf", &sides).attribute("predicate", b.word_attribute(ORDERED_AND_EQUAL)),
+    let (stored_number, rounded) = (Number { b: *b, value: stored }, rounded_like(b, total, stored));
+    let is_equal = match stored.r#type().is_complex() {
+        true => b.op("complex.eq", &[rounded, stored]).value(b.element_type(ElementType::I1)),
+        false => stored_number.with(rounded).equals(stored_number).value,
     };
-    let is_equal = is_equal.value(b.element_type(ElementType::I1));
     b.op("arith.select", &[is_equal, total, converted(b, stored, FloatType::F64)]).value(total.r#type())
 }

@@ -68,17 +68,16 @@ fn distances<'c>(span: &Span<'c>, indices: &[Value<'c>], offsets: Number<'c>) ->
     let column = offsets + spread(offsets, Int::of(indices[last]));
     let leaves_row = (column.below(0) | column.at_least(spread(offsets, span.sizes[last]))).reduce("or");
 
-    let (carrying, inside, _) = b.region(&[]);
-    let mut carry = Number { b: inside, ..offsets };
-    let mut distance = carry.literal(0);
-    for axis in (1..=last).rev() {
-        let size = spread(carry, span.sizes[axis]).max(1);
-        let next = (carry + spread(carry, Int::of(indices[axis]))).binary("arith.floordivsi", size);
-        distance = distance + (carry - next * size) * spread(carry, span.strides[axis]);
-        carry = next;
-    }
-    inside.op("scf.yield", &[(distance + carry * spread(carry, span.strides[0])).value]).build(&[]);
-    let (plain, inside, _) = b.region(&[]);
-    inside.op("scf.yield", &[in_row.value]).build(&[]);
-    offsets.with(b.op("scf.if", &[leaves_row.value]).region(carrying).region(plain).value(offsets.ty()))
+    let across_rows = |inside: &Builder<'c>| {
+        let mut carry = Number { b: *inside, ..offsets };
+        let mut distance = carry.literal(0);
+        for axis in (1..=last).rev() {
+            let size = spread(carry, span.sizes[axis]).max(1);
+            let next = (carry + spread(carry, Int::of(indices[axis]))).binary("arith.floordivsi", size);
+            distance = distance + (carry - next * size) * spread(carry, span.strides[axis]);
+            carry = next;
+        }
+        vec![(distance + carry * spread(carry, span.strides[0])).value]
+    };
+    offsets.with(b.branch(leaves_row.value, across_rows, |_| vec![in_row.value])[0])
 }

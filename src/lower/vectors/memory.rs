@@ -99,7 +99,7 @@ pub fn simplify_accesses(lowering: &Lowering) {
 /// `vector.type_cast` reads a memref as one vector, but LLVM pads and packs the rows of a vector in memory. Where
 /// that matters, the loads and stores of the vector go to the memref itself, and any other use is refused.
 pub fn undo_type_casts(lowering: &Lowering) -> Result<()> {
-    for cast in lowering.ops().into_iter().filter(|&op| ir::name(op) == "vector.type_cast") {
+    for cast in lowering.ops_named("vector.type_cast") {
         let (source, whole) = (ir::operand(cast, 0), results(cast)[0]);
         let (element, vector) = (types::element(source.r#type()), types::element(whole.r#type()));
         let bits = number::shape(vector).into_iter().product::<u64>() * u64::from(number::bits(element));

@@ -110,17 +110,11 @@ fn when<'c>(
     otherwise: &[Value<'c>],
     then: impl Fn(&Builder<'c>) -> Vec<Value<'c>>,
 ) -> Vec<Value<'c>> {
-    let holds = match condition {
-        Flag::Known(holds) => return if holds { then(b) } else { otherwise.into() },
-        Flag::Dynamic(holds) => holds,
-    };
-    let [first, second] = [true, false].map(|side| {
-        let (region, inside, _) = b.region(&[]);
-        inside.op("scf.yield", &if side { then(&inside) } else { otherwise.into() }).build(&[]);
-        region
-    });
-    let types = otherwise.iter().map(ValueLike::r#type).collect_vec();
-    results(b.op("scf.if", &[holds]).region(first).region(second).build(&types))
+    match condition {
+        Flag::Known(true) => then(b),
+        Flag::Known(false) => otherwise.into(),
+        Flag::Dynamic(holds) => b.branch(holds, then, |_| otherwise.into()),
+    }
 }
 
 impl<'c> Row<'_, 'c> {

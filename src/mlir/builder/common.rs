@@ -1,20 +1,11 @@
 //! The calls, comparisons and memory ops that both kernels and the code around them are made of.
 
-use super::{Builder, Value, results};
+use super::{Builder, Predicate, Value, results};
 use crate::scalar::ElementType;
 use melior::ir::{
     Attribute, Type,
     attribute::{DenseI32ArrayAttribute, FlatSymbolRefAttribute, IntegerAttribute, TypeAttribute},
 };
-
-/// The predicates of `arith.cmpi`.
-#[derive(Clone, Copy)]
-pub enum Predicate {
-    Equal = 0,
-    AtMost = 3,
-    AtLeast = 5,
-    UnsignedBelow = 6,
-}
 
 impl<'c> Builder<'c> {
     pub fn pointer_type(&self) -> Type<'c> {

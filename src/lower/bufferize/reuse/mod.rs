@@ -9,7 +9,7 @@ mod write_back;
 
 use super::roles::{self, Need, Origin, Roles};
 use crate::{
-    lower::{aliases, arrays, flow, shapes},
+    lower::{arrays, flow, shapes},
     mlir::{
         builder::{Builder, Op, Value, results},
         edit,
@@ -61,7 +61,7 @@ impl<'c> Pass<'_, 'c> {
             if let Some(span) = self.order.span(op) {
                 self.free_before(op, scope.take_unused_after(span.start - 1));
                 self.op(scope, op, span);
-                if aliases::is_terminator(op) {
+                if inspect::is_terminator(op) {
                     self.free_before(op, scope.take_unused_after(usize::MAX));
                 }
             }
@@ -151,7 +151,7 @@ impl<'c> Pass<'_, 'c> {
     /// Whether a terminator's operand goes to a result that [`Self::choose_in_place`] has placed.
     fn is_chosen(&self, Use { op, index }: Use<'c>) -> bool {
         let branch =
-            inspect::parent(op).filter(|&parent| aliases::is_terminator(op) && flow::is_branch(parent));
+            inspect::parent(op).filter(|&parent| inspect::is_terminator(op) && flow::is_branch(parent));
         branch
             .and_then(|branch| results(branch).get(index).copied())
             .is_some_and(|it| self.places.contains_key(&value_key(it)))

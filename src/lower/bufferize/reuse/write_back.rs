@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     lower::{
-        aliases, arrays, module,
+        aliases, arrays,
         slice::{self, Groups, Slice},
     },
     mlir::{
@@ -18,7 +18,7 @@ use crate::{
     },
 };
 use itertools::Itertools;
-use melior::ir::{Attribute, ValueLike};
+use melior::ir::ValueLike;
 
 impl<'c> Pass<'_, 'c> {
     /// If it can, makes `destination` the memory that `result` is copied to, and drops the copy.
@@ -40,7 +40,7 @@ impl<'c> Pass<'_, 'c> {
             "bufferization.materialize_in_destination" => self.write_to_memref(destination, user, span)?,
             _ => return None,
         }
-        self.discard_if_unused(scope, module::block_of(destination.op), initial);
+        self.discard_if_unused(scope, inspect::block_of(destination.op), initial);
         // Nothing reads it any more.
         Some(Place::part([], false))
     }
@@ -50,7 +50,7 @@ impl<'c> Pass<'_, 'c> {
         let maker = ["tensor.empty", "bufferization.to_tensor"]
             .iter()
             .find_map(|name| inspect::defined_by(tensor, name));
-        if let Some(maker) = maker.filter(|&it| ir::is_unused(tensor) && module::block_of(it) == block)
+        if let Some(maker) = maker.filter(|&it| ir::is_unused(tensor) && inspect::block_of(it) == block)
             && let [buffer] = self.place(tensor).buffers[..]
         {
             scope.give_up(buffer);
@@ -63,13 +63,13 @@ impl<'c> Pass<'_, 'c> {
     /// The one op that uses a tensor, if it does so as its first operand and stands in the block of `neighbour`.
     fn only_user(&self, tensor: Value<'c>, neighbour: Op<'c>) -> Option<Op<'c>> {
         let (Use { op, index }, _) = self.order.uses(tensor, usize::MAX).exactly_one().ok()?;
-        (index == 0 && module::block_of(op) == module::block_of(neighbour)).then_some(op)
+        (index == 0 && inspect::block_of(op) == inspect::block_of(neighbour)).then_some(op)
     }
 
     /// Whether all operands of `copy` but the first can be used at `span`.
     fn has_its_operands_at(&self, copy: Op<'c>, span: Span) -> bool {
         let is_earlier = |op| {
-            module::block_of(op) != module::block_of(copy)
+            inspect::block_of(op) != inspect::block_of(copy)
                 || self.order.span(op).is_none_or(|it| it.end < span.start)
         };
         ir::operands(copy)[1..].iter().all(|&operand| ir::defining_op(operand).is_none_or(is_earlier))
@@ -127,9 +127,8 @@ impl<'c> Pass<'_, 'c> {
         let (memref, initial) = (ir::operand(copy, 1), ir::operand(destination.op, destination.index));
         let snapshot = inspect::defined_by(initial, "bufferization.to_tensor")
             .filter(|&it| ir::operand(it, 0) == memref);
-        let from = snapshot.filter(|&it| module::block_of(it) == module::block_of(copy));
-        let mut between =
-            std::iter::successors(inspect::next(from.unwrap_or(destination.op)), |&op| inspect::next(op));
+        let from = snapshot.filter(|&it| inspect::block_of(it) == inspect::block_of(copy));
+        let mut between = inspect::following(from.unwrap_or(destination.op));
         // The memref changes earlier than the program says, so nothing in between may look at memory.
         let is_quiet = |op| {
             let is_on_values =
@@ -145,10 +144,8 @@ impl<'c> Pass<'_, 'c> {
             && between.find(|&op| !is_quiet(op)) == Some(copy);
         fits.then_some(())?;
 
-        let b = Builder::before(self.context, destination.op);
-        let shown =
-            b.op("bufferization.to_tensor", &[memref]).attribute("restrict", Attribute::unit(self.context));
-        ir::set_operand(destination.op, destination.index, shown.value(initial.r#type()));
+        let shown = Builder::before(self.context, destination.op).show_as_tensor(memref, initial.r#type());
+        ir::set_operand(destination.op, destination.index, shown);
         self.order.replace(copy, None);
         ir::erase(copy);
         Some(())

@@ -11,7 +11,7 @@ use crate::{
     lower::number::{self, Number},
     mlir::{
         builder::{Op, results},
-        inspect, ir,
+        inspect, ir, types,
     },
     scalar::ElementType,
 };
@@ -19,7 +19,7 @@ use arithmetic::{Complex, divide, multiply};
 use melior::ir::{Type, TypeLike, ValueLike};
 
 fn is_in_generic(op: Op) -> bool {
-    std::iter::successors(Some(op), |&op| inspect::parent(op)).any(|op| ir::name(op) == "linalg.generic")
+    inspect::ancestors(op).any(|op| ir::name(op) == "linalg.generic")
 }
 
 pub fn expand_term<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
@@ -35,7 +35,7 @@ pub fn approximate<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> 
     let wide = |index: usize| in_f64(parts(operands[index]));
     let result = match name {
         "exp" => formulas::exp(parts(operands[0]).map(|part| part.widened(ElementType::F32))),
-        _ if number::bits(part_type(ty)) > 64 => return None,
+        _ if number::bits(types::part(ty)) > 64 => return None,
         "log" => formulas::log(wide(0)),
         "sqrt" => formulas::sqrt(wide(0)),
         "tanh" => formulas::tanh(wide(0)),
@@ -93,18 +93,12 @@ fn compute<'c>(library: &mut Library<'_, 'c>, name: &str, operands: &[Number<'c>
     })
 }
 
-fn part_type(ty: Type) -> Type {
-    // SAFETY: the type is live, and its kind is tested first.
-    let part = || unsafe { Type::from_raw(mlir_sys::mlirComplexTypeGetElementType(ty.to_raw())) };
-    if ty.is_complex() { part() } else { ty }
-}
-
 fn parts(z: Number) -> Complex {
-    ["complex.re", "complex.im"].map(|name| z.cast(name, part_type(z.ty())))
+    ["complex.re", "complex.im"].map(|name| z.cast(name, types::part(z.ty())))
 }
 
 fn whole<'c>(z: Complex<'c>, ty: Type<'c>) -> Number<'c> {
-    z[0].with(z[0].b.op("complex.create", &z.map(|part| part.to_float(part_type(ty)).value)).value(ty))
+    z[0].with(z[0].b.op("complex.create", &z.map(|part| part.to_float(types::part(ty)).value)).value(ty))
 }
 
 fn in_f64(z: Complex) -> Complex {
@@ -127,7 +121,7 @@ fn bitcast<'c>(x: Number<'c>, ty: Type<'c>) -> Number<'c> {
     if !ty.is_complex() {
         return bits.cast("arith.bitcast", ty);
     }
-    let (part, width) = (part_type(ty), number::bits(part_type(ty)));
+    let (part, width) = (types::part(ty), number::bits(types::part(ty)));
     let halves = [bits, bits >> i128::from(width)];
     whole(halves.map(|half| half.resize(x.integer_type(width)).cast("arith.bitcast", part)), ty)
 }

@@ -3,13 +3,10 @@
 //! Our steps, MLIR's and LLVM's all add calls by name, and LLVM assumes that `abs` is C's. So a function or a
 //! global that the program defines under such a name is compiled under another.
 
-use super::{
-    exports,
-    module::{self, Lowering},
-};
+use super::{exports, module::Lowering};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
-    mlir::{self, builder::Op, ir},
+    mlir::{self, builder::Op, ir, symbols},
     runtime,
 };
 use melior::ir::{attribute::FlatSymbolRefAttribute, operation::OperationLike};
@@ -31,33 +28,32 @@ fn is_reserved(name: &str) -> bool {
 }
 
 fn is_definition(op: Op) -> bool {
-    module::has_body(op) || ["initial_value", "value"].iter().any(|name| ir::attribute(op, name).is_some())
+    ir::has_body(op) || ["initial_value", "value"].iter().any(|name| ir::attribute(op, name).is_some())
 }
 
 /// Renames the definitions whose names are reserved, and returns the symbol of `entry`.
-pub fn rename_reserved(lowering: &Lowering, entry: Option<&str>) -> Result<Option<String>> {
-    let (defined, declared): (Vec<_>, Vec<_>) =
-        ir::ops(module::body(lowering.root())).partition(|&op| is_definition(op));
+pub fn rename(lowering: &Lowering, entry: Option<&str>) -> Result<Option<String>> {
+    let (defined, declared): (Vec<_>, Vec<_>) = lowering.top_level().partition(|&op| is_definition(op));
     let refuse = |op: Op| {
-        let message = format!("'@{}' cannot be declared: the runtime reserves that name", module::symbol(op));
+        let message = format!("'@{}' cannot be declared: the runtime reserves that name", symbols::name(op));
         Diagnostic::error(message).placed(mlir::place(op.location()))
     };
-    Error::check(declared.into_iter().filter(|&op| is_internal(&module::symbol(op))).map(refuse).collect())?;
+    Error::check(declared.into_iter().filter(|&op| is_internal(&symbols::name(op))).map(refuse).collect())?;
 
-    let clashing: Vec<_> = defined.into_iter().filter(|&op| is_reserved(&module::symbol(op))).collect();
+    let clashing: Vec<_> = defined.into_iter().filter(|&op| is_reserved(&symbols::name(op))).collect();
     if clashing.is_empty() {
         return Ok(entry.map(String::from));
     }
     // What is wrong with an export is said while it has the user's name.
     exports::signatures(&lowering.module, entry)?;
-    let names: FxHashSet<_> = clashing.iter().copied().map(module::symbol).collect();
+    let names: FxHashSet<_> = clashing.iter().copied().map(symbols::name).collect();
     let renamed = |name: &str| names.contains(name).then(|| format!("{name}{SUFFIX}"));
     for op in clashing {
-        ir::set_attribute(op, "sym_name", lowering.string(&(module::symbol(op) + SUFFIX)));
+        ir::set_attribute(op, "sym_name", lowering.string(&(symbols::name(op) + SUFFIX)));
     }
     for op in lowering.ops() {
         for attribute in REFERENCES {
-            if let Some(name) = module::reference(op, attribute).as_deref().and_then(renamed) {
+            if let Some(name) = symbols::reference(op, attribute).as_deref().and_then(renamed) {
                 ir::set_attribute(op, attribute, FlatSymbolRefAttribute::new(lowering.context, &name));
             }
         }
