@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FRAMEWORKS = {"torch", "torch_mlir", "jax", "onnx"}
+# The commands that read a file without being given its name.
+IMPLICIT_READERS = {"CMakeLists.txt": "cmake"}
 # The status for a page that was followed only up to its first use of a framework, because one is missing.
 UNFINISHED = 77
 
@@ -128,7 +130,8 @@ class Page:
         elif block.mark.startswith("Part of "):
             find_excerpt(block.code, block.mark.removeprefix("Part of "))
         elif block.file:
-            if not any(block.file in later.code for later in self.blocks_run_after(block)):
+            use = IMPLICIT_READERS.get(block.file, block.file)
+            if not any(use in later.code for later in self.blocks_run_after(block)):
                 raise Untrue(f"no later example uses {block.file}")
             Path(block.file).write_text(block.code)
         elif block.is_script:
