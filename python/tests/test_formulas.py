@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from layers import gauss_sum, softmax
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rlinalg
@@ -40,20 +41,6 @@ def quiet_numpy():
 
 
 # Reductions
-
-
-@linalg_structured_op
-def softmax(X=MATRIX, O=OUT_MATRIX):
-    e = UnaryFn.exp(X[D.m, D.n] - ReduceFn.max_signed[D.n](X[D.m, D.n]))
-    O[D.m, D.n] = e / ReduceFn.add[D.n](e)
-
-
-@linalg_structured_op
-def gauss_sum(
-    X=TensorDef(T, S.N, S.K), Y=TensorDef(T, S.M, S.K), w=TensorDef(T, S.M), O=TensorDef(T, S.N, output=True)
-):
-    d = ReduceFn.add[D.k]((X[D.i, D.k] - Y[D.j, D.k]) ** 2)
-    O[D.i] += UnaryFn.exp(-d) * w[D.j]
 
 
 @both_ways

@@ -78,6 +78,17 @@ def test_results_keep_their_types(tmp_path):
     check(compiled(tmp_path, proto), proto, np.arange(56, 256, dtype=np.uint8), np.array(99.5, np.float32))
 
 
+@pytest.mark.parametrize("opset", [11, 18, 21])
+def test_dynamic_quantization(tmp_path, opset):
+    text = "net (float[N] x) => (uint8[N] y, float s, uint8 z) { y, s, z = DynamicQuantizeLinear (x) }"
+    proto = model(text, opset)
+    function, x = compiled(tmp_path, proto), floats(50)
+    for values in (x, abs(x), -abs(x), x - 1):
+        check(function, proto, values)
+    y, scale, zero_point = function(np.zeros(3, np.float32))
+    assert (y.tolist(), scale, zero_point) == ([0, 0, 0], 1, 0)
+
+
 def test_a_scan_runs_as_loops(tmp_path):
     proto = model("net (float[4, 9] x) => (float[4, 9] y) { y = CumSum (x, axis) }", axis=np.array(1))
     check(compiled(tmp_path, proto), proto, floats(4, 9))

@@ -280,7 +280,17 @@ def test_narrow_floats_are_computed_in_32_bits(dtype):
 def test_spreads_whose_squares_overflow():
     x = torch.randn(3, 1000)
     x[0, 0], x[1] = 1e20, x[1].abs() * 1e30
-    agrees(lambda x: (x.std(1), x.var(1), *torch.std_mean(x, 1, keepdim=True)), x)
+    agrees(lambda x: (x.std(1), x.var(1), *torch.std_mean(x, 1, keepdim=True), *torch.var_mean(x, 1)), x)
+    assert compiled(lambda x: torch.var_mean(x, 1))(x)[0][0].item() == pytest.approx(1e37)
+
+
+@torch.no_grad()
+def test_norms_compute_in_32_bits(regions):
+    norms = [nn.LayerNorm(5), nn.GroupNorm(2, 4), nn.InstanceNorm1d(4), nn.BatchNorm1d(4)]
+    agrees(nn.Sequential(*norms), torch.randn(3, 4, 5))
+    (only,) = regions
+    values = [node.meta.get("val") for node in only._conversion.module.graph.nodes]
+    assert torch.float64 not in {it.dtype for it in values if isinstance(it, torch.Tensor)}
 
 
 def test_extrema_at_ties_and_nans():

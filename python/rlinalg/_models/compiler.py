@@ -11,7 +11,7 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
 
 from . import freezing, ops, rewrites
-from .backend import Settings
+from .settings import Settings
 from .conversion import Conversion, first_failure
 from .decompositions import decompositions
 from .lowering import ConversionError

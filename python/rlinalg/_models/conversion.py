@@ -16,7 +16,7 @@ from torch_mlir.extras.fx_importer import FxImporter
 
 from .. import Error, Kernel, compile
 from . import layout, lowering
-from .backend import Settings
+from .settings import Settings
 from .lowering import ConversionError
 
 aten = torch.ops.aten

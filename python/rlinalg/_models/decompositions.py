@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dty
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
-from . import attention, ops
+from . import attention, ops, spread
 
 aten = torch.ops.aten
 
@@ -43,14 +43,19 @@ def decompositions() -> dict[Any, Decomposition]:
         aten.reciprocal.default: lambda x: torch.scalar_tensor(1, dtype=x.dtype, device=x.device) / x,
         aten.split_with_sizes.default: _split,
         aten.squeeze.dims: _squeeze,
-        aten.std.correction: functools.partial(_spread, torch.sqrt),
-        aten.std_mean.correction: functools.partial(_spread_and_mean, torch.sqrt),
-        aten.var.correction: functools.partial(_spread, aten.alias),
-        aten.var_mean.correction: _variance_and_mean,
+        aten.std.correction: spread.deviation,
+        aten.std_mean.correction: spread.deviation_and_mean,
+        aten.var.correction: spread.variance,
+        aten.var_mean.correction: spread.variance_and_mean,
     }
-    arithmetic = [getattr(packet, overload) for packet in ops.ARITHMETIC for overload in packet.overloads()]
+    table |= {op: spread.as_norm(table[op]) for op in _overloads(spread.NORMS) if op in table}
+    arithmetic = _overloads(ops.ARITHMETIC)
     functional = [op for op in arithmetic if not op._schema.is_mutable and len(op._schema.returns) == 1]
     return {op: functools.partial(_in_single_precision, op) for op in functional} | table
+
+
+def _overloads(packets: Iterable[Any]) -> list[Any]:
+    return [getattr(packet, overload) for packet in packets for overload in packet.overloads()]
 
 
 def _is_random(op: Any) -> bool:
@@ -99,36 +104,6 @@ def _split(x: Tensor, sizes: Sequence[Any], dim: int = 0) -> list[Tensor]:
 def _squeeze(x: Tensor, dims: Sequence[int]) -> Tensor:
     ones = {dim % x.ndim for dim in dims if x.ndim and x.shape[dim] == 1}
     return functools.reduce(lambda rest, dim: rest.select(dim, 0), sorted(ones, reverse=True), aten.alias(x))
-
-
-def _variance_and_mean(
-    x: Tensor, dim: Sequence[int] | None = None, *, correction: float | None = None, keepdim: bool = False
-) -> Any:
-    """Norms use it, and PyTorch's compute in 32 bits. torch-mlir would take 64."""
-    if x.is_complex() or x.ndim == 0:
-        return NotImplemented
-    axes, wide = list(dim or range(x.ndim)), ops.widened(x)
-    mean = wide.mean(axes, keepdim=True)
-    deviations = wide - mean
-    terms = math.prod(x.shape[axis] for axis in axes)
-    correction = 1 if correction is None else correction
-    if correction % 1:
-        return NotImplemented
-    variance = (deviations * deviations).sum(axes, keepdim=keepdim) / torch.sym_max(
-        terms - int(correction), 0
-    )
-    return variance.to(x.dtype), (mean if keepdim else mean.squeeze(axes)).to(x.dtype)
-
-
-def _spread_and_mean(finish: Decomposition, x: Tensor, *arguments: Any, **keywords: Any) -> Any:
-    """In 64 bits, as in PyTorch: a square can overflow where the result does not."""
-    both = NotImplemented if x.is_complex() else _variance_and_mean(x.double(), *arguments, **keywords)
-    return both if both is NotImplemented else (finish(both[0]).to(x.dtype), both[1].to(x.dtype))
-
-
-def _spread(*arguments: Any, **keywords: Any) -> Any:
-    both = _spread_and_mean(*arguments, **keywords)
-    return both if both is NotImplemented else both[0]
 
 
 def _position(reduce: Decomposition, x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:

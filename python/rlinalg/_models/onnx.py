@@ -13,6 +13,7 @@ from torch_mlir.extras import onnx_importer
 from .._frameworks import fault
 from . import lowering
 from .onnx_faults import misconverted
+from .onnx_repairs import is_standard, repaired
 
 _PASSES = ["torch-onnx-to-torch-backend-pipeline"]
 _OLDEST_OPSET = 17
@@ -39,9 +40,10 @@ def _read(source: Path) -> Any:
         model = onnx.load(source, format="protobuf", load_external_data=False)
         onnx.checker.check_model(source)
         _load_small_tensors(model, source.parent)
-        if any(it.domain in ("", "ai.onnx") and it.version < _OLDEST_OPSET for it in model.opset_import):
+        if any(is_standard(it) and it.version < _OLDEST_OPSET for it in model.opset_import):
             model = onnx.version_converter.convert_version(model, _OLDEST_OPSET)
-        model = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model), data_prop=True)
+        model = repaired(onnx.inliner.inline_local_functions(model))
+        model = onnx.shape_inference.infer_shapes(model, data_prop=True)
         onnx.load_external_data_for_model(model, str(source.parent))
     except OSError as error:
         raise fault(f"cannot read '{error.filename or source}': {error.strerror}") from None
