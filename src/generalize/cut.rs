@@ -3,15 +3,18 @@
 use crate::{
     mlir::{
         builder::{self, Builder, Value},
+        edit::cast,
         types,
     },
     scalar::ElementType,
     verify::BoundAccess,
 };
-use melior::ir::{TypeLike, ValueLike, attribute::DenseI64ArrayAttribute};
+use melior::ir::{Type, TypeLike, ValueLike, attribute::DenseI64ArrayAttribute};
 
 /// The leading corner of a tensor or a memref.
 pub struct Cut<'c> {
+    /// The operand's own type, which that of `whole` may lack sizes of.
+    ty: Type<'c>,
     whole: Value<'c>,
     sizes: Vec<Option<i64>>,
     /// One for each of `sizes` that is `None`.
@@ -27,8 +30,11 @@ impl<'c> Cut<'c> {
             Some(size) => builder.int(size, index),
             None => builder.size_of(value, dim),
         };
-        let whole = operands[access.operand];
-        let mut cut = Self { whole, sizes: Vec::new(), dynamic_sizes: Vec::new() };
+        let ty = operands[access.operand].r#type();
+        // MLIR refuses every slice of an axis whose type says that it is empty.
+        let sizes: Vec<_> = types::shape(ty)?.into_iter().map(|size| size.filter(|&it| it > 0)).collect();
+        let whole = cast(builder, operands[access.operand], types::with_shape(ty, &sizes));
+        let mut cut = Self { ty, whole, sizes: Vec::new(), dynamic_sizes: Vec::new() };
         for (dim, trip) in access.cuts.iter().enumerate() {
             let trip = trip.map(|axis| (operands[axis.operand], axis.dimension));
             let known = static_size(whole, dim)
@@ -51,7 +57,8 @@ impl<'c> Cut<'c> {
     }
 
     pub fn insert(&self, builder: &Builder<'c>, part: Value<'c>) -> Value<'c> {
-        self.slice_op(builder, "tensor.insert_slice", &[part, self.whole]).value(self.whole.r#type())
+        let whole = self.slice_op(builder, "tensor.insert_slice", &[part, self.whole]);
+        cast(builder, whole.value(self.whole.r#type()), self.ty)
     }
 
     fn slice_op(&self, builder: &Builder<'c>, name: &str, sources: &[Value<'c>]) -> builder::NewOp<'c> {

@@ -1,5 +1,7 @@
 //! Builds new arrays, and the generics and loops that fill them.
 
+pub use crate::mlir::edit::cast;
+
 use super::int::Int;
 use crate::{
     affine::Expr,
@@ -52,12 +54,6 @@ pub fn array_type<'c>(like: Value<'c>, element: Type<'c>, shape: &[Option<i64>])
 /// The type of a new array that is like `like`, with other sizes.
 pub fn resized<'c>(like: Value<'c>, sizes: &[Int<'c>]) -> Type<'c> {
     array_type(like, types::element(like.r#type()), &shape(sizes))
-}
-
-/// The same tensor or memref under a type that states more or fewer of its sizes.
-pub fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
-    let name = if ty.is_tensor() { "tensor.cast" } else { "memref.cast" };
-    if value.r#type() == ty { value } else { b.op(name, &[value]).value(ty) }
 }
 
 pub fn identity(rank: usize) -> Vec<Expr> {

@@ -8,7 +8,7 @@ use super::{
     ir::{self, Block},
 };
 use melior::ir::{
-    BlockLike, RegionLike, ValueLike,
+    BlockLike, RegionLike, Type, TypeLike, ValueLike,
     attribute::DenseI32ArrayAttribute,
     operation::{OperationLike, OperationMutLike, OperationRefMut},
 };
@@ -88,4 +88,10 @@ pub fn split_edge<'c>(b: &Builder<'c>, branch: Op<'c>, index: usize, arguments: 
     BlockLike::append_operation(&between, jump);
     unsafe { OperationRefMut::from_raw(branch.to_raw()) }.set_successor(index, &between);
     between
+}
+
+/// The same tensor or memref under a type that states more or fewer of its sizes.
+pub fn cast<'c>(b: &Builder<'c>, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+    let name = if ty.is_tensor() { "tensor.cast" } else { "memref.cast" };
+    if value.r#type() == ty { value } else { b.op(name, &[value]).value(ty) }
 }
