@@ -1,4 +1,4 @@
-"""Gathers the licences of the code that the wheel's library is linked with, from where that code is installed."""
+"""Gathers the licences of what the wheel is linked with, from where that code is installed."""
 
 import contextlib
 import json

@@ -89,6 +89,12 @@ def test_dynamic_quantization(tmp_path, opset):
     assert (y.tolist(), scale, zero_point) == ([0, 0, 0], 1, 0)
 
 
+def test_the_standard_domain_may_be_named(tmp_path):
+    proto = model("net (float[3] x) => (float[3] y) { y = Neg (x) }")
+    proto.opset_import[0].domain = "ai.onnx"
+    assert compiled(tmp_path, proto)(np.arange(3, dtype=np.float32)).tolist() == [0, -1, -2]
+
+
 def test_a_scan_runs_as_loops(tmp_path):
     proto = model("net (float[4, 9] x) => (float[4, 9] y) { y = CumSum (x, axis) }", axis=np.array(1))
     check(compiled(tmp_path, proto), proto, floats(4, 9))

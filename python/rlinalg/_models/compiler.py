@@ -11,12 +11,12 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
 
 from . import freezing, ops, rewrites
-from .settings import Settings
 from .conversion import Conversion, first_failure
 from .decompositions import decompositions
 from .lowering import ConversionError
 from .partition import Partition
 from .region import Region
+from .settings import Settings
 
 
 class Compiler:

@@ -16,8 +16,8 @@ from torch_mlir.extras.fx_importer import FxImporter
 
 from .. import Error, Kernel, compile
 from . import layout, lowering
-from .settings import Settings
 from .lowering import ConversionError
+from .settings import Settings
 
 aten = torch.ops.aten
 

@@ -13,7 +13,7 @@ from torch_mlir.extras import onnx_importer
 from .._frameworks import fault
 from . import lowering
 from .onnx_faults import misconverted
-from .onnx_repairs import is_standard, repaired
+from .onnx_repairs import repaired
 
 _PASSES = ["torch-onnx-to-torch-backend-pipeline"]
 _OLDEST_OPSET = 17
@@ -40,7 +40,10 @@ def _read(source: Path) -> Any:
         model = onnx.load(source, format="protobuf", load_external_data=False)
         onnx.checker.check_model(source)
         _load_small_tensors(model, source.parent)
-        if any(is_standard(it) and it.version < _OLDEST_OPSET for it in model.opset_import):
+        # The standard operators' domain has two names, and torch-mlir knows only the empty one.
+        for opset in (it for it in model.opset_import if it.domain == "ai.onnx"):
+            opset.domain = ""
+        if any(not it.domain and it.version < _OLDEST_OPSET for it in model.opset_import):
             model = onnx.version_converter.convert_version(model, _OLDEST_OPSET)
         model = repaired(onnx.inliner.inline_local_functions(model))
         model = onnx.shape_inference.infer_shapes(model, data_prop=True)

@@ -33,10 +33,10 @@ _FUNCTIONS = {
 
 def repaired(model: Any) -> Any:
     """The model's own functions must have been inlined."""
-    faulty = [node for node in _nodes(model.graph) if is_standard(node) and node.op_type in _FUNCTIONS]
+    faulty = [node for node in _nodes(model.graph) if not node.domain and node.op_type in _FUNCTIONS]
     if not faulty:
         return model
-    version = next(it.version for it in model.opset_import if is_standard(it))
+    version = next(it.version for it in model.opset_import if not it.domain)
     header = f'<domain: "{_DOMAIN}", opset_import: ["": {version}]>'
     model.opset_import.append(onnx.helper.make_opsetid(_DOMAIN, 1))
     model.functions.extend(
@@ -45,10 +45,6 @@ def repaired(model: Any) -> Any:
     for node in faulty:
         node.domain = _DOMAIN
     return onnx.inliner.inline_local_functions(model)
-
-
-def is_standard(node_or_opset: Any) -> bool:
-    return node_or_opset.domain in ("", "ai.onnx")
 
 
 def _nodes(graph: Any) -> Iterator[Any]:
