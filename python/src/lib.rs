@@ -21,8 +21,9 @@ use pyo3::{
     types::{PyCapsule, PyTuple},
 };
 use rlinalg::{Diagnostic, Options};
-// Only LLVM calls these, and a crate that is never named is not linked.
 use std::{ffi::OsString, fmt::Display, path::PathBuf};
+
+// Only LLVM calls these, and a crate that is never named is not linked.
 #[cfg(feature = "self-contained")]
 use {libz_sys as _, zstd_sys as _};
 

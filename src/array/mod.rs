@@ -9,7 +9,6 @@ mod owned;
 mod print;
 mod promotion;
 mod random;
-mod safetensors;
 mod view;
 
 pub use dtype::{DType, Element};

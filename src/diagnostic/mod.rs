@@ -115,6 +115,10 @@ impl Diagnostic {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    pub(crate) fn hint_if_any(self, hint: Option<impl Into<String>>) -> Self {
+        Self { hint: hint.map(Into::into).or(self.hint), ..self }
+    }
+
     fn add_excerpt(&mut self, source: &Arc<Source>) {
         if let Place::Position { file, line, column } = self.place.untraced()
             && *file == source.name
@@ -130,10 +134,7 @@ impl Diagnostic {
 
     /// Adds the hint "did you mean" if one of `known` is close to `name`.
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        match nearest(name, known) {
-            Some(meant) => self.hint(format!("did you mean '{meant}'?")),
-            None => self,
-        }
+        self.hint_if_any(nearest(name, known).map(|meant| format!("did you mean '{meant}'?")))
     }
 }
 

@@ -42,11 +42,7 @@ fn attribute_values(spec: &OpSpec) -> Option<Vec<Setting<'_>>> {
     let mut settings = Vec::new();
     for (position, Attribute { name, kind, .. }) in spec.attributes.iter().enumerate() {
         let AttributeKind::Data(data) = kind else { continue };
-        let count = match &data.form {
-            DataForm::Scalar => 1,
-            DataForm::Dense(shape) => shape.iter().product(),
-            DataForm::Array => elements_used(spec, position).max(1),
-        };
+        let count = data.form.count().unwrap_or_else(|| elements_used(spec, position).max(1));
         let values = match &data.presence {
             Presence::Optional => continue,
             Presence::Default(values) => values.clone(),

@@ -4,7 +4,7 @@ use super::{
     example::{Example, example},
     opdsl::{self, Spelling, body},
 };
-use crate::{affine::LoopSet, spec::*, verify::Definition};
+use crate::{affine::LoopSet, frontend::Table, spec::*, verify::Definition};
 use askama::Template;
 use itertools::Itertools;
 
@@ -75,10 +75,9 @@ impl<'a> Page<'a> {
 impl<'a> Parameter<'a> {
     fn operand(spec: &'a OpSpec, position: usize) -> Self {
         let Operand { name, kind, element, shape, border, .. } = &spec.operands[position];
-        let is_read = spec.reads(spec.accesses.partition_point(|access| access.operand < position));
         let role = match kind {
             OperandKind::Scalar => "scalar",
-            OperandKind::Input if is_read => "input",
+            OperandKind::Input if spec.reads_operand(position) => "input",
             OperandKind::Input => "shape",
             OperandKind::Output => "output",
         };
@@ -93,11 +92,8 @@ impl<'a> Parameter<'a> {
 
     fn attribute(spec: &'a OpSpec, position: usize) -> Self {
         let Attribute { name, kind, .. } = &spec.attributes[position];
-        let elements =
-            spec.symbols.iter().enumerate().filter_map(|(symbol, it)| Some((it.attribute?, symbol)));
-        let own =
-            elements.filter(|(element, _)| element.attribute == position).sorted_by_key(|(it, _)| it.element);
-        let symbols = own.map(|(_, symbol)| Plain(spec).symbol(symbol)).join(", ");
+        let own = spec.symbols_of(position).sorted_by_key(|&(_, element)| element);
+        let symbols = own.map(|(symbol, _)| Plain(spec).symbol(symbol)).join(", ");
         let symbols =
             if symbols.is_empty() || symbols == *name { String::new() } else { format!(" ({symbols})") };
         let declaration = match kind {
@@ -143,8 +139,8 @@ impl Spelling for Plain<'_> {
         word.into()
     }
 
-    fn function(&self, table: &str, function: Function) -> String {
-        if table == "ReduceFn" { function.reduction_name() } else { function.to_string() }
+    fn function(&self, table: Table, function: Function) -> String {
+        table.member_name(function)
     }
 }
 

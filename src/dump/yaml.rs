@@ -186,9 +186,7 @@ impl Writer<'_> {
         let spec = self.spec;
         let Node { kind, ty, .. } = &spec.body[node];
         match kind {
-            NodeKind::Read(access, _) => {
-                self.entry(level, "scalar_arg", word(&spec.operands[spec.accesses[*access].operand].name))
-            }
+            NodeKind::Read(access, _) => self.entry(level, "scalar_arg", word(spec.accessed_name(*access))),
             NodeKind::Index(dim) => self.entry(level, "scalar_index", dim),
             NodeKind::Const(literal) => self.constant(level, *literal, ty),
             NodeKind::Call(Callee::Fixed(Function::Neg), arguments) => {

@@ -7,7 +7,7 @@ mod tc;
 mod yaml;
 
 pub use draft::Draft;
-pub use opdsl::{Live, LiveName, LiveValue, is_predefined, is_python_name, read_at};
+pub use opdsl::{Live, LiveName, LiveValue, Table, is_predefined, is_python_name, read_at};
 
 use crate::{
     diagnostic::{Diagnostic, Error, Place, Result, Source},

@@ -2,7 +2,8 @@
 
 use super::{
     Role,
-    terms::{INDEX, Kind, Term, Terms, is_discrete, loops_in},
+    indices::{loops_in, step},
+    terms::{Kind, Term, Terms, is_discrete},
 };
 use crate::{
     affine::{BinaryOp, Expr, LoopSet},
@@ -11,7 +12,7 @@ use crate::{
     spec::{
         Assignment, Callee,
         Function::{self, *},
-        FunctionKind, Identity, NodeId, NodeKind, OpSpec, Subscript, Type,
+        Identity, NodeId, NodeKind, OpSpec, Subscript, Type,
     },
 };
 use itertools::Itertools;
@@ -92,7 +93,7 @@ impl Reader<'_> {
             NodeKind::Const(literal) => Kind::Const(*literal),
             NodeKind::Index(_) | NodeKind::Symbol(_) => unreachable!("these are index expressions"),
             NodeKind::Call(callee, arguments) => {
-                let is_cast = spec.function(*callee).kind() == FunctionKind::Type;
+                let is_cast = spec.function(*callee).is_cast();
                 let callee = if is_cast { *callee } else { Callee::Fixed(spec.function(*callee)) };
                 Kind::Call(callee, arguments.iter().map(|&argument| self.nodes[argument]).collect())
             }
@@ -127,7 +128,7 @@ impl Reader<'_> {
         let steps_alone = |&subscript: &Term| {
             let index = self.terms.as_index(subscript)?;
             let dim = loops_in(index).iter().exactly_one().ok()?;
-            super::windows::step(index, dim)?.as_const().filter(|&step| step != 0).map(|_| dim)
+            step(index, dim)?.as_const().filter(|&step| step != 0).map(|_| dim)
         };
         let distinct: LoopSet = subscripts.iter().filter_map(steps_alone).collect();
         (distinct == self.terms.loops_of(subscripts)).then_some(distinct)
@@ -135,7 +136,7 @@ impl Reader<'_> {
 
     fn folded(&mut self, output: usize, assignment: &Assignment) -> Result<Folded> {
         let spec = self.spec;
-        let name = |access: usize| &spec.operands[spec.accesses[access].operand].name;
+        let name = |access: usize| spec.accessed_name(access);
         let obstacle = |why: String| super::no_gradient(spec, assignment.span, why);
         let mut others = spec.assignments.iter().filter(|it| it.access != assignment.access);
         if let Some(other) = others.find(|it| spec.depends_on_read(it.access)[assignment.value]) {
@@ -143,10 +144,7 @@ impl Reader<'_> {
                 format!("'{}' reads the running value of '{}'", name(assignment.access), name(other.access));
             return Err(obstacle(why).hint(USE_REDUCTIONS).into());
         }
-        let loops = match spec.is_plain() {
-            true => (0..spec.loops.len()).collect(),
-            false => spec.own_loops(assignment, &spec.dependences()),
-        };
+        let loops = spec.nest_loops(assignment);
         let subscripts = self.subscripts(assignment.access, &assignment.computed);
         let depends = spec.depends_on_read(assignment.access);
         let (function, value) = match self.fold(assignment.value, &depends) {
@@ -196,12 +194,8 @@ impl Reader<'_> {
 
     /// The maximum or minimum that `select(condition, a, b)` spells out.
     fn extremum(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Function> {
-        let (comparison @ (Lt | Le | Gt | Ge), sides) = self.terms.as_call(self.nodes[condition])? else {
-            return None;
-        };
-        let (a, b) = (self.nodes[a], self.nodes[b]);
-        let picks_greater = matches!(comparison, Gt | Ge) == (sides == [a, b]);
-        (sides == [a, b] || sides == [b, a]).then_some(if picks_greater { MaxSigned } else { MinSigned })
+        let (comparison, sides) = self.terms.as_call(self.nodes[condition])?;
+        comparison.selected_extremum(sides.try_into().ok()?, [self.nodes[a], self.nodes[b]])
     }
 
     /// A scatter that is no sum, as a reduction for each element over the terms that land on it.
@@ -260,7 +254,7 @@ impl Terms {
             )
         };
         let position = loops.iter().fold(Expr::Const(0), next);
-        self.push(Kind::Index(position.simplified()), INDEX)
+        self.push(Kind::Index(position.simplified()), Type::INDEX)
     }
 }
 

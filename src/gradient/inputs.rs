@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Diagnostic, Result},
     infer::unknown_name,
     spec::{
-        Callee, Function, FunctionKind, NodeId, NodeKind, OpSpec,
+        Callee, FunctionKind, NodeId, NodeKind, OpSpec,
         derivative::{self, Derivative},
     },
 };
@@ -25,11 +25,8 @@ pub fn differentiable_inputs(spec: &OpSpec) -> Result<Vec<usize>> {
             (_, Some(why)) => obstacle = obstacle.or(Some((node.span, why))),
             (NodeKind::Read(access, _), _) => inputs.push(spec.accesses[*access].operand),
             (kind, _) => {
-                let has_condition = kind.callee().is_some_and(|it| spec.function(it) == Function::Select);
-                kind.arguments()
-                    .iter()
-                    .skip(has_condition.into())
-                    .for_each(|&argument| flows[argument] = true);
+                let conditions = kind.callee().map_or(0, |callee| spec.function(callee).conditions());
+                kind.arguments()[conditions..].iter().for_each(|&argument| flows[argument] = true);
             }
         }
     }
@@ -57,7 +54,7 @@ pub fn differentiable_inputs(spec: &OpSpec) -> Result<Vec<usize>> {
 fn describe_obstacle(spec: &OpSpec, node: NodeId) -> Option<String> {
     let (kind, ty) = (&spec.body[node].kind, &spec.body[node].ty);
     if let Some(access) = kind.access() {
-        let name = &spec.operands[spec.accesses[access].operand].name;
+        let name = spec.accessed_name(access);
         return is_discrete(ty).then(|| format!("'{name}' is of type {ty}"));
     }
     let callee = kind.callee()?;

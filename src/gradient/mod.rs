@@ -5,8 +5,8 @@
 
 mod algebra;
 mod assemble;
-mod edges;
 mod forward;
+mod indices;
 mod inputs;
 mod place;
 mod reductions;
@@ -14,8 +14,6 @@ mod reverse;
 mod shift;
 mod sizes;
 mod terms;
-mod windows;
-mod write;
 
 pub use inputs::{differentiable_inputs, inputs_named};
 
@@ -31,9 +29,9 @@ use crate::{
 use assemble::{Assembly, Slot};
 use forward::Share;
 use itertools::Itertools;
-use place::Placer;
-use reverse::Seed;
-use rustc_hash::FxHashMap;
+use place::{Placer, Update};
+use reverse::{Arrival, Seed};
+use rustc_hash::{FxHashMap, FxHashSet};
 use terms::{Kind, Term, Terms};
 
 /// What an input of a gradient is to the op that it is the gradient of. Each has a position among that op's
@@ -100,52 +98,63 @@ struct Deriver<'a> {
 }
 
 impl Deriver<'_> {
-    fn derive(mut self, stands_alone: bool) -> Result<Gradient> {
-        let (spec, call) = (self.spec, self.call);
+    fn derive(mut self, is_printed: bool) -> Result<Gradient> {
+        let spec = self.spec;
         let has_cotangent =
             |&output: &usize| forward::has_cotangent(spec, output) && self.is_given(Role::Cotangent(output));
         let outputs = (0..spec.outputs().len()).filter(has_cotangent).collect_vec();
-        let shares = forward::read(spec, &outputs, &|symbol| call?.symbols[symbol], &mut self.terms)?;
+        let arrivals = self.arrivals(&outputs)?;
+        let (updates, padded) = self.updates(&arrivals);
+        if self.terms.lacks_loops {
+            let why = format!("it would have over {} loops", limits::RANK);
+            return Err(no_gradient(spec, spec.span, why).into());
+        }
+        let roles = self.roles(&outputs, &updates.iter().flatten().map(|update| update.value).collect_vec());
+        let slots = self.slots(&roles, &padded, updates);
+        let (mut gradient, kept) = Assembly { spec, terms: &mut self.terms, slots, is_printed }.finish()?;
+        gradient.doc = Some(self.doc(&gradient));
+        let roles = kept.into_iter().filter_map(|slot| roles.get(slot).copied()).collect();
+        Ok(Gradient { definition: Definition::check(gradient)?, roles })
+    }
+
+    /// What the cotangents of `outputs` bring to each read of a wanted input.
+    fn arrivals(&mut self, outputs: &[usize]) -> Result<Vec<Arrival>> {
+        let call = self.call;
+        let shares = forward::read(self.spec, outputs, &|symbol| call?.symbols[symbol], &mut self.terms)?;
         let seeds = shares.iter().map(|share| self.seed(share)).collect_vec();
         let stored: FxHashMap<_, _> = shares.iter().filter_map(|share| self.stored(share, &shares)).collect();
-        let arrivals = reverse::sweep(&mut self.terms, &seeds, self.wrt, &stored);
+        Ok(reverse::sweep(&mut self.terms, &seeds, self.wrt, &stored))
+    }
 
+    /// The updates of each wanted gradient, and the inputs that they may read past their ends.
+    fn updates(&mut self, arrivals: &[Arrival]) -> (Vec<Vec<Update>>, FxHashSet<Role>) {
+        let (spec, call) = (self.spec, self.call);
         let mut placer =
             Placer { spec, terms: &mut self.terms, is_for_call: call.is_some(), padded: Default::default() };
-        let updates = self.wrt.iter().map(|&input| placer.updates(input, &arrivals)).collect_vec();
+        let updates = self.wrt.iter().map(|&input| placer.updates(input, arrivals)).collect();
+        let mut padded = placer.padded;
         // What reads an empty operand is masked or never runs, but may have a subscript all the same.
-        let empty = call.iter().flat_map(|call| call.inputs).map(|it| it.0);
-        let padded =
-            &placer.padded | &empty.filter(|role| placer.terms.sizes.is_empty(role.operand(spec))).collect();
-        if self.terms.lacks_loops {
-            return Err(
-                no_gradient(spec, spec.span, format!("it would have over {} loops", limits::RANK)).into()
-            );
-        }
+        let given = call.iter().flat_map(|call| call.inputs).map(|&(role, _)| role);
+        padded.extend(given.filter(|role| self.terms.sizes.is_empty(role.operand(spec))));
+        (updates, padded)
+    }
 
-        let roots = updates.iter().flatten().map(|update| update.value).collect_vec();
-        let roles = self.roles(&outputs, &roots);
-        let names = spec.operands.iter().map(|it| &it.name).chain(spec.attributes.iter().map(|it| &it.name));
-        let mut names = names.cloned().collect();
+    /// The gradient's inputs, and then its outputs.
+    fn slots(&self, roles: &[Role], padded: &FxHashSet<Role>, updates: Vec<Vec<Update>>) -> Vec<Slot> {
+        let spec = self.spec;
+        let attributes = || spec.attributes.iter().map(|it| it.name.clone());
+        let mut names = spec.operands.iter().map(|it| it.name.clone()).chain(attributes()).collect();
         let mut slots =
             roles.iter().map(|&role| self.input(role, padded.contains(&role), &mut names)).collect_vec();
         // The names of the outputs that the gradient does not take are free again.
-        names = slots
-            .iter()
-            .map(|it| &it.operand.name)
-            .chain(spec.attributes.iter().map(|it| &it.name))
-            .cloned()
-            .collect();
+        names = slots.iter().map(|it| it.operand.name.clone()).chain(attributes()).collect();
         for (&input, updates) in self.wrt.iter().zip(updates) {
             let operand = &spec.operands[input];
             let name = new_name(format!("grad_{}", operand.name), &mut names);
             let operand = Operand { name, kind: OperandKind::Output, border: None, ..operand.clone() };
             slots.push(Slot { role: None, operand, sizes: self.terms.sizes.of_axes[input].clone(), updates });
         }
-        let (mut gradient, kept) = Assembly { spec, terms: &mut self.terms, slots, stands_alone }.finish()?;
-        gradient.doc = Some(self.doc(&gradient));
-        let roles = kept.into_iter().filter_map(|slot| roles.get(slot).copied()).collect();
-        Ok(Gradient { definition: Definition::check(gradient)?, roles })
+        slots
     }
 
     fn is_given(&self, role: Role) -> bool {

@@ -4,6 +4,7 @@
 
 use super::{
     Role,
+    indices::{loops_in, substituted},
     sizes::{SizeId, Sizes},
 };
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     limits,
     scalar::ElementType,
     spec::{
-        Callee, Derivation, Function, FunctionKind, Literal, Loop, Node, OpSpec, Type,
+        Callee, Derivation, Function, Literal, Loop, Node, OpSpec, Type,
         meaning::{self, TypeClass},
     },
 };
@@ -21,8 +22,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// A term refers only to those before it.
 pub type Term = usize;
-
-pub const INDEX: Type = Type::Fixed(ElementType::Index);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -66,10 +65,6 @@ impl Kind {
     }
 }
 
-pub fn loops_in(index: &Expr) -> LoopSet {
-    index.walk().filter_map(Expr::as_dim).collect()
-}
-
 /// Whether no use makes it a float or a complex type.
 pub fn is_discrete(ty: &Type) -> bool {
     matches!(ty, Type::Fixed(ElementType::Int(_) | ElementType::Index))
@@ -78,9 +73,7 @@ pub fn is_discrete(ty: &Type) -> bool {
 /// Whether a call on arrays takes complex numbers for it.
 pub fn takes_complex(function: Function) -> bool {
     let is_rewritten = matches!(function, Function::Square | Function::Negf);
-    is_rewritten
-        || function.kind() == FunctionKind::Type
-        || meaning::of(function, TypeClass::Complex).is_some()
+    is_rewritten || function.is_cast() || meaning::of(function, TypeClass::Complex).is_some()
 }
 
 impl Terms {
@@ -148,18 +141,13 @@ impl Terms {
 
     /// A call that is no cast, just as it is given.
     pub fn call(&mut self, function: Function, arguments: &[Term]) -> Term {
-        let alike = &arguments[usize::from(function == Function::Select)..];
-        let common = self.ty(alike[0]).meet(&self.ty(alike[alike.len() - 1])).clone();
-        let ty = match function.kind() {
-            FunctionKind::Comparison => Type::Fixed(ElementType::I1),
-            _ if function.gives_real() => common.derive(Derivation::Real),
-            _ => common,
-        };
+        let alike = function.alike(arguments);
+        let ty = self.ty(alike[0]).meet(&self.ty(alike[alike.len() - 1])).result_of(Callee::Fixed(function));
         self.push(Kind::Call(Callee::Fixed(function), arguments.into()), ty)
     }
 
     pub fn reduce(&mut self, function: Function, loops: LoopSet, term: Term) -> Term {
-        let ty = if function.extremum().is_some() { Type::Fixed(ElementType::I64) } else { self.ty(term) };
+        let ty = self.ty(term).result_of(Callee::Fixed(function));
         if loops.is_empty() {
             term
         } else {
@@ -178,7 +166,7 @@ impl Terms {
     }
 
     pub fn index(&mut self, index: Expr) -> Term {
-        self.push(Kind::Index(index.simplified()), INDEX)
+        self.push(Kind::Index(index.simplified()), Type::INDEX)
     }
 
     pub fn as_call(&self, term: Term) -> Option<(Function, Vec<Term>)> {
@@ -200,7 +188,7 @@ impl Terms {
     /// The argument of a cast. No other function that an attribute chooses is left in a term.
     pub fn as_cast(&self, term: Term) -> Option<Term> {
         match self.kind(term) {
-            Kind::Call(Callee::Fixed(function), _) if function.kind() != FunctionKind::Type => None,
+            Kind::Call(Callee::Fixed(function), _) if !function.is_cast() => None,
             Kind::Call(_, arguments) => Some(arguments[0]),
             _ => None,
         }
@@ -280,10 +268,4 @@ impl Terms {
         known.insert(root, new);
         new
     }
-}
-
-pub fn substituted(index: &Expr, values: &[(usize, Expr)]) -> Expr {
-    let value =
-        |leaf: &Expr| values.iter().find(|(dim, _)| leaf.as_dim() == Some(*dim)).map(|it| it.1.clone());
-    index.substitute(&value).simplified()
 }

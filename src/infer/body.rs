@@ -7,14 +7,14 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Body {
+pub struct BodyBuilder {
     pub nodes: Vec<Node>,
     dtypes: Vec<DType>,
     /// The part of the definition that the next nodes stand for.
     pub span: Span,
 }
 
-impl Body {
+impl BodyBuilder {
     pub fn dtype(&self, node: NodeId) -> DType {
         self.dtypes[node]
     }

@@ -7,7 +7,7 @@ use super::types::{Origin, Typed, Types};
 use crate::{
     array::{DType, Element, Kind},
     scalar::ElementType,
-    spec::{Derivation, Function, FunctionKind, Literal, Node, NodeKind, OpSpec, Type, meaning},
+    spec::{Derivation, Function, Literal, Node, NodeKind, OpSpec, Type, meaning},
 };
 
 /// For each node, the numeric type that it works in, if its definition has it work on a boolean. That is the
@@ -18,7 +18,7 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
     let number = |element: ElementType| Typed { dtype: element.into(), origin: Origin::Number };
     for node in &op.body {
         let function = types.function(node);
-        let alike = &node.kind.arguments()[usize::from(function == Some(Function::Select))..];
+        let alike = &node.kind.arguments()[function.map_or(0, Function::conditions)..];
         let literals = || alike.iter().filter_map(|&it| variable_literal(&op.body[it]));
         let met = alike.iter().map(|&argument| values[argument]).reduce(Typed::promote);
         let count = met.map(|met| Typed { dtype: i64::DTYPE, ..met });
@@ -27,7 +27,7 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
                 .filter(|&literal| is_boolean(node) && !is_truth(literal))
                 .map(|literal| number(literal.natural_type())),
             // A size beside a boolean.
-            (_, Some(cast), Some(met)) if cast.kind() == FunctionKind::Type => {
+            (_, Some(cast), Some(met)) if cast.is_cast() => {
                 let is_size = met.dtype.element == ElementType::Index
                     && matches!(node.ty, Type::Derived(Derivation::Real, _));
                 (is_size && is_boolean(node)).then(|| number(ElementType::I64))
@@ -53,7 +53,7 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
         };
         let declared = Typed { dtype: types.of(&node.ty), origin };
         let value = wide.map(|wide| match function {
-            Some(function) => Typed { dtype: super::meaning::result_type(function, wide.dtype), ..wide },
+            Some(function) => Typed { dtype: super::instance::result_type(function, wide.dtype), ..wide },
             None => wide,
         });
         values.push(value.unwrap_or(declared));
@@ -65,7 +65,7 @@ pub fn widen(op: &OpSpec, types: &Types) -> Vec<Option<DType>> {
 /// YAML has no literal without a type, so there the start of a count is a cast.
 fn starts_count(op: &OpSpec, types: &Types, node: &Node) -> bool {
     match types.function(node) {
-        Some(cast) if cast.kind() == FunctionKind::Type => {
+        Some(cast) if cast.is_cast() => {
             matches!(op.body[node.kind.arguments()[0]].kind, NodeKind::Const(literal) if literal == Literal::START_OF_COUNT)
         }
         _ => variable_literal(node) == Some(Literal::START_OF_COUNT),

@@ -1,10 +1,7 @@
 //! How wide the floats are that integers become, in an op that calls a function such as `exp`.
 
 use super::types::Types;
-use crate::{
-    scalar::ElementType,
-    spec::{FunctionKind, OpSpec, Type},
-};
+use crate::spec::{FunctionKind, OpSpec, Type};
 use rustc_hash::FxHashSet;
 
 /// What a value is in NumPy, if the arrays hold integers.
@@ -29,7 +26,7 @@ pub fn in_double<'a>(op: &'a OpSpec, types: &Types) -> FxHashSet<&'a Type> {
             (Some(_), _) | (_, None) => (Value::Number, false),
             (_, Some(function)) if function.is_transcendental() => (Value::Float, met == Value::Number),
             (_, Some(function)) => match function.kind() {
-                FunctionKind::Type => (met, op.body[arguments[0]].ty == Type::Fixed(ElementType::Index)),
+                FunctionKind::Type => (met, op.body[arguments[0]].ty == Type::INDEX),
                 FunctionKind::Binary => (met, met != Value::Float),
                 _ => (met, false),
             },

@@ -1,6 +1,6 @@
 //! The value that a new output starts from.
 
-use super::meaning::Meaning;
+use super::instance::Instance;
 use crate::{
     array::{DType, Number},
     diagnostic::Diagnostic,
@@ -9,14 +9,14 @@ use crate::{
 use itertools::Itertools;
 
 /// The identity of the output's reduction, or else 0. `None` if the op overwrites every element.
-pub fn start(meaning: &Meaning, operand: usize) -> Result<Option<Number>, Diagnostic> {
-    let (op, dtype) = (meaning.op, meaning.types.operand(operand));
+pub fn start(instance: &Instance, operand: usize) -> Result<Option<Number>, Diagnostic> {
+    let (op, dtype) = (instance.op, instance.types.operand(operand));
     let assignment = &op.assignments[operand - op.inputs().len()];
     let once_each = op.stores_once(assignment);
     if !op.reads(assignment.access) {
         return Ok((!once_each).then_some(Number::Int(0)));
     }
-    let fold = Fold { op, meaning, dtype, accumulator: assignment.access }.function(assignment.value);
+    let fold = Fold { op, instance, dtype, accumulator: assignment.access }.function(assignment.value);
     match fold.and_then(|function| identity(function, dtype)) {
         None if once_each => Ok(Some(Number::Int(0))),
         None => {
@@ -33,7 +33,7 @@ pub fn start(meaning: &Meaning, operand: usize) -> Result<Option<Number>, Diagno
 /// Finds the function that folds values into one output.
 struct Fold<'a> {
     op: &'a OpSpec,
-    meaning: &'a Meaning<'a>,
+    instance: &'a Instance<'a>,
     dtype: DType,
     accumulator: usize,
 }
@@ -62,24 +62,15 @@ impl Fold<'_> {
     /// The maximum or minimum that `select(condition, a, b)` spells out.
     fn extremum(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Function> {
         let (comparison, compared) = self.call(condition)?;
-        let greater = match comparison {
-            Function::Gt | Function::Ge => true,
-            Function::Lt | Function::Le => false,
-            _ => return None,
-        };
-        let is = |compared: NodeId, branch: NodeId| {
-            let (left, right) = (&self.op.body[compared], &self.op.body[branch]);
-            (&left.kind, &left.ty) == (&right.kind, &right.ty)
-        };
-        let in_order = is(compared[0], a) && is(compared[1], b);
-        let extremum = if greater == in_order { Function::MaxSigned } else { Function::MinSigned };
-        (in_order || is(compared[0], b) && is(compared[1], a))
-            .then(|| self.meaning.function(Callee::Fixed(extremum), self.dtype))
+        let value = |node: NodeId| (&self.op.body[node].kind, &self.op.body[node].ty);
+        let sides = <[NodeId; 2]>::try_from(compared).ok()?.map(value);
+        let extremum = comparison.selected_extremum(sides, [a, b].map(value))?;
+        Some(self.instance.function(Callee::Fixed(extremum), self.dtype))
     }
 
     fn call(&self, node: NodeId) -> Option<(Function, &[NodeId])> {
         let NodeKind::Call(callee, arguments) = &self.op.body[node].kind else { return None };
-        Some((self.meaning.function(*callee, self.dtype), arguments))
+        Some((self.instance.function(*callee, self.dtype), arguments))
     }
 }
 

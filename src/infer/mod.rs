@@ -6,22 +6,22 @@ mod body;
 mod booleans;
 mod floats;
 mod identity;
-mod meaning;
+mod instance;
 mod shapes;
 mod size;
 mod types;
 
-pub use body::Body;
+pub use body::BodyBuilder;
 pub use types::declared;
 
 use crate::{
     affine::Poly,
     array::{DType, Number},
     diagnostic::{Diagnostic, Result},
-    spec::OperandKind,
+    spec::{OpSpec, OperandKind},
     verify::{self, AttributeValue, Attributes, Definition, OperandType},
 };
-use meaning::Meaning;
+use instance::Instance;
 use std::collections::BTreeMap;
 use types::Types;
 
@@ -89,20 +89,20 @@ impl Call<'_> {
         let attributes = Attributes::bind(op, &op.name, self.attributes)?;
         let types = Types::bind(op, self.given, self.types, &attributes)?;
         let shapes = shapes::infer(op, self.given, self.shapes, &attributes)?;
-        let meaning = Meaning { op, types: &types, attributes: &attributes, given: self.attributes };
+        let instance = Instance { op, types: &types, attributes: &attributes, given: self.attributes };
         let array = |(position, shape): (_, &Vec<size::Size>)| ArrayType {
             dtype: types.operand(position),
             shape: shape.iter().map(|size| size.value as usize).collect(),
         };
         let outputs = op.inputs().len()..op.operands.len();
         let inferred = Inferred {
-            definition: meaning.definition()?,
+            definition: instance.definition()?,
             operands: shapes.iter().enumerate().map(array).collect(),
             formulas: shapes
                 .into_iter()
                 .map(|shape| shape.into_iter().map(|it| it.formula).collect())
                 .collect(),
-            starts: outputs.map(|output| identity::start(&meaning, output)).collect(),
+            starts: outputs.map(|output| identity::start(&instance, output)).collect(),
         };
         verify::bind(&inferred.definition, &inferred.operand_types(), self.attributes)?;
         Ok(inferred)
@@ -110,6 +110,17 @@ impl Call<'_> {
 }
 
 impl Inferred {
+    /// The op, with loops of its own if it takes any rank.
+    pub fn spec_at_ranks(&self) -> OpSpec {
+        let spec = &self.definition;
+        if !spec.is_rank_polymorphic() {
+            return OpSpec::clone(spec);
+        }
+        let (inputs, outputs) = self.operands.split_at(spec.inputs().len());
+        let have_rank: Vec<_> = inputs.iter().map(|input| !input.shape.is_empty()).collect();
+        spec.at_rank(outputs[0].shape.len(), &have_rank)
+    }
+
     pub fn operand_types(&self) -> Vec<OperandType> {
         let declared = self.definition.operands.iter().map(|operand| operand.kind);
         let operand_type = |(kind, ArrayType { dtype, shape }): (_, &ArrayType)| match kind {
@@ -123,6 +134,6 @@ impl Inferred {
 /// "'matmul' has no attribute 'x'", with the nearest of `known` or else all of them.
 pub fn unknown_name(op: &str, what: &str, name: &str, known: &[&str]) -> Diagnostic {
     let error = Diagnostic::error(format!("'{op}' has no {what} '{name}'"));
-    let error = if known.is_empty() { error } else { error.hint(format!("it has: {}", known.join(", "))) };
+    let error = error.hint_if_any((!known.is_empty()).then(|| format!("it has: {}", known.join(", "))));
     error.suggest(name, known.iter().copied())
 }

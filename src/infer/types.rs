@@ -1,6 +1,6 @@
 //! Element types for what a call leaves open, by NumPy's rules.
 
-use super::{ArgumentType, booleans, floats, meaning::result_type, unknown_name};
+use super::{ArgumentType, booleans, floats, instance::result_type, unknown_name};
 use crate::{
     array::{Casting, DType, Kind},
     diagnostic::Diagnostic,
@@ -67,11 +67,7 @@ impl<'a> Types<'a> {
             types.variables.extend(set.or_else(|| types.of_arguments(name)).map(|typed| (name, typed)));
         }
         types.make_floats();
-        for (operand, assignment) in op.outputs().iter().zip(&op.assignments) {
-            if let Some((name, typed)) = variable(&operand.element).zip(types.natural()[assignment.value]) {
-                types.variables.entry(name).or_insert(Typed { dtype: typed.dtype.stored(), ..typed });
-            }
-        }
+        types.bind_open_outputs();
         types.make_floats();
         types.settle_numbers();
         types.derive_outputs();
@@ -126,21 +122,28 @@ impl<'a> Types<'a> {
         self.declared_with(name).find_map(|operand| declared(self.op, self.settings, operand))
     }
 
-    fn is_read(&self, operand: usize) -> bool {
-        self.op.accesses.iter().positions(|access| access.operand == operand).any(|it| self.op.reads(it))
-    }
-
     /// What the arguments that are declared with one variable promote to. An array that is only written,
     /// or only lends its shape, counts if the body reads no other.
     fn of_arguments(&self, name: &str) -> Option<Typed> {
-        let reads_array = self.declared_with(name).any(|it| self.is_read(it) && self.array(it).is_some());
-        let counted = self.declared_with(name).filter(|&operand| !reads_array || self.is_read(operand));
+        let reads_array =
+            self.declared_with(name).any(|it| self.op.reads_operand(it) && self.array(it).is_some());
+        let counted =
+            self.declared_with(name).filter(|&operand| !reads_array || self.op.reads_operand(operand));
         let typed = |argument: &ArgumentType| Typed {
             dtype: argument.dtype(),
             origin: if argument.array().is_some() { Origin::Array } else { Origin::Number },
         };
         let all = counted.filter_map(|operand| self.given[operand].as_ref()).map(typed);
         all.sorted_by_key(|typed| Reverse((typed.origin, typed.dtype.kind()))).reduce(Typed::promote)
+    }
+
+    /// A variable that only outputs have takes the type of what flows into the first of them.
+    fn bind_open_outputs(&mut self) {
+        for (operand, assignment) in self.op.outputs().iter().zip(&self.op.assignments) {
+            if let Some((name, typed)) = variable(&operand.element).zip(self.natural()[assignment.value]) {
+                self.variables.entry(name).or_insert(Typed { dtype: typed.dtype.stored(), ..typed });
+            }
+        }
     }
 
     /// As in NumPy, a function such as `exp` takes integers as floats, and `1j` takes them as `f64`.
@@ -172,17 +175,17 @@ impl<'a> Types<'a> {
         // A value that only the outputs flow into has no answer.
         let mut answers: Vec<Option<bool>> = Vec::with_capacity(op.body.len());
         for node in &op.body {
-            let is_output = |access: usize| op.accesses[access].operand >= op.inputs().len();
             answers.push(match self.function(node).map(|function| (function, function.kind())) {
-                _ if node.kind.access().is_some_and(is_output) => None,
+                _ if node.kind.access().is_some_and(|access| op.accesses_output(access)) => None,
                 None | Some((_, FunctionKind::Type | FunctionKind::Comparison | FunctionKind::Search)) => {
                     Some(is_complex(&node.ty))
                 }
                 Some((function, _)) if function.gives_real() => Some(false),
-                Some((_, kind)) => {
-                    let alike = node.kind.arguments().iter().skip((kind == FunctionKind::Ternary).into());
-                    alike.filter_map(|&argument| answers[argument]).max()
-                }
+                Some((function, _)) => function
+                    .alike(node.kind.arguments())
+                    .iter()
+                    .filter_map(|&argument| answers[argument])
+                    .max(),
             });
         }
         let derive = |(position, assignment): (usize, &Assignment)| {
@@ -213,21 +216,25 @@ impl<'a> Types<'a> {
 
     /// A number that is only cast takes the narrowest type that it is cast to, so that each call checks that it fits.
     fn settle_numbers(&mut self) {
-        let body = &self.op.body;
         let numbers = self.variables.iter().filter(|(_, typed)| typed.origin == Origin::Number);
         for name in numbers.map(|(name, _)| *name).collect_vec() {
-            let is_ours = |ty| variable(ty) == Some(name);
-            let users =
-                body.iter().filter(|node| node.kind.arguments().iter().any(|&it| is_ours(&body[it].ty)));
-            if !self.op.outputs().iter().any(|output| is_ours(&output.element))
-                && let Some(targets) = users.map(|user| self.cast_target(user)).collect::<Option<Vec<_>>>()
- && let Some(&dtype) = targets.iter().min_by_key(|dtype| (dtype.kind(), dtype.element.bits()))
- // A narrow float would round it on its way to the others.
- && (dtype.kind() == Kind::Integer || targets.iter().all_equal())
-            {
+            if let Some(dtype) = self.narrowest_cast(name) {
                 self.variables.insert(name, Typed { dtype, origin: Origin::Number });
             }
         }
+    }
+
+    /// `None` if the values of this variable have any other use than to be cast.
+    fn narrowest_cast(&self, name: &str) -> Option<DType> {
+        let (body, is_ours) = (&self.op.body, |ty| variable(ty) == Some(name));
+        if self.op.outputs().iter().any(|output| is_ours(&output.element)) {
+            return None;
+        }
+        let users = body.iter().filter(|node| node.kind.arguments().iter().any(|&it| is_ours(&body[it].ty)));
+        let targets: Vec<_> = users.map(|user| self.cast_target(user)).collect::<Option<_>>()?;
+        let narrowest = *targets.iter().min_by_key(|dtype| (dtype.kind(), dtype.element.bits()))?;
+        // A narrow float would round it on its way to the others.
+        (narrowest.kind() == Kind::Integer || targets.iter().all_equal()).then_some(narrowest)
     }
 
     /// The type whose numbers a cast keeps. Any number casts to a boolean.
@@ -254,7 +261,7 @@ impl<'a> Types<'a> {
             let inherited = sources.reduce(Typed::promote).filter(|_| node.kind.access().is_none());
             let is_search =
                 self.function(node).is_some_and(|function| function.kind() == FunctionKind::Search);
-            let is_cast = self.function(node).is_some_and(|function| function.kind() == FunctionKind::Type);
+            let is_cast = self.function(node).is_some_and(|function| function.is_cast());
             let origin = |bound: Typed| match node.kind {
                 NodeKind::Const(_) | NodeKind::Index(_) | NodeKind::Symbol(_) => Origin::Number,
                 NodeKind::Read(access, _) if self.array(self.op.accesses[access].operand).is_some() => {
@@ -276,7 +283,7 @@ impl<'a> Types<'a> {
     fn check_array(&self, position: usize) -> Result<(), Diagnostic> {
         let operand = &self.op.operands[position];
         let (name, own, wanted) = (&operand.name, self.operand(position), self.element(position));
-        let is_fine = match (variable(&operand.element), operand.kind, self.is_read(position)) {
+        let is_fine = match (variable(&operand.element), operand.kind, self.op.reads_operand(position)) {
             _ if own == wanted => true,
             (None, OperandKind::Input, _) => {
                 own.kind() == Kind::Integer && wanted.kind() == Kind::Integer && own.promote(wanted) == wanted
@@ -291,8 +298,7 @@ impl<'a> Types<'a> {
         }
         let error = format!("operand '{name}' of '{}' is {own}, but must be {wanted}", self.op.name);
         let hint = format!("convert the array, as 'astype' does, or declare '{name}' with a type variable");
-        let hint = variable(&operand.element).is_none().then_some(hint);
-        Err(hint.into_iter().fold(Diagnostic::error(error), Diagnostic::hint))
+        Err(Diagnostic::error(error).hint_if_any(variable(&operand.element).is_none().then_some(hint)))
     }
 }
 

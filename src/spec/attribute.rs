@@ -55,6 +55,17 @@ pub struct AttributeElement {
     pub element: usize,
 }
 
+impl DataForm {
+    /// The number of elements, unless each use chooses it.
+    pub fn count(&self) -> Option<usize> {
+        match self {
+            Self::Scalar => Some(1),
+            Self::Dense(shape) => Some(shape.iter().product()),
+            Self::Array => None,
+        }
+    }
+}
+
 /// The type as `.tc` spells it: `f32`, `2x3xi32`, `i64[]`.
 impl fmt::Display for DataAttribute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,6 +1,6 @@
 //! What takes an op beyond one `linalg.generic`, or beyond what MLIR's own op generators know.
 
-use super::{Callee, Derivation, Function, FunctionKind, Literal, Node, NodeKind, OpSpec, Type};
+use super::{Callee, Derivation, Function, Literal, Node, NodeKind, OpSpec, Type};
 use crate::diagnostic::Span;
 use itertools::Itertools;
 
@@ -42,7 +42,7 @@ impl OpSpec {
         };
         let updated = || {
             let further = self.assignments.get(self.outputs().len())?;
-            let name = &self.operands[self.accesses[further.access].operand].name;
+            let name = self.accessed_name(further.access);
             Some((further.span, format!("'{name}' is updated at several subscripts")))
         };
         nested.or_else(in_two_passes).or_else(computed).or_else(bordered).or_else(updated)
@@ -59,9 +59,7 @@ impl OpSpec {
                 (_, Type::Derived(Derivation::Complex | Derivation::Wide, _)) => {
                     format!("it has a value of type {ty}")
                 }
-                (NodeKind::Call(callee, _), Type::Derived(..))
-                    if self.function(*callee).kind() == FunctionKind::Type =>
-                {
+                (NodeKind::Call(callee, _), Type::Derived(..)) if self.function(*callee).is_cast() => {
                     format!("it casts to {ty}")
                 }
                 (NodeKind::Call(callee, arguments), _) if self.function(*callee) != Function::Select => {

@@ -155,6 +155,35 @@ impl Function {
         }
     }
 
+    pub fn is_cast(self) -> bool {
+        self.kind() == FunctionKind::Type
+    }
+
+    /// The arguments that meet in one type: all but the condition of a `select`.
+    pub fn alike<T>(self, arguments: &[T]) -> &[T] {
+        &arguments[self.conditions()..]
+    }
+
+    /// How many arguments come before those that are [alike](Self::alike).
+    pub fn conditions(self) -> usize {
+        (self == Self::Select).into()
+    }
+
+    /// The maximum or minimum that a `select` between `branches` spells out, if it goes by this comparison of `sides`.
+    pub fn selected_extremum<T: PartialEq>(self, sides: [T; 2], branches: [T; 2]) -> Option<Self> {
+        let is_greater = match self {
+            Self::Gt | Self::Ge => true,
+            Self::Lt | Self::Le => false,
+            _ => return None,
+        };
+        let (in_order, swapped) = (sides == branches, sides.iter().rev().eq(&branches));
+        (in_order || swapped).then_some(if is_greater == in_order {
+            Self::MaxSigned
+        } else {
+            Self::MinSigned
+        })
+    }
+
     pub fn divides(self) -> bool {
         matches!(self, Self::Div | Self::DivUnsigned | Self::FloorDiv | Self::Mod | Self::ModUnsigned)
     }

@@ -1,10 +1,7 @@
 //! The values of a body that are index expressions, as `S.N - 1 - D.i` is.
 
 use super::{Callee, Function, Literal, Node, NodeKind, OpSpec, Type};
-use crate::{
-    affine::{BinaryOp, Expr},
-    scalar::ElementType,
-};
+use crate::affine::{BinaryOp, Expr};
 
 impl OpSpec {
     /// For each node, the index expression that it is, if it is a short one. It need not be affine.
@@ -20,7 +17,7 @@ impl OpSpec {
         const LONGEST: usize = 32;
         let is_size = |index: &Expr| index.as_symbol().is_some_and(|it| self.symbols[it].attribute.is_none());
         let (function, lhs, rhs) = match &node.kind {
-            _ if node.ty != Type::Fixed(ElementType::Index) => return None,
+            _ if node.ty != Type::INDEX => return None,
             NodeKind::Index(dim) => return Some(Expr::Dim(*dim)),
             NodeKind::Symbol(symbol) => return Some(Expr::Symbol(*symbol)),
             NodeKind::Const(Literal::Int(value)) => return Some(Expr::Const(*value)),

@@ -47,13 +47,17 @@ impl OpSpec {
         self.target_loops(assignment, dependences) | dependences[assignment.value] | assignment.reduced
     }
 
-    /// Whether it stores each element of its output once.
-    pub fn stores_once(&self, assignment: &Assignment) -> bool {
-        let loops = match self.is_plain() {
+    /// The loops that an assignment runs over. In an op that is one nest, those are all.
+    pub fn nest_loops(&self, assignment: &Assignment) -> LoopSet {
+        match self.is_plain() {
             true => (0..self.loops.len()).collect(),
             false => self.own_loops(assignment, &self.dependences()),
-        };
-        self.accesses[assignment.access].projection() == Some(loops)
+        }
+    }
+
+    /// Whether it stores each element of its output once.
+    pub fn stores_once(&self, assignment: &Assignment) -> bool {
+        self.accesses[assignment.access].projection() == Some(self.nest_loops(assignment))
     }
 
     /// Whether it is a scatter of an argmin or an argmax, which searches the terms of each element apart.

@@ -113,6 +113,13 @@ pub struct Assignment {
     pub span: Span,
 }
 
+impl Assignment {
+    /// The nodes that it needs: its computed subscripts, and then its value.
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        self.computed.iter().copied().chain([self.value])
+    }
+}
+
 /// Displayed as its name in ODS and YAML.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
 pub enum Interface {
@@ -147,6 +154,29 @@ impl OpSpec {
     pub fn accesses_of(&self, operand: usize) -> &[Access] {
         let start = self.accesses.partition_point(|access| access.operand < operand);
         &self.accesses[start..self.accesses.partition_point(|access| access.operand <= operand)]
+    }
+
+    /// The name of the operand of an access.
+    pub fn accessed_name(&self, access: usize) -> &str {
+        &self.operands[self.accesses[access].operand].name
+    }
+
+    pub fn accesses_output(&self, access: usize) -> bool {
+        self.operands[self.accesses[access].operand].kind == OperandKind::Output
+    }
+
+    /// Whether the body reads an operand at any subscript. An input that it does not read only lends its shape.
+    pub fn reads_operand(&self, operand: usize) -> bool {
+        self.body.iter().filter_map(|node| node.kind.access()).any(|it| self.accesses[it].operand == operand)
+    }
+
+    /// The symbols that an attribute gives values to, each with the position of its element.
+    pub fn symbols_of(&self, attribute: usize) -> impl Iterator<Item = (usize, usize)> {
+        let sources =
+            self.symbols.iter().enumerate().filter_map(|(symbol, it)| Some((symbol, it.attribute?)));
+        sources
+            .filter(move |(_, source)| source.attribute == attribute)
+            .map(|(symbol, it)| (symbol, it.element))
     }
 
     /// The rank that the subscripts give an operand.

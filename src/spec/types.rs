@@ -1,5 +1,6 @@
 //! The types of an op's values, before a use binds its variables.
 
+use super::{Callee, FunctionKind};
 use crate::scalar::ElementType;
 use std::fmt;
 
@@ -37,6 +38,10 @@ impl Derivation {
 }
 
 impl Type {
+    pub const INDEX: Self = Self::Fixed(ElementType::Index);
+    /// What a comparison gives.
+    pub const TRUTH: Self = Self::Fixed(ElementType::I1);
+
     /// The fixed types that upstream names in capitals. Any other, such as `I8`, is a variable there.
     const CAPITALIZED: [(&str, ElementType); 4] = [
         ("I32", ElementType::I32),
@@ -85,6 +90,17 @@ impl Type {
             _ => 1,
         };
         if breadth(other) > breadth(self) { other } else { self }
+    }
+
+    /// That of a call which is no cast, or of a reduction, whose arguments [meet](Self::meet) in this type.
+    pub fn result_of(&self, callee: Callee) -> Self {
+        let Callee::Fixed(function) = callee else { return self.clone() };
+        match function.kind() {
+            FunctionKind::Comparison => Self::TRUTH,
+            FunctionKind::Search => Self::Fixed(ElementType::I64),
+            _ if function.gives_real() => self.derive(Derivation::Real),
+            _ => self.clone(),
+        }
     }
 
     /// The inverse of [`Type::named`].

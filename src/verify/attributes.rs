@@ -159,8 +159,7 @@ fn no_attribute(op: &str, name: &str) -> Diagnostic {
 
 /// How many of an attribute's elements the subscripts reach.
 pub fn elements_used(spec: &OpSpec, attribute: usize) -> usize {
-    let sources = spec.symbols.iter().filter_map(|symbol| symbol.attribute);
-    sources.filter(|source| source.attribute == attribute).map(|source| source.element + 1).max().unwrap_or(0)
+    spec.symbols_of(attribute).map(|(_, element)| element + 1).max().unwrap_or(0)
 }
 
 /// Displayed as the words before the attribute's quoted name.
@@ -212,11 +211,7 @@ fn typed(declared: &DataAttribute, data: &TypedData) -> Result<Vec<i64>, Attribu
 }
 
 fn untyped(declared: &DataAttribute, values: &[i64]) -> Result<Vec<i64>, AttributeFault> {
-    let count = match &declared.form {
-        DataForm::Scalar => 1,
-        DataForm::Dense(shape) => shape.iter().product(),
-        DataForm::Array => values.len(),
-    };
+    let count = declared.form.count().unwrap_or(values.len());
     match values {
         _ if declared.element == ElementType::I32
             && values.iter().any(|&value| i32::try_from(value).is_err()) =>

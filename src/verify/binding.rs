@@ -7,7 +7,7 @@ use crate::{
     diagnostic::{Diagnostic, Error, Result},
     limits,
     scalar::ElementType,
-    spec::{self, Callee, Function, FunctionKind, NodeId, NodeKind, OpSpec, OperandKind},
+    spec::{self, Callee, Function, NodeId, NodeKind, OpSpec, OperandKind},
 };
 use itertools::Itertools;
 
@@ -92,7 +92,7 @@ impl<'d> Binding<'d> {
         for (node, &ty) in self.spec.body.iter().zip(&self.types) {
             if let (NodeKind::Call(callee, arguments), ElementType::Int(bits @ ..64)) = (&node.kind, ty)
                 && let cast = self.function(*callee)
-                && cast.kind() == FunctionKind::Type
+                && cast.is_cast()
                 && let NodeKind::Symbol(symbol) = self.spec.body[arguments[0]].kind
                 && let Some(value) = self.symbol(symbol)
                 && let digits = bits - u32::from(cast == Function::CastSigned)

@@ -175,7 +175,7 @@ impl Check<'_> {
                 (true, false) => "ranges over at least",
             };
             let fault = broken(&message(verb, least, greatest));
-            self.faults.push(space.advice.into_iter().fold(fault, Diagnostic::hint));
+            self.faults.push(fault.hint_if_any(space.advice));
         } else if !is_static || space.size(axis).is_none() {
             let positions =
                 self.trips.iter().map(|&axis| [Term::Const(0), space.size_term(axis).minus_one()]);

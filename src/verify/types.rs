@@ -4,7 +4,7 @@ use super::{attributes::Attributes, op_error};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     scalar::ElementType,
-    spec::{Border, Derivation, Function, FunctionKind, Node, NodeKind, OpSpec, Type, meaning},
+    spec::{Border, Derivation, Function, Node, NodeKind, OpSpec, Type, meaning},
 };
 
 pub(super) const CAST_A_SUBSCRIPT: &str = "round it and cast it, as in 'cast(I64, UnaryFn.floor(x))'";
@@ -19,14 +19,13 @@ pub(super) fn bind(
     check_operands(spec, op, elements)?;
     let located =
         |message, span| op_error(op, message).note("in this part of its definition", spec.place(span));
-    let advised = |error: Diagnostic, hint: Option<&str>| hint.into_iter().fold(error, Diagnostic::hint);
     let mut types = Vec::with_capacity(spec.body.len());
     // One wrong type spoils everything computed from it, so only the first is reported.
     for node in &spec.body {
         let base = binder(spec, node.ty.base()).map_or(ElementType::Index, |operand| elements[operand]);
         let ty = node_type(node, node.ty.resolve(base), &types, attributes);
         let hint = || advice(node, &types, attributes);
-        types.push(ty.map_err(|message| advised(located(message, node.span), hint()))?);
+        types.push(ty.map_err(|message| located(message, node.span).hint_if_any(hint()))?);
     }
     for (operand, &element) in spec.operands.iter().zip(elements) {
         if let Some(Border::Constant(literal)) = operand.border
@@ -95,9 +94,7 @@ fn node_type(
         }
         NodeKind::Read(..) => arguments.into_iter().try_for_each(check_subscript).map(|()| declared),
         NodeKind::Call(callee, _) => match attributes.function(*callee) {
-            cast if cast.kind() == FunctionKind::Type => {
-                check_cast(arguments[0], declared).map(|()| declared)
-            }
+            cast if cast.is_cast() => check_cast(arguments[0], declared).map(|()| declared),
             function => check_call(function, &arguments),
         },
         NodeKind::Reduce(callee, ..) => check_reduction(attributes.function(*callee), arguments[0]),

@@ -1,11 +1,11 @@
 //! One contraction, as an op like any that a user defines.
 
-use super::{Term, subscripts::Label};
+use super::{Factor, subscripts::Label};
 use crate::{
     affine::Expr,
     array::DType,
     diagnostic::{Result, Source, Span},
-    infer::Body,
+    infer::BodyBuilder,
     library::Definition,
     spec::{
         Access, Assignment, Callee, Function, Loop, Node, NodeKind, OpSpec, Operand, OperandKind, Subscript,
@@ -14,36 +14,38 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// `result[labels] += terms[0] * terms[1]`, computed in `dtype`. Each term is first converted to its
+/// `result[labels] += factors[0] * factors[1]`, computed in `dtype`. Each factor is first converted to its
 /// `common` type.
-pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definition> {
-    let result = Term { value: 0, dtype, common: dtype, axes: labels.iter().copied().map(Some).collect() };
-    let all = terms.iter().chain([&result]).collect_vec();
-    let order = all.iter().rev().flat_map(|term| term.axes.iter().flatten().copied()).unique().collect_vec();
+pub fn define(factors: &[Factor], labels: &[Label], dtype: DType) -> Result<Definition> {
+    let result = Factor { value: 0, dtype, common: dtype, axes: labels.iter().copied().map(Some).collect() };
+    let all = factors.iter().chain([&result]).collect_vec();
+    let order =
+        all.iter().rev().flat_map(|factor| factor.axes.iter().flatten().copied()).unique().collect_vec();
     let span = Span::default();
 
-    let each_axis = |term: &Term, labelled: fn(usize) -> Expr, broadcast: i64| {
+    let each_axis = |factor: &Factor, labelled: fn(usize) -> Expr, broadcast: i64| {
         let position = |label| order.iter().position(|&other| other == label);
-        term.axes
+        factor
+            .axes
             .iter()
             .map(|axis| axis.and_then(position).map_or(Expr::Const(broadcast), labelled))
             .collect_vec()
     };
-    let operand = |(position, term): (usize, &&Term)| Operand {
+    let operand = |(position, factor): (usize, &&Factor)| Operand {
         name: format!("X{position}"),
-        kind: if position < terms.len() { OperandKind::Input } else { OperandKind::Output },
-        element: Type::Fixed(term.dtype.element),
-        shape: each_axis(term, Expr::Symbol, 1),
+        kind: if position < factors.len() { OperandKind::Input } else { OperandKind::Output },
+        element: Type::Fixed(factor.dtype.element),
+        shape: each_axis(factor, Expr::Symbol, 1),
         border: None,
         span,
     };
-    let access = |(operand, term): (usize, &&Term)| Access {
+    let access = |(operand, factor): (usize, &&Factor)| Access {
         operand,
-        indices: each_axis(term, Expr::Dim, 0).into_iter().map(Subscript::Affine).collect(),
+        indices: each_axis(factor, Expr::Dim, 0).into_iter().map(Subscript::Affine).collect(),
         span,
     };
     let reduced = order.iter().positions(|label| !labels.contains(label)).collect();
-    let body = body(terms, dtype, order.len() > labels.len());
+    let body = body(factors, dtype, order.len() > labels.len());
     Definition::check(OpSpec {
         name: "einsum".into(),
         class_name: "EinsumOp".into(),
@@ -56,7 +58,7 @@ pub fn define(terms: &[Term], labels: &[Label], dtype: DType) -> Result<Definiti
         loops: order.iter().map(|label| Loop { name: format!("d{label}"), span }).collect(),
         accesses: all.iter().enumerate().map(access).collect(),
         assignments: vec![Assignment {
-            access: terms.len(),
+            access: factors.len(),
             computed: Vec::new(),
             value: body.len() - 1,
             reduced,
@@ -86,7 +88,7 @@ pub fn for_any_types(op: &Definition) -> Result<Definition> {
         product =
             Some(product.map_or(factor, |product| push(call(Function::Mul, &[product, factor]), result)));
     }
-    if let Some(product) = product.filter(|_| op.reads(result)) {
+    if let Some(product) = product.filter(|_| op.reads_operand(result)) {
         let sum = push(NodeKind::Read(result, Vec::new()), result);
         push(call(Function::Add, &[sum, product]), result);
     }
@@ -95,17 +97,17 @@ pub fn for_any_types(op: &Definition) -> Result<Definition> {
 }
 
 /// The last node is the value to store.
-fn body(terms: &[Term], dtype: DType, sums: bool) -> Vec<Node> {
-    let mut body = Body::default();
+fn body(factors: &[Factor], dtype: DType, sums: bool) -> Vec<Node> {
+    let mut body = BodyBuilder::default();
     let mut product = None;
-    for (access, term) in terms.iter().enumerate() {
-        let read = body.read(access, term.dtype);
-        let common = body.convert(read, term.common);
+    for (access, factor) in factors.iter().enumerate() {
+        let read = body.read(access, factor.dtype);
+        let common = body.convert(read, factor.common);
         let factor = body.convert(common, dtype);
         product = Some(product.map_or(factor, |product| body.call(Function::Mul, &[product, factor], dtype)));
     }
     if let Some(product) = product.filter(|_| sums) {
-        let sum = body.read(terms.len(), dtype);
+        let sum = body.read(factors.len(), dtype);
         body.call(Function::Add, &[sum, product], dtype);
     }
     body.nodes

@@ -176,22 +176,22 @@ impl<'s> Einsum<'s> {
         let is_half = matches!(common.element, ElementType::F16 | ElementType::BF16);
         let working = if is_half { f32::DTYPE } else { common };
 
-        let term = |(value, (operand, axes)): (usize, (&ArgumentType, &Vec<_>))| Term {
+        let factor = |(value, (operand, axes)): (usize, (&ArgumentType, &Vec<_>))| Factor {
             value,
             dtype: operand.dtype(),
             common,
             axes: axes.clone(),
         };
-        let terms = operands.iter().zip(&subscripts.operands).enumerate().map(term).collect_vec();
+        let factors = operands.iter().zip(&subscripts.operands).enumerate().map(factor).collect_vec();
         let shaped =
             |operand: &ArgumentType| ArrayType { dtype: operand.dtype(), shape: operand.shape().into() };
         let parameters =
             operands.iter().map(|operand| (Passing::Tensor, (&shaped(operand)).into())).collect();
 
         let mut chain = Chain { subscripts: &subscripts, steps: Vec::new() };
-        let product = chain.contract_all(terms, working)?;
+        let product = chain.contract_all(factors, working)?;
         if returned != working {
-            chain.contract(&[Term { common, ..product }], subscripts.result.clone(), returned)?;
+            chain.contract(&[Factor { common, ..product }], subscripts.result.clone(), returned)?;
         }
         Ok(Graph {
             name: "einsum".into(),
@@ -226,7 +226,7 @@ impl<'s> Einsum<'s> {
 
 /// An operand, or the result of a contraction.
 #[derive(Clone)]
-struct Term {
+struct Factor {
     value: usize,
     dtype: DType,
     /// The type that its values are converted to before they are used.
@@ -235,7 +235,7 @@ struct Term {
     axes: Vec<Option<Label>>,
 }
 
-impl Term {
+impl Factor {
     fn labels(&self) -> Labels {
         subscripts::set(self.axes.iter().flatten())
     }
@@ -247,40 +247,45 @@ struct Chain<'a> {
 }
 
 impl Chain<'_> {
-    fn contract_all(&mut self, mut terms: Vec<Term>, dtype: DType) -> diagnostic::Result<Term> {
+    fn contract_all(&mut self, mut factors: Vec<Factor>, dtype: DType) -> diagnostic::Result<Factor> {
         // A label that one operand alone has is summed first, so that it multiplies no other work.
-        for position in (0..terms.len()).filter(|_| self.subscripts.operands.len() > 1) {
-            let term = terms.remove(position);
-            let kept = self.kept(std::slice::from_ref(&term), &terms);
-            let shrinks = subscripts::set(&kept) != term.labels();
-            terms.insert(position, if shrinks { self.contract(&[term], kept, dtype)? } else { term });
+        for position in (0..factors.len()).filter(|_| self.subscripts.operands.len() > 1) {
+            let factor = factors.remove(position);
+            let kept = self.kept(std::slice::from_ref(&factor), &factors);
+            let shrinks = subscripts::set(&kept) != factor.labels();
+            factors.insert(position, if shrinks { self.contract(&[factor], kept, dtype)? } else { factor });
         }
-        let labels = terms.iter().map(Term::labels).collect();
+        let labels = factors.iter().map(Factor::labels).collect();
         let pairs = order::pairs(labels, subscripts::set(&self.subscripts.result), &self.subscripts.sizes);
         for &(first, second) in &pairs[..pairs.len().saturating_sub(1)] {
-            let second = terms.remove(second);
-            let pair = [terms.remove(first), second];
-            terms.push(self.contract(&pair, self.kept(&pair, &terms), dtype)?);
+            let second = factors.remove(second);
+            let pair = [factors.remove(first), second];
+            factors.push(self.contract(&pair, self.kept(&pair, &factors), dtype)?);
         }
-        self.contract(&terms, self.subscripts.result.clone(), dtype)
+        self.contract(&factors, self.subscripts.result.clone(), dtype)
     }
 
-    /// The labels of `terms` that the result or one of `others` still needs.
-    fn kept(&self, terms: &[Term], others: &[Term]) -> Vec<Label> {
+    /// The labels of `factors` that the result or one of `others` still needs.
+    fn kept(&self, factors: &[Factor], others: &[Factor]) -> Vec<Label> {
         let needed = others.iter().fold(subscripts::set(&self.subscripts.result), |set, t| set | t.labels());
-        let labels = terms.iter().flat_map(|term| term.axes.iter().flatten().copied()).unique();
-        labels.filter(|label| needed >> label & 1 == 1).collect()
+        let labels = factors.iter().flat_map(|factor| factor.axes.iter().flatten().copied()).unique();
+        labels.filter(|&label| subscripts::has(needed, label)).collect()
     }
 
-    fn contract(&mut self, terms: &[Term], labels: Vec<Label>, dtype: DType) -> diagnostic::Result<Term> {
-        let op = contraction::define(terms, &labels, dtype)?;
+    fn contract(
+        &mut self,
+        factors: &[Factor],
+        labels: Vec<Label>,
+        dtype: DType,
+    ) -> diagnostic::Result<Factor> {
+        let op = contraction::define(factors, &labels, dtype)?;
         let shape = labels.iter().map(|&label| self.subscripts.sizes[label]).collect();
         let start = (op.loops.len() > labels.len()).then_some(Number::Int(0));
-        let inputs = terms.iter().map(|term| StepOperand::Value(term.value));
+        let inputs = factors.iter().map(|factor| StepOperand::Value(factor.value));
         let operands =
             inputs.chain([StepOperand::New((&ArrayType { dtype, shape }).into(), start)]).collect();
         let value = self.subscripts.operands.len() + self.steps.len();
         self.steps.push(Step { op, attributes: Vec::new(), operands });
-        Ok(Term { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })
+        Ok(Factor { value, dtype, common: dtype, axes: labels.into_iter().map(Some).collect() })
     }
 }

@@ -1,6 +1,6 @@
 //! The order in which to contract operands.
 
-use super::subscripts::Labels;
+use super::subscripts::{Labels, has};
 use itertools::Itertools;
 
 /// The search for the best order takes 3^n steps, so more operands are first cut down greedily.
@@ -10,12 +10,7 @@ const MOST_SEARCHED: usize = 10;
 /// terms out of the list, and puts its result at the end.
 pub fn pairs(mut terms: Vec<Labels>, result: Labels, sizes: &[usize]) -> Vec<(usize, usize)> {
     let volume = |labels: Labels| -> f64 {
-        sizes
-            .iter()
-            .enumerate()
-            .filter(|(label, _)| labels >> label & 1 == 1)
-            .map(|(_, &n)| n as f64)
-            .product()
+        sizes.iter().enumerate().filter(|&(label, _)| has(labels, label)).map(|(_, &n)| n as f64).product()
     };
     let mut pairs = Vec::new();
     while terms.len() > MOST_SEARCHED {

@@ -23,6 +23,10 @@ pub fn set<'a>(labels: impl IntoIterator<Item = &'a Label>) -> Labels {
     labels.into_iter().fold(0, |set, label| set | 1 << label)
 }
 
+pub fn has(set: Labels, label: Label) -> bool {
+    set >> label & 1 == 1
+}
+
 impl Subscripts {
     pub fn parse(text: &str, shapes: &[&[usize]]) -> Result<Self, String> {
         let text = &*text.replace(char::is_whitespace, "");

@@ -1,6 +1,6 @@
 //! The gradient of an op, which each call derives for its own types, shapes and attributes.
 
-use super::{Derived, Op, Settings, derived::at_ranks};
+use super::{Derived, Op, Settings};
 use crate::{
     affine::Poly,
     api::{ErrorKind, Result},
@@ -11,13 +11,13 @@ use crate::{
     spec::{Callee, Function},
     verify::Attributes,
 };
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use std::sync::Arc;
 
 #[derive(Debug)]
 pub(super) struct Gradient {
     pub of: Op,
-    pub wrt: Vec<usize>,
+    wrt: Vec<usize>,
     roles: Vec<Role>,
 }
 
@@ -90,13 +90,14 @@ impl Gradient {
         };
         let results = self.wrt.iter().map(|&input| forward.operands[input].clone());
         let operands = arguments.iter().map(ty).chain(results).collect_vec();
-        self.check(op, &forward, &operands, given)?;
+        self.check_inputs(op, &forward, &operands)?;
+        self.check_outputs(op, &operands, given)?;
         let mut parameters = (0..).map(|number| Some(Poly::param(number)));
         let sizes = |ty: &ArrayType| parameters.by_ref().take(ty.shape.len()).collect_vec();
         let mut formulas = operands[..self.roles.len()].iter().map(sizes).collect_vec();
         formulas.extend(self.wrt.iter().map(|&input| formulas[input].clone()).collect_vec());
 
-        let spec = at_ranks(&forward);
+        let spec = forward.spec_at_ranks();
         let attributes = op.given_attributes();
         let bound = Attributes::bind(&spec, op.name(), &attributes)?;
         let call = gradient::Call {
@@ -148,14 +149,7 @@ impl Gradient {
         })
     }
 
-    fn check(
-        &self,
-        op: &Op,
-        forward: &Inferred,
-        operands: &[ArrayType],
-        given: &[Option<ArgumentType>],
-    ) -> Result<(), Diagnostic> {
-        let fail = |message| Err(Diagnostic::error(message));
+    fn check_inputs(&self, op: &Op, forward: &Inferred, operands: &[ArrayType]) -> Result<(), Diagnostic> {
         let name = |position: usize| &op.definition.operands[position].name;
         let is_inexact = |dtype: DType| dtype.kind() >= Kind::Real;
         if let Some(&input) = self.wrt.iter().find(|&&input| !is_inexact(forward.operands[input].dtype)) {
@@ -172,38 +166,40 @@ impl Gradient {
                 && is_inexact(own)
                 && (dtype.kind() > own.kind() || dtype.unsigned || dtype.kind() == Kind::Bool)
             {
-                return fail(format!(
-                    "operand '{}' of '{}' is {dtype}, but must be {own}",
-                    name(position),
-                    op.name()
-                ));
+                let message =
+                    format!("operand '{}' of '{}' is {dtype}, but must be {own}", name(position), op.name());
+                return Err(Diagnostic::error(message));
             }
         }
-        if let Some(other) = op.settings.types.keys().find(|&key| !op.outputs().contains(key.as_str())) {
-            return fail(format!(
-                "'{}' takes its types from its arguments, so '{other}' cannot be set",
-                op.name()
-            ));
+        Ok(())
+    }
+
+    /// Each has the type and the shape of its input, whatever the caller passes or sets.
+    fn check_outputs(
+        &self,
+        op: &Op,
+        operands: &[ArrayType],
+        given: &[Option<ArgumentType>],
+    ) -> Result<(), Diagnostic> {
+        let Settings { types, shapes, .. } = &op.settings;
+        if let Some(other) = types.keys().find(|&key| !op.outputs().contains(key.as_str())) {
+            let message =
+                format!("'{}' takes its types from its arguments, so '{other}' cannot be set", op.name());
+            return Err(Diagnostic::error(message));
         }
-        for (position, wanted) in operands.iter().enumerate().skip(self.roles.len()) {
-            let passed = given[position].as_ref();
-            let dtypes = passed
-                .map(ArgumentType::dtype)
-                .into_iter()
-                .chain(op.settings.types.get(name(position)).copied());
-            let shapes = passed
-                .map(ArgumentType::shape)
-                .into_iter()
-                .chain(op.settings.shapes.get(name(position)).map(|it| &it[..]));
-            if !dtypes.clone().all(|dtype| dtype == wanted.dtype)
-                || !shapes.clone().all(|shape| shape == wanted.shape)
-            {
-                let ArrayType { dtype, shape } = wanted;
-                return fail(format!(
-                    "output '{}' of '{}' must be {dtype} of shape {shape:?}, as its input is",
-                    name(position),
+        let count = self.roles.len();
+        for (name, ArrayType { dtype, shape }, passed) in
+            izip!(op.outputs(), &operands[count..], &given[count..])
+        {
+            let fits = passed.as_ref().is_none_or(|it| it.dtype() == *dtype && it.shape() == shape)
+                && types.get(name).is_none_or(|set| set == dtype)
+                && shapes.get(name).is_none_or(|set| set == shape);
+            if !fits {
+                let wanted = format!("{dtype} of shape {shape:?}, as its input is");
+                return Err(Diagnostic::error(format!(
+                    "output '{name}' of '{}' must be {wanted}",
                     op.name()
-                ));
+                )));
             }
         }
         Ok(())

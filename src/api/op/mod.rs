@@ -1,8 +1,8 @@
 //! One op, called on arrays with no MLIR.
 
 mod attributes;
+mod batch;
 mod call;
-mod derived;
 mod gradient;
 mod tracing;
 
@@ -18,10 +18,9 @@ use crate::{
     diagnostic::{self, Diagnostic, Source},
     infer::{self, ArgumentType, ArrayType, Inferred, unknown_name},
     library::{self, Definition, Live},
-    verify::AttributeValue,
+    verify::{self, AttributeValue},
 };
 use call::{Call, Outputs};
-use derived::Derived;
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -49,6 +48,13 @@ pub struct Op {
     pub(super) definition: Definition,
     derived: Option<Arc<Derived>>,
     settings: Settings,
+}
+
+/// An op that each call defines anew. Its own definition only says what it takes.
+#[derive(Debug)]
+enum Derived {
+    Gradient(gradient::Gradient),
+    Batch(batch::Batch),
 }
 
 #[derive(Clone, Debug, Default, Hash)]
@@ -284,11 +290,14 @@ impl Op {
     fn inferred(&self, given: &[Option<ArgumentType>]) -> diagnostic::Result<Inferred> {
         let Settings { types, shapes, starts, .. } = &self.settings;
         self.check_output_names(shapes.keys().chain(starts.keys()))?;
-        if let Some(derived) = &self.derived {
-            return derived.inferred(self, given);
-        }
-        infer::Call { op: &self.definition, given, attributes: &self.given_attributes(), types, shapes }
-            .infer()
+        let (op, attributes) = (&self.definition, &self.given_attributes());
+        let inferred = match self.derived.as_deref() {
+            None => return infer::Call { op, given, attributes, types, shapes }.infer(),
+            Some(Derived::Gradient(gradient)) => gradient.inferred(self, given)?,
+            Some(Derived::Batch(batch)) => batch.inferred(self, given)?,
+        };
+        verify::bind(&inferred.definition, &inferred.operand_types(), attributes)?;
+        Ok(inferred)
     }
 }
 

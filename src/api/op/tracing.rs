@@ -1,45 +1,15 @@
 //! What a framework that traces programs needs of an op, beyond calling it.
 
-use super::{Derived, Op, Outputs, Settings};
+use super::{Derived, Op, Outputs};
 use crate::{
     affine::Poly,
-    api::{Argument, ErrorKind, Result, recipe},
+    api::{Argument, Result, recipe},
     array::View,
-    diagnostic::Diagnostic,
     digest::Digest,
     infer::{ArgumentType, ArrayType},
-    library::Definition,
 };
-use std::sync::Arc;
 
 impl Op {
-    /// The op for a batch of calls, as one kernel. Each output gets a new first axis, and so does each input
-    /// that `is_batched` marks. The others are shared by all the calls.
-    ///
-    /// The settings stay, but for [shapes](Op::shape).
-    ///
-    /// ```
-    /// let dot = rlinalg::Library::standard().op("dot")?.batched(&[true, false])?;
-    /// let (rows, v) = (ndarray::array![[1, 2], [3, 4]], ndarray::array![1, 10]);
-    /// assert_eq!(dot.call([rows.view().into(), v.view().into()])?[0].as_slice::<i32>()?, [21, 43]);
-    /// # Ok::<(), rlinalg::Error>(())
-    /// ```
-    pub fn batched(&self, is_batched: &[bool]) -> Result<Self> {
-        if is_batched.len() != self.inputs().count() || !is_batched.contains(&true) {
-            let message = format!(
-                "a batch of '{}' needs one mark for each input, and an input that is batched",
-                self.name()
-            );
-            return Err(ErrorKind::Argument.with(Diagnostic::error(message)));
-        }
-        let definition = Definition::check(self.definition.batched(is_batched));
-        Ok(Self {
-            definition: definition.map_err(|error| ErrorKind::Library.with(error))?,
-            derived: Some(Arc::new(Derived::Batch(self.clone(), is_batched.into()))),
-            settings: Settings { shapes: Default::default(), ..self.settings.clone() },
-        })
-    }
-
     /// Sets the most threads that a call uses, unless its [options](Op::options) say.
     #[must_use]
     pub fn default_threads(mut self, threads: usize) -> Self {
@@ -74,7 +44,10 @@ impl Op {
     /// A name for its definition and its settings. Ops that differ in either have different names, and an op has
     /// the same name in every process that reads it from the same file with this version of the library.
     pub fn fingerprint(&self) -> String {
-        let source = self.derived.as_ref().map(|derived| derived.source().fingerprint());
+        let source = self.derived.as_deref().map(|derived| match derived {
+            Derived::Gradient(gradient) => gradient.of.fingerprint(),
+            Derived::Batch(batch) => batch.of.fingerprint(),
+        });
         Digest::of((env!("CARGO_PKG_VERSION"), &*self.definition, &self.settings, source)).to_string()
     }
 }

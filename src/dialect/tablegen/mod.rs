@@ -99,7 +99,7 @@ fn first_error(printed: &str) -> Option<Diagnostic> {
             .map(|c| format!("the character is U+{:04X}", u32::from(c))),
         _ => None,
     };
-    Some(Diagnostic { hint, ..Diagnostic::error(message).placed(place) })
+    Some(Diagnostic::error(message).placed(place).hint_if_any(hint))
 }
 
 fn position(location: &str) -> Option<(&str, usize, usize)> {

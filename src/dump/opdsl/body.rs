@@ -1,8 +1,8 @@
 //! An op's assignments as Python statements.
 
 use crate::{
-    affine::LoopSet,
-    affine::{Expr, Syntax},
+    affine::{Expr, LoopSet, Syntax},
+    frontend::Table,
     scalar::ElementType,
     spec::*,
 };
@@ -20,7 +20,7 @@ pub trait Spelling {
     /// One of OpDSL's own words.
     fn word(&self, word: &str) -> String;
     /// The member of `table` that is `function`.
-    fn function(&self, table: &str, function: Function) -> String;
+    fn function(&self, table: Table, function: Function) -> String;
 
     fn dims(&self, dims: &[usize]) -> String {
         dims.iter().map(|&dim| self.dim(dim)).join(", ")
@@ -46,9 +46,7 @@ pub fn body(spec: &OpSpec, spelling: &dyn Spelling) -> Body {
         statements: Vec::new(),
     };
     let arguments = spec.body.iter().flat_map(|node| node.kind.arguments().iter().copied());
-    let uses = arguments
-        .chain(spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])))
-        .counts();
+    let uses = arguments.chain(spec.assignments.iter().flat_map(Assignment::roots)).counts();
     for (id, node) in spec.body.iter().enumerate() {
         let mut text = writer.node(id);
         let is_stored = spec.assignments.iter().any(|assignment| assignment.value == id);
@@ -135,7 +133,7 @@ impl Writer<'_> {
 
     /// The arguments of a call, with a literal bare where a neighbour gives it its type.
     fn arguments(&self, callee: Callee, arguments: &[NodeId]) -> impl Iterator<Item = Text> {
-        let first = usize::from(self.spec.function(callee).kind() == FunctionKind::Ternary);
+        let first = self.spec.function(callee).conditions();
         let neighbour = arguments[first..]
             .iter()
             .find(|&&node| !self.is_bare(node))
@@ -159,7 +157,7 @@ impl Writer<'_> {
             }
             Node { ty, .. } => match self.cast_index(node) {
                 Some(index)
-                    if neighbour != Some(&Type::Fixed(ElementType::I1))
+                    if neighbour != Some(&Type::TRUTH)
                         && takes(ty, if index.has_dims() { Derivation::Wide } else { Derivation::Real }) =>
                 {
                     let precedence =
@@ -186,7 +184,12 @@ impl Writer<'_> {
         let is_constant = |node: NodeId| matches!(self.spec.body[node].kind, NodeKind::Const(_));
         // A constant of a derived type is written as a cast, and must come out the same when that is read back.
         let Node { kind, ty, .. } = &self.spec.body[node];
-        let is_cast = matches!((kind, ty), (NodeKind::Call(Callee::Fixed(Function::CastSigned), from), Type::Derived(..)) if is_constant(from[0]));
+        let is_cast = match (kind, ty) {
+            (NodeKind::Call(Callee::Fixed(Function::CastSigned), from), Type::Derived(..)) => {
+                is_constant(from[0])
+            }
+            _ => false,
+        };
         self.cast_index(node).is_some() || is_constant(node) || is_cast
     }
 
@@ -194,7 +197,7 @@ impl Writer<'_> {
         let is_member = callee.is_search() || self.spec.function(callee).is_reduction();
         format!(
             "{}[{}]({term})",
-            self.callee(callee, if is_member { "ReduceFn" } else { "BinaryFn" }),
+            self.callee(callee, if is_member { Table::ReduceFn } else { Table::BinaryFn }),
             self.spelling.dims(loops)
         )
     }
@@ -238,12 +241,12 @@ impl Writer<'_> {
         let target = (kind == FunctionKind::Type).then(|| self.spelling.ty(ty));
         format!(
             "{}({})",
-            self.callee(callee, super::table(kind)),
+            self.callee(callee, Table::of(kind)),
             target.into_iter().chain(arguments).join(", ")
         )
     }
 
-    fn callee(&self, callee: Callee, table: &str) -> String {
+    fn callee(&self, callee: Callee, table: Table) -> String {
         match callee {
             Callee::Fixed(function) => self.spelling.function(table, function),
             Callee::Attribute(_) => self.spec.callee_name(callee),

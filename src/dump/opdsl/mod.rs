@@ -8,7 +8,7 @@ use super::{Symbols, cannot_express, escaped, quoted};
 use crate::{
     affine::Expr,
     diagnostic::Result,
-    frontend::{is_predefined, is_python_name},
+    frontend::{Table, is_predefined, is_python_name},
     spec::*,
     verify::Definition,
 };
@@ -87,16 +87,6 @@ fn unused_name(spec: &OpSpec, mut name: String) -> String {
     name
 }
 
-fn table(kind: FunctionKind) -> &'static str {
-    match kind {
-        FunctionKind::Unary | FunctionKind::Negation => "UnaryFn",
-        FunctionKind::Binary | FunctionKind::Comparison => "BinaryFn",
-        FunctionKind::Ternary => "TernaryFn",
-        FunctionKind::Type => "TypeFn",
-        FunctionKind::Search => "ReduceFn",
-    }
-}
-
 struct Python<'a> {
     spec: &'a OpSpec,
     symbols: Symbols,
@@ -116,16 +106,18 @@ impl Python<'_> {
         let Operand { kind, element, shape, border, name, span } = &spec.operands[position];
         let mut arguments =
             std::iter::once(self.ty(element)).chain(shape.iter().map(|size| self.index(size))).collect_vec();
-        let access = spec.accesses.partition_point(|access| access.operand < position);
         match kind {
             OperandKind::Scalar => return Ok(format!("ScalarDef({})", self.ty(element))),
             OperandKind::Output => arguments.push("output=True".into()),
-            OperandKind::Input if spec.reads(access) => {}
+            OperandKind::Input if spec.reads_operand(position) => {}
             OperandKind::Input => {
                 let in_body = spec.loops_in_body() | spec.bound_loops();
                 let in_use = |dim: &usize| body.reduced.contains(dim) || in_body.contains(*dim);
-                let dims: Option<Vec<_>> =
-                    spec.accesses[access].indices.iter().map(|index| index.as_dim().filter(in_use)).collect();
+                let dims: Option<Vec<_>> = spec.accesses_of(position)[0]
+                    .indices
+                    .iter()
+                    .map(|index| index.as_dim().filter(in_use))
+                    .collect();
                 let what = format!(
                     "'{name}' lends only its shape, with subscripts that are not plain dimensions in use"
                 );
@@ -145,7 +137,7 @@ impl Python<'_> {
             .join(", ");
         match &self.spec.attributes[position].kind {
             AttributeKind::Function { kind, default } => {
-                format!("{0}AttrDef(default={0}.{default})", table(*kind))
+                format!("{0}AttrDef(default={0}.{default})", Table::of(*kind))
             }
             AttributeKind::Data(DataAttribute { presence: Presence::Default(values), .. }) => {
                 format!("IndexAttrDef({symbols}, default={values:?})")
@@ -198,9 +190,8 @@ impl Spelling for Python<'_> {
         if parameters(self.spec).contains(word) { format!("{ALIAS}.{word}") } else { word.into() }
     }
 
-    fn function(&self, table: &str, function: Function) -> String {
-        let name = if table == "ReduceFn" { function.reduction_name() } else { function.to_string() };
-        format!("{}.{name}", self.word(table))
+    fn function(&self, table: Table, function: Function) -> String {
+        format!("{}.{}", self.word(&table.to_string()), table.member_name(function))
     }
 
     /// Upstream takes a single dimension only as a tuple.

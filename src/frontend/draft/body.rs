@@ -5,7 +5,6 @@ use crate::{
     affine::{BinaryOp, Expr, LoopSet},
     diagnostic::{Result, Span},
     limits,
-    scalar::ElementType,
     spec::*,
 };
 
@@ -33,16 +32,15 @@ impl Draft {
     }
 
     pub fn loop_counter(&mut self, dim: usize, span: Span) -> Result<NodeId> {
-        self.node(NodeKind::Index(dim), Type::Fixed(ElementType::Index), span)
+        self.node(NodeKind::Index(dim), Type::INDEX, span)
     }
 
     /// An index expression as a value of type `index`, with the meaning that it has as a subscript.
     pub fn index_node(&mut self, index: &Expr, at: Span) -> Result<NodeId> {
-        const INDEX: Type = Type::Fixed(ElementType::Index);
         let (function, lhs, rhs) = match index {
             Expr::Dim(dim) => return self.loop_counter(*dim, at),
-            Expr::Symbol(symbol) => return self.node(NodeKind::Symbol(*symbol), INDEX, at),
-            Expr::Const(value) => return self.node(NodeKind::Const(Literal::Int(*value)), INDEX, at),
+            Expr::Symbol(symbol) => return self.node(NodeKind::Symbol(*symbol), Type::INDEX, at),
+            Expr::Const(value) => return self.node(NodeKind::Const(Literal::Int(*value)), Type::INDEX, at),
             Expr::Binary(op, lhs, rhs) => match (op, &**rhs) {
                 (BinaryOp::Add, &Expr::Const(value @ -0x7fff_ffff_ffff_ffff..0)) => {
                     (Function::Sub, lhs, Expr::Const(-value))
@@ -84,16 +82,9 @@ impl Draft {
         span: Span,
     ) -> Result<NodeId> {
         self.check_arity(callee, arguments.len(), span)?;
-        let function = self.spec.function(callee);
-        let alike = &arguments[usize::from(function.kind() == FunctionKind::Ternary)..];
+        let alike = self.spec.function(callee).alike(&arguments);
         let common = self.type_of(alike[0]).meet(self.type_of(alike[alike.len() - 1]));
-        let ty = target.unwrap_or_else(|| match function.kind() {
-            FunctionKind::Comparison => Type::Fixed(ElementType::I1),
-            _ if function.gives_real() && callee == Callee::Fixed(function) => {
-                common.derive(Derivation::Real)
-            }
-            _ => common.clone(),
-        });
+        let ty = target.unwrap_or_else(|| common.result_of(callee));
         self.node(NodeKind::Call(callee, arguments), ty, span)
     }
 
@@ -105,11 +96,10 @@ impl Draft {
         term: NodeId,
         span: Span,
     ) -> Result<NodeId> {
-        let is_search = callee.is_search();
-        if !is_search {
+        if !callee.is_search() {
             loops.sort_by(|&a, &b| self.dim_name(a).cmp(self.dim_name(b)));
         }
-        let ty = if is_search { Type::Fixed(ElementType::I64) } else { self.type_of(term).clone() };
+        let ty = self.type_of(term).result_of(callee);
         self.node(NodeKind::Reduce(callee, loops, term), ty, span)
     }
 
@@ -146,7 +136,7 @@ impl Draft {
 
     /// What the assignments store, and the subscripts that they compute.
     pub fn assigned_values(&self) -> Vec<NodeId> {
-        self.spec.assignments.iter().flat_map(|it| it.computed.iter().copied().chain([it.value])).collect()
+        self.spec.assignments.iter().flat_map(Assignment::roots).collect()
     }
 
     pub(super) fn node_at(&self, node: NodeId) -> &(NodeKind, Type) {

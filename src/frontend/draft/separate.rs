@@ -72,7 +72,7 @@ fn groups_apart(spec: &OpSpec, dim: usize, lending: &[usize]) -> Vec<Vec<NodeId>
         .collect_vec();
     for assignment in &spec.assignments {
         let searches = |&node: &NodeId| binds(node) && spec.searches_groups(assignment);
-        let roots = assignment.computed.iter().copied().chain([assignment.value]);
+        let roots = assignment.roots();
         roots.filter(|node| depends(node) || searches(node)).for_each(|node| sets.join(node, outside));
     }
     for &node in &users {
@@ -80,7 +80,7 @@ fn groups_apart(spec: &OpSpec, dim: usize, lending: &[usize]) -> Vec<Vec<NodeId>
         kind.arguments().iter().copied().filter(depends).for_each(|argument| sets.join(node, argument));
         if let Some(access) = kind.access() {
             accesses.push((node, access));
-            if spec.accesses[access].operand >= spec.inputs().len() {
+            if spec.accesses_output(access) {
                 sets.join(node, outside);
             }
         }

@@ -1,8 +1,9 @@
 //! Errors for the habits of NumPy and Python that an op cannot follow, which say what to write instead.
 
 use super::{
-    evaluate::Evaluator,
-    value::{Located, Table, Value},
+    evaluator::Evaluator,
+    value::{Located, Value},
+    words::Table,
 };
 use crate::{
     diagnostic::{Diagnostic, Span},
@@ -75,7 +76,7 @@ impl Evaluator<'_> {
     }
 
     pub fn method_of_value(&self, name: &str, at: Span) -> Diagnostic {
-        counterpart(name).into_iter().fold(self.unsupported(at, "attribute"), Diagnostic::hint)
+        self.unsupported(at, "attribute").hint_if_any(counterpart(name))
     }
 
     /// Python's `sum`, `max` or `min` of one value.

@@ -2,10 +2,11 @@
 
 use super::{
     calls::Arguments,
-    evaluate::Evaluator,
-    lists::ListKind,
+    evaluator::Evaluator,
+    math::{Formula, MathFunction},
     numbers::complex,
-    value::{Located, PythonBuiltin, Value},
+    value::{ListKind, Located, Value},
+    words::PythonBuiltin,
 };
 use crate::{
     diagnostic::{Result, Span},
@@ -75,6 +76,30 @@ impl<'a> Evaluator<'a> {
         };
         Ok(self
             .new_list(if builtin == PythonBuiltin::List { ListKind::List } else { ListKind::Tuple }, items))
+    }
+
+    pub fn call_math(&self, function: MathFunction, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
+        let (MathFunction { name, formula }, at) = (function, arguments.span);
+        let mut next = |parameter| -> Result<_> {
+            let number = self.required(arguments, parameter)?.value.as_number();
+            let real = number.filter(|number| !matches!(number, Literal::Complex(..)));
+            real.ok_or_else(|| self.imported_call(name, at).into())
+        };
+        let x = next("x")?;
+        let y = if let Formula::Binary(_) = formula { next("y")? } else { x };
+        let result = match (formula, x) {
+            (Formula::Rounding(_), Literal::Int(_)) => return Ok(Value::Number(x)),
+            (Formula::Unary(formula) | Formula::Rounding(formula), _) => formula(x.to_f64()),
+            (Formula::Binary(formula), _) => formula(x.to_f64(), y.to_f64()),
+        };
+        if !result.is_finite() && x.to_f64().is_finite() && y.to_f64().is_finite() {
+            return Err(self.error(at, format!("this call of '{name}' has no finite result")).into());
+        }
+        let result = Value::Number(Literal::Float(result));
+        match formula {
+            Formula::Rounding(_) => self.int(&Located { value: result, span: at }),
+            _ => Ok(result),
+        }
     }
 
     fn abs(&mut self, x: Located<'a>, at: Span) -> Result<Value<'a>> {
@@ -180,6 +205,16 @@ impl<'a> Evaluator<'a> {
             Ok(Located { value: self.new_list(ListKind::Tuple, row), span })
         };
         rows.map(tuple).collect()
+    }
+
+    /// Python's `float`, which is how infinity is written.
+    pub fn float(&self, argument: &Located) -> Result<Value<'a>> {
+        let value = match &argument.value {
+            Value::Text(text) if text.len() <= limits::NAME_BYTES => text.trim().parse().ok(),
+            Value::Number(Literal::Complex(..)) => None,
+            other => other.as_number().map(Literal::to_f64),
+        };
+        Ok(Value::Number(Literal::Float(value.ok_or_else(|| self.expected("a number", argument))?)))
     }
 
     pub fn int(&self, argument: &Located) -> Result<Value<'a>> {

@@ -1,11 +1,10 @@
 //! Comparisons, and the truth of what is known when the op is read.
 
 use super::{
-    evaluate::Evaluator,
-    lists::ListKind,
+    evaluator::Evaluator,
     numbers::complex,
     span,
-    value::{Located, Value},
+    value::{ListKind, Located, Value},
 };
 use crate::{
     diagnostic::{Result, Span},

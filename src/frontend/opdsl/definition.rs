@@ -1,11 +1,11 @@
 //! A decorated function as an op: its names, its parameters, and the order of its loops and symbols.
 
 use super::{
-    evaluate::Evaluator,
-    lists::ListKind,
+    evaluator::Evaluator,
     scopes::Binding,
     span,
-    value::{Builtin, Declaration, Located, Value},
+    value::{Declaration, ListKind, Located, Value},
+    words::Builtin,
 };
 use crate::{
     affine::{Expr, LoopSet},

@@ -1,20 +1,14 @@
 //! Python's dictionaries, which an op can look things up in but not change.
 
 use super::{
-    evaluate::Evaluator,
+    evaluator::Evaluator,
     span,
-    value::{Located, Value},
+    value::{Entry, Located, Value},
 };
 use crate::diagnostic::Result;
 use itertools::Itertools;
 use ruff_python_ast as ast;
 use std::cmp::Ordering;
-
-pub struct Entry<'a> {
-    pub key: Located<'a>,
-    /// `None` if the process holds something there that an op cannot use.
-    pub value: Option<Value<'a>>,
-}
 
 impl<'a> Evaluator<'a> {
     pub fn dictionary(&mut self, dictionary: &'a ast::ExprDict) -> Result<Value<'a>> {

@@ -2,35 +2,15 @@
 
 use super::{
     advice,
-    evaluate::Evaluator,
+    evaluator::Evaluator,
     span,
-    value::{Located, Value},
+    value::{List, ListId, ListKind, Located, Value},
 };
 use crate::{
     diagnostic::{Result, Span},
     spec::Literal,
 };
 use ruff_python_ast::{self as ast, Operator};
-
-/// A position in [`Evaluator::lists`]. All the names of a list share it, so each sees a change.
-#[derive(Clone, Copy)]
-pub struct ListId(usize);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ListKind {
-    List,
-    /// Also a range, and the items of a generator.
-    Tuple,
-    /// A NumPy array, which takes several subscripts, and whose operators are not a list's.
-    Array,
-}
-
-pub struct List<'a> {
-    pub kind: ListKind,
-    pub items: Vec<Located<'a>>,
-    /// Whether it was made outside the op, where other ops would see a change.
-    is_frozen: bool,
-}
 
 impl<'a> Evaluator<'a> {
     pub fn new_list(&mut self, kind: ListKind, items: impl IntoIterator<Item = Located<'a>>) -> Value<'a> {

@@ -2,60 +2,17 @@
 
 use super::{
     advice,
-    dictionaries::Entry,
-    evaluate::Evaluator,
-    lists::ListKind,
+    evaluator::Evaluator,
+    predefined,
+    process::{LiveName, LiveValue},
     scopes::Point,
-    value::{self, Located, Value},
+    value::{Entry, ListKind, Located, Value},
 };
 use crate::{
     diagnostic::{Diagnostic, Result, Span},
     spec::Literal,
 };
 use ruff_python_ast as ast;
-
-/// A name that an op uses but does not define.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct LiveName {
-    /// A variable, with any attributes after it: `config.dt`.
-    pub path: String,
-    /// Whether the variable is the module's, and not that of a function around the op.
-    pub is_global: bool,
-}
-
-/// What a name holds in the process, as far as an op can use it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum LiveValue {
-    /// Python's `None`.
-    None,
-    /// `True` or `False`.
-    Bool(bool),
-    /// An integer. Any that is past 64 bits is an error where it is used.
-    Int(i128),
-    /// A float.
-    Float(f64),
-    /// A complex number, by its real and imaginary parts.
-    Complex(f64, f64),
-    /// A string.
-    Text(String),
-    /// A list.
-    List(Vec<LiveValue>),
-    /// A tuple or a range.
-    Tuple(Vec<LiveValue>),
-    /// The rows or elements of a NumPy array.
-    Array(Vec<LiveValue>),
-    /// The keys and values of a dictionary.
-    Dictionary(Vec<(LiveValue, LiveValue)>),
-    /// A list with more items than an op has evaluation steps.
-    TooLarge,
-    /// A function, by the name of its module and its own. Also a word of OpDSL, such as `F32` or `UnaryFn.exp`.
-    Function(String, String),
-    /// Any other object, by the name of its type.
-    Other(String),
-}
-
-/// Gives the present value of a name, if it has one.
-pub type Live<'a> = &'a dyn Fn(&LiveName) -> Option<LiveValue>;
 
 impl<'a> Evaluator<'a> {
     /// The present value of the variable `name`, or of these attributes of it.
@@ -123,8 +80,8 @@ impl<'a> Evaluator<'a> {
             ("rlinalg.dsl", Some((table, member))) => {
                 table.parse().ok().map(|table| self.table_member(table, member, at)).transpose()
             }
-            ("rlinalg.dsl", None) => Ok(value::predefined(name)),
-            _ => Ok(value::python_function(module, name)),
+            ("rlinalg.dsl", None) => Ok(predefined::word(name)),
+            _ => Ok(predefined::python_function(module, name)),
         }
     }
 
@@ -136,7 +93,7 @@ impl<'a> Evaluator<'a> {
         let is_global = self.scopes.is_global(name, here);
         let now = if is_global { Point { time: op.time, ..here } } else { op };
         // A variable of another notebook cell does not hide OpDSL's word.
-        let is_word = binding(here).is_none() && value::predefined(name).is_some();
+        let is_word = binding(here).is_none() && predefined::word(name).is_some();
         (binding(here) == binding(now) && !is_word)
             .then(|| LiveName { path: [&[name], attributes].concat().join("."), is_global })
     }

@@ -1,20 +1,13 @@
 //! The functions of `math` and NumPy, on numbers that are known when the op is read.
 
-use super::{
-    calls::Arguments,
-    evaluate::Evaluator,
-    value::{Located, Value},
-};
-use crate::{diagnostic::Result, spec::Literal};
-
 #[derive(Clone, Copy)]
 pub struct MathFunction {
     pub name: &'static str,
-    formula: Formula,
+    pub formula: Formula,
 }
 
 #[derive(Clone, Copy)]
-enum Formula {
+pub enum Formula {
     Unary(fn(f64) -> f64),
     Binary(fn(f64, f64) -> f64),
     /// Gives an integer.
@@ -61,31 +54,5 @@ impl MathFunction {
             let known = if module == "math" { in_math } else { in_numpy.filter(|_| module == "numpy")? };
             (known == name).then_some(Self { name: known, formula })
         })
-    }
-}
-
-impl<'a> Evaluator<'a> {
-    pub fn call_math(&self, function: MathFunction, arguments: &mut Arguments<'a>) -> Result<Value<'a>> {
-        let (MathFunction { name, formula }, at) = (function, arguments.span);
-        let mut next = |parameter| -> Result<_> {
-            let number = self.required(arguments, parameter)?.value.as_number();
-            let real = number.filter(|number| !matches!(number, Literal::Complex(..)));
-            real.ok_or_else(|| self.imported_call(name, at).into())
-        };
-        let x = next("x")?;
-        let y = if let Formula::Binary(_) = formula { next("y")? } else { x };
-        let result = match (formula, x) {
-            (Formula::Rounding(_), Literal::Int(_)) => return Ok(Value::Number(x)),
-            (Formula::Unary(formula) | Formula::Rounding(formula), _) => formula(x.to_f64()),
-            (Formula::Binary(formula), _) => formula(x.to_f64(), y.to_f64()),
-        };
-        if !result.is_finite() && x.to_f64().is_finite() && y.to_f64().is_finite() {
-            return Err(self.error(at, format!("this call of '{name}' has no finite result")).into());
-        }
-        let result = Value::Number(Literal::Float(result));
-        match formula {
-            Formula::Rounding(_) => self.int(&Located { value: result, span: at }),
-            _ => Ok(result),
-        }
     }
 }

@@ -7,9 +7,11 @@ mod advice;
 mod builtins;
 mod calls;
 mod conditions;
+mod declarations;
 mod definition;
 mod dictionaries;
-mod evaluate;
+mod evaluator;
+mod expressions;
 mod lists;
 mod live;
 mod math;
@@ -18,6 +20,8 @@ mod nesting;
 mod numbers;
 mod operators;
 mod outputs;
+mod predefined;
+mod process;
 mod scopes;
 mod statements;
 mod subscripts;
@@ -25,8 +29,10 @@ mod truths;
 mod typing;
 mod unroll;
 mod value;
+mod words;
 
-pub use live::{Live, LiveName, LiveValue};
+pub use process::{Live, LiveName, LiveValue};
+pub use words::Table;
 
 use super::{Accept, STACK_BYTES};
 use crate::{
@@ -34,7 +40,7 @@ use crate::{
     limits,
     spec::OpSpec,
 };
-use evaluate::Evaluator;
+use evaluator::Evaluator;
 use ruff_python_ast::{Suite, token::TokenKind};
 use ruff_text_size::Ranged;
 use scopes::Scopes;
@@ -83,7 +89,7 @@ pub fn read_at(source: &Arc<Source>, line: usize, live: Option<Live>) -> Result<
 
 /// Whether OpDSL gives this name a meaning of its own.
 pub fn is_predefined(name: &str) -> bool {
-    value::predefined(name).is_some()
+    predefined::word(name).is_some()
 }
 
 /// Whether Python reads this as the name that it is, and not as a keyword or in another normal form.

@@ -2,10 +2,12 @@
 
 use super::{
     advice,
-    evaluate::{Evaluator, Frame},
+    evaluator::{Evaluator, Frame},
+    predefined,
     scopes::{self, Binding, Environment},
     span,
-    value::{self, HelperBody, Table, Value},
+    value::{HelperBody, Value},
+    words::Table,
 };
 use crate::{
     affine::Expr,
@@ -36,7 +38,7 @@ impl<'a> Evaluator<'a> {
             return Ok(value);
         }
         let Some((time, binding)) = self.scopes.find(name, self.environment.point) else {
-            let value = value::predefined(name).or_else(|| value::python_function("builtins", name));
+            let value = predefined::word(name).or_else(|| predefined::python_function("builtins", name));
             let value = value.or_else(|| self.holds_module(name).then_some(Value::Import(name)));
             return value
                 .ok_or_else(|| self.unusable(name, at).unwrap_or_else(|| self.undefined(name, at)).into());
@@ -58,7 +60,7 @@ impl<'a> Evaluator<'a> {
     fn follow(&mut self, name: &'a str, binding: Binding<'a>) -> Result<Value<'a>> {
         match binding {
             Binding::Imported { module, member } => {
-                Ok(member.map_or(Value::Import(module), |member| value::imported(module, member)))
+                Ok(member.map_or(Value::Import(module), |member| predefined::imported(module, member)))
             }
             Binding::Assigned { target, value, point } => {
                 let environment = self.new_frame(Environment { frame: None, point });
@@ -99,7 +101,7 @@ impl<'a> Evaluator<'a> {
             return error.hint(hint);
         }
         let locals = self.visible_frames().flat_map(|frame| frame.variables.keys().copied());
-        let known = locals.chain(self.scopes.names()).chain(value::predefined_names());
+        let known = locals.chain(self.scopes.names()).chain(predefined::names());
         error
             .hint(format!("a type variable is written TV.{name}, a dimension D.{name} and a symbol S.{name}"))
             .suggest(name, known.filter(|known| *known != name))
@@ -117,7 +119,7 @@ impl<'a> Evaluator<'a> {
                 let method = name.parse().map_err(|_| self.unsupported(at, "attribute of a list"))?;
                 Ok(Value::Method(list, method))
             }
-            Value::Import(module) => Ok(value::imported(module, name)),
+            Value::Import(module) => Ok(predefined::imported(module, name)),
             Value::Table(table) => self.table_member(table, name, at),
             Value::Type(ty) if let Ok(derivation) = name.parse() => Ok(Value::Type(ty.derive(derivation))),
             Value::Number(number) if matches!(name, "real" | "imag") => {
@@ -147,10 +149,10 @@ impl<'a> Evaluator<'a> {
             (Table::ReduceFn, Some(function)) => Value::Reducer(Callee::Fixed(function), None),
             (_, Some(function)) => Value::Function(Callee::Fixed(function)),
             (_, None) => {
-                let spell = |it: Function| {
-                    if table == Table::ReduceFn { it.reduction_name() } else { it.to_string() }
-                };
-                let members = Function::iter().filter(|&it| table.holds(it)).map(spell).collect_vec();
+                let members = Function::iter()
+                    .filter(|&it| table.holds(it))
+                    .map(|it| table.member_name(it))
+                    .collect_vec();
                 let error = self.error(at, format!("unknown function '{table}.{name}'"));
                 let error = error.hint(format!("{table} has {}", members.join(", ")));
                 return Err(error.suggest(name, members.iter().map(String::as_str)).into());

@@ -1,6 +1,6 @@
 //! Arithmetic on the numbers that are known when the op is read.
 
-use super::evaluate::Evaluator;
+use super::evaluator::Evaluator;
 use crate::{
     diagnostic::{Diagnostic, Result, Span},
     spec::Literal,

@@ -1,7 +1,7 @@
 //! Python's operators, on numbers, on indices and on values.
 
 use super::{
-    evaluate::Evaluator,
+    evaluator::Evaluator,
     span,
     value::{Located, Value},
 };

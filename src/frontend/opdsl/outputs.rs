@@ -1,9 +1,8 @@
 //! Assignments to the elements of outputs.
 
 use super::{
-    evaluate::Evaluator,
+    evaluator::{Element, Evaluator, Update},
     span,
-    subscripts::Element,
     value::{Located, Value},
 };
 use crate::{
@@ -12,16 +11,6 @@ use crate::{
     spec::{Assignment, Callee, Derivation, Function, NodeId},
 };
 use ruff_python_ast as ast;
-
-/// The `+=` and its kin on one element so far, as one update: `element = callee(start, term)`.
-pub struct Update {
-    /// Its position among the op's assignments.
-    assignment: usize,
-    callee: Callee,
-    start: NodeId,
-    term: NodeId,
-    reduced: LoopSet,
-}
 
 impl<'a> Evaluator<'a> {
     pub fn target(&mut self, tensor: &Located<'a>, key: &Located<'a>, at: Span) -> Result<Element> {

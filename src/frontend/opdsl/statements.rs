@@ -1,10 +1,9 @@
 //! The statements of an op or a helper.
 
 use super::{
-    evaluate::Evaluator,
-    lists::ListKind,
+    evaluator::Evaluator,
     span,
-    value::{HelperBody, Located, Value},
+    value::{HelperBody, ListKind, Located, Value},
 };
 use crate::diagnostic::{Result, Span};
 use ruff_python_ast::{self as ast, Operator, Stmt};

@@ -1,26 +1,17 @@
 //! Subscripts: a tensor's element, a reduction's dimensions, or an item of a list or a dictionary.
 
 use super::{
-    evaluate::Evaluator,
+    evaluator::{Element, Evaluator},
     span,
     value::{Located, Value},
 };
 use crate::{
     affine::Expr,
     diagnostic::{Diagnostic, Result, Span},
-    scalar::ElementType,
     spec::{Callee, FunctionKind, Literal, NodeId, Subscript, Type},
 };
 use itertools::Itertools;
 use ruff_python_ast as ast;
-
-/// A tensor with its subscripts.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Element {
-    pub access: usize,
-    /// The value of each subscript that is not affine.
-    pub computed: Vec<NodeId>,
-}
 
 impl<'a> Evaluator<'a> {
     pub fn subscript(&mut self, subscript: &'a ast::ExprSubscript) -> Result<Value<'a>> {
@@ -57,7 +48,7 @@ impl<'a> Evaluator<'a> {
                     self.index(&index).and_then(|expr| self.draft.index_node(&expr, index.span))?
                 }
                 Value::Scalar(_) | Value::Untyped(_) | Value::Reduction(..) => {
-                    let ty = (!index.value.is_fractional()).then_some(Type::Fixed(ElementType::Index));
+                    let ty = (!index.value.is_fractional()).then_some(Type::INDEX);
                     self.promoted(&index, ty.as_ref())?
                 }
                 _ => {

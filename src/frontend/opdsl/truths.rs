@@ -3,8 +3,8 @@
 //! A bare 0 or 1 is an `i1` too, so `0 + a + b` can be both a count and an "or". The type beside it decides.
 
 use super::{
-    evaluate::Evaluator,
-    value::{Located, Untyped, Value},
+    evaluator::Evaluator,
+    value::{AsTruth, Located, Untyped, Value},
 };
 use crate::{
     diagnostic::{Diagnostic, Result, Span},
@@ -13,23 +13,10 @@ use crate::{
 };
 use std::rc::Rc;
 
-pub const TRUTH: Type = Type::Fixed(ElementType::I1);
-
-/// What a value would be if it were computed in `i1`, the best case first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum AsTruth {
-    Zero,
-    /// The 0 or 1 that it is as a number.
-    Same,
-    /// True wherever the number is not 0.
-    Differs,
-    Invalid,
-}
-
 impl<'a> Evaluator<'a> {
     pub fn is_truth(&self, value: &Value) -> bool {
         match *value {
-            Value::Scalar(node) => *self.draft.type_of(node) == TRUTH,
+            Value::Scalar(node) => *self.draft.type_of(node) == Type::TRUTH,
             _ => matches!(value, Value::Bool(_)),
         }
     }
@@ -90,7 +77,7 @@ impl<'a> Evaluator<'a> {
     /// As [`Self::scalar`], but a truth takes the type `ty` too.
     pub fn promoted(&mut self, value: &Located<'a>, ty: Option<&Type>) -> Result<NodeId> {
         let node = self.scalar(value, ty)?;
-        match ty.filter(|&ty| *ty != TRUTH && *self.draft.type_of(node) == TRUTH) {
+        match ty.filter(|&ty| *ty != Type::TRUTH && *self.draft.type_of(node) == Type::TRUTH) {
             Some(ty) => {
                 let cast = Callee::Fixed(Function::CastUnsigned);
                 self.draft.call(cast, Some(ty.clone()), vec![node], value.span)

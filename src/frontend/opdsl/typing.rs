@@ -1,9 +1,8 @@
 //! Values as nodes of the body. Literals, dimensions and symbols take the type beside them.
 
 use super::{
-    evaluate::Evaluator,
-    truths::{AsTruth, TRUTH},
-    value::{Located, Untyped, Value},
+    evaluator::Evaluator,
+    value::{AsTruth, Located, Untyped, Value},
 };
 use crate::{
     affine::{BinaryOp, Expr},
@@ -14,17 +13,15 @@ use crate::{
 use itertools::Itertools;
 use std::rc::Rc;
 
-const INDEX: Type = Type::Fixed(ElementType::Index);
-
 impl<'a> Evaluator<'a> {
     /// Calls a function that is not a cast.
     pub fn apply(&mut self, callee: Callee, arguments: Vec<Located<'a>>, at: Span) -> Result<Value<'a>> {
         self.draft.check_arity(callee, arguments.len(), at)?;
         let arguments: Vec<_> = arguments.into_iter().map(|argument| self.settled(argument)).try_collect()?;
         let function = self.draft.spec.function(callee);
-        let alike = &arguments[usize::from(function.kind() == FunctionKind::Ternary)..];
+        let alike = function.alike(&arguments);
         let ty = alike.iter().find_map(|argument| match argument.value {
-            Value::Scalar(node) => Some(self.draft.type_of(node).clone()).filter(|ty| *ty != TRUTH),
+            Value::Scalar(node) => Some(self.draft.type_of(node).clone()).filter(|ty| *ty != Type::TRUTH),
             _ => None,
         });
         let any = |test: fn(&Value<'a>) -> bool| alike.iter().any(|argument| test(&argument.value));
@@ -44,7 +41,8 @@ impl<'a> Evaluator<'a> {
             return Ok(Value::Untyped(Rc::new(call)));
         }
         let in_truths = are_truths || are_bare && has_truth && self.compares_truths(function, alike, at)?;
-        self.typed_call(callee, &arguments, ty.or(in_truths.then_some(TRUTH)).as_ref(), at).map(Value::Scalar)
+        self.typed_call(callee, &arguments, ty.or(in_truths.then_some(Type::TRUTH)).as_ref(), at)
+            .map(Value::Scalar)
     }
 
     /// A reduction that has a type as a plain value, which no longer folds into an output. Anything else as it is.
@@ -80,8 +78,8 @@ impl<'a> Evaluator<'a> {
         ty: Option<&Type>,
         at: Span,
     ) -> Result<NodeId> {
-        let kind = self.draft.spec.function(callee).kind();
-        let (condition, alike) = arguments.split_at(usize::from(kind == FunctionKind::Ternary));
+        let function = self.draft.spec.function(callee);
+        let (condition, alike) = arguments.split_at(function.conditions());
         let float = alike.iter().any(|argument| argument.value.is_fractional()).then(|| Type::named("F64"));
         let count = alike.iter().any(|argument| self.has_truth(&argument.value)).then(|| Type::named("I64"));
         let ty = ty.cloned().or(float).or(count);
@@ -89,17 +87,17 @@ impl<'a> Evaluator<'a> {
         for condition in condition {
             let is_truth =
                 self.has_truth(&condition.value) && self.as_truth(&condition.value) != AsTruth::Invalid;
-            nodes.push(self.scalar(condition, is_truth.then_some(&TRUTH))?);
+            nodes.push(self.scalar(condition, is_truth.then_some(&Type::TRUTH))?);
         }
         for argument in alike {
             // A count must not wrap around because it is compared with a narrow integer.
             let is_count = matches!(argument.value, Value::Reduction(..)) && self.has_truth(&argument.value);
-            let wide = ty.as_ref().filter(|_| is_count && kind == FunctionKind::Comparison);
+            let wide = ty.as_ref().filter(|_| is_count && function.kind() == FunctionKind::Comparison);
             let wide = wide.map(|ty| ty.derive(Derivation::Wide));
             nodes.push(self.promoted(argument, wide.as_ref().or(ty.as_ref()))?);
         }
         // The only cast that has no type of its own is that of a term of a count.
-        if kind == FunctionKind::Type { Ok(nodes[0]) } else { self.draft.call(callee, None, nodes, at) }
+        if function.is_cast() { Ok(nodes[0]) } else { self.draft.call(callee, None, nodes, at) }
     }
 
     /// The node for a value. A bare one takes the type `ty`, or else that of `const` or `index`.
@@ -113,7 +111,7 @@ impl<'a> Evaluator<'a> {
                 let beside =
                     ty.map(|ty| if call.has_index { ty.derive(Derivation::Real) } else { ty.clone() });
                 let ty = match (beside, call.as_truth) {
-                    (None, AsTruth::Zero | AsTruth::Same) if call.has_truth => Some(TRUTH),
+                    (None, AsTruth::Zero | AsTruth::Same) if call.has_truth => Some(Type::TRUTH),
                     (None, AsTruth::Differs) if call.has_truth => return Err(self.count_or_truth(at).into()),
                     (None, _)
                         if call.callee == Callee::Fixed(Function::CastUnsigned) && !call.is_fractional =>
@@ -126,7 +124,8 @@ impl<'a> Evaluator<'a> {
                     .nested(at, |this| this.typed_call(call.callee, &call.arguments, ty.as_ref(), at));
             }
             Value::Index(_) => {
-                let (index, ty) = (self.index(value)?, ty.filter(|&ty| *ty != TRUTH).unwrap_or(&INDEX));
+                let (index, ty) =
+                    (self.index(value)?, ty.filter(|&ty| *ty != Type::TRUTH).unwrap_or(&Type::INDEX));
                 // A narrow integer beside a dimension is widened, so that their sum can be a subscript.
                 let ty = ty.derive(if index.has_dims() { Derivation::Wide } else { Derivation::Real });
                 return self.index_as(&index, &ty, at);
@@ -176,7 +175,7 @@ impl<'a> Evaluator<'a> {
 
     /// A bool is 0 or 1 of the type beside it. As an `i1` it is a comparison, which every format can write.
     fn bool_node(&mut self, truth: bool, ty: Option<&Type>, at: Span) -> Result<NodeId> {
-        if let Some(ty) = ty.filter(|&ty| *ty != TRUTH) {
+        if let Some(ty) = ty.filter(|&ty| *ty != Type::TRUTH) {
             return self.draft.node(NodeKind::Const(Literal::Int(truth.into())), ty.clone(), at);
         }
         let zero = self.draft.node(NodeKind::Const(Literal::Int(0)), Type::Fixed(ElementType::I64), at)?;

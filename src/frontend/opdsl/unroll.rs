@@ -1,11 +1,10 @@
 //! Loops, branches and comprehensions, which run while the op is read and leave only their values.
 
 use super::{
-    evaluate::Evaluator,
-    lists::{ListId, ListKind},
+    evaluator::Evaluator,
     span,
     statements::Flow,
-    value::{Located, Value},
+    value::{ListId, ListKind, Located, Value},
 };
 use crate::diagnostic::Result;
 use ruff_python_ast::{self as ast, Stmt};

@@ -1,17 +1,18 @@
-//! What an OpDSL expression evaluates to, and the names that OpDSL predefines.
+//! What an OpDSL expression evaluates to.
 
 use super::{
-    dictionaries::Entry, lists::ListId, math::MathFunction, scopes::Environment, span, truths::AsTruth,
+    math::MathFunction,
+    scopes::Environment,
+    span,
+    words::{Builtin, ListMethod, PythonBuiltin, Table},
 };
 use crate::{
     affine::Expr,
     diagnostic::Span,
-    scalar::ElementType,
-    spec::{Border, Callee, Function, FunctionKind, Interface, Literal, NodeId, OperandKind, Type},
+    spec::{Border, Callee, Function, Interface, Literal, NodeId, OperandKind, Type},
 };
 use ruff_python_ast as ast;
 use std::rc::Rc;
-use strum::VariantNames;
 
 #[derive(Clone)]
 pub enum Value<'a> {
@@ -51,6 +52,33 @@ pub enum Value<'a> {
 pub struct Located<'a> {
     pub value: Value<'a>,
     pub span: Span,
+}
+
+/// A position in the evaluator's lists. All the names of a list share it, so each sees a change.
+#[derive(Clone, Copy)]
+pub struct ListId(pub usize);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListKind {
+    List,
+    /// Also a range, and the items of a generator.
+    Tuple,
+    /// A NumPy array, which takes several subscripts, and whose operators are not a list's.
+    Array,
+}
+
+pub struct List<'a> {
+    pub kind: ListKind,
+    pub items: Vec<Located<'a>>,
+    /// Whether it was made outside the op, where other ops would see a change.
+    pub is_frozen: bool,
+}
+
+/// One of a dictionary.
+pub struct Entry<'a> {
+    pub key: Located<'a>,
+    /// `None` if the process holds something there that an op cannot use.
+    pub value: Option<Value<'a>>,
 }
 
 pub struct Helper<'a> {
@@ -95,142 +123,15 @@ pub struct Untyped<'a> {
     pub as_truth: AsTruth,
 }
 
-/// A name whose attributes are the language's words.
-#[derive(
-    Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter, strum::VariantNames,
-)]
-pub enum Table {
-    D,
-    S,
-    #[strum(to_string = "TV")]
-    Tv,
-    UnaryFn,
-    BinaryFn,
-    TernaryFn,
-    TypeFn,
-    ReduceFn,
-    PrimFn,
-    ArithFn,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
-pub enum Builtin {
-    #[strum(to_string = "linalg_structured_op")]
-    Decorator,
-    TensorDef,
-    ScalarDef,
-    IndexAttrDef,
-    AttributeDef,
-    UnaryFnAttrDef,
-    BinaryFnAttrDef,
-    TernaryFnAttrDef,
-    TypeFnAttrDef,
-    DimDef,
-    SymbolDef,
-    TypeVar,
-    #[strum(to_string = "domain")]
-    Domain,
-    #[strum(to_string = "implements")]
-    Implements,
-    #[strum(to_string = "defines")]
-    Defines,
-    #[strum(to_string = "const")]
-    Const,
-    #[strum(to_string = "index")]
-    Index,
-    #[strum(to_string = "float")]
-    Float,
-}
-
-/// A function of Python's own.
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum PythonBuiltin {
-    Abs,
-    Max,
-    Min,
-    Sum,
-    Complex,
-    Bool,
-    Int,
-    Len,
-    List,
-    Tuple,
-    Range,
-    Reversed,
-    Enumerate,
-    Zip,
-    #[strum(to_string = "itertools.product")]
-    Product,
-}
-
-#[derive(Clone, Copy, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum ListMethod {
-    Append,
-    Extend,
-}
-
-impl Table {
-    /// Whether `function` is one of its members.
-    pub fn holds(self, function: Function) -> bool {
-        match (self, function.kind()) {
-            (Self::ReduceFn, kind) => function.is_reduction() || kind == FunctionKind::Search,
-            (Self::UnaryFn | Self::PrimFn | Self::ArithFn, FunctionKind::Unary)
-            | (Self::BinaryFn | Self::PrimFn | Self::ArithFn, FunctionKind::Binary)
-            | (Self::TernaryFn, FunctionKind::Ternary)
-            | (Self::TypeFn, FunctionKind::Type) => true,
-            _ => false,
-        }
-    }
-}
-
-pub fn predefined<'a>(name: &str) -> Option<Value<'a>> {
-    let fixed = |element| Value::Type(Type::Fixed(element));
-    Some(match name {
-        "T" | "U" | "V" | "I32" | "I64" | "F32" | "F64" => Value::Type(Type::named(name)),
-        "I8" => fixed(ElementType::I8),
-        "I16" => fixed(ElementType::I16),
-        "F16" => fixed(ElementType::F16),
-        "BF16" => fixed(ElementType::BF16),
-        "ContractionOpInterface" => Value::Interface(Interface::Contraction),
-        "ConvolutionOpInterface" => Value::Interface(Interface::Convolution),
-        "FillOpInterface" => Value::Interface(Interface::Fill),
-        "Canonicalizer" => Value::Canonicalizer,
-        "cast" | "cast_signed" | "cast_unsigned" => Value::Function(Callee::Fixed(Function::named(name)?)),
-        _ => name.parse().map(Value::Table).or_else(|_| name.parse().map(Value::Builtin)).ok()?,
-    })
-}
-
-/// The predefined names that are long enough to misspell.
-pub fn predefined_names<'a>() -> impl Iterator<Item = &'a str> {
-    let others = &["ContractionOpInterface", "ConvolutionOpInterface", "FillOpInterface", "Canonicalizer"];
-    [Table::VARIANTS, Builtin::VARIANTS, others].into_iter().flatten().copied()
-}
-
-/// The member `name` of an imported module. Every root that OpDSL is imported from means the same.
-pub fn imported<'a>(module: &str, name: &'a str) -> Value<'a> {
-    use std::f64::consts;
-    let constant = match (module, name) {
-        ("math" | "numpy", "pi") => consts::PI,
-        ("math", "tau") => consts::TAU,
-        ("math" | "numpy", "e") => consts::E,
-        ("math" | "numpy", "inf") => f64::INFINITY,
-        ("math" | "numpy", "nan") => f64::NAN,
-        _ => {
-            return python_function(module, name).or_else(|| predefined(name)).unwrap_or(Value::Import(name));
-        }
-    };
-    Value::Number(Literal::Float(constant))
-}
-
-/// The function `name` of NumPy or of one of Python's own modules, if an op can call it.
-pub fn python_function<'a>(module: &str, name: &str) -> Option<Value<'a>> {
-    match module {
-        "builtins" => name.parse().ok().map(Value::Python),
-        "itertools" if name == "product" => Some(Value::Python(PythonBuiltin::Product)),
-        _ => MathFunction::named(module, name).map(Value::Math),
-    }
+/// What a value would be if it were computed in `i1`, the best case first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AsTruth {
+    Zero,
+    /// The 0 or 1 that it is as a number.
+    Same,
+    /// True wherever the number is not 0.
+    Differs,
+    Invalid,
 }
 
 impl<'a> Value<'a> {

@@ -309,7 +309,7 @@ impl Lowering<'_> {
         operands: &[Spanned<Expression>],
         span: Span,
     ) -> Result<NodeId> {
-        if target.is_some() != (self.draft.spec.function(callee).kind() == FunctionKind::Type) {
+        if target.is_some() != self.draft.spec.function(callee).is_cast() {
             return Err(self.draft.error(span, "a cast, and only a cast, has a 'type_var'").into());
         }
         let arguments = operands.iter().map(|operand| self.expression(operand)).try_collect()?;

@@ -44,7 +44,7 @@ impl Checker<'_> {
                             .iter()
                             .any(|it| it.access == *access && it.computed == *computed) =>
                 {
-                    let name = &spec.operands[spec.accesses[*access].operand].name;
+                    let name = spec.accessed_name(*access);
                     let message =
                         format!("output '{name}' is read at other subscripts than it is written at");
                     self.fault(node.span, message, ONLY_WHERE_WRITTEN);

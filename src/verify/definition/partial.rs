@@ -12,14 +12,13 @@ use std::collections::BTreeSet;
 impl Checker<'_> {
     pub(super) fn partial_reductions(&mut self) {
         let spec = self.spec;
-        let (is_plain, dependences) = (spec.is_plain(), spec.dependences());
-        let loops = |it| if is_plain { spec.loops.len() } else { spec.own_loops(it, &dependences).len() };
-        let is_reduced = |&it: &_| spec.accumulates(it) && kept_loops(spec, it).len() < loops(it);
+        let is_reduced =
+            |&it: &_| spec.accumulates(it) && kept_loops(spec, it).len() < spec.nest_loops(it).len();
         for reduced in spec.assignments.iter().filter(is_reduced) {
             let reads = spec.depends_on_read(reduced.access);
             let readers = spec.assignments.iter().filter(|it| it.access != reduced.access && reads[it.value]);
             for reader in readers.filter(|reader| !runs_beside(spec, reader, reduced)) {
-                let name = |it: &Assignment| &spec.operands[spec.accesses[it.access].operand].name;
+                let name = |it: &Assignment| spec.accessed_name(it.access);
                 let (reader_name, name) = (name(reader), name(reduced));
                 self.fault(
                     reader.span,

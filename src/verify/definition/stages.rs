@@ -25,7 +25,7 @@ impl Checker<'_> {
     /// An output is read only where one loop nest gives that a meaning.
     pub(super) fn reads_of_outputs(&mut self) {
         let (spec, dependences) = (self.spec, self.spec.dependences());
-        let name = |it: &Assignment| &spec.operands[spec.accesses[it.access].operand].name;
+        let name = |it: &Assignment| spec.accessed_name(it.access);
         let nest = |it: &Assignment| (spec.own_loops(it, &dependences), it.reduced, it.computed.is_empty());
         for written in spec.assignments.iter().filter(|it| spec.reads(it.access)) {
             let reads = spec.depends_on_read(written.access);
@@ -33,8 +33,7 @@ impl Checker<'_> {
                 spec.depends_on(|id| reads[id] && matches!(spec.body[id].kind, NodeKind::Reduce(..)));
             let is_scatter = !written.computed.is_empty();
             for reader in &spec.assignments {
-                let needs =
-                    |nodes: &[bool]| reader.computed.iter().chain([&reader.value]).any(|&id| nodes[id]);
+                let needs = |nodes: &[bool]| reader.roots().any(|id| nodes[id]);
                 let (output, other) = (name(written), name(reader));
                 if reader.access != written.access && needs(&reads) {
                     if !reads[written.value]

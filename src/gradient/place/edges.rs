@@ -3,13 +3,10 @@
 //! The input is taken to go on past its ends, so that each element there *reads* its gradient as those inside do. The
 //! few that a window reaches then add theirs to the elements that they stand for.
 
-use super::{
-    place::{Placer, Update},
-    reverse::Arrival,
-    terms::{Term, loops_in},
-};
+use super::{Placer, Update};
 use crate::{
     affine::{BinaryOp, Expr, LoopSet},
+    gradient::{indices::loops_in, reverse::Arrival, terms::Term},
     spec::Border,
 };
 use itertools::Itertools;

@@ -1,30 +1,55 @@
-//! Finds one tensor in a `.safetensors` file. The crate's own reader wants the whole file in memory, and
+//! One tensor of a `.safetensors` file. The crate's own reader wants the whole file in memory, and
 //! refuses all of it for one type that it does not know.
 
-use super::file::invalid;
-use crate::limits;
+use super::{TYPES, byte_count, cannot_hold, ends_early, invalid, read_elements};
+use crate::{
+    array::{Array, describe},
+    limits,
+};
 use itertools::Itertools;
+use safetensors::tensor::TensorView;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read, Seek, Write},
 };
 
 const SHOWN_NAMES: usize = 20;
 
 /// What the header says of a tensor.
 #[derive(Deserialize)]
-pub struct Entry {
-    pub dtype: String,
-    pub shape: Vec<usize>,
+struct Entry {
+    dtype: String,
+    shape: Vec<usize>,
     /// Its start and its end, in bytes from the end of the header.
-    pub data_offsets: (u64, u64),
+    data_offsets: (u64, u64),
+}
+
+pub fn read(mut file: File, name: Option<&str>) -> io::Result<Array> {
+    let Entry { dtype, shape, data_offsets: (start, end) } = find(&mut file, name)?;
+    let row = TYPES.iter().find(|row| row.2.is_some_and(|code| code.to_string() == dtype));
+    let &(dtype, ..) = row.ok_or_else(|| invalid(format!("the type {dtype} is not supported")))?;
+    if byte_count(dtype, &shape).is_none_or(|bytes| end.checked_sub(start) != Some(bytes)) {
+        return Err(invalid(format!(
+            "bytes {start} to {end} are not an array of {}",
+            describe(dtype, &shape)
+        )));
+    }
+    read_elements(file, dtype, &shape, ends_early(dtype, &shape))
+}
+
+pub fn write(array: &Array, name: &str, out: &mut dyn Write) -> io::Result<()> {
+    let dtype = array.dtype().stored();
+    let code =
+        TYPES.iter().find(|row| row.0 == dtype).and_then(|row| row.2).ok_or_else(|| cannot_hold(dtype))?;
+    let tensor = TensorView::new(code, array.shape().to_vec(), array.bytes()).map_err(invalid)?;
+    out.write_all(&safetensors::serialize([(name, tensor)], None).map_err(invalid)?)
 }
 
 /// Moves `file` to the start of the tensor of this name, or of its only one.
-pub fn find(file: &mut File, name: Option<&str>) -> io::Result<Entry> {
+fn find(file: &mut File, name: Option<&str>) -> io::Result<Entry> {
     let mut entries =
         read_header(file).map_err(|error| invalid(format!("not a safetensors file: {error}")))?;
     let data_bytes = entries.values().map(|entry| entry.data_offsets.1).max().unwrap_or(0);

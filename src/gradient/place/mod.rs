@@ -1,16 +1,19 @@
 //! From the adjoints of an input's reads to the updates of its gradient.
 
+mod edges;
+mod masks;
+mod windows;
+
 use super::{
     Role,
-    edges::MOST_PIECES,
     reverse::Arrival,
-    terms::{INDEX, Kind, Term, Terms},
-    windows::MASK_DEPTH,
+    terms::{Kind, Term, Terms},
 };
 use crate::{
     affine::{BinaryOp, Expr},
-    spec::{Border, Function::*, OpSpec},
+    spec::{Border, Function::*, OpSpec, Type},
 };
+use edges::MOST_PIECES;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -112,7 +115,7 @@ impl Placer<'_> {
         let (terms, new) = (&*self.terms, element.iter().filter(|dim| !own.contains(dim)).collect_vec());
         terms.under(&[value]).into_iter().any(|term| match terms.kind(term) {
             Kind::Reduce(_, bound, part) => {
-                bound.iter().any(|dim| new.contains(&dim)) && !self.is_finite(*part, MASK_DEPTH)
+                bound.iter().any(|dim| new.contains(&dim)) && !self.is_finite(*part)
             }
             _ => false,
         })
@@ -124,7 +127,7 @@ impl Placer<'_> {
         let Some(border) = self.spec.operands[input].border else { return Update { subscripts, value } };
         for (subscript, size) in subscripts.iter_mut().zip(terms.sizes.of_axes[input].clone()) {
             if terms.as_loop(*subscript, size).is_none() {
-                let (index, size) = (terms.cast(*subscript, &INDEX), terms.sizes.value(size));
+                let (index, size) = (terms.cast(*subscript, &Type::INDEX), terms.sizes.value(size));
                 if let Border::Constant(_) = border {
                     let is_inside = terms.is_inside(index, size.clone());
                     value = terms.mask(is_inside, value);

@@ -1,11 +1,12 @@
 //! The updates of the gradients as an op, in which each loop has the size that it is meant to have.
 
+mod write;
+
 use super::{
     Role,
     place::Update,
     sizes::SizeId,
     terms::{Kind, Terms},
-    write::{self, Built},
 };
 use crate::{
     affine::Expr,
@@ -14,6 +15,7 @@ use crate::{
 };
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use write::Built;
 
 /// An operand of the gradient, without its shape.
 pub struct Slot {
@@ -30,7 +32,7 @@ pub struct Assembly<'a> {
     pub terms: &'a mut Terms,
     pub slots: Vec<Slot>,
     /// Whether it is to be printed, and so takes nothing that it can do without.
-    pub stands_alone: bool,
+    pub is_printed: bool,
 }
 
 /// What is done to make a draft mean what it should.
@@ -51,7 +53,7 @@ impl Assembly<'_> {
         loop {
             let built = write::op(&self, &repairs)?;
             if self.repair_sizes(&built, &mut repairs)
-                || self.stands_alone && self.read_a_lender(&built, &mut repairs)
+                || self.is_printed && self.read_a_lender(&built, &mut repairs)
             {
                 continue;
             }

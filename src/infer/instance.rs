@@ -2,7 +2,7 @@
 //!
 //! MLIR's integers have no sign, so `cast_signed` would read the `u8` 200 as -56, and true as -1.
 
-use super::{Body, booleans, types::Types};
+use super::{BodyBuilder, booleans, types::Types};
 use crate::{
     array::{DType, Element, Kind, Number},
     diagnostic::{Diagnostic, Result, Span},
@@ -13,7 +13,7 @@ use crate::{
 use itertools::Itertools;
 
 /// An op with the types and the attributes of one call.
-pub struct Meaning<'a> {
+pub struct Instance<'a> {
     pub op: &'a Definition,
     pub types: &'a Types<'a>,
     pub attributes: &'a Attributes,
@@ -21,11 +21,11 @@ pub struct Meaning<'a> {
     pub given: &'a [(String, AttributeValue)],
 }
 
-impl Meaning<'_> {
+impl Instance<'_> {
     /// The op with fixed types, and with the conversions and functions that its arrays call for.
     pub fn definition(&self) -> Result<Definition> {
         let op = self.op;
-        let (mut body, mut moved) = (Body::default(), Vec::new());
+        let (mut body, mut moved) = (BodyBuilder::default(), Vec::new());
         for (position, node) in op.body.iter().enumerate() {
             body.span = node.span;
             self.check_sum(position)?;
@@ -48,7 +48,7 @@ impl Meaning<'_> {
         Ok(op.instance(elements, body.nodes, assignments))
     }
 
-    fn stored(&self, body: &mut Body, value: NodeId, assignment: &Assignment) -> NodeId {
+    fn stored(&self, body: &mut BodyBuilder, value: NodeId, assignment: &Assignment) -> NodeId {
         // Under a cast it would be another search, over all the terms.
         if self.op.searches_groups(assignment) {
             return value;
@@ -66,11 +66,11 @@ impl Meaning<'_> {
     fn check_sum(&self, position: NodeId) -> Result<(), Diagnostic> {
         let (op, node) = (self.op, &self.op.body[position]);
         let arguments = || node.kind.arguments().iter().map(|&argument| &op.body[argument]);
-        let is_output = |access: usize| op.accesses[access].operand >= op.inputs().len();
         if self.types.function(node) == Some(Function::Add)
             && self.types.widened(position).unwrap_or(self.types.of(&node.ty)).kind() == Kind::Bool
             && arguments().any(|argument| booleans::variable_literal(argument).is_some())
-            && !arguments().any(|argument| argument.kind.access().is_some_and(is_output))
+            && !arguments()
+                .any(|argument| argument.kind.access().is_some_and(|access| op.accesses_output(access)))
         {
             let error = self
                 .fault("adds a number to a boolean, which could be a count or an \"or\"".into(), node.span);
@@ -124,12 +124,17 @@ impl Meaning<'_> {
         })
     }
 
-    fn node(&self, body: &mut Body, position: NodeId, mut arguments: Vec<NodeId>) -> Result<NodeId, String> {
+    fn node(
+        &self,
+        body: &mut BodyBuilder,
+        position: NodeId,
+        mut arguments: Vec<NodeId>,
+    ) -> Result<NodeId, String> {
         let (node, widened) = (&self.op.body[position], self.types.widened(position));
         let dtype = widened.unwrap_or_else(|| self.types.of(&node.ty));
         if widened.is_some() {
-            let condition = usize::from(self.types.function(node) == Some(Function::Select));
-            for argument in &mut arguments[condition..] {
+            let conditions = self.types.function(node).map_or(0, Function::conditions);
+            for argument in &mut arguments[conditions..] {
                 *argument = match body.nodes[*argument].kind {
                     NodeKind::Const(literal) => constant(body, literal, dtype)?,
                     _ => body.convert(*argument, dtype),
@@ -147,7 +152,7 @@ impl Meaning<'_> {
             NodeKind::Const(_) | NodeKind::Index(_) | NodeKind::Symbol(_) => {
                 Ok(body.push(node.kind.clone(), dtype))
             }
-            NodeKind::Call(callee, _) if self.attributes.function(callee).kind() == FunctionKind::Type => {
+            NodeKind::Call(callee, _) if self.attributes.function(callee).is_cast() => {
                 Ok(self.cast(body, callee, arguments[0], dtype))
             }
             NodeKind::Call(callee, _) => self.call(body, callee, arguments),
@@ -160,7 +165,7 @@ impl Meaning<'_> {
         }
     }
 
-    fn cast(&self, body: &mut Body, callee: Callee, value: NodeId, to: DType) -> NodeId {
+    fn cast(&self, body: &mut BodyBuilder, callee: Callee, value: NodeId, to: DType) -> NodeId {
         match self.attributes.function(callee) {
             // The sign of the cast says which sizes fit.
             _ if to.unsigned && matches!(body.nodes[value].kind, NodeKind::Symbol(_)) => {
@@ -171,9 +176,14 @@ impl Meaning<'_> {
         }
     }
 
-    fn call(&self, body: &mut Body, callee: Callee, mut arguments: Vec<NodeId>) -> Result<NodeId, String> {
+    fn call(
+        &self,
+        body: &mut BodyBuilder,
+        callee: Callee,
+        mut arguments: Vec<NodeId>,
+    ) -> Result<NodeId, String> {
         use Function::*;
-        let alike = &mut arguments[usize::from(self.attributes.function(callee) == Select)..];
+        let alike = &mut arguments[self.attributes.function(callee).conditions()..];
         meet(body, alike);
         let (x, last) = (alike[0], alike[alike.len() - 1]);
         let (from, other) = (body.dtype(x), body.dtype(last));
@@ -237,7 +247,7 @@ impl Meaning<'_> {
 }
 
 /// Converts an integer beside an `index` to one, by its own sign.
-fn meet(body: &mut Body, values: &mut [NodeId]) {
+fn meet(body: &mut BodyBuilder, values: &mut [NodeId]) {
     if values.iter().any(|&value| body.dtype(value).element == ElementType::Index) {
         values.iter_mut().for_each(|value| *value = subscript(body, *value));
     }
@@ -249,14 +259,14 @@ pub fn result_type(function: Function, from: DType) -> DType {
 }
 
 /// An integer as an `index`. Anything else is left for the verifier to refuse.
-fn subscript(body: &mut Body, value: NodeId) -> NodeId {
+fn subscript(body: &mut BodyBuilder, value: NodeId) -> NodeId {
     match verify::check_subscript(body.dtype(value).element) {
         Ok(()) => body.convert(value, ElementType::Index.into()),
         Err(_) => value,
     }
 }
 
-fn constant(body: &mut Body, literal: Literal, dtype: DType) -> Result<NodeId, String> {
+fn constant(body: &mut BodyBuilder, literal: Literal, dtype: DType) -> Result<NodeId, String> {
     let node = fits(literal, dtype).then(|| body.push(NodeKind::Const(literal), dtype));
     node.ok_or_else(|| format!("cannot represent {literal} in {dtype}"))
 }

@@ -1,15 +1,17 @@
 //! One draft of a gradient's op, from its terms.
 
-use super::{
-    assemble::{Assembly, Repairs, Slot},
-    place::Update,
-    sizes::SizeId,
-    terms::{Kind, Term, loops_in},
-};
+use super::{Assembly, Repairs, Slot};
 use crate::{
     affine::{Expr, LoopSet},
     diagnostic::Result,
     frontend::Draft,
+    gradient::{
+        chooses_derivative,
+        indices::loops_in,
+        place::Update,
+        sizes::SizeId,
+        terms::{Kind, Term, Terms},
+    },
     scalar::ElementType,
     spec::{
         Assignment, AttributeElement, Axis, Callee, Function, NodeId, NodeKind, OpSpec, Operand, OperandKind,
@@ -68,10 +70,10 @@ impl<'a> Writer<'a> {
 
     /// An input that is not read may still give a size, or a type.
     fn wanted_slots(&self) -> Vec<usize> {
-        let Assembly { terms, slots, stands_alone, .. } = self.assembly;
+        let Assembly { terms, slots, is_printed, .. } = self.assembly;
         let is_wanted = |slot: usize| {
             let lends = self.repairs.lent.iter().any(|(axis, _)| axis.operand == slot);
-            !stands_alone || self.is_read[slot] || lends || slots[slot].role.is_none()
+            !is_printed || self.is_read[slot] || lends || slots[slot].role.is_none()
         };
         let mut wanted = (0..slots.len()).map(is_wanted).collect_vec();
         let in_values =
@@ -98,7 +100,7 @@ impl<'a> Writer<'a> {
     }
 
     fn declare(&mut self) -> Result<()> {
-        let Assembly { spec, terms, slots, stands_alone } = self.assembly;
+        let Assembly { spec, terms, slots, is_printed } = self.assembly;
         for (position, symbol) in spec.symbols.iter().enumerate() {
             // The op's own sizes are not used, and only hold their places.
             let name = symbol.attribute.map_or_else(|| format!("#{position}"), |_| symbol.name.clone());
@@ -111,15 +113,13 @@ impl<'a> Writer<'a> {
             self.draft.operand(Operand { shape, ..slot.operand.clone() })?;
         }
         for (position, attribute) in spec.attributes.iter().enumerate() {
-            let is_kept = !stands_alone || !super::chooses_derivative(attribute);
+            let is_kept = !is_printed || !chooses_derivative(attribute);
             let new = is_kept
                 .then(|| self.draft.attribute(&attribute.name, attribute.kind.clone(), attribute.span));
             self.attributes.push(new.transpose()?);
-            let own =
-                spec.symbols.iter().enumerate().filter_map(|(symbol, it)| Some((symbol, it.attribute?)));
-            for (symbol, element) in own.filter(|(_, element)| element.attribute == position) {
+            for (symbol, element) in spec.symbols_of(position) {
                 let attribute = self.attributes[position].expect("only functions are left out");
-                self.draft.bind_symbol(symbol, AttributeElement { attribute, ..element });
+                self.draft.bind_symbol(symbol, AttributeElement { attribute, element });
             }
         }
         Ok(())
@@ -159,7 +159,7 @@ impl<'a> Writer<'a> {
         let rows =
             self.needed.iter().filter(is_read).filter_map(|&read| terms.kind(read).arguments().split_last());
         let along_rows = LoopSet::union(rows.filter(|row| !row.1.is_empty()).map(|row| terms.loops(*row.0)));
-        used.iter().sorted_by_key(|&dim| along_rows.contains(dim) && !self.assembly.stands_alone).collect()
+        used.iter().sorted_by_key(|&dim| along_rows.contains(dim) && !self.assembly.is_printed).collect()
     }
 
     fn lending_accesses(&mut self, used: LoopSet) -> Result<Vec<usize>> {
@@ -189,14 +189,10 @@ impl<'a> Writer<'a> {
         let (access, computed) = self.access(slot, subscripts)?;
         let target = terms.loops_of(subscripts);
         // Only as a value is a sum of one chosen term found to be a gather.
-        let is_choice = |term| {
-            let is_test = |it| matches!(terms.as_call(it), Some((Function::Eq, sides)) if terms.as_index(sides[0]).is_some() && terms.as_index(sides[1]).is_none());
-            matches!(terms.as_call(term), Some((Function::Select, parts)) if terms.under(&parts[..1]).into_iter().any(is_test))
-        };
         let (term, folded) = match terms.kind(*value) {
             Kind::Reduce(Function::Add, bound, term)
                 if !self.repairs.nests_sums
-                    && !is_choice(*term)
+                    && !is_choice(terms, *term)
                     && bound.iter().all(|&it| !target.contains(it) && terms.loops(*term).contains(it)) =>
             {
                 (*term, bound.iter().copied().collect())
@@ -210,7 +206,7 @@ impl<'a> Writer<'a> {
     }
 
     fn access(&mut self, slot: usize, subscripts: &[Term]) -> Result<(usize, Vec<NodeId>)> {
-        let Assembly { spec, terms, slots, stands_alone } = self.assembly;
+        let Assembly { spec, terms, slots, is_printed } = self.assembly;
         let (mut indices, mut computed) = (Vec::new(), Vec::new());
         for (dimension, &subscript) in subscripts.iter().enumerate() {
             let is_hidden = |index: &Expr| {
@@ -228,7 +224,7 @@ impl<'a> Writer<'a> {
                     continue;
                 }
                 // In text, only a cast keeps it from being affine.
-                Some(_) if *stands_alone => {
+                Some(_) if *is_printed => {
                     let (cast, ty) = (Callee::Fixed(Function::CastSigned), Type::Fixed(ElementType::I64));
                     node = self.draft.call(cast, Some(ty), vec![node], spec.span)?;
                 }
@@ -271,4 +267,16 @@ impl<'a> Writer<'a> {
     fn call(&mut self, function: Function, arguments: Vec<NodeId>) -> Result<NodeId> {
         self.draft.call(Callee::Fixed(function), None, arguments, self.assembly.spec.span)
     }
+}
+
+/// Whether a term is chosen by comparing a loop's counter with data.
+fn is_choice(terms: &Terms, term: Term) -> bool {
+    let compares_with_data = |part| match terms.as_call(part) {
+        Some((Function::Eq, sides)) => {
+            terms.as_index(sides[0]).is_some() && terms.as_index(sides[1]).is_none()
+        }
+        _ => false,
+    };
+    let Some((Function::Select, parts)) = terms.as_call(term) else { return false };
+    terms.under(&parts[..1]).into_iter().any(compares_with_data)
 }
