@@ -121,6 +121,13 @@ impl Poly {
         }
     }
 
+    pub fn as_param(&self) -> Option<usize> {
+        match self.as_atom()? {
+            Atom::Param(index) => Some(*index),
+            _ => None,
+        }
+    }
+
     pub fn floor_div(&self, divisor: i64) -> Self {
         let (mut whole, mut rest) = (Vec::new(), Vec::new());
         for (factors, coefficient) in self.terms.iter().cloned() {

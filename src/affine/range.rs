@@ -104,6 +104,11 @@ impl Poly {
         self.over_all_sizes()[0] >= 0.0
     }
 
+    /// The most that it can be for any sizes, if there is such a number.
+    pub fn limit(&self) -> Option<i64> {
+        Some(self.over_all_sizes()[1]).filter(|&most| most <= i32::MAX.into()).map(|most| most as i64)
+    }
+
     fn over_all_sizes(&self) -> Interval<f64> {
         const LARGEST: f64 = i64::MAX as f64;
         let of_atom = |atom: &Atom| match atom {

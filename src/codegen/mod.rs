@@ -208,9 +208,9 @@ impl Kernels {
         operands: &[Value<'c>],
         passes: &Passes,
     ) {
-        let plan = self.planner.plan(imported.graph);
-        self.summary.add(&plan);
-        self.explanation += &self.planner.explain(&plan);
+        let (plan, versions) = self.planner.plan_versions(imported.graph);
+        self.summary.add(&plan, &versions);
+        self.explanation += &self.planner.explain(&plan, &versions);
         let mut entry = Scope::new(Builder::before(scope.builder.context, first_of_function(op)), Vec::new());
         let pointer = |&operand: &Value<'c>| {
             if operand.r#type().is_shaped() {
@@ -229,12 +229,14 @@ impl Kernels {
         let faults =
             (!imported.faults.is_empty()).then(|| Faults::new(scope, &mut entry, imported.faults.len()));
         let (planner, roster) = (&self.planner, self.roster.as_ref());
-        let mut site = Site { planner, plan: &plan, functions, entry, operands, faults, roster };
+        let has_versions = !versions.is_empty();
+        let mut site =
+            Site { planner, plan: &plan, has_versions, functions, entry, operands, faults, roster };
         if !passes.loops.is_empty() {
             let counts = passes.loops.iter().map(|pass| &pass.1).join(" x ");
             self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
         }
-        scope.for_each(&passes.loops, &mut |scope| site.emit(scope));
+        scope.for_each(&passes.loops, &mut |scope| site.emit_versions(scope, &versions));
         if let Some(faults) = faults {
             for (number, fault) in imported.faults.iter().enumerate() {
                 let (is_raised, subscript) = faults.read(scope, number);

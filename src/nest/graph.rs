@@ -142,7 +142,7 @@ impl Graph {
             let sides = [a, b].map(|side| side.with_params(&names));
             let replaceable =
                 [(&sides[0], &sides[1]), (&sides[1], &sides[0])].into_iter().filter_map(|(old, new)| {
-                    let &Atom::Param(param) = old.as_atom()? else { return None };
+                    let param = old.as_param()?;
                     (!new.params().contains(&param)).then_some((param, new))
                 });
             if let Some((param, new)) = replaceable.max_by_key(|pair| pair.0) {
@@ -150,32 +150,43 @@ impl Graph {
                 names.iter_mut().for_each(|name| *name = name.substitute(&replace));
             }
         }
-        for buffer in &mut self.buffers {
-            buffer
-                .shape
-                .iter_mut()
-                .chain(&mut buffer.strides)
-                .for_each(|size| *size = size.with_params(&names));
-        }
-        self.stages
-            .iter_mut()
-            .for_each(|stage| stage.nest = stage.nest.map_polys(|poly| poly.with_params(&names)));
+        self.substitute(&names);
     }
 
-    /// A reduction loop that shares an index with a parallel one is a window, and most windows are three wide.
-    pub fn expect_small_windows(&mut self) {
-        for Stage { nest, .. } in &self.stages {
-            for window in nest.reduction_loops() {
-                let slides = |index: &Poly| {
-                    nest.parallel_loops().any(|axis| index.varies(axis)) && index.varies(window)
-                };
-                if let Some(&Atom::Param(size)) = nest.loops[window].extent.as_atom()
-                    && nest.body.loads().flat_map(|load| load.1.indices()).any(slides)
-                {
-                    self.typical[size] = 3;
-                }
-            }
+    /// Replaces parameter `i` by `values[i]`.
+    pub fn substitute(&mut self, values: &[Poly]) {
+        let sizes =
+            self.buffers.iter_mut().flat_map(|buffer| buffer.shape.iter_mut().chain(&mut buffer.strides));
+        sizes.for_each(|size| *size = size.with_params(values));
+        for stage in &mut self.stages {
+            stage.nest = stage.nest.map_polys(|poly| poly.with_params(values));
+            stage.terms = stage.terms.with_params(values);
         }
+    }
+
+    /// The extent of each window, which is a reduction loop that shares an index with a parallel one.
+    fn windows(&self) -> impl Iterator<Item = &Poly> {
+        self.stages.iter().flat_map(|Stage { nest, .. }| {
+            let slides = |&window: &usize| {
+                let mut indices = nest.body.loads().flat_map(|load| load.1.indices());
+                indices.any(|index| index.varies(window) && nest.slides(index))
+            };
+            nest.reduction_loops().filter(slides).map(|window| &nest.loops[window].extent)
+        })
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.windows().next().is_some()
+    }
+
+    /// The parameters that are the extents of windows.
+    pub fn window_sizes(&self) -> Vec<usize> {
+        self.windows().filter_map(Poly::as_param).collect()
+    }
+
+    /// Most windows are three wide.
+    pub fn expect_small_windows(&mut self) {
+        self.window_sizes().into_iter().for_each(|size| self.typical[size] = 3);
     }
 
     /// Notes the length of each stage's sums before they are cut, unless they are known to be part of longer ones.

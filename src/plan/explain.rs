@@ -1,6 +1,6 @@
 //! A plan in words.
 
-use super::{Block, Call, Kernel, Launch, Plan, Planner};
+use super::{Block, Call, Kernel, Launch, Plan, Planner, Version};
 use indicatif::HumanBytes;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -15,6 +15,7 @@ pub struct Summary {
     kernels: FxHashSet<usize>,
     banded: usize,
     once: usize,
+    versions: usize,
     /// The most that one plan takes, of those whose sizes are known.
     temporary_bytes: i64,
     has_open_sizes: bool,
@@ -22,7 +23,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn add(&mut self, plan: &Plan) {
+    pub fn add(&mut self, plan: &Plan, versions: &[Version]) {
+        self.versions += versions.len();
         for launch in &plan.launches {
             self.kernels.extend(launch.calls.iter().map(|call| call.kernel));
             self.calls += launch.calls.len();
@@ -53,6 +55,8 @@ impl fmt::Display for Summary {
         let parts = [
             Some(kernels.into_iter().flatten().join(", ")),
             (self.plain > 0).then(|| format!("{} as plain loops", counted(self.plain, "op"))),
+            (self.versions > 0)
+                .then(|| format!("{} for other sizes", counted(self.versions, "more version"))),
             temporaries,
             bytes(self.kept_bytes).map(|bytes| format!("{bytes} of prepared constants")),
         ];
@@ -61,7 +65,15 @@ impl fmt::Display for Summary {
 }
 
 impl Planner {
-    pub fn explain(&self, plan: &Plan) -> String {
+    pub fn explain(&self, general: &Plan, versions: &[Version]) -> String {
+        let versions = versions.iter().map(|Version { purpose, plan, .. }| {
+            let lines = self.explain_plan(plan).lines().map(|line| format!("  {line}\n")).join("");
+            format!("instead, if {purpose}:\n{lines}")
+        });
+        [self.explain_plan(general)].into_iter().chain(versions).join("")
+    }
+
+    fn explain_plan(&self, plan: &Plan) -> String {
         let kept = plan.kept.iter().map(|kept| format!("kept in memory: {kept}\n"));
         plan.launches.iter().map(|launch| self.explain_launch(launch)).chain(kept).join("")
     }

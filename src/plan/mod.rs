@@ -7,11 +7,13 @@ mod kept;
 mod memory;
 mod request;
 mod schedule;
+mod versions;
 mod work;
 
 pub use explain::Summary;
 pub use memory::{Home, Memory};
-pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tile, Tiled, folded_term, runs};
+pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tail, Tile, Tiled, folded_term, runs};
+pub use versions::Version;
 pub use work::Roster;
 
 use crate::{
@@ -106,7 +108,7 @@ impl Planner {
         self.kernels.keys().filter_map(|request| Contest::new(request, &self.options)).collect()
     }
 
-    pub fn plan(&mut self, mut graph: Graph) -> Plan {
+    fn plan(&mut self, mut graph: Graph) -> Plan {
         let strict_fp = self.options.strict_fp;
         graph::rewrite(&mut graph, &self.options);
         let mut groups = Vec::new();

@@ -17,4 +17,5 @@ mod sums;
 mod support;
 mod tracing;
 mod uses;
+mod versions;
 mod weights;

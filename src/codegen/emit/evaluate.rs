@@ -41,7 +41,7 @@ pub struct Environment<'a, 'c> {
 pub enum Active {
     All,
     First(i64),
-    /// At run time this may be none, or more than all.
+    /// Only the running code knows how many. It is at least one.
     Dynamic(Poly),
 }
 
@@ -101,7 +101,11 @@ impl<'a, 'c> Evaluator<'a, 'c> {
     }
 
     pub fn positions(&self, point: &Point) -> Vec<Poly> {
-        self.ranges.iter().zip(point).map(|(range, &offset)| &range.begin + offset).collect()
+        let position = |(axis, (range, &offset)): (usize, (&Range, &i64))| {
+            let may_be_past = offset > 0 && self.tiled.tile.stand_ins.contains(axis);
+            &range.begin + if may_be_past { (&range.length - 1).least(&offset.into()) } else { offset.into() }
+        };
+        self.ranges.iter().zip(point).enumerate().map(position).collect()
     }
 
     pub fn active(&self, point: &Point) -> Active {
@@ -110,8 +114,14 @@ impl<'a, 'c> Evaluator<'a, 'c> {
         match left.constant() {
             Some(left) if left >= self.tile.lanes => Active::All,
             Some(left) => Active::First(left),
+            None if point[vector] + self.tile.lanes < self.ranges[vector].size => Active::All,
             None => Active::Dynamic(left),
         }
+    }
+
+    /// Whether only the running code knows how many lanes the tile's last vector has.
+    pub fn is_masked(&self) -> bool {
+        self.tile.vector.is_some_and(|vector| self.ranges[vector].length.constant().is_none())
     }
 
     /// `None` if all lanes are active.

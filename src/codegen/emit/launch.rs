@@ -9,7 +9,7 @@ use super::{
 use crate::{
     mlir::{builder::Value, ir},
     nest::{BufferId, Opcode, Poly, float_bits, predicate},
-    plan::{Home, Memory, Plan, Planner, Roster},
+    plan::{Home, Memory, Plan, Planner, Roster, Version},
     scalar::ElementType,
     target::LINE_BYTES,
 };
@@ -30,6 +30,8 @@ const LAUNCHES_IN_A_ROW: usize = 32;
 pub struct Site<'a, 'c> {
     pub planner: &'a Planner,
     pub plan: &'a Plan,
+    /// Whether other plans may run here instead, and so need the constants that this one has packed.
+    pub has_versions: bool,
     pub functions: &'a mut Functions<'c>,
     /// At the start of the function, where stack memory is claimed once however often a loop comes by.
     pub entry: Scope<'c>,
@@ -49,9 +51,25 @@ struct Workspace<'c> {
     kept: Option<Value<'c>>,
 }
 
-impl<'c> Site<'_, 'c> {
-    /// The scope holds the graph's parameters.
-    pub fn emit(&mut self, scope: &mut Scope<'c>) {
+impl<'a, 'c> Site<'a, 'c> {
+    /// Runs the first version whose condition holds, or else its own plan. The scope holds the graph's parameters.
+    pub fn emit_versions(&mut self, scope: &mut Scope<'c>, versions: &'a [Version]) {
+        let Some((first, others)) = versions.split_first() else { return self.emit(scope) };
+        // The more general plans come first, since they take longest to compile.
+        let misses = scope.holds(&first.condition.not());
+        scope.branch(misses, &mut |scope, misses| {
+            if misses {
+                self.emit_versions(scope, others);
+            } else {
+                let general = std::mem::replace(&mut self.plan, &first.plan);
+                self.emit(scope);
+                self.plan = general;
+            }
+            Vec::new()
+        });
+    }
+
+    fn emit(&mut self, scope: &mut Scope<'c>) {
         let (memory, launches) = (&self.plan.memory, &self.plan.launches);
         let most = self.planner.options.threads as i64;
         let threads =
@@ -90,7 +108,8 @@ impl<'c> Site<'_, 'c> {
     fn kept(&mut self, scope: &mut Scope<'c>) -> Option<Value<'c>> {
         let bytes = Some(self.plan.memory.kept_bytes).filter(|&bytes| bytes > 0)?;
         let (pointer, global) = self.functions.global(scope, bytes + 8);
-        let spent = self.read_by_first_call_only().into_iter().filter_map(ir::defining_op);
+        let spent = if self.has_versions { Vec::new() } else { self.read_by_first_call_only() };
+        let spent = spent.into_iter().filter_map(ir::defining_op);
         spent.for_each(|op| ir::set_attribute(op, NEEDED_UNTIL, global));
         Some(pointer)
     }

@@ -1,14 +1,17 @@
 //! Steps a loop tile by tile.
 
 use super::{Scope, scope::Values};
-use crate::{nest::Poly, plan::Tiled};
+use crate::{
+    nest::Poly,
+    plan::{Tail, Tiled},
+};
 
 /// The iterations of one loop that are being run: a block, or a tile.
 #[derive(Clone, Default)]
 pub struct Range {
     pub begin: Poly,
     pub length: Poly,
-    /// In a tile: the iterations that the code is written for. Only a masked tile has fewer.
+    /// In a tile: the iterations that the code is written for. Only a tile with masks or stand-ins has fewer.
     pub size: i64,
 }
 
@@ -42,6 +45,13 @@ pub fn for_each_tile<'c>(
             for_each_tile(scope, tiled, inner, &ranges, carried, body)
         })
     };
+    if tiled.tile.stand_ins.contains(index) {
+        return run(scope, &length.ceil_div(size), carried, &|position| Range {
+            begin: begin + &position * size,
+            length: length - position * size,
+            size,
+        });
+    }
     let whole = length.floor_div(size);
     let carried = run(scope, &whole, carried, &|position| Range::tile(begin + position * size, size));
 
@@ -50,10 +60,24 @@ pub fn for_each_tile<'c>(
     match rest.constant().or(tiled.nest.loops[index].extent.modulo(size).constant()) {
         Some(0) => carried,
         Some(fixed) => run(scope, &rest.floor_div(fixed), carried, &|_| Range::tile(tail.clone(), fixed)),
-        None if tiled.tile.vector == Some(index) => {
-            let masked = Range { begin: tail, length: rest.clone(), size };
-            run(scope, &rest.least(&1.into()), carried, &|_| masked.clone())
+        None => {
+            let (Tail { whole, masked }, lanes) =
+                (tiled.tile.dynamic_tail(&tiled.nest, index), tiled.tile.lanes);
+            let (mut carried, mut first, mut left) = (carried, tail, rest);
+            for size in whole.into_iter().filter(|&smaller| smaller < size) {
+                let count = left.floor_div(size);
+                carried =
+                    run(scope, &count, carried, &|position| Range::tile(&first + position * size, size));
+                (first, left) = (first + count * size, left.modulo(size));
+            }
+            let reaches =
+                |vectors: i64| (left.ceil_div(lanes) - (vectors - 1)).least(&1.into()).greatest(&0.into());
+            for vectors in 1..=(masked + lanes - 1) / lanes {
+                let tile =
+                    Range { begin: first.clone(), length: left.clone(), size: masked.min(vectors * lanes) };
+                carried = run(scope, &(reaches(vectors) - reaches(vectors + 1)), carried, &|_| tile.clone());
+            }
+            carried
         }
-        None => run(scope, &rest, carried, &|position| Range::tile(&tail + position, 1)),
     }
 }

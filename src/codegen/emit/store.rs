@@ -51,13 +51,14 @@ impl<'c> Evaluator<'_, 'c> {
         });
         let values: FxHashMap<_, _> = points.iter().zip(in_order).collect();
         let pattern = self.pattern(access, ty, false);
+        if matches!(pattern, Pattern::Uniform | Pattern::Contiguous) {
+            return self.store_contiguous(access, ty, points.iter().map(|point| (point, values[point])));
+        }
         // A stand-in lane must be overwritten by the real one, so masked tiles and their lanes go backwards.
-        let masked = matches!(self.active(&points[0]), Active::Dynamic(_));
-        for point in if masked { points.iter().rev().collect_vec() } else { points.iter().collect() } {
+        for point in
+            if self.is_masked() { points.iter().rev().collect_vec() } else { points.iter().collect() }
+        {
             match pattern {
-                Pattern::Uniform | Pattern::Contiguous => {
-                    self.store_contiguous(access, ty, point, values[point])
-                }
                 Pattern::Transposed(along) | Pattern::Interleaved(along) => {
                     let members = self.run_of(point, along, ty);
                     if members[0] != *point {
@@ -71,7 +72,7 @@ impl<'c> Evaluator<'_, 'c> {
                         _ => self.store_transposed(access, ty, point, vectors),
                     }
                 }
-                Pattern::Strided(_) | Pattern::Scattered => {
+                _ => {
                     for lane in (0..self.tile.lanes).rev() {
                         self.store_lane(access, point, lane, |scope| scope.lane(values[point], lane, ty));
                     }
@@ -80,28 +81,40 @@ impl<'c> Evaluator<'_, 'c> {
         }
     }
 
-    fn store_contiguous(&mut self, access: &Access, ty: ElementType, point: &Point, value: Value<'c>) {
-        let address = self.address(access, point);
-        let pointer = self.pointer(access, &address);
-        match self.moved_lanes(access, point) {
-            // LLVM would make a choice between a new element and the old one a masked store, which is slower.
-            Active::All if access.is_indirect() && matches!(ty, ElementType::F32 | ElementType::F64) => {
-                self.scope.store(self.scope.fenced(value), pointer)
+    /// Without quick masked stores, the vectors that end the rows of a tile share their branches.
+    fn store_contiguous<'p>(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        values: impl Iterator<Item = (&'p Point, Value<'c>)>,
+    ) {
+        let (mut prefixes, mut prefix_lanes) = (Vec::new(), None);
+        for (point, value) in values {
+            let address = self.address(access, point);
+            let pointer = self.pointer(access, &address);
+            match self.moved_lanes(access, point) {
+                // LLVM would make a choice between a new element and the old one a masked store, which is slower.
+                Active::All if access.is_indirect() && matches!(ty, ElementType::F32 | ElementType::F64) => {
+                    self.scope.store(self.scope.fenced(value), pointer)
+                }
+                Active::All => self.scope.store(value, pointer),
+                Active::First(count) => {
+                    self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer)
+                }
+                Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {
+                    prefixes.push([value, pointer]);
+                    prefix_lanes = Some(count);
+                }
+                dynamic => {
+                    let operands = [value, pointer, self.mask(&dynamic).expect("some lanes may be inactive")];
+                    let alignment = self.scope.integer_attribute(1, ElementType::I32);
+                    let store = self.scope.builder.op("llvm.intr.masked.store", &operands);
+                    store.attribute("alignment", alignment).build(&[]);
+                }
             }
-            Active::All => self.scope.store(value, pointer),
-            Active::First(count) => self.scope.store(self.scope.shuffle([value; 2], ty, 0..count), pointer),
-            Active::Dynamic(count) if !self.environment.options.target.has_masked_stores(ty.bytes()) => {
-                self.scope.store_prefix(value, pointer, ty, &count)
-            }
-            dynamic => {
-                let operands = [value, pointer, self.mask(&dynamic).expect("some lanes may be inactive")];
-                let alignment = self.scope.integer_attribute(1, ElementType::I32);
-                self.scope
-                    .builder
-                    .op("llvm.intr.masked.store", &operands)
-                    .attribute("alignment", alignment)
-                    .build(&[]);
-            }
+        }
+        if let Some(count) = prefix_lanes {
+            self.scope.store_prefixes(&prefixes, ty, &count);
         }
     }
 

@@ -178,10 +178,15 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let is_plain = |store: &Store| {
             evaluator.pattern(&store.access, nest.body.ty(store.value), false) == Pattern::Contiguous
         };
-        let has_known_lanes = evaluator.active(&points[0]).count(self.tiled.tile.lanes).is_some();
-        let in_pairs =
-            has_known_lanes && (0..nest.stores.len()).step_by(2).all(|first| evaluator.interleaves(first));
-        if in_pairs || nest.stores.iter().all(is_plain) { self.finished_together() } else { points.len() }
+        let in_pairs = !evaluator.is_masked()
+            && (0..nest.stores.len()).step_by(2).all(|first| evaluator.interleaves(first));
+        let shares_branches =
+            evaluator.is_masked() && !nest.reductions.is_empty() && !self.tiled.tile.shares_partials;
+        if in_pairs || nest.stores.iter().all(is_plain) && !shares_branches {
+            self.finished_together()
+        } else {
+            points.len()
+        }
     }
 
     /// LLVM interleaves what follows a reduction by itself, but not across the branch of an amendment.

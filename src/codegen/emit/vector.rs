@@ -121,27 +121,31 @@ impl<'c> Scope<'c> {
         self.binary("llvm.intr.expect", condition, self.constant(0, ElementType::I1))
     }
 
-    /// Stores the first `count` lanes, which may be none or more than all, as one piece for each bit of the count.
-    pub fn store_prefix(&mut self, vector: Value<'c>, pointer: Value<'c>, ty: ElementType, count: &Poly) {
-        let lanes = lanes_of(vector).expect("it is a vector");
-        let (is_whole, count) = (self.holds(&count.is_at_least(lanes)), count.greatest(&0.into()));
+    /// Stores the first `count` lanes of each vector at its pointer, as one piece for each bit of the count.
+    pub fn store_prefixes(&mut self, stores: &[[Value<'c>; 2]], ty: ElementType, count: &Poly) {
+        let lanes = lanes_of(stores[0][0]).expect("it is a vector");
+        let is_whole = self.holds(&count.is_at_least(lanes));
         self.branch(is_whole, &mut |scope, is_whole| {
             if is_whole {
-                scope.store(vector, pointer);
+                stores.iter().for_each(|&[vector, pointer]| scope.store(vector, pointer));
                 return Vec::new();
             }
-            let mut rest = vector;
+            let mut rests = stores.iter().map(|store| store[0]).collect_vec();
             for half in (0..lanes.ilog2()).rev().map(|level| 1 << level) {
-                let [low, high] = [0, half].map(|first| scope.shuffle([rest; 2], ty, first..first + half));
                 let left = count.modulo(2 * half);
-                let (fits, place) = (
-                    scope.holds(&left.is_at_least(half)),
-                    scope.offset(pointer, &((&count - &left) * ty.bytes() as i64)),
-                );
-                rest = scope.branch(fits, &mut |scope, fits| {
-                    fits.then(|| scope.store(low, place));
-                    vec![if fits { high } else { low }]
-                })[0];
+                let (fits, done) = (scope.holds(&left.is_at_least(half)), (count - left) * ty.bytes() as i64);
+                rests = scope.branch(fits, &mut |scope, fits| {
+                    let piece = |(&rest, store): (_, &[_; 2])| {
+                        let low = scope.shuffle([rest; 2], ty, 0..half);
+                        if !fits {
+                            return low;
+                        }
+                        let place = scope.offset(store[1], &done);
+                        scope.store(low, place);
+                        scope.shuffle([rest; 2], ty, half..2 * half)
+                    };
+                    rests.iter().zip(stores).map(piece).collect()
+                });
             }
             Vec::new()
         });

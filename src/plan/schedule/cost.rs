@@ -5,15 +5,18 @@ use super::{
     Pattern, Tile, folded_term,
     layout::{Layout, Stream, distinct},
     ports::{Ports, moves_and_shuffles},
+    tails::SHORT_LOOP,
 };
 use crate::{
-    nest::{Node, NodeId, Opcode},
+    nest::{LoopSet, Node, NodeId, Opcode},
     target::Prices,
 };
 use itertools::Itertools;
 
-/// The extent at which what a dynamic loop does once, such as its tail, is weighed.
-const SHORT_LOOP: f64 = 96.0;
+/// What the tail of a dynamic reduction across lanes takes, in steps.
+const MASKED_STEPS: f64 = 1.5;
+/// The integer registers that are left for the addresses of one operand.
+const ADDRESS_REGISTERS: f64 = 10.0;
 /// With fewer spare registers, a temporary is likely to be spilled.
 const SAFE_REGISTERS: f64 = 2.0;
 /// The most constants that are expected to stay in registers.
@@ -32,6 +35,7 @@ pub struct Prediction {
     pub cycles: f64,
     pub adds_on_multipliers: f64,
     pub interleave: usize,
+    pub stand_ins: LoopSet,
 }
 
 /// The work of one tile of a certain size.
@@ -79,9 +83,23 @@ impl Model<'_> {
             0.0
         };
 
+        // A single row that waits for its own results takes almost as long as a whole tile.
+        let waits_alone = |&axis: &usize| {
+            let mut row = self.tile.sizes.clone();
+            row[axis] = 1;
+            2.0 * self.tile_cycles(&self.work(&row, &computed), &row, moved)
+                > self.tile_cycles(&full, &self.tile.sizes, moved)
+        };
+        let stand_ins: LoopSet = layout
+            .nest
+            .parallel_loops()
+            .filter(|&axis| self.allows_stand_ins(axis))
+            .filter(waits_alone)
+            .collect();
+
         let (mut cycles, mut variants) = (0.0, 0.0);
-        for variant in layout.nest.parallel_loops().map(|axis| self.variants(axis)).multi_cartesian_product()
-        {
+        let along = layout.nest.parallel_loops().map(|axis| self.variants(axis, stand_ins.contains(axis)));
+        for variant in along.multi_cartesian_product() {
             let mut sizes = self.tile.sizes.clone();
             layout.nest.parallel_loops().zip(&variant).for_each(|(axis, &(size, _))| sizes[axis] = size);
             let smaller = (sizes != self.tile.sizes).then(|| self.work(&sizes, &computed));
@@ -104,26 +122,12 @@ impl Model<'_> {
         // Computing and streaming overlap, but never perfectly.
         let streaming = self.streaming_cycles();
         let cycles = cycles.max(streaming) + prices.unhidden_streaming_share * cycles.min(streaming);
-        Some(Prediction { cycles, adds_on_multipliers: moved, interleave: self.interleave() as usize })
-    }
-
-    /// The sizes that tiles have along a loop, and how many have each.
-    fn variants(&self, axis: usize) -> Vec<(i64, f64)> {
-        let (extent, size) = (self.layout.extents[axis], self.tile.sizes[axis]);
-        let weight = (extent as f64 / SHORT_LOOP).max(0.5);
-        let tail = match self.layout.dynamic[axis] {
-            false => (extent % size, 1.0),
-            // The tail counts as it would in a short loop, which this one may be.
-            true if self.tile.vector == Some(axis) => {
-                (size, weight * (size - self.tile.lanes / 2) as f64 / size as f64)
-            }
-            // The rest goes an iteration at a time. It is half a tile on average, and often none after a power of two.
-            true => (1, weight * (size - 1) as f64 / if size.count_ones() == 1 { 4.0 } else { 2.0 }),
-        };
-        [(size, (extent / size) as f64), tail]
-            .into_iter()
-            .filter(|&(size, count)| size > 0 && count > 0.0)
-            .collect()
+        Some(Prediction {
+            cycles,
+            adds_on_multipliers: moved,
+            interleave: self.interleave() as usize,
+            stand_ins,
+        })
     }
 
     /// For each node, whether the tile computes it, and does not find it or its user in a pack.
@@ -271,6 +275,11 @@ impl Model<'_> {
             let pieces = (sizes[vector] % self.tile.lanes).count_ones() as f64;
             ports.add_moves(partial * (pieces - 1.0), stream.is_load);
         }
+        // Each multiple of a dynamic stride takes a register, and those that find none are loaded again.
+        let strided = (0..sizes.len())
+            .filter(|&axis| stream.steps[axis].is_none() && self.layout.dynamic.contains(&true));
+        let addresses = distinct(strided.map(|axis| (stream.distances[axis], self.copies(sizes, axis))));
+        ports.loads += 2.0 * (addresses - ADDRESS_REGISTERS).max(0.0);
         ports.transfers += self.transfer(stream, sizes);
         count
     }
@@ -324,6 +333,10 @@ impl Model<'_> {
             return busy(&work.ends).max(waiting(&work.ends, instances));
         }
         let trips = |axis: usize| match self.tile.vector == Some(axis) {
+            true if layout.dynamic[axis] => {
+                let extent = layout.extents[axis] as f64;
+                extent / sizes[axis] as f64 + MASKED_STEPS * (extent / SHORT_LOOP).max(1.0)
+            }
             true => {
                 (layout.extents[axis] as f64 / self.tile.lanes as f64).ceil() * self.tile.lanes as f64
                     / sizes[axis] as f64

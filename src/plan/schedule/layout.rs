@@ -42,6 +42,7 @@ pub struct Layout<'a> {
     /// Estimates, where they are dynamic.
     pub extents: Vec<i64>,
     pub dynamic: Vec<bool>,
+    limits: Vec<Option<i64>>,
     pub dependences: Vec<LoopSet>,
     pub streams: Vec<Stream>,
     pub combiners: Option<Vec<Opcode>>,
@@ -131,6 +132,7 @@ impl<'a> Layout<'a> {
             nest,
             target: &options.target,
             dynamic: nest.loops.iter().map(|each| each.extent.constant().is_none()).collect(),
+            limits: nest.loops.iter().map(|each| Some(each.extent.limit()?.max(1))).collect(),
             // Calls that race to compute a constant must only ever write its final values.
             resumable: can_resume(nest)
                 && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
@@ -146,6 +148,11 @@ impl<'a> Layout<'a> {
             streams,
             in_step,
         }
+    }
+
+    /// The most iterations that a loop can have, if that is known.
+    pub fn limit(&self, axis: usize) -> Option<i64> {
+        self.limits[axis]
     }
 
     pub fn varies(&self, node: NodeId, axis: usize) -> bool {

@@ -9,6 +9,7 @@ mod pack;
 mod ports;
 pub mod runs;
 mod search;
+mod tails;
 mod tile;
 mod traffic;
 mod unroll;
@@ -17,7 +18,7 @@ pub use blocks::Block;
 pub use contest::{Contest, Pin};
 pub use pack::Pack;
 pub use runs::Runs;
-pub use tile::{Pattern, Tile, Tiled, folded_term};
+pub use tile::{Pattern, Tail, Tile, Tiled, folded_term};
 
 use super::PlanOptions;
 use crate::nest::{Nest, Poly};

@@ -33,6 +33,9 @@ pub struct Runs {
 
 /// One if `count` is more than `limit`, and otherwise zero.
 pub fn exceeds(count: &Poly, limit: i64) -> Poly {
+    if count.limit().is_some_and(|most| most <= limit) {
+        return 0.into();
+    }
     count.floor_div(limit + 1).least(&1.into()).greatest(&0.into())
 }
 

@@ -38,6 +38,7 @@ pub fn price(layout: &Layout, (mut tile, order): Candidate, rare: bool) -> Optio
     let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
     tile.adds_on_multipliers = prediction.adds_on_multipliers;
     tile.interleave = prediction.interleave;
+    tile.stand_ins = prediction.stand_ins;
     Some(Choice { tile, order, packed, cycles: prediction.cycles + packing })
 }
 
@@ -146,7 +147,7 @@ fn lanes(layout: &Layout, vector: usize) -> i64 {
     let moved = moved.map(|stream| stream.bytes);
     let computes_floats = layout.nest.body.ids().any(|id| layout.nest.body.ty(id).is_float());
     let widest = kept.chain(moved).fold(if computes_floats { 4 } else { 1 }, i64::max);
-    let wanted = if layout.dynamic[vector] { u64::MAX >> 8 } else { layout.extents[vector] as u64 };
+    let wanted = layout.limit(vector).map_or(u64::MAX >> 8, |limit| limit as u64);
     (layout.target.vector_bytes() / widest).min(wanted.next_power_of_two() as i64)
 }
 
@@ -166,8 +167,9 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     let is_free = |&axis: &usize| !layout.nest.loops[axis].collides;
     if let Some(vector) = base.vector.filter(is_free) {
         // Sizes at run time are often multiples of a small power of two.
-        let counts: &[i64] = if layout.dynamic[vector] { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
-        for copies in counts.iter().filter(|&copies| (copies - 1) * base.lanes < layout.extents[vector]) {
+        let counts: &[i64] = if layout.limit(vector).is_none() { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
+        let longest = layout.limit(vector).unwrap_or(layout.extents[vector]);
+        for copies in counts.iter().filter(|&copies| (copies - 1) * base.lanes < longest) {
             wide.push(resized(base, vector, copies * base.lanes));
         }
     }

@@ -19,6 +19,16 @@ pub struct Tile {
     /// The middle quarters of each vector trade places. AVX2 takes every other element in that order with one
     /// quick shuffle, and only the results then need the slow one that crosses a vector's halves.
     pub swaps_quarters: bool,
+    /// The dynamic loops along which every tile is whole, because the last row stands in for those past the end.
+    pub stand_ins: LoopSet,
+}
+
+/// How a dynamic loop runs the iterations that fill no tile, unless it has stand-ins.
+pub struct Tail {
+    /// As many smaller tiles as fit, of each of these sizes in turn.
+    pub whole: Vec<i64>,
+    /// Then one tile of up to this size, which has as few vectors as hold the rest. Its last vector is masked.
+    pub masked: i64,
 }
 
 /// How the lanes of a vector lie in memory.
@@ -47,12 +57,26 @@ impl Tile {
             interleave: 1,
             adds_on_multipliers: 0.0,
             swaps_quarters: false,
+            stand_ins: LoopSet::default(),
         }
     }
 
     /// How many iterations of a loop one instruction covers.
     pub fn stride(&self, axis: usize) -> i64 {
         if self.vector == Some(axis) { self.lanes } else { 1 }
+    }
+
+    pub fn dynamic_tail(&self, nest: &Nest, axis: usize) -> Tail {
+        let (size, has_accumulators) = (self.sizes[axis], !nest.reductions.is_empty());
+        match self.vector == Some(axis) {
+            true if has_accumulators || size % self.lanes != 0 => Tail { whole: Vec::new(), masked: size },
+            true => Tail { whole: vec![self.lanes], masked: self.lanes },
+            // Single rows share no loads and wait for their own results, so half a tile goes first.
+            false if has_accumulators && !nest.loops[axis].reduces && size >= 4 => {
+                Tail { whole: vec![size / 2, 1], masked: 0 }
+            }
+            false => Tail { whole: vec![1], masked: 0 },
+        }
     }
 
     pub fn is_vector(&self, loops: LoopSet) -> bool {
