@@ -75,9 +75,10 @@ impl Unlinked {
         let kernels = (!kernels.is_empty()).then(|| Loader::new(kernels, &mut addresses)).transpose()?;
         engine.link(&imports, &addresses, libraries, allocator)?;
         let entries = exports.iter().map(|(_, symbol)| engine.entry(symbol)).collect::<Result<Vec<_>>>()?;
-        // A kernel is named after its op, and prints nothing.
+        // A kernel is named after its op, and prints nothing. The user's libraries may print under any name.
         let mut foreign = imports.iter().filter(|import| !import.name.starts_with("rlinalg_"));
-        let prints = foreign.any(|import| import.name.contains("print") || import.name.contains("put"));
+        let prints = !libraries.is_empty()
+            || foreign.any(|import| import.name.contains("print") || import.name.contains("put"));
         let code = Arc::new(Code { _engine: engine, _kernels: kernels, storage, faults, prints });
         let function = |((signature, _), entry)| CompiledFunction { signature, entry, code: code.clone() };
         Ok(Executable { functions: exports.into_iter().zip(entries).map(function).collect() })
