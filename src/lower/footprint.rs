@@ -21,6 +21,7 @@ pub fn element_bytes(ty: Type) -> u64 {
                 .iter()
                 .fold(row.checked_next_power_of_two().unwrap_or(u64::MAX), |n, &size| n.saturating_mul(size))
         }
+        _ if ty.is_complex() => 2 * element_bytes(types::part(ty)),
         _ if ty.is_float() || ty.is_integer() => ElementType::Int(number::bits(ty)).bytes() as u64,
         _ => descriptor_bytes(shape.len()) as u64,
     }
