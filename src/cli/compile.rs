@@ -28,7 +28,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  rlinalg-opt lower matmul.mlir --emit asm --cpu x86-64-v4")]
     Lower {
         #[command(flatten)]
-        input: Input,
+        flags: Flags,
         /// The stage to show
         #[arg(long, value_name = "STAGE", default_value = "vector")]
         emit: Stage,
@@ -44,7 +44,7 @@ pub enum Command {
     )]
     Compile {
         #[command(flatten)]
-        input: Input,
+        flags: Flags,
         /// The shared library (.so) or the object (.o) to write
         #[arg(short, long, value_name = "OUT", value_hint = FilePath, value_parser = library_path)]
         output: PathBuf,
@@ -65,7 +65,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Input {
+pub struct Flags {
     /// An .mlir file, as text or bytecode [default: standard input]
     #[arg(value_name = "IN", value_hint = FilePath)]
     path: Option<PathBuf>,
@@ -88,7 +88,7 @@ pub struct Input {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Lower { input, emit, output, printing } => {
+            Self::Lower { flags, emit, output, printing } => {
                 let printing = printing.options();
                 if !emit.is_mlir() && printing != PrintOptions::default() {
                     let error = Diagnostic::error("the options for printing MLIR do not apply to this stage");
@@ -96,14 +96,14 @@ impl Command {
                 }
                 // A literal that has become a resource would not be elided as one.
                 let keeps_literals = printing.most_elements.is_some();
-                let bytes = input.process(keeps_literals, |context, module, options, cpu| {
+                let bytes = flags.process(keeps_literals, |context, module, options, cpu| {
                     driver::lower(context, module, options, cpu, emit, printing)
                 })?;
                 io::write_output(output.as_deref(), bytes)
             }
-            Self::Compile { input, output, header, prefix } => {
+            Self::Compile { flags, output, header, prefix } => {
                 let product = &product(&output, prefix);
-                let library = input.process(false, |context, module, options, cpu| {
+                let library = flags.process(false, |context, module, options, cpu| {
                     driver::compile_ahead(context, module, options, cpu, product)
                 })?;
                 let mut files = vec![(output, library.binary)];
@@ -126,7 +126,7 @@ fn library_path(text: &str) -> Result<PathBuf, &'static str> {
     is_library.then(|| text.into()).ok_or("it must end in .so or .o")
 }
 
-impl Input {
+impl Flags {
     fn process<T>(
         self,
         keeps_literals: bool,

@@ -1,6 +1,9 @@
 //! `grad`.
 
-use super::{io, library::find, ops::Ops};
+use super::{
+    io,
+    ops::{Ops, find},
+};
 use crate::{
     diagnostic::{Diagnostic, Error, Result, Severity},
     dump::{self, Format},
@@ -32,11 +35,11 @@ pub struct Command {
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        let library = Ops { paths: Vec::from_iter(self.library.clone()) }.load()?;
-        let ops: Vec<_> = match (&self.ops[..], &self.library) {
-            ([], None) => library.ops().collect(),
-            ([], Some(_)) => library.user_ops().collect(),
-            (names, _) => names.iter().map(|name| find(&library, name)).try_collect()?,
+        let files = Ops { paths: Vec::from_iter(self.library.clone()) };
+        let library = files.load()?;
+        let ops: Vec<_> = match &self.ops[..] {
+            [] => files.own(&library),
+            names => names.iter().map(|name| find(&library, name)).try_collect()?,
         };
         let outcomes = ops.into_iter().unique_by(|op| &op.name).map(|op| self.gradient(op));
         let (gradients, errors): (Vec<_>, Vec<Error>) = outcomes.partition_result();

@@ -1,16 +1,18 @@
 //! `ops`, `dump` and `grad`.
 
-use super::{io, ops::Ops};
+use super::{
+    io,
+    ops::{self, Ops},
+};
 use crate::{
-    diagnostic::{Diagnostic, Result},
+    diagnostic::Result,
     dump::{self, Format},
-    library::{Definition, Library},
+    library::Library,
 };
 use clap::{
     ValueHint,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use itertools::Itertools;
 use std::path::PathBuf;
 use strum::VariantNames;
 
@@ -45,14 +47,13 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::List { name: None, ops } => io::print(list(&ops.load()?)),
-            Self::List { name: Some(name), ops } => io::print(describe(&ops.load()?, &name)?),
+            Self::List { name: Some(name), ops } => {
+                io::print(dump::describe(ops::find(&ops.load()?, &name)?))
+            }
             Self::Grad(command) => command.run(),
             Self::Dump { library, format, output } => {
-                let is_standard = library.is_none();
-                let library = Ops { paths: Vec::from_iter(library) }.load()?;
-                let ops =
-                    if is_standard { library.ops().collect_vec() } else { library.user_ops().collect() };
-                io::write_output(output.as_deref(), dump::library(&ops, format)?)
+                let ops = Ops { paths: Vec::from_iter(library) };
+                io::write_output(output.as_deref(), dump::library(&ops.own(&ops.load()?), format)?)
             }
         }
     }
@@ -62,19 +63,4 @@ fn list(library: &Library) -> String {
     const NAME_WIDTH: usize = 30;
     let lines = library.ops().map(|op| format!("{:NAME_WIDTH$} {}", op.name, dump::summary(op)));
     lines.map(|line| line.trim_end().to_string() + "\n").collect()
-}
-
-fn describe(library: &Library, name: &str) -> Result<String> {
-    find(library, name).map(dump::describe)
-}
-
-pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Definition> {
-    let name = library.unprefixed(name);
-    let op = library.get(name).ok_or_else(|| {
-        let error = Diagnostic::error(format!("unknown op '{name}'"));
-        error
-            .hint("'rlinalg-opt ops' lists the ops, and '--ops LIB' adds yours")
-            .suggest(name, library.names())
-    })?;
-    Ok(op)
 }

@@ -22,7 +22,7 @@ const SPLIT_MARKER: &str = "// -----";
 pub enum Command {
     /// Check a module; print nothing when all is well
     #[command(after_help = "Example:\n  rlinalg-opt verify model.mlir --ops ops.py")]
-    Verify(Input),
+    Verify(Flags),
     /// Replace each named op by linalg.generic, which stock mlir-opt reads
     #[command(after_help = "Example:\n  rlinalg-opt generalize model.mlir --ops ops.py -o generic.mlir")]
     Generalize {
@@ -30,12 +30,12 @@ pub enum Command {
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
         #[command(flatten)]
-        input: Input,
+        flags: Flags,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Input {
+pub struct Flags {
     /// An .mlir file, text or bytecode [default: standard input]
     #[arg(value_name = "IN")]
     path: Option<PathBuf>,
@@ -59,9 +59,9 @@ impl Command {
         // The process is about to end, and freeing a large module op by op would only delay that.
         let context = ManuallyDrop::new(mlir::context());
         match self {
-            Self::Verify(input) => Error::check(input.read(&context)?.1),
-            Self::Generalize { input, output } => {
-                let (modules, faults) = input.read(&context)?;
+            Self::Verify(flags) => Error::check(flags.read(&context)?.1),
+            Self::Generalize { flags, output } => {
+                let (modules, faults) = flags.read(&context)?;
                 let outcome = Error::check(faults);
                 // As in `mlir-opt`, a part that fails keeps the others from a file, but not from standard output.
                 let is_to_file = output.as_deref().is_some_and(|path| path != Path::new("-"));
@@ -74,7 +74,7 @@ impl Command {
                             write!(out, "\n{SPLIT_MARKER}\n")?;
                         }
                         if let Some(module) = module {
-                            input.printing.options().write(ir::root(module), out)?;
+                            flags.printing.options().write(ir::root(module), out)?;
                         }
                     }
                     Ok(())
@@ -85,7 +85,7 @@ impl Command {
     }
 }
 
-impl Input {
+impl Flags {
     fn read<'c>(&self, context: &'c Context) -> Result<Parts<'c>> {
         let (library, printing) = (self.reading.library()?, self.printing.options());
         let input = mlir_opt::open(self.path.as_deref())?;

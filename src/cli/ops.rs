@@ -1,7 +1,10 @@
-//! The `--ops` option.
+//! The op libraries that a command is given.
 
 use super::io;
-use crate::{diagnostic::Result, library::Library};
+use crate::{
+    diagnostic::{Diagnostic, Result},
+    library::{Definition, Library},
+};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -18,4 +21,20 @@ impl Ops {
         io::report(&library.warnings());
         Ok(library)
     }
+
+    /// The ops of these files, which `library` has loaded. Without files, those of the standard library.
+    pub fn own<'a>(&self, library: &'a Library) -> Vec<&'a Definition> {
+        if self.paths.is_empty() { library.ops().collect() } else { library.user_ops().collect() }
+    }
+}
+
+pub fn find<'a>(library: &'a Library, name: &str) -> Result<&'a Definition> {
+    let name = library.unprefixed(name);
+    let op = library.get(name).ok_or_else(|| {
+        let error = Diagnostic::error(format!("unknown op '{name}'"));
+        error
+            .hint("'rlinalg-opt ops' lists the ops, and '--ops LIB' adds yours")
+            .suggest(name, library.names())
+    })?;
+    Ok(op)
 }

@@ -80,9 +80,8 @@ impl Default for CompileOptions {
 /// Compiles for this process.
 pub fn compile<'c>(context: &'c Context, module: Module<'c>, options: &CompileOptions) -> Result<Executable> {
     mlir::on_deep_stack(|| {
-        let machine = Machine::host();
-        let (planned, kernels) = plan(context, module, options, Cpu::host(), &machine)?;
-        let (program, objects) = kernels::compile(context, &kernels, &machine, || {
+        let (planned, kernels) = plan_for_host(context, module, options)?;
+        let (program, objects) = kernels::compile(context, &kernels, &Machine::host(), || {
             Unlinked::new(context, planned.finish()?, &options.weights)
         })?;
         drop(kernels);
@@ -97,7 +96,7 @@ pub fn compile_ahead<'c>(
     options: &CompileOptions,
     cpu: &Cpu,
     product: &aot::Product,
-) -> Result<aot::Library> {
+) -> Result<aot::Compiled> {
     let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
     let (program, objects) = kernels::compile(context, &kernels, &cpu.machine(), || {
         aot::Unlinked::new(context, planned.finish()?, cpu, product)
@@ -107,7 +106,7 @@ pub fn compile_ahead<'c>(
 
 /// The plan of each structured op.
 pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &CompileOptions) -> Result<String> {
-    mlir::on_deep_stack(|| Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.explain()))
+    mlir::on_deep_stack(|| Ok(plan_for_host(context, module, options)?.1.explain()))
 }
 
 /// Finds the errors that [`compile`] would, without compiling a kernel. Then it gives the failure that every call
@@ -119,7 +118,7 @@ pub fn rehearse<'c>(
     integers: &[Option<i64>],
 ) -> Result<Option<Diagnostic>> {
     mlir::on_deep_stack(|| {
-        let (planned, _) = plan(context, module, options, Cpu::host(), &Machine::host())?;
+        let (planned, _) = plan_for_host(context, module, options)?;
         let (program, failure) = planned.rehearse(integers)?;
         runtime::check_imports(&program.imports, &options.shared_libs)?;
         Ok(failure)
@@ -132,9 +131,7 @@ pub fn contests<'c>(
     module: Module<'c>,
     options: &CompileOptions,
 ) -> Result<Vec<plan::Contest>> {
-    mlir::on_deep_stack(|| {
-        Ok(plan(context, module, options, Cpu::host(), &Machine::host())?.1.planner().contests())
-    })
+    mlir::on_deep_stack(|| Ok(plan_for_host(context, module, options)?.1.planner().contests()))
 }
 
 /// The program at `stage`. `printing` is for the stages that are MLIR.
@@ -152,6 +149,14 @@ pub fn lower<'c>(
         true => show::as_mlir(context, planned, &kernels, &cpu.machine(), stage, printing),
         false => show::as_compiled(context, planned, &kernels, &cpu.machine(), stage),
     }
+}
+
+fn plan_for_host<'c>(
+    context: &'c Context,
+    module: Module<'c>,
+    options: &CompileOptions,
+) -> Result<(Planned<'c>, Kernels)> {
+    plan(context, module, options, Cpu::host(), &Machine::host())
 }
 
 fn plan<'c>(

@@ -11,7 +11,7 @@ mod named;
 mod names;
 mod older;
 mod operands;
-mod plan;
+mod replacements;
 mod scalars;
 mod sizes;
 mod stages;
@@ -31,7 +31,7 @@ use crate::{
 };
 use melior::{Context, ir::Module};
 use names::Names;
-use plan::Plan;
+use replacements::Replacements;
 use std::ops::Range;
 use text::Locations;
 
@@ -116,8 +116,9 @@ fn parse_text<'c>(
         // MLIR's verifier stops at an op's first wrong size and names only one side. Our check says more.
         let hidden =
             error.diagnostics.iter().any(is_about_sizes).then(|| reader.parse_hiding_maps(context).ok());
-        let ours =
-            hidden.flatten().and_then(|module| Plan::new(context, ir::root(&module), names, options).err());
+        let ours = hidden
+            .flatten()
+            .and_then(|module| Replacements::new(context, ir::root(&module), names, options).err());
         ours.unwrap_or(error)
     })?;
     generalize(context, ir::root(&module), names, options).map(|()| module)
@@ -139,11 +140,11 @@ pub fn in_place<'c>(
 }
 
 fn generalize<'c>(context: &'c Context, root: Op<'c>, names: &Names, options: ReadOptions) -> Result<()> {
-    let plan = Plan::new(context, root, names, options)?;
+    let replacements = Replacements::new(context, root, names, options)?;
     // The module has been verified, and what we build is valid, which debug builds confirm. But the verifier
     // took a carrier at the end of a block for a terminator.
-    let verify_again = plan.ends_a_block() || cfg!(debug_assertions);
-    plan.apply();
+    let verify_again = replacements.ends_a_block() || cfg!(debug_assertions);
+    replacements.apply();
     if verify_again { mlir::verify(context, root) } else { Ok(()) }
 }
 

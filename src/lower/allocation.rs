@@ -1,9 +1,9 @@
 //! Lowers `memref.alloc` and `memref.dealloc` to the runtime's allocator, which may fail.
 
 use super::{
-    descriptor, footprint,
+    arrays, descriptor, footprint,
     int::{self, Flag, Int},
-    module::Lowering,
+    lowering::Lowering,
     number::Number,
 };
 use crate::{
@@ -60,9 +60,39 @@ enum Source {
     Malloc,
 }
 
+impl Source {
+    fn alignment(self) -> i64 {
+        match self {
+            Self::Runtime { .. } => LINE_BYTES,
+            Self::Malloc => MALLOC_ALIGNMENT,
+        }
+    }
+
+    /// A pointer to this many bytes, or null.
+    fn obtain<'c>(
+        self,
+        lowering: &mut Lowering<'c>,
+        bytes: Number<'c>,
+        may_be_the_callers: bool,
+    ) -> Value<'c> {
+        let b = &bytes.b;
+        match self {
+            Self::Runtime { result } => {
+                let result = result.filter(|_| may_be_the_callers).map_or(-1, |index| index as i128);
+                let arguments = [bytes.value, bytes.literal(result).value];
+                lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0]
+            }
+            Self::Malloc => {
+                let flat = types::memref(b.element_type(ElementType::I8), &[None]);
+                address(b, arrays::create(b, flat, &[bytes.resize(Type::index(b.context)).value]))
+            }
+        }
+    }
+}
+
 /// The pointer by which a memref's memory is released.
 pub fn address<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
-    descriptor::allocated_address(b, in_default_space(b, memref))
+    descriptor::allocated_address(b, in_space_of(b, memref, without_space(memref.r#type())))
 }
 
 pub fn release<'c>(lowering: &mut Lowering<'c>, b: &Builder<'c>, address: Value<'c>) {
@@ -107,23 +137,10 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, source: Source) -> Opti
         Some((offset, strides)) => Extent::strided(element_bytes, *offset, &sizes, strides),
     };
     let alignment = inspect::integer(op, "alignment").unwrap_or(1);
-    let given = if matches!(source, Source::Malloc) { MALLOC_ALIGNMENT } else { LINE_BYTES };
-    let padding = (alignment > given).then(|| i128::from(alignment - 1));
+    let padding = (alignment > source.alignment()).then(|| i128::from(alignment - 1));
     let bytes = padding.into_iter().map(|it| bytes.literal(it)).chain(before).fold(bytes, saturating_sum);
-    let data = match source {
-        Source::Runtime { result } => {
-            // The caller's memory for a result has the alignment of its elements, and no gaps.
-            let result =
-                result.filter(|_| padding.is_none() && layout.is_none()).map_or(-1, |index| index as i128);
-            let arguments = [bytes.value, bytes.literal(result).value];
-            lowering.call(b, "rlinalg_allocate", &arguments, &[b.pointer_type()])[0]
-        }
-        Source::Malloc => {
-            let flat = types::memref(b.element_type(ElementType::I8), &[None]);
-            let size = bytes.resize(Type::index(b.context)).value;
-            address(b, b.op("memref.alloc", &[size]).segments(&[1, 0]).value(flat))
-        }
-    };
+    // The caller's memory for a result has the alignment of its elements, and no gaps.
+    let data = source.obtain(lowering, bytes, padding.is_none() && layout.is_none());
     let address = bytes.with(b.op("llvm.ptrtoint", &[data]).value(b.word_type()));
     let message = format!("not enough memory for an array of {array}");
     lowering.require(b, address.differs(0).any(), &message, &sizes);
@@ -134,15 +151,24 @@ fn allocate<'c>(lowering: &mut Lowering<'c>, op: Op<'c>, source: Source) -> Opti
         (None, before) => before,
     };
     let aligned = skipped.map_or(data, |bytes| b.advance(data, bytes.value));
-    let values = |list: &[Int<'c>]| list.iter().map(|&entry| word(b, entry).value).collect::<Vec<_>>();
-    let words: Vec<_> = words.iter().map(|size| size.value).collect();
-    let (offset, strides) = match &layout {
-        None => (Int::ZERO, descriptor::row_major_strides(b, &words)),
-        Some((offset, strides)) => (*offset, values(strides)),
+    Some(as_memref(b, ty, [data, aligned], &words, layout))
+}
+
+/// The memref `ty` at these pointers, the allocated one and the aligned one. Without a layout it is row-major.
+fn as_memref<'c>(
+    b: &Builder<'c>,
+    ty: Type<'c>,
+    pointers: [Value<'c>; 2],
+    sizes: &[Number<'c>],
+    layout: Option<(Int<'c>, Vec<Int<'c>>)>,
+) -> Value<'c> {
+    let sizes: Vec<_> = sizes.iter().map(|size| size.value).collect();
+    let (offset, strides) = match layout {
+        None => (Int::ZERO, descriptor::row_major_strides(b, &sizes)),
+        Some((offset, strides)) => (offset, strides.into_iter().map(|it| word(b, it).value).collect()),
     };
-    let fields = descriptor::build(b, [data, aligned], word(b, offset).value, &words, &strides);
-    let memref = descriptor::reinterpret(b, fields, without_space(ty));
-    Some(if memref.r#type() == ty { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) })
+    let fields = descriptor::build(b, pointers, word(b, offset).value, &sizes, &strides);
+    in_space_of(b, descriptor::reinterpret(b, fields, without_space(ty)), ty)
 }
 
 /// The offset and the strides. Those that `strided<...>` leaves open are the `symbols` of the op, in that order.
@@ -216,7 +242,6 @@ fn without_space(ty: Type) -> Type {
     MemRefType::new(types::element(ty), &shape, Some(memref.layout()), None).into()
 }
 
-fn in_default_space<'c>(b: &Builder<'c>, memref: Value<'c>) -> Value<'c> {
-    let ty = without_space(memref.r#type());
+fn in_space_of<'c>(b: &Builder<'c>, memref: Value<'c>, ty: Type<'c>) -> Value<'c> {
     if ty == memref.r#type() { memref } else { b.op("memref.memory_space_cast", &[memref]).value(ty) }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     descriptor,
-    module::Lowering,
+    lowering::Lowering,
     number::{self, Number},
     rewrite,
 };

@@ -2,7 +2,7 @@
 //!
 //! LLVM would make an object of each row or even each element, and is not shown them.
 
-use super::module::Lowering;
+use super::lowering::Lowering;
 use crate::{
     codegen::NEEDED_UNTIL,
     diagnostic::{Diagnostic, Error, Result},
@@ -25,39 +25,19 @@ use rustc_hash::FxHashMap;
 pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
     let (mut data, mut faults, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
     for global in lowering.top_level().filter(|&op| ir::name(op) == "memref.global") {
-        let Some(value) = ir::attribute(global, "initial_value") else { continue };
-        let Some(elements) = Elements::of(value) else { continue };
-        let contents = check_length(global, value, &elements).and_then(|()| contents(global, elements));
-        let Ok(contents) = contents.map_err(|fault| faults.push(fault)) else { continue };
-        let symbol = format!("rlinalg.data.{}", data.len());
-        numbers.insert(symbols::name(global), data.len());
-        ir::set_attribute(global, "sym_name", lowering.string(&symbol));
-        ir::set_attribute(global, "sym_visibility", lowering.string("public"));
-        ir::remove_attribute(global, "initial_value");
-        let alignment = inspect::integer(global, "alignment").unwrap_or(1);
-        let is_constant = ir::attribute(global, "constant").is_some();
-        data.push(Data {
-            symbol,
-            place: mlir::place(global.location()),
-            contents,
-            alignment: alignment.max(LINE_BYTES) as usize,
-            is_constant,
-            needed_until: is_constant.then(Vec::new),
-        });
+        let name = symbols::name(global);
+        match take_value(lowering, global, data.len()) {
+            Ok(Some(taken)) => {
+                numbers.insert(name, data.len());
+                data.push(taken);
+            }
+            Ok(None) => {}
+            Err(fault) => faults.push(fault),
+        }
     }
     for op in lowering.ops() {
         match ir::name(op) {
-            "memref.get_global" => {
-                let Some(&number) = symbols::reference(op, "name").and_then(|name| numbers.get(&name)) else {
-                    continue;
-                };
-                let Data { symbol, needed_until, .. } = &mut data[number];
-                ir::set_attribute(op, "name", FlatSymbolRefAttribute::new(lowering.context, symbol));
-                let filled = |pointer| numbers.get(&symbols::reference(pointer, NEEDED_UNTIL)?).copied();
-                let more = only_pointers(op)
-                    .and_then(|pointers| pointers.into_iter().map(filled).collect::<Option<Vec<_>>>());
-                *needed_until = needed_until.take().zip(more).map(|(so_far, more)| [so_far, more].concat());
-            }
+            "memref.get_global" => redirect(lowering, op, &mut data, &numbers),
             // A vector is a value that LLVM has to see.
             "arith.constant" if results(op)[0].r#type().is_vector() => {
                 faults.extend(spell_out(op, "value").err())
@@ -66,6 +46,46 @@ pub fn extract<'c>(lowering: &Lowering<'c>) -> Result<Vec<Data<'c>>> {
         }
     }
     Error::check(faults).map(|()| data)
+}
+
+/// `None` for a global that has no elements to start with.
+fn take_value<'c>(
+    lowering: &Lowering<'c>,
+    global: Op<'c>,
+    number: usize,
+) -> Result<Option<Data<'c>>, Diagnostic> {
+    let Some(value) = ir::attribute(global, "initial_value") else { return Ok(None) };
+    let Some(elements) = Elements::of(value) else { return Ok(None) };
+    check_length(global, value, &elements)?;
+    let (contents, symbol) = (contents(global, elements)?, format!("rlinalg.data.{number}"));
+    ir::set_attribute(global, "sym_name", lowering.string(&symbol));
+    ir::set_attribute(global, "sym_visibility", lowering.string("public"));
+    ir::remove_attribute(global, "initial_value");
+    let is_constant = ir::attribute(global, "constant").is_some();
+    Ok(Some(Data {
+        symbol,
+        place: mlir::place(global.location()),
+        contents,
+        alignment: inspect::integer(global, "alignment").unwrap_or(1).max(LINE_BYTES) as usize,
+        is_constant,
+        needed_until: is_constant.then(Vec::new),
+    }))
+}
+
+/// Gives a `memref.get_global` the new name, and notes how long it needs the data. `numbers` has the place in
+/// `data` of each old name.
+fn redirect<'c>(lowering: &Lowering<'c>, op: Op<'c>, data: &mut [Data], numbers: &FxHashMap<String, usize>) {
+    let number = |op, attribute| numbers.get(&symbols::reference(op, attribute)?).copied();
+    let Some(own) = number(op, "name") else { return };
+    let Data { symbol, needed_until, .. } = &mut data[own];
+    ir::set_attribute(op, "name", FlatSymbolRefAttribute::new(lowering.context, symbol));
+    let filled = |pointers: Vec<_>| {
+        pointers.into_iter().map(|it| number(it, NEEDED_UNTIL)).collect::<Option<Vec<_>>>()
+    };
+    *needed_until = needed_until
+        .take()
+        .zip(only_pointers(op).and_then(filled))
+        .map(|(so_far, more)| [so_far, more].concat());
 }
 
 /// For other tools the values stay in the module. MLIR translates a resource only if it holds plain numbers.

@@ -3,7 +3,7 @@
 use super::{
     descriptor::{self, advance, reinterpret},
     footprint,
-    module::Lowering,
+    lowering::Lowering,
     reserved,
 };
 use crate::{

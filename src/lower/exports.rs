@@ -1,6 +1,6 @@
 //! Chooses the functions that can be called, and specializes their arguments.
 
-use super::{Calls, Mode, aliases, arrays, flow, module::Lowering};
+use super::{Calls, Mode, aliases, arrays, flow, lowering::Lowering};
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     mlir::{
@@ -133,7 +133,7 @@ pub fn select(
     }
     if has_private {
         // It only removes functions and globals that nothing refers to.
-        lowering.run_all("symbol-dce")?;
+        lowering.run_passes("symbol-dce")?;
     }
     Ok(exports)
 }

@@ -1,6 +1,6 @@
 //! Finds a run-time check that every call fails, without running the program.
 
-use super::module::{self, Lowering};
+use super::{failure::Failure, lowering::Lowering};
 use crate::{
     diagnostic::{Diagnostic, Result},
     mlir::{
@@ -33,11 +33,11 @@ pub fn certain_failure(
         }
     }
     // It only turns values into constants.
-    lowering.run_all("sccp")?;
+    lowering.run_passes("sccp")?;
     let found = exports
         .iter()
         .find_map(|export| first_failure(ir::body(functions.remove(&export.name)?), &mut functions));
-    Ok(found.map(|(fault, notes)| {
+    Ok(found.map(|Failure { fault, notes }| {
         let fault = &lowering.faults[fault];
         let number = |note| inspect::integer_constant(ir::operand(note, 0));
         let fill = |message: String, note| {
@@ -48,10 +48,7 @@ pub fn certain_failure(
 }
 
 /// The first failure among what is sure to run once `block` does. Each of `unvisited` is entered only once.
-fn first_failure<'c>(
-    block: Block<'c>,
-    unvisited: &mut FxHashMap<String, Op<'c>>,
-) -> Option<(usize, Vec<Op<'c>>)> {
+fn first_failure<'c>(block: Block<'c>, unvisited: &mut FxHashMap<String, Op<'c>>) -> Option<Failure<'c>> {
     ir::ops(block).find_map(|op| {
         let constant = |index| inspect::integer_constant(ir::operand(op, index));
         let entered = match ir::name(op) {
@@ -61,6 +58,6 @@ fn first_failure<'c>(
             "scf.while" | "scf.execute_region" | "memref.alloca_scope" => Some(ir::body(op)),
             _ => None,
         };
-        module::failure(op).or_else(|| first_failure(entered?, unvisited))
+        Failure::of(op).or_else(|| first_failure(entered?, unvisited))
     })
 }

@@ -7,7 +7,7 @@ use super::{
     aliases::{self, is_memref},
     allocation, flow,
     int::{Flag, Int},
-    module::Lowering,
+    lowering::Lowering,
 };
 use crate::mlir::{
     builder::{Builder, Op, Value, results},

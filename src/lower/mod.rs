@@ -4,7 +4,6 @@ mod aliases;
 mod allocation;
 mod arrays;
 mod atomics;
-mod blocks;
 mod bufferize;
 mod checks;
 mod constants;
@@ -12,12 +11,14 @@ mod decompose;
 mod descriptor;
 mod entry;
 mod exports;
+mod failure;
 mod flow;
 mod footprint;
 mod foresight;
 mod int;
 mod lifetimes;
-mod module;
+mod long_blocks;
+mod lowering;
 mod normalize;
 mod number;
 mod poison;
@@ -43,8 +44,8 @@ use crate::{
     mlir, progress,
     runtime::{Import, Program, Signature},
 };
+use lowering::Lowering;
 use melior::{Context, ir::Module};
-use module::Lowering;
 use shapes::Sizes;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -121,7 +122,7 @@ pub fn plan<'c>(
     scalars::expand_complex(&lowering)?;
     vectors::expand_slices(&lowering);
     // These passes fold the ops that they pass over, so they wait until no tensor is left.
-    lowering.run(&[
+    lowering.run_where_needed(&[
         (&["affine."], "affine-expand-index-ops,lower-affine"),
         (&["bufferization."], "bufferization-lower-deallocations,convert-bufferization-to-memref"),
     ])?;
@@ -200,7 +201,7 @@ impl<'c> Planned<'c> {
         let found = inspect(&mut lowering, &exports)?;
         allocation::lower(&mut lowering, &exports);
         let exports = entry::add(&mut lowering, exports);
-        blocks::shorten(&lowering);
+        long_blocks::shorten(&lowering);
         let imports = convert(&mut lowering, Form::LlvmDialect)?;
         Ok((
             Program { module: lowering.module, exports, imports, data, faults: lowering.faults, level },

@@ -2,7 +2,7 @@
 //!
 //! LLVM may drop a store of poison, and a check of it, which would let a program leave its arrays.
 
-use super::module::Lowering;
+use super::lowering::Lowering;
 use crate::mlir::{
     builder::{Builder, Op, results},
     ir,

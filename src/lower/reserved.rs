@@ -3,7 +3,7 @@
 //! Our steps, MLIR's and LLVM's all add calls by name, and LLVM assumes that `abs` is C's. So a function or a
 //! global that the program defines under such a name is compiled under another.
 
-use super::{exports, module::Lowering};
+use super::{exports, lowering::Lowering};
 use crate::{
     diagnostic::{Diagnostic, Error, Result},
     mlir::{self, builder::Op, ir, symbols},

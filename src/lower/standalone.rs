@@ -7,7 +7,8 @@ use super::{
     allocation,
     checks::recursion::HAS_STACK,
     descriptor,
-    module::{self, EXIT, FAIL, Lowering, NOTE},
+    failure::Failure,
+    lowering::{EXIT, FAIL, Lowering, NOTE},
 };
 use crate::{
     mlir::{
@@ -30,8 +31,8 @@ pub fn leave_the_runtime(lowering: &mut Lowering<'_>) {
     allocation::lower_strided(lowering);
     let mut texts = Texts::default();
     for op in lowering.ops() {
-        if let Some((fault, notes)) = module::failure(op) {
-            exit_instead(lowering, &mut texts, op, fault, notes);
+        if let Some(failure) = Failure::of(op) {
+            exit_instead(lowering, &mut texts, op, failure);
         } else if symbols::callee(op).is_some_and(|name| name == HAS_STACK) {
             ir::replace(op, &[Builder::before(lowering.context, op).int(1, results(op)[0].r#type())]);
         } else if matches!(ir::name(op), "memref.alloc" | "memref.global") {
@@ -67,11 +68,10 @@ fn is_bare_print(op: Op) -> bool {
 fn exit_instead<'c>(
     lowering: &mut Lowering<'c>,
     texts: &mut Texts,
-    failure: Op<'c>,
-    fault: usize,
-    notes: Vec<Op<'c>>,
+    call: Op<'c>,
+    Failure { fault, notes }: Failure<'c>,
 ) {
-    let b = &Builder::before(lowering.context, failure);
+    let b = &Builder::before(lowering.context, call);
     let [place, template] = lowering.faults[fault].texts().map(|text| texts.address(lowering, b, text));
     let count = notes.len() as i64;
     let numbers = b.stack(8 * count, 8);
@@ -81,7 +81,7 @@ fn exit_instead<'c>(
         ir::erase(note);
     }
     lowering.call(b, EXIT, &[place, template, numbers, b.int(count, b.word_type())], &[]);
-    ir::erase(failure);
+    ir::erase(call);
 }
 
 /// The strings that the module holds, with their symbols.

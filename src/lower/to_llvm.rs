@@ -2,7 +2,7 @@
 
 use super::{
     atomics, descriptor,
-    module::{self, Lowering},
+    lowering::{self, Lowering},
     scalars, vectors,
 };
 use crate::{
@@ -51,7 +51,7 @@ pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
     if !lowering.ops_named("vector.scan").is_empty() {
         lower_scans(lowering)?;
     }
-    lowering.run(&[
+    lowering.run_where_needed(&[
         // Makes reductions of one dimension, which are all that LLVM has.
         (&["vector.multi_reduction"], "func.func(lower-vector-multi-reduction)"),
         // Makes the mask an operand of the transfer or the gather that it holds.
@@ -61,7 +61,8 @@ pub fn expand_vectors(lowering: &mut Lowering) -> Result<()> {
     vectors::undo_type_casts(lowering)?;
     vectors::simplify_accesses(lowering);
     // It prints a vector lane by lane, and splits the transfers that are left: those of one repeated element.
-    lowering.run(&[(&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}")])
+    lowering
+        .run_where_needed(&[(&["vector.transfer_", "vector.print"], "convert-vector-to-scf{full-unroll}")])
 }
 
 /// Rewrites the remaining generics, and other ops that stand for many, as loops and arithmetic.
@@ -70,7 +71,7 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
         descriptor::expand_shape(&Builder::before(lowering.context, op), op);
     }
     atomics::expand(lowering);
-    lowering.run(&[
+    lowering.run_where_needed(&[
         // These are the plain loops, which share no code with kernels.
         (&["linalg."], "convert-linalg-to-loops"),
         // These ops have no conversion to LLVM of their own.
@@ -78,7 +79,7 @@ pub fn expand(lowering: &mut Lowering) -> Result<()> {
         (&["memref.subview", "memref.collapse_shape"], "expand-strided-metadata"),
     ])?;
     // The passes above write their indices as `affine` ops.
-    lowering.run(&[(&["affine."], "lower-affine")])
+    lowering.run_where_needed(&[(&["affine."], "lower-affine")])
 }
 
 /// No pass has these patterns; only the transform dialect applies them.
@@ -97,12 +98,12 @@ pub fn convert(lowering: &mut Lowering) -> Result<Vec<Import>> {
     scalars::expand_late(lowering)?;
     if lowering.ops().into_iter().any(needs_vector_patterns) {
         // It splits vectors of several dimensions. By default it would count the lanes of a mask in 32 bits.
-        lowering.run_all("convert-vector-to-llvm{force-32bit-vector-indices=false}")?;
+        lowering.run_passes("convert-vector-to-llvm{force-32bit-vector-indices=false}")?;
     }
     // From here on, each op becomes LLVM's counterpart.
-    lowering.run_all("convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts")?;
+    lowering.run_passes("convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts")?;
     // Folding `memref.extract_strided_metadata` makes constants behind the conversion's back.
-    lowering.run(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
+    lowering.run_where_needed(&[(&["arith.constant"], "convert-to-llvm,reconcile-unrealized-casts")])?;
     refuse_leftovers(&lowering.ops())?;
     allow_negative_strides(lowering);
     // Some lowerings leave invalid ops for what they do not support, and the translation would crash on those.
@@ -139,7 +140,7 @@ fn refuse_leftovers<'c>(ops: &[Op<'c>]) -> Result<()> {
         left.retain(|&op| !is_cast(op));
     }
 
-    Error::check(left.into_iter().map(module::refuse).dedup().collect())
+    Error::check(left.into_iter().map(lowering::refuse).dedup().collect())
 }
 
 /// MLIR promises LLVM that the address arithmetic of a memref never wraps as unsigned, which is false for

@@ -2,7 +2,7 @@
 
 use super::{
     exports,
-    module::{self, Lowering},
+    lowering::{self, Lowering},
 };
 use crate::{
     diagnostic::{Error, Result},
@@ -29,7 +29,7 @@ pub fn drop_or_refuse(lowering: &Lowering, entry: Option<&str>) -> Result<()> {
             pending.extend(symbols::callee(op));
             let dialect = ir::name(op).split('.').next().unwrap_or_default();
             faults.extend(
-                is_unregistered(&op).then(|| module::refuse(op).hint(library::dialect_hint(dialect))),
+                is_unregistered(&op).then(|| lowering::refuse(op).hint(library::dialect_hint(dialect))),
             );
         }
     }

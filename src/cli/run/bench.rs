@@ -1,9 +1,9 @@
 //! Timing whole calls.
 
 use super::{
+    bars,
     job::Job,
     profile::{Profile, median},
-    progress,
 };
 use crate::{api::Argument, diagnostic::Result, plan::Roster, runtime::stopwatch};
 use std::time::{Duration, Instant};
@@ -102,7 +102,7 @@ impl Timing {
         job: &mut Job,
         sample: impl Fn(&mut Job, usize) -> Result<T>,
     ) -> Result<(Vec<T>, usize)> {
-        let progress = progress::countdown(self.seconds);
+        let progress = bars::countdown(self.seconds);
         let (start, mut batch) = (Instant::now(), 1);
         while start.elapsed() < self.seconds.mul_f64(WARM_UP) {
             if time(job, batch)? < SHORTEST_BATCH {

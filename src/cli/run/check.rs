@@ -5,8 +5,8 @@
 //! narrow sums in `f64`, so that they are never the less accurate side.
 
 use super::{
+    bars,
     output::{self, Output},
-    progress,
 };
 use crate::{
     api::{Array, ElementType, FloatType, Kernel, Options},
@@ -38,7 +38,7 @@ pub fn against_plain_loops(
             "--check compares results and written memrefs, and there are none",
         )]);
     }
-    let _spinner = progress::spinner("running plain loops");
+    let _spinner = bars::spinner("running plain loops");
     let mut plain = options.clone();
     (plain.plain_loops, plain.isa) = (true, None);
     let mut reference = Reference { kernel: kernel.recompile(&plain)?, arguments, nudged: None };

@@ -1,5 +1,6 @@
 //! `run`, `bench` and `explain`.
 
+mod bars;
 mod bench;
 mod check;
 mod input;
@@ -7,7 +8,6 @@ mod job;
 mod machine;
 mod output;
 mod profile;
-mod progress;
 
 use super::io;
 use crate::diagnostic::Result;

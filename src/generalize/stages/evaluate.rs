@@ -12,15 +12,15 @@ use itertools::Itertools;
 use melior::ir::Type;
 use rustc_hash::FxHashMap;
 
-/// The block that is being filled.
-pub struct Body<'c> {
+/// Fills one block with the values of terms.
+pub struct StageBody<'c> {
     pub scalars: Scalars<'c>,
     pub values: FxHashMap<NodeId, Scalar<'c>>,
     /// The op's loops that are around it, each with its counter once it has one.
     counters: Vec<(usize, Option<Scalar<'c>>)>,
 }
 
-impl<'c> Body<'c> {
+impl<'c> StageBody<'c> {
     pub fn of_generic(builder: Builder<'c>, loops: &[usize]) -> Self {
         Self::new(builder, loops.iter().map(|&dim| (dim, None)).collect())
     }
@@ -69,7 +69,7 @@ impl<'c> Body<'c> {
 
 impl<'c> Stages<'_, 'c> {
     /// Gives a value to each of `terms` that has none.
-    pub(super) fn evaluate(&self, body: &mut Body<'c>, terms: &[NodeId]) {
+    pub(super) fn evaluate(&self, body: &mut StageBody<'c>, terms: &[NodeId]) {
         for &id in terms {
             if !body.values.contains_key(&id) {
                 let value = self.value(body, id);
@@ -78,7 +78,7 @@ impl<'c> Stages<'_, 'c> {
         }
     }
 
-    fn value(&self, body: &mut Body<'c>, id: NodeId) -> Scalar<'c> {
+    fn value(&self, body: &mut StageBody<'c>, id: NodeId) -> Scalar<'c> {
         let (term, scalars) = (&self.graph.terms[id], body.scalars);
         match &term.kind {
             _ if let Some(&tensor) = self.kept.get(&id) => self.element(body, tensor, term.loops, term.ty),
@@ -110,7 +110,7 @@ impl<'c> Stages<'_, 'c> {
     }
 
     /// An element that no indexing map reaches.
-    fn read(&self, body: &mut Body<'c>, position: usize, computed: &[NodeId]) -> Scalar<'c> {
+    fn read(&self, body: &mut StageBody<'c>, position: usize, computed: &[NodeId]) -> Scalar<'c> {
         let (access, scalars) = (&self.binding.accesses[position], body.scalars);
         let mut indices = body.subscripts(&access.indices, computed);
         let size =
@@ -137,7 +137,7 @@ impl<'c> Stages<'_, 'c> {
     /// The present element of a temporary over these loops.
     pub(super) fn element(
         &self,
-        body: &mut Body<'c>,
+        body: &mut StageBody<'c>,
         tensor: Value<'c>,
         loops: LoopSet,
         ty: ElementType,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 /// Each callee is fixed, each computed subscript is an `index`, and `logsumexp` is spelled out. A term that
 /// no store needs may remain.
-pub struct Graph {
+pub struct TermGraph {
     pub terms: Vec<Term>,
     /// One for each assignment.
     pub stores: Vec<Store>,
@@ -48,7 +48,7 @@ enum Users {
     Several,
 }
 
-impl Graph {
+impl TermGraph {
     pub fn new(binding: &Binding) -> Self {
         let mut graph = Self { terms: Vec::new(), stores: Vec::new() };
         let mut moved = Vec::new();
@@ -199,13 +199,13 @@ impl Graph {
 
     /// The stores that one generic does together, by their positions. Each scatter or further update is alone.
     pub fn groups(&self) -> Vec<Vec<usize>> {
-        let nest = |output: usize| {
+        let stage = |output: usize| {
             let Store { is_scatter, is_further, loops, reduced, .. } = self.stores[output];
             (loops, reduced, (is_scatter || is_further).then_some(output))
         };
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for output in 0..self.stores.len() {
-            match groups.iter_mut().find(|group| nest(group[0]) == nest(output)) {
+            match groups.iter_mut().find(|group| stage(group[0]) == stage(output)) {
                 Some(group) => group.push(output),
                 None => groups.push(vec![output]),
             }

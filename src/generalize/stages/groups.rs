@@ -5,9 +5,9 @@
 
 use super::{
     Stages, border,
-    evaluate::{Body, at_indices},
-    nest::Nest,
+    evaluate::{StageBody, at_indices},
     scatter::carry,
+    stage::Stage,
 };
 use crate::{
     affine::LoopSet,
@@ -45,12 +45,14 @@ impl<'c> Stages<'_, 'c> {
             return None;
         }
         if bound.includes(pinned) {
-            let nest =
-                Nest { pins, ..Nest::new(kept, &bound.without(pinned).iter().collect_vec(), vec![start()]) };
-            let fold = |body: &mut Body<'c>, new: &[_], old: &[_]| {
+            let stage = Stage {
+                pins,
+                ..Stage::new(kept, &bound.without(pinned).iter().collect_vec(), vec![start()])
+            };
+            let fold = |body: &mut StageBody<'c>, new: &[_], old: &[_]| {
                 vec![body.scalars.call(function, &[old[0], new[0]])]
             };
-            return Some(self.generic(nest, &[part], fold).results[0]);
+            return Some(self.generic(stage, &[part], fold).results[0]);
         }
         // A scatter would round a sum of floats differently.
         let is_exact = matches!(ty, ElementType::Int(_) | Index)
@@ -120,20 +122,20 @@ impl<'c> Stages<'_, 'c> {
         result: (LoopSet, Value<'c>),
     ) -> Value<'c> {
         let ty = self.graph.terms[part].ty;
-        let nest = Nest { pins: pins.into(), ..Nest::new(loops, &[], vec![self.temporary(loops, ty)]) };
-        let terms = self.generic(nest, &[part], |_, values, _| values.into()).results[0];
+        let stage = Stage { pins: pins.into(), ..Stage::new(loops, &[], vec![self.temporary(loops, ty)]) };
+        let terms = self.generic(stage, &[part], |_, values, _| values.into()).results[0];
         let groups = |&(dim, key): &Pin| {
             let own = self.graph.terms[key].loops;
-            let nest = Nest::new(own, &[], vec![self.temporary(own, Index)]);
+            let stage = Stage::new(own, &[], vec![self.temporary(own, Index)]);
             (
                 dim,
                 own,
-                self.generic(nest, &[key], |body, keys, _| vec![self.nearest(&body.scalars, dim, keys[0])])
+                self.generic(stage, &[key], |body, keys, _| vec![self.nearest(&body.scalars, dim, keys[0])])
                     .results[0],
             )
         };
         let groups = pins.iter().map(groups).collect_vec();
-        let update = |body: &mut Body<'c>, carried: &[Value<'c>]| {
+        let update = |body: &mut StageBody<'c>, carried: &[Value<'c>]| {
             for &(dim, own, tensor) in &groups {
                 let group = self.element(body, tensor, own, Index);
                 body.pin(dim, group);

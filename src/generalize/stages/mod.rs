@@ -8,9 +8,9 @@ mod evaluate;
 mod graph;
 mod groups;
 mod memrefs;
-mod nest;
 mod scatter;
 mod search;
+mod stage;
 
 use super::{
     build::Built,
@@ -29,11 +29,11 @@ use crate::{
     spec::{NodeId, NodeKind},
     verify::{Binding, Frame},
 };
-use graph::Graph;
+use graph::TermGraph;
 use itertools::Itertools;
 use melior::ir::{TypeLike, ValueLike};
-use nest::{Nest, Operand};
 use rustc_hash::FxHashMap;
+use stage::{MappedOperand, Stage};
 
 pub fn build<'c>(
     builder: &Builder<'c>,
@@ -51,7 +51,7 @@ pub fn build<'c>(
         }
         return Built { results: Vec::new(), ..built };
     }
-    let (graph, sizes) = (&Graph::new(binding), Sizes::new(builder, binding, operands));
+    let (graph, sizes) = (&TermGraph::new(binding), Sizes::new(builder, binding, operands));
     let name = for_execution.then_some(&frame.space.op);
     let mut stages = Stages {
         builder: *builder,
@@ -75,7 +75,7 @@ pub fn build<'c>(
 struct Stages<'a, 'c> {
     builder: Builder<'c>,
     binding: &'a Binding<'a>,
-    graph: &'a Graph,
+    graph: &'a TermGraph,
     /// All are tensors or scalars. An output is as the stores so far have left it.
     operands: Vec<Value<'c>>,
     sizes: Sizes<'a, 'c>,
@@ -114,8 +114,8 @@ impl<'c> Stages<'_, 'c> {
             return known;
         }
         let NodeKind::Reduce(callee, bound, part) = &term.kind else {
-            let nest = Nest::new(term.loops, &[], vec![self.temporary(term.loops, term.ty)]);
-            return self.generic(nest, &[id], |_, values, _| values.into()).results[0];
+            let stage = Stage::new(term.loops, &[], vec![self.temporary(term.loops, term.ty)]);
+            return self.generic(stage, &[id], |_, values, _| values.into()).results[0];
         };
         let function = self.binding.function(*callee);
         if function.extremum().is_some() {
@@ -126,8 +126,8 @@ impl<'c> Stages<'_, 'c> {
         }
         let start =
             self.fill(self.temporary(term.loops, term.ty), |scalars| scalars.identity(function, term.ty));
-        let nest = Nest::new(term.loops, bound, vec![start]);
-        self.generic(nest, &[*part], |body, values, sums| {
+        let stage = Stage::new(term.loops, bound, vec![start]);
+        self.generic(stage, &[*part], |body, values, sums| {
             vec![body.scalars.call(function, &[sums[0], values[0]])]
         })
         .results[0]
@@ -152,25 +152,29 @@ impl<'c> Stages<'_, 'c> {
         let stores = group.iter().map(|&output| &self.graph.stores[output]).collect_vec();
         let outputs =
             stores.iter().map(|store| self.accessed(store.access).expect("its subscripts are affine"));
-        let nest = Nest {
+        let stage = Stage {
             loops: stores[0].loops.iter().collect(),
             reduced: stores[0].reduced,
             outputs: outputs.collect(),
             pins: Vec::new(),
         };
-        self.generic(nest, &stores.iter().map(|store| store.value).collect_vec(), |body, values, old| {
+        self.generic(stage, &stores.iter().map(|store| store.value).collect_vec(), |body, values, old| {
             values.iter().zip(old).map(|(&value, old)| body.scalars.widen(value, old.ty)).collect()
         })
     }
 
     /// A new tensor with these loops as its dimensions.
-    fn temporary(&self, loops: LoopSet, element: ElementType) -> Operand<'c> {
+    fn temporary(&self, loops: LoopSet, element: ElementType) -> MappedOperand<'c> {
         let shape = loops.iter().map(|dim| self.sizes.of_loop(dim)).collect_vec();
-        Operand::over(loops, sizes::empty(&self.builder, &shape, element), element)
+        MappedOperand::over(loops, sizes::empty(&self.builder, &shape, element), element)
     }
 
-    fn fill(&self, operand: Operand<'c>, value: impl FnOnce(&Scalars<'c>) -> Scalar<'c>) -> Operand<'c> {
-        Operand { value: self.filled(operand.value, value), ..operand }
+    fn fill(
+        &self,
+        operand: MappedOperand<'c>,
+        value: impl FnOnce(&Scalars<'c>) -> Scalar<'c>,
+    ) -> MappedOperand<'c> {
+        MappedOperand { value: self.filled(operand.value, value), ..operand }
     }
 
     fn filled(&self, tensor: Value<'c>, value: impl FnOnce(&Scalars<'c>) -> Scalar<'c>) -> Value<'c> {
@@ -182,7 +186,7 @@ impl<'c> Stages<'_, 'c> {
         let fill = generic::build(&self.builder, &[], &[tensor], loops, body);
         self.set_names(
             fill,
-            [nest::TEMPORARY.into()].into_iter().chain((0..rank).map(|dim| format!("d{dim}"))),
+            [stage::TEMPORARY.into()].into_iter().chain((0..rank).map(|dim| format!("d{dim}"))),
         );
         results(fill)[0]
     }

@@ -2,7 +2,7 @@
 
 use super::{
     Stages,
-    evaluate::{Body, at_indices},
+    evaluate::{StageBody, at_indices},
     graph::Store,
     search::{self, NOWHERE},
 };
@@ -60,7 +60,7 @@ pub fn carry<'c>(
     stages: &Stages<'_, 'c>,
     loops: &[usize],
     carried: &[Value<'c>],
-    update: impl FnOnce(&mut Body<'c>, &[Value<'c>]) -> Vec<Value<'c>>,
+    update: impl FnOnce(&mut StageBody<'c>, &[Value<'c>]) -> Vec<Value<'c>>,
 ) -> Built<'c> {
     let builder = stages.builder;
     let [zero, one] = [0, 1].map(|it| builder.int(it, Type::index(builder.context)));
@@ -68,7 +68,7 @@ pub fn carry<'c>(
     let results =
         builder.loops(&loops.iter().map(range).collect_vec(), carried, |inside, indices, carried| {
             let counters = loops.iter().zip(indices).map(|(&dim, &index)| (dim, Some(Scalar::index(index))));
-            update(&mut Body::new(*inside, counters.collect()), carried)
+            update(&mut StageBody::new(*inside, counters.collect()), carried)
         });
     let outermost = ir::defining_op(results[0]).filter(|_| !loops.is_empty());
     Built { writers: Vec::from_iter(outermost), results }
@@ -76,7 +76,7 @@ pub fn carry<'c>(
 
 impl<'c> Scatter<'_, 'c> {
     /// One iteration.
-    fn update(&self, body: &mut Body<'c>, carried: &[Value<'c>]) -> Vec<Value<'c>> {
+    fn update(&self, body: &mut StageBody<'c>, carried: &[Value<'c>]) -> Vec<Value<'c>> {
         let Self { stages, store, .. } = *self;
         let (graph, access, scalars) = (stages.graph, &stages.binding.accesses[store.access], body.scalars);
         for &(id, tensor) in &self.tensors {

@@ -1,6 +1,6 @@
 //! `argmin` and `argmax`.
 
-use super::{Stages, evaluate::Body, nest::Nest};
+use super::{Stages, evaluate::StageBody, stage::Stage};
 use crate::{
     affine::LoopSet,
     generalize::scalars::{Scalar, Scalars},
@@ -27,7 +27,7 @@ impl<'c> Stages<'_, 'c> {
         // If no term is better than the identity, the first one wins.
         let position = self.fill(self.temporary(kept, I64), |scalars| self.first_position(scalars, searched));
         let built =
-            self.generic(Nest::new(kept, searched, vec![best, position]), &[term], |body, values, old| {
+            self.generic(Stage::new(kept, searched, vec![best, position]), &[term], |body, values, old| {
                 let is_better = is_better(&body.scalars, function, values[0], old[0]);
                 let new = [values[0], self.position(body, searched)];
                 new.iter()
@@ -49,7 +49,7 @@ impl<'c> Stages<'_, 'c> {
     }
 
     /// The number of the present iteration of these loops, in row-major order.
-    pub(super) fn position(&self, body: &mut Body<'c>, searched: &[usize]) -> Scalar<'c> {
+    pub(super) fn position(&self, body: &mut StageBody<'c>, searched: &[usize]) -> Scalar<'c> {
         let (scalars, mut position) = (body.scalars, None);
         for &dim in searched {
             let before = position

@@ -25,7 +25,7 @@ use crate::{
     diagnostic::{Diagnostic, Error, Result, Source},
     mlir::{self, inspect::SEGMENTS, ir},
     scalar::ElementType,
-    spec::{Operand, Type},
+    spec::{OpSpec, Operand, Type},
     verify::op_error,
 };
 use draft::Draft;
@@ -186,27 +186,28 @@ impl<'a> Reader<'a> {
             parts.types.iter().map(|ty| WrittenType::read(&self.source.text, &self.survey, ty.clone()));
         let types: Vec<_> = types.collect();
         let is_ours = definition.is_some_and(|spec| {
-            // MLIR knows more element types than a spec can, and does not enforce the fixed ones.
-            let fits = |(operand, ty): (&Operand, &WrittenType)| match operand.element {
-                Type::Fixed(fixed) => ty.element.parse() == Ok(fixed),
-                _ => ty.element.parse::<ElementType>().is_ok(),
-            };
-            let is_plain = !has_maps && !parts.has_keywords && !parts.has_region;
-            self.names.is_replaced(name) || is_plain && spec.operands.iter().zip(&types).all(fits)
+            self.names.is_replaced(name) || !has_maps && is_plain_use(spec, &parts, &types)
         });
         if !is_ours && parts.inputs.is_some() {
-            let kind = self.attribute(&parts, "kind").and_then(|value| {
-                self.survey
-                    .resolve(&self.source.text, value)
-                    .take(6)
-                    .find_map(|token| token.text.parse().ok())
-            });
-            let computes =
-                definition.is_some() && !matches!(name, "linalg.copy" | "linalg.fill" | "linalg.select");
-            hazards::check(names::short(name), &types, kind, computes)
+            self.check_hazards(name, &parts, &types)
                 .map_err(|message| fault(op_error(name, message), token))?;
         }
         Ok(is_ours.then_some(parts))
+    }
+
+    /// For an op in custom form that MLIR will parse.
+    fn check_hazards(&self, name: &str, parts: &Parts, types: &[WrittenType]) -> Result<(), String> {
+        /// As many tokens as `#linalg.elementwise_kind<add>` has, and a few to spare.
+        const KIND_TOKENS: usize = 6;
+        let function = |value| {
+            self.survey
+                .resolve(&self.source.text, value)
+                .take(KIND_TOKENS)
+                .find_map(|it| it.text.parse().ok())
+        };
+        let computes = self.names.definition(name).is_some()
+            && !matches!(name, "linalg.copy" | "linalg.fill" | "linalg.select");
+        hazards::check(names::short(name), types, self.attribute(parts, "kind").and_then(function), computes)
     }
 
     /// The tokens of an attribute's value.
@@ -244,4 +245,14 @@ impl<'a> Reader<'a> {
         list(draft, &parts.types, ")->(");
         list(draft, &parts.results, ")");
     }
+}
+
+/// Whether a use of one of MLIR's ops says no more than `spec` can. MLIR knows more element types than a spec, and
+/// does not enforce the fixed ones.
+fn is_plain_use(spec: &OpSpec, parts: &Parts, types: &[WrittenType]) -> bool {
+    let fits = |(operand, ty): (&Operand, &WrittenType)| match operand.element {
+        Type::Fixed(fixed) => ty.element.parse() == Ok(fixed),
+        _ => ty.element.parse::<ElementType>().is_ok(),
+    };
+    !parts.has_keywords && !parts.has_region && spec.operands.iter().zip(types).all(fits)
 }

@@ -1,7 +1,7 @@
 //! Makes each block of unstructured control flow take its tensors as arguments, so that it can be seen alone.
 
 use crate::{
-    lower::{flow, module::Lowering},
+    lower::{flow, lowering::Lowering},
     mlir::{
         builder::{Builder, Op, Value, results},
         edit::{self, block_key},

@@ -7,7 +7,7 @@ use crate::{
         arrays,
         decompose::pads::{self, Padding},
         int::Int,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
         shapes,
         slice::Slice,
     },
@@ -33,7 +33,7 @@ pub fn to_basic_ops(lowering: &Lowering<'_>) -> Result<()> {
         give_each_user_its_own(lowering, op);
     }
     let unknown = lowering.ops().into_iter().filter(|&op| !roles::is_known(op));
-    Error::check(unknown.map(module::refuse).dedup().collect())
+    Error::check(unknown.map(lowering::refuse).dedup().collect())
 }
 
 fn pad<'c>(b: &Builder<'c>, op: Op<'c>) -> Value<'c> {

@@ -4,7 +4,8 @@ use super::{roles, views};
 use crate::{
     lower::{
         arrays, descriptor, exports, flow,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
+        rewrite,
         slice::{self, Groups, Slice},
     },
     mlir::{
@@ -17,7 +18,7 @@ use melior::ir::{Attribute, AttributeLike, Type, TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
 
 pub fn convert(lowering: &Lowering<'_>, exports: &[Signature]) {
-    module::map_types(lowering, types::row_major_memref);
+    rewrite::map_types(lowering, types::row_major_memref);
     exports::state_layouts(lowering, exports);
     let mut constants = FxHashMap::default();
     for op in lowering.ops() {
@@ -108,7 +109,7 @@ fn constant<'c>(
         name
     });
     // The data of an `ml_program` global may have a sign.
-    descriptor::reinterpret(b, module::get_global(b, name, ty), results(op)[0].r#type())
+    descriptor::reinterpret(b, lowering::get_global(b, name, ty), results(op)[0].r#type())
 }
 
 /// Casts what an op passes on to the type that the receiver has, which may state more or fewer sizes.

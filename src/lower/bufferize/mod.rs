@@ -18,7 +18,7 @@ mod reuse;
 mod roles;
 mod views;
 
-use super::{Mode, flow, module::Lowering};
+use super::{Mode, flow, lowering::Lowering};
 use crate::{diagnostic::Result, runtime::Signature};
 use roles::Roles;
 

@@ -1,7 +1,7 @@
 //! What each op does with the memory of its tensors, and the two ops in which a policy writes its decisions.
 
 use crate::{
-    lower::{Mode, aliases, exports, flow, module::Lowering, slice::Groups},
+    lower::{Mode, aliases, exports, flow, lowering::Lowering, slice::Groups},
     mlir::{
         attributes,
         builder::{Builder, Op, Value, results},

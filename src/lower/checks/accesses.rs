@@ -2,15 +2,9 @@
 //!
 //! They go in once each vector transfer has one dimension and a stride of one, or has become scalar ops.
 
+use super::require;
 use crate::{
-    lower::{
-        int::{Flag, Int},
-        module::Lowering,
-        number,
-        shapes::Sizes,
-        span::Span,
-        vectors::Access,
-    },
+    lower::{int::Int, lowering::Lowering, number, shapes::Sizes, span::Span, vectors::Access},
     mlir::{
         attributes,
         builder::{Builder, Op},
@@ -57,7 +51,7 @@ fn vector<'c>(lowering: &mut Lowering<'c>, access: &Access<'c>) {
     };
     let start = span.position(b, indices);
     let is_empty = first.at_most(b, last).not(b);
-    require_inside(lowering, b, access.op, &span, [start.plus(b, first), start.plus(b, last)], is_empty);
+    require::inside(lowering, b, access.op, &span, [start.plus(b, first), start.plus(b, last)], is_empty);
 }
 
 /// The least and the greatest offset that `access` touches; without any, the least is the greater. `room` is
@@ -86,20 +80,4 @@ fn active_lanes<'c>(b: &Builder<'c>, access: &Access<'c>, room: Option<Int<'c>>)
     [("minsi", i64::MAX), ("maxsi", i64::MIN)].map(|(kind, neutral)| {
         Int::Dynamic(mask.select(offsets, offsets.literal(i128::from(neutral))).reduce(kind).value)
     })
-}
-
-/// Requires that the positions which `op` reaches, if any, lie between the ends of `span`.
-pub fn require_inside<'c>(
-    lowering: &mut Lowering<'c>,
-    b: &Builder<'c>,
-    op: Op<'c>,
-    span: &Span<'c>,
-    [first, last]: [Int<'c>; 2],
-    is_empty: Flag<'c>,
-) {
-    let [low, high] = span.ends(b);
-    let holds = low.at_most(b, first).and(b, last.at_most(b, high)).or(b, is_empty);
-    let template = format!("'{}' op reaches elements {{}} to {{}} of an array that has {{}}", ir::name(op));
-    let values = [first, last, high.plus(b, Int::Const(1))].map(|position| position.minus(b, low));
-    lowering.require(b, holds, &template, &values);
 }

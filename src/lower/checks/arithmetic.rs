@@ -3,7 +3,7 @@
 use crate::{
     lower::{
         int::{Flag, Int},
-        module::Lowering,
+        lowering::Lowering,
         number::{self, Number},
     },
     mlir::{

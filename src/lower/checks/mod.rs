@@ -3,6 +3,7 @@
 pub mod accesses;
 pub mod arithmetic;
 pub mod recursion;
+mod require;
 pub mod settle;
 pub mod sizes;
 

@@ -1,7 +1,7 @@
 //! Makes recursion that runs out of stack an error.
 
 use crate::{
-    lower::{int::Flag, module::Lowering},
+    lower::{int::Flag, lowering::Lowering},
     mlir::{builder::Builder, ir, symbols},
     scalar::ElementType,
 };

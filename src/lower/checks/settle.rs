@@ -5,7 +5,7 @@ use crate::{
     lower::{
         arrays,
         int::Int,
-        module::{FAIL, Lowering},
+        lowering::{FAIL, Lowering},
     },
     mlir::{
         builder::{Builder, Op, results},

@@ -1,6 +1,6 @@
 //! Checks that the sizes of operands agree. They go in before any pass can assume that they do.
 
-use super::views;
+use super::{require, views};
 use crate::{
     diagnostic::{Error, Result},
     generalize,
@@ -8,7 +8,7 @@ use crate::{
         arrays,
         decompose::pads::Padding,
         int::{self, Flag, Int},
-        module::Lowering,
+        lowering::Lowering,
         shapes::{Sizes, dimension},
         slice::{self, Groups, Slice},
         span::Span,
@@ -180,9 +180,9 @@ impl<'c> Checker<'_, 'c> {
     fn slice(&mut self, op: Op<'c>) {
         let (b, slice, inserts) = (&self.before(op), Slice::of(op), ir::name(op) == "tensor.insert_slice");
         let whole = self.sizes.of(ir::operand(op, inserts.into()));
-        views::require_slice_inside(self.lowering, b, &slice, &whole);
+        require::slice_inside(self.lowering, b, &slice, &whole);
         if inserts {
-            views::require_same_sizes(self.lowering, b, &self.sizes.of(ir::operand(op, 0)), &slice.sizes);
+            require::same_sizes(self.lowering, b, &self.sizes.of(ir::operand(op, 0)), &slice.sizes);
         }
     }
 
@@ -197,7 +197,7 @@ impl<'c> Checker<'_, 'c> {
             stated.map_or_else(|| Int::of(arrays::index_at(b, list, &[Int::from(axis).index(b)])), Int::from)
         };
         let to: Vec<_> = (0..).zip(shape).map(size).collect();
-        views::require_same_count(self.lowering, b, op, &self.sizes.of(source), &to);
+        require::same_count(self.lowering, b, op, &self.sizes.of(source), &to);
     }
 
     fn empty(&mut self, op: Op<'c>) {
@@ -207,7 +207,7 @@ impl<'c> Checker<'_, 'c> {
 
     fn not_negative(&mut self, op: Op<'c>, noun: &str, values: &[Int<'c>]) {
         let b = &self.before(op);
-        views::require_not_negative(self.lowering, b, op, noun, values);
+        require::not_negative(self.lowering, b, op, noun, values);
     }
 }
 

@@ -3,7 +3,7 @@
 mod packs;
 pub mod pads;
 
-use super::{arrays, module::Lowering};
+use super::{arrays, lowering::Lowering};
 use crate::mlir::{
     builder::{Builder, results},
     ir,

@@ -6,7 +6,7 @@ use crate::{
     lower::{
         arrays::{cast, compute, create_like, identity},
         int::Int,
-        module::Lowering,
+        lowering::Lowering,
         shapes,
         slice::{Groups, Slice},
     },

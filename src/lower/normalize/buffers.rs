@@ -5,7 +5,7 @@
 //! `materialize_in_destination` writes a memref of the program's.
 
 use crate::{
-    lower::{aliases, arrays, exports, flow, module::Lowering, shapes, slice::Slice},
+    lower::{aliases, arrays, exports, flow, lowering::Lowering, shapes, slice::Slice},
     mlir::{
         builder::{Builder, Op, Value, results},
         inspect, ir, symbols, types,

@@ -4,7 +4,7 @@ use crate::{
     lower::{
         arrays,
         int::{self, Int},
-        module::Lowering,
+        lowering::Lowering,
     },
     mlir::{
         builder::{Builder, Op},

@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Diagnostic, Error, Result},
     lower::{
         arrays, descriptor,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
     },
     mlir::{
         self,
@@ -87,7 +87,7 @@ fn access<'c>(b: &Builder<'c>, op: Op<'c>, name: &str, global: &Global<'c>) {
         Global::Fixed(data) => return ir::replace(op, &[constant(b, data, ty)]),
         Global::Mutable(declared) => {
             let signless = types::memref(element, &types::shape(declared).unwrap_or_default());
-            descriptor::reinterpret(b, module::get_global(b, name, declared), signless)
+            descriptor::reinterpret(b, lowering::get_global(b, name, declared), signless)
         }
     };
     match (results(op).is_empty(), ty.is_tensor()) {

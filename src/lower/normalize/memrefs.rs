@@ -5,7 +5,7 @@ use crate::{
     lower::{
         aliases, arrays, footprint,
         int::{self, Int},
-        module::Lowering,
+        lowering::Lowering,
         shapes,
         slice::Slice,
     },
@@ -25,7 +25,7 @@ pub fn rewrite(lowering: &mut Lowering) -> Result<()> {
         |op| ir::name(op) == "memref.alloc" && types::layout(results(op)[0].r#type()).is_none();
     if lowering.ops().into_iter().any(has_other_layout) {
         // It rewrites the indices of a memref whose layout is not strided, and folds nothing.
-        lowering.run_all("normalize-memrefs")?;
+        lowering.run_passes("normalize-memrefs")?;
     }
     for op in lowering.ops() {
         match ir::name(op) {

@@ -9,7 +9,7 @@ mod tensors;
 
 pub use memrefs::large_allocas_to_the_heap;
 
-use super::module::Lowering;
+use super::lowering::Lowering;
 use crate::{
     diagnostic::Result,
     mlir::{builder::Op, ir},

@@ -3,7 +3,8 @@
 use crate::{
     lower::{
         descriptor, flow,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
+        rewrite,
     },
     mlir::{
         builder::{Builder, Op, results},
@@ -24,7 +25,7 @@ pub fn erase(lowering: &Lowering) {
     let printed: Vec<_> = prints.filter_map(|op| Some((op, ir::operands(op).first()?.r#type()))).collect();
     let globals = ops.iter().copied().filter(|&op| ir::name(op) == "memref.get_global");
     let globals: Vec<_> = globals.map(|op| (op, results(op)[0].r#type())).collect();
-    module::map_types(lowering, types::signless);
+    rewrite::map_types(lowering, types::signless);
     for &op in ops.iter().filter(|&&op| ir::name(op) == "builtin.unrealized_conversion_cast") {
         let operands = ir::operands(op);
         if operands.iter().map(ValueLike::r#type).eq(results(op).iter().map(ValueLike::r#type)) {
@@ -44,7 +45,7 @@ pub fn erase(lowering: &Lowering) {
             (Builder::before(lowering.context, op), symbols::reference(op, "name").unwrap_or_default());
         ir::replace(
             op,
-            &[descriptor::reinterpret(&b, module::get_global(&b, &name, ty), types::signless(ty))],
+            &[descriptor::reinterpret(&b, lowering::get_global(&b, &name, ty), types::signless(ty))],
         );
     }
 }

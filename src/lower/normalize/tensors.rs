@@ -4,7 +4,7 @@ use crate::{
     lower::{
         arrays, flow,
         int::Int,
-        module::Lowering,
+        lowering::Lowering,
         shapes,
         slice::{self, Groups, Slice},
     },

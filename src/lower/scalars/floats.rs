@@ -1,9 +1,9 @@
-//! The ops on floats that stand for a few simpler ones.
+//! The ops on floats that stand for a few simpler ones, or for a call of the C library.
 
-use super::{Library, formats::Format, result_element};
+use super::{Expander, formats::Format, result_element};
 use crate::{
     lower::{
-        module::Lowering,
+        lowering::Lowering,
         number::{self, Number},
         rewrite,
     },
@@ -12,14 +12,14 @@ use crate::{
 };
 use melior::ir::Type;
 
-pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn expand<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op);
     if !name.starts_with("math.") && !name.starts_with("arith.scaling_") {
         return None;
     }
     // Not every narrow float has an infinity to compare with.
     let wide = |x: Number<'c>| x.widened(ElementType::F32);
-    let results = match (name, &library.operands(op)[..]) {
+    let results = match (name, &expander.operands(op)[..]) {
         ("math.clampf", &[x, least, greatest]) => vec![x.max(least).min(greatest)],
         ("math.sincos", &[x]) => vec![x.unary("math.sin"), x.unary("math.cos")],
         ("math.isnan", &[x]) => vec![x.is_nan()],
@@ -69,4 +69,21 @@ fn power_of_two<'c>(scale: Number<'c>, element: Type<'c>) -> Number<'c> {
     let wide = |x: Number<'c>| x.widened(ElementType::F32);
     let power = if scale.element() == exponent_only { scale } else { wide(scale).to_float(exponent_only) };
     wide(power).to_float(element)
+}
+
+/// LLVM has no intrinsic for these. MLIR would compute the last two as `exp(x) - 1` and `log(x + 1)`, which
+/// loses every digit near zero.
+pub fn call_for_math<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
+    const FUNCTIONS: &[&str] = &["acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"];
+    let function = ir::name(op).strip_prefix("math.").filter(|name| FUNCTIONS.contains(name))?;
+    let x = expander.operands(op)[0];
+    let suffix = match x.bits() {
+        32 => "f",
+        64 => "",
+        80 => "l",
+        _ => "f128",
+    };
+    let name = format!("{function}{suffix}");
+    rewrite::replace(op, &[x.map_lanes(|lane| expander.call(&name, &[lane]))]);
+    Some(())
 }

@@ -1,6 +1,6 @@
 //! The `index` dialect, TOSA's rescaling, and the ops on integers that stand for several, as plain `arith`.
 
-use super::{Library, result_element};
+use super::{Expander, result_element};
 use crate::{
     lower::{
         number::{self, Number},
@@ -14,18 +14,18 @@ use crate::{
 };
 use melior::ir::{ValueLike, attribute::BoolAttribute};
 
-pub fn early<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn early<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     match ir::name(op).split_once('.')? {
-        ("index", name) => index_as_arith(&Builder::before(library.lowering.context, op), op, name),
+        ("index", name) => index_as_arith(&Builder::before(expander.lowering.context, op), op, name),
         ("tosa", "apply_scale") => {
-            let &[value, multiplier, shift] = &library.operands(op)[..] else { return None };
+            let &[value, multiplier, shift] = &expander.operands(op)[..] else { return None };
             let rounds_twice = ir::attribute(op, "rounding_mode")?.to_string().contains("DOUBLE_ROUND");
             let scaled = apply_scale(value, multiplier, shift, rounds_twice);
             rewrite::replace(op, &[scaled.resize(result_element(op))]);
             Some(())
         }
         ("arith", name @ ("addui_extended" | "mului_extended" | "mulsi_extended")) => {
-            let &[x, y] = &library.operands(op)[..] else { return None };
+            let &[x, y] = &expander.operands(op)[..] else { return None };
             rewrite::replace(op, &extended(name, x, y));
             Some(())
         }
@@ -93,12 +93,12 @@ fn apply_scale<'c>(
     rounded.binary("arith.shrsi", shift)
 }
 
-pub fn late<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn late<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     match ir::name(op) {
-        name @ ("arith.ceildivui" | "arith.ceildivsi" | "arith.floordivsi") => divide(library, op, name),
+        name @ ("arith.ceildivui" | "arith.ceildivsi" | "arith.floordivsi") => divide(expander, op, name),
         // MLIR lowers these on one dimension only.
         name @ ("math.absi" | "math.ctlz" | "math.cttz") => {
-            let x = library.operands(op)[0];
+            let x = expander.operands(op)[0];
             let shape = Some(number::shape(x.ty())).filter(|shape| shape.len() > 1)?;
             rewrite::replace(op, &[x.flattened().unary(name).reshaped(&shape)]);
             Some(())
@@ -108,8 +108,8 @@ pub fn late<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
 }
 
 /// Rounds the quotient up or down.
-fn divide<'c>(library: &Library<'_, 'c>, op: Op<'c>, name: &str) -> Option<()> {
-    let &[dividend, divisor] = &library.operands(op)[..] else { return None };
+fn divide<'c>(expander: &Expander<'_, 'c>, op: Op<'c>, name: &str) -> Option<()> {
+    let &[dividend, divisor] = &expander.operands(op)[..] else { return None };
     let quotient =
         dividend.binary(if name == "arith.ceildivui" { "arith.divui" } else { "arith.divsi" }, divisor);
     let is_inexact = (quotient * divisor).differs(dividend);

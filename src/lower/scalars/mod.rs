@@ -6,16 +6,16 @@
 //! other folders of `arith` and `math` keep values, and the tests' table of ops holds them to that.
 
 mod complex;
+mod expander;
 mod floats;
 mod formats;
 mod integers;
-mod library;
 mod narrow;
 mod powers;
 mod rounding;
 mod tensors;
 
-use super::module::Lowering;
+use super::lowering::Lowering;
 use crate::{
     diagnostic::{Error, Result},
     mlir::{
@@ -24,11 +24,11 @@ use crate::{
         ir, types,
     },
 };
-use library::Library;
+use expander::Expander;
 use melior::ir::{Type, TypeLike, ValueLike};
 
 /// Rewrites an op and returns `Some`, or leaves one that it is not for.
-type Rule = for<'c> fn(&mut Library<'_, 'c>, Op<'c>) -> Option<()>;
+type Rule = for<'c> fn(&mut Expander<'_, 'c>, Op<'c>) -> Option<()>;
 
 /// Comes before the planner, so that kernels and plain loops both get plain `arith` and `math`.
 pub fn expand_early(lowering: &Lowering) -> Result<()> {
@@ -55,18 +55,18 @@ pub fn expand_complex(lowering: &Lowering) -> Result<()> {
 
 /// Comes just before the conversion to LLVM, for the ops that the planner and the checks want to see whole.
 pub fn expand_late(lowering: &Lowering) -> Result<()> {
-    apply(lowering, &[integers::late, powers::late, narrow::late, library::call_for_math])
+    apply(lowering, &[integers::late, powers::late, narrow::late, floats::call_for_math])
 }
 
 /// What a rule makes may need another.
 fn apply(lowering: &Lowering, rules: &[Rule]) -> Result<()> {
-    let mut library = Library::new(lowering);
+    let mut expander = Expander::new(lowering);
     loop {
-        let ops = library.lowering.ops().into_iter();
-        if ops.filter_map(|op| rules.iter().find_map(|rule| rule(&mut library, op))).count() == 0
-            || !library.faults.is_empty()
+        let ops = expander.lowering.ops().into_iter();
+        if ops.filter_map(|op| rules.iter().find_map(|rule| rule(&mut expander, op))).count() == 0
+            || !expander.faults.is_empty()
         {
-            return Error::check(library.faults);
+            return Error::check(expander.faults);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Ops on floats of under 32 bits: each is computed in a wider type, and rounded once.
 
 use super::{
-    Library,
+    Expander,
     formats::Format,
     is_arithmetic, result_element,
     rounding::{self, Mode},
 };
 use crate::{
     lower::{
-        module,
+        lowering,
         number::{self, Number},
         rewrite,
     },
@@ -37,37 +37,37 @@ fn has(op: Op, test: fn(Type) -> bool) -> bool {
 }
 
 /// Leaves ops on `f16` and `bf16` to the planner, which keeps sums of them wide.
-pub fn early<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn early<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     // A reciprocal root is two ops further down, and both would round.
     let is_due = match ir::name(op) {
         "math.rsqrt" => has(op, is_narrow),
         "arith.truncf" if Mode::of(op).is_some() => true,
         name => (is_arithmetic(op) || matches!(name, "vector.fma" | "vector.print")) && has(op, is_foreign),
     };
-    is_due.then(|| expand(library, op))?
+    is_due.then(|| expand(expander, op))?
 }
 
-pub fn late<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn late<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     ((is_arithmetic(op) || ir::name(op) == "vector.fma") && has(op, is_narrow))
-        .then(|| expand(library, op))?
+        .then(|| expand(expander, op))?
 }
 
-fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
-    let operands = library.operands(op);
+fn expand<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
+    let operands = expander.operands(op);
     let result = match (ir::name(op), &operands[..]) {
         ("arith.constant" | "arith.select" | "arith.bitcast", _) => return None,
         ("arith.extf", &[x]) if x.element().is_f16() => return None,
         ("arith.extf", &[x]) => rounding::widen(x, Format::of(x.element())?),
-        ("arith.truncf", &[x]) => return truncate(library, op, x),
+        ("arith.truncf", &[x]) => return truncate(expander, op, x),
         (name @ ("arith.sitofp" | "arith.uitofp"), &[x]) => rounding::integer_to_float(name, x),
         ("math.fma" | "vector.fma", &[a, b, c]) => rounding::multiply_add([a, b, c]),
-        _ => return in_f32(library.lowering.context, op),
+        _ => return in_f32(expander.lowering.context, op),
     };
     rewrite::replace(op, &[result.to_float(result_element(op))]);
     Some(())
 }
 
-fn truncate<'c>(library: &mut Library<'_, 'c>, op: Op<'c>, x: Number<'c>) -> Option<()> {
+fn truncate<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>, x: Number<'c>) -> Option<()> {
     let (to, mode) = (result_element(op), Mode::of(op).unwrap_or(Mode::NearestEven));
     let is_native = !is_narrow(to) || to.is_f16() && x.element().is_f32();
     if mode == Mode::NearestEven && is_native {
@@ -76,7 +76,7 @@ fn truncate<'c>(library: &mut Library<'_, 'c>, op: Op<'c>, x: Number<'c>) -> Opt
         return Some(());
     }
     let Some(rounded) = rounding::round(x, to, mode) else {
-        library.faults.push(module::refuse(op));
+        expander.faults.push(lowering::refuse(op));
         return None;
     };
     rewrite::replace(op, &[rounded]);
@@ -101,15 +101,15 @@ fn in_f32<'c>(context: &'c Context, op: Op<'c>) -> Option<()> {
 
 /// The ops that join many lanes. MLIR lowers those on narrow floats to intrinsics that LLVM lacks or gets wrong,
 /// and does not lower a contraction into a wider type.
-pub fn in_vector_op<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn in_vector_op<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     const JOINS: &[&str] = &["contract", "multi_reduction", "outerproduct", "reduction", "scan"];
     let name = ir::name(op).strip_prefix("vector.").filter(|name| JOINS.contains(name))?;
-    let (context, to) = (library.lowering.context, result_element(op));
+    let (context, to) = (expander.lowering.context, result_element(op));
     if has(op, is_narrow) {
         return in_f32(context, op);
     }
     let is_narrower = |x: &Number| x.is_float() == to.is_float() && x.bits() < number::bits(to);
-    let factor = library.operands(op).iter().position(is_narrower).filter(|_| name == "contract")?;
+    let factor = expander.operands(op).iter().position(is_narrower).filter(|_| name == "contract")?;
     rewrite::change_operand(
         context,
         op,

@@ -1,6 +1,6 @@
 //! Powers whose exponent is an integer.
 
-use super::Library;
+use super::Expander;
 use crate::{
     lower::{number::Number, rewrite},
     mlir::{
@@ -15,11 +15,11 @@ use melior::ir::ValueLike;
 pub const MOST_FACTORS: i64 = 8;
 
 /// Makes the powers that need no loop ops that kernels can hold.
-pub fn early<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn early<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     if !matches!(ir::name(op), "math.ipowi" | "math.fpowi") {
         return None;
     }
-    let &[base, exponent] = &library.operands(op)[..] else { return None };
+    let &[base, exponent] = &expander.operands(op)[..] else { return None };
     let power = if base.is_float() {
         float_power(base.widened(ElementType::F32), exponent).to_float(base.element())
     } else {
@@ -31,8 +31,8 @@ pub fn early<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
 }
 
 /// A negative exponent gives the reciprocal, rounded toward zero. That of zero has been refused by now.
-pub fn late<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
-    let &[base, exponent] = &(ir::name(op) == "math.ipowi").then(|| library.operands(op))?[..] else {
+pub fn late<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
+    let &[base, exponent] = &(ir::name(op) == "math.ipowi").then(|| expander.operands(op))?[..] else {
         return None;
     };
     let [power] = by_squaring([base], [base.literal(1)], exponent, product);

@@ -6,7 +6,7 @@ use crate::{
     lower::{
         arrays,
         flow::is_tensor,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
         shapes,
     },
     mlir::{
@@ -22,7 +22,7 @@ use melior::ir::ValueLike;
 pub fn to_generics(lowering: &Lowering) -> Result<()> {
     let is_due = |&op: &Op| is_arithmetic(op) && ir::operands(op).iter().any(is_tensor);
     for op in lowering.ops().into_iter().filter(is_due) {
-        to_generic(&Builder::before(lowering.context, op), op).ok_or_else(|| module::refuse(op))?;
+        to_generic(&Builder::before(lowering.context, op), op).ok_or_else(|| lowering::refuse(op))?;
     }
     Ok(())
 }

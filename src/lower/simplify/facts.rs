@@ -9,7 +9,7 @@ use crate::{
         decompose::pads::Padding,
         flow::{self, Channel},
         int::{self, Int},
-        module::Lowering,
+        lowering::Lowering,
         shapes::Sizes,
         slice::{self, Groups, Slice},
     },

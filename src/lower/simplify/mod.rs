@@ -11,7 +11,7 @@ use super::{
     checks::settle,
     flow, footprint,
     int::{Flag, Int},
-    module::Lowering,
+    lowering::Lowering,
     shapes::{self, Sizes},
 };
 use crate::{
@@ -46,7 +46,7 @@ pub fn inline(lowering: &mut Lowering) -> Result<()> {
         return Ok(());
     }
     // Neither pass folds. The inliner's own default would be `canonicalize`.
-    lowering.run_all("inline{default-pipeline=cse max-iterations=1}")
+    lowering.run_passes("inline{default-pipeline=cse max-iterations=1}")
 }
 
 /// Replaces each value by the constant or the earlier value that it equals, and gives the sizes that it found.

@@ -7,7 +7,7 @@
 mod precision;
 mod sum;
 
-use super::{arrays, int::Flag, module::Lowering, number::Number, shapes};
+use super::{arrays, int::Flag, lowering::Lowering, number::Number, shapes};
 use crate::{
     codegen,
     mlir::{

@@ -11,7 +11,7 @@ use crate::{
     lower::{
         descriptor, footprint,
         int::Int,
-        module::{self, Lowering},
+        lowering::{self, Lowering},
         number::{self, Number},
         rewrite,
     },
@@ -110,7 +110,7 @@ pub fn undo_type_casts(lowering: &Lowering) -> Result<()> {
             let name = match ir::name(user) {
                 "memref.load" => "vector.load",
                 "memref.store" if at == 1 => "vector.store",
-                _ => return Err(module::refuse(cast).into()),
+                _ => return Err(lowering::refuse(cast).into()),
             };
             let (b, mut operands) = (Builder::before(lowering.context, user), ir::operands(user));
             operands[at] = source;

@@ -2,7 +2,7 @@
 //! next to zero.
 
 use crate::{
-    lower::{module::Lowering, number::Number},
+    lower::{lowering::Lowering, number::Number},
     mlir::{
         builder::{Builder, Op, results},
         edit, inspect, ir,

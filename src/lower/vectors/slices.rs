@@ -4,7 +4,7 @@
 use super::rows::{for_each_row, row};
 use crate::{
     lower::{
-        module::Lowering,
+        lowering::Lowering,
         number::{self, Number},
         rewrite,
     },

@@ -26,7 +26,7 @@ pub struct Product {
     pub prefix: Option<String>,
 }
 
-pub struct Library {
+pub struct Compiled {
     pub binary: Vec<u8>,
     pub header: String,
 }
@@ -70,9 +70,9 @@ impl<'c> Unlinked<'c> {
         Ok(Self { header, wrappers, program: ir.emit(Format::Object)?, identity, data })
     }
 
-    pub fn link(self, kernels: &[Object], product: &Product) -> Result<Library> {
+    pub fn link(self, kernels: &[Object], product: &Product) -> Result<Compiled> {
         let binary = link(product, |folder| self.write_inputs(folder, kernels))?;
-        Ok(Library { binary, header: self.header })
+        Ok(Compiled { binary, header: self.header })
     }
 
     /// The objects are listed in a file, because there may be more than a command line holds.

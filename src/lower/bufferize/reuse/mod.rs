@@ -20,9 +20,9 @@ use crate::{
 };
 use itertools::Itertools;
 use melior::{Context, ir::ValueLike};
-use order::{Order, Span, Use};
+use order::{Interval, Order, Use};
 use rustc_hash::FxHashMap;
-use scope::{Buffer, BufferId, Place, Scope};
+use scope::{Buffer, BufferId, Placement, Scope};
 
 /// The most buffers that one tensor may stand for. In a chain of choices they would add up.
 const MOST_CHOICES: usize = 16;
@@ -38,7 +38,7 @@ struct Pass<'a, 'c> {
     roles: &'a Roles<'c>,
     order: Order,
     /// By the key of each tensor that has been met.
-    places: FxHashMap<usize, Place>,
+    places: FxHashMap<usize, Placement>,
     /// How many buffers have been met.
     buffers: usize,
 }
@@ -52,7 +52,7 @@ impl<'c> Pass<'_, 'c> {
             if self.roles.owns(argument, position) {
                 self.adopt(scope, argument);
             } else {
-                self.put(scope, argument, Place::part([], self.roles.is_row_major(argument)));
+                self.put(scope, argument, Placement::part([], self.roles.is_row_major(argument)));
             }
         }
         // An op further on may be replaced, so the next one is looked up only when its turn comes.
@@ -75,8 +75,8 @@ impl<'c> Pass<'_, 'c> {
             .for_each(|buffer| roles::free(&Builder::before(self.context, op), buffer.first_tensor));
     }
 
-    fn op(&mut self, scope: &mut Scope<'c>, op: Op<'c>, span: Span) {
-        let mut placed: Vec<Option<Place>> = vec![None; results(op).len()];
+    fn op(&mut self, scope: &mut Scope<'c>, op: Op<'c>, span: Interval) {
+        let mut placed: Vec<Option<Placement>> = vec![None; results(op).len()];
         // Each operand is looked up when its turn comes, since an earlier one may have had it copied.
         for (index, _) in roles::tensor_operands(op) {
             let operand = Use { op, index };
@@ -89,12 +89,12 @@ impl<'c> Pass<'_, 'c> {
                     } else {
                         self.acquire(scope, operand, span)
                     };
-                    self.put(scope, ir::operand(op, index), Place::whole(buffer));
+                    self.put(scope, ir::operand(op, index), Placement::whole(buffer));
                 }
                 Need::Writable(Some(result)) => {
                     let place = self.write_back(scope, operand, results(op)[result], span);
                     placed[result] =
-                        Some(place.unwrap_or_else(|| Place::whole(self.acquire(scope, operand, span))));
+                        Some(place.unwrap_or_else(|| Placement::whole(self.acquire(scope, operand, span))));
                 }
                 Need::Ownership if self.is_chosen(operand) => {}
                 Need::Ownership => {
@@ -113,7 +113,7 @@ impl<'c> Pass<'_, 'c> {
         }
     }
 
-    fn regions(&mut self, scope: &mut Scope<'c>, op: Op<'c>, span: Span) {
+    fn regions(&mut self, scope: &mut Scope<'c>, op: Op<'c>, span: Interval) {
         // Only a branch that gives something is sure to run one of its blocks, which then frees what it inherits.
         let inherits = flow::is_branch(op)
             && results(op).iter().any(flow::is_tensor)
@@ -132,18 +132,18 @@ impl<'c> Pass<'_, 'c> {
         scope: &mut Scope<'c>,
         channel: &flow::Channel<'c>,
         branch: Op<'c>,
-        span: Span,
+        span: Interval,
     ) {
         let is_outer = |source: &Value<'c>| flow::is_tensor(source) && !flow::is_inside(*source, branch);
         let places = channel.values().map(|source| is_outer(&source).then(|| self.place(source).clone()));
         let Some(places) = places.collect::<Option<Vec<_>>>() else { return };
-        let is_free = |place: &Place| place.is_whole && scope.is_unused_after(place.buffers[0], span.end);
+        let is_free = |place: &Placement| place.is_whole && scope.is_unused_after(place.buffers[0], span.end);
         let are_few = places.iter().map(|place| place.buffers.len()).sum::<usize>() <= MOST_CHOICES;
         if are_few && places.iter().all(|place| place.is_row_major) && !places.iter().all(is_free) {
             self.put(
                 scope,
                 channel.targets[0],
-                Place::part(places.into_iter().flat_map(|it| it.buffers), true),
+                Placement::part(places.into_iter().flat_map(|it| it.buffers), true),
             );
         }
     }
@@ -158,24 +158,24 @@ impl<'c> Pass<'_, 'c> {
     }
 
     /// The place of a result that has no buffer of its own.
-    fn shown_by(&self, op: Op<'c>, result: Value<'c>) -> Option<Place> {
+    fn shown_by(&self, op: Op<'c>, result: Value<'c>) -> Option<Placement> {
         match self.roles.origin(op) {
             Origin::New => None,
             Origin::Whole => Some(self.place(ir::operand(op, 0)).clone()),
-            Origin::Lasting => Some(Place::part([], self.roles.is_row_major(result))),
+            Origin::Lasting => Some(Placement::part([], self.roles.is_row_major(result))),
             Origin::Part => {
                 let buffers =
                     roles::tensor_operands(op).flat_map(|(_, operand)| self.place(operand).buffers.clone());
-                Some(Place::part(buffers, ir::name(op) == "func.call"))
+                Some(Placement::part(buffers, ir::name(op) == "func.call"))
             }
         }
     }
 
-    fn place(&self, tensor: Value<'c>) -> &Place {
+    fn place(&self, tensor: Value<'c>) -> &Placement {
         &self.places[&value_key(tensor)]
     }
 
-    fn put(&mut self, scope: &mut Scope<'c>, tensor: Value<'c>, place: Place) {
+    fn put(&mut self, scope: &mut Scope<'c>, tensor: Value<'c>, place: Placement) {
         place.buffers.iter().for_each(|&buffer| scope.show(&self.order, buffer, tensor, place.is_whole));
         self.places.insert(value_key(tensor), place);
     }
@@ -188,11 +188,11 @@ impl<'c> Pass<'_, 'c> {
 
     fn adopt(&mut self, scope: &mut Scope<'c>, tensor: Value<'c>) {
         let buffer = self.new_buffer(scope, tensor);
-        self.put(scope, tensor, Place::whole(buffer));
+        self.put(scope, tensor, Placement::whole(buffer));
     }
 
     /// Gives an operand a buffer that nothing else shows: its own if that can be, or else a new one.
-    fn acquire(&mut self, scope: &mut Scope<'c>, operand: Use<'c>, span: Span) -> BufferId {
+    fn acquire(&mut self, scope: &mut Scope<'c>, operand: Use<'c>, span: Interval) -> BufferId {
         let place = self.place(ir::operand(operand.op, operand.index));
         let own = place.is_whole.then(|| place.buffers[0]);
         let Some((buffer, parts)) =
@@ -220,7 +220,7 @@ impl<'c> Pass<'_, 'c> {
         };
         ir::set_operand(operand.op, operand.index, new);
         let buffer = self.new_buffer(scope, new);
-        self.places.insert(value_key(new), Place::whole(buffer));
+        self.places.insert(value_key(new), Placement::whole(buffer));
         buffer
     }
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// The position of an op, and that of the last op inside it.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct Interval {
     pub start: usize,
     pub end: usize,
 }
@@ -26,20 +26,22 @@ pub struct Use<'c> {
 }
 
 /// Ops that are added later have no position. They stand before the op that is being decided.
-pub struct Order(FxHashMap<usize, Span>);
+pub struct Order(FxHashMap<usize, Interval>);
 
 impl Order {
     pub fn new(function: Op) -> Self {
-        let mut spans = FxHashMap::<usize, Span>::default();
+        let mut spans = FxHashMap::<usize, Interval>::default();
         for (start, op) in ir::walk(function).into_iter().enumerate().rev() {
             let last = ir::blocks(op).last().and_then(|block| ir::ops(block).last());
-            spans
-                .insert(op_key(op), Span { start, end: last.map_or(start, |last| spans[&op_key(last)].end) });
+            spans.insert(
+                op_key(op),
+                Interval { start, end: last.map_or(start, |last| spans[&op_key(last)].end) },
+            );
         }
         Self(spans)
     }
 
-    pub fn span(&self, op: Op) -> Option<Span> {
+    pub fn span(&self, op: Op) -> Option<Interval> {
         self.0.get(&op_key(op)).copied()
     }
 

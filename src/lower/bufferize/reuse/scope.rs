@@ -1,6 +1,6 @@
 //! The buffers that one block owns, and which tensors show each.
 
-use super::order::{Order, Span, Use};
+use super::order::{Interval, Order, Use};
 use crate::mlir::builder::Value;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ pub struct BufferId(pub usize);
 
 /// Where a tensor's elements are.
 #[derive(Clone)]
-pub struct Place {
+pub struct Placement {
     /// The buffers that they may be in. An argument or a constant is in none.
     pub buffers: SmallVec<[BufferId; 1]>,
     /// Whether they are all of the one buffer, in its own order.
@@ -21,7 +21,7 @@ pub struct Place {
     pub is_row_major: bool,
 }
 
-impl Place {
+impl Placement {
     pub fn whole(buffer: BufferId) -> Self {
         Self { buffers: [buffer].into(), is_whole: true, is_row_major: true }
     }
@@ -95,7 +95,7 @@ impl<'c> Scope<'c> {
         &mut self,
         order: &Order,
         id: BufferId,
-        span: Span,
+        span: Interval,
         allowed: &[Use<'c>],
     ) -> Option<Vec<Value<'c>>> {
         let viewers = &mut self.buffers.get_mut(&id)?.viewers;

@@ -4,8 +4,8 @@
 
 use super::{
     Pass, is_overwritten,
-    order::{Span, Use},
-    scope::{Place, Scope},
+    order::{Interval, Use},
+    scope::{Placement, Scope},
 };
 use crate::{
     lower::{
@@ -27,8 +27,8 @@ impl<'c> Pass<'_, 'c> {
         scope: &mut Scope<'c>,
         destination: Use<'c>,
         result: Value<'c>,
-        span: Span,
-    ) -> Option<Place> {
+        span: Interval,
+    ) -> Option<Placement> {
         let (user, initial) =
             (self.only_user(result, destination.op)?, ir::operand(destination.op, destination.index));
         match ir::name(user) {
@@ -42,7 +42,7 @@ impl<'c> Pass<'_, 'c> {
         }
         self.discard_if_unused(scope, inspect::block_of(destination.op), initial);
         // Nothing reads it any more.
-        Some(Place::part([], false))
+        Some(Placement::part([], false))
     }
 
     /// Spares the buffer of a destination that has been replaced.
@@ -67,7 +67,7 @@ impl<'c> Pass<'_, 'c> {
     }
 
     /// Whether all operands of `copy` but the first can be used at `span`.
-    fn has_its_operands_at(&self, copy: Op<'c>, span: Span) -> bool {
+    fn has_its_operands_at(&self, copy: Op<'c>, span: Interval) -> bool {
         let is_earlier = |op| {
             inspect::block_of(op) != inspect::block_of(copy)
                 || self.order.span(op).is_none_or(|it| it.end < span.start)
@@ -82,7 +82,7 @@ impl<'c> Pass<'_, 'c> {
         destination: Use<'c>,
         units: Option<Groups>,
         insertion: Op<'c>,
-        span: Span,
+        span: Interval,
     ) -> Option<()> {
         if ir::name(insertion) != "tensor.insert_slice" || !self.has_its_operands_at(insertion, span) {
             return None;
@@ -123,7 +123,7 @@ impl<'c> Pass<'_, 'c> {
         Some(())
     }
 
-    fn write_to_memref(&mut self, destination: Use<'c>, copy: Op<'c>, span: Span) -> Option<()> {
+    fn write_to_memref(&mut self, destination: Use<'c>, copy: Op<'c>, span: Interval) -> Option<()> {
         let (memref, initial) = (ir::operand(copy, 1), ir::operand(destination.op, destination.index));
         let snapshot = inspect::defined_by(initial, "bufferization.to_tensor")
             .filter(|&it| ir::operand(it, 0) == memref);

@@ -6,7 +6,7 @@ mod arithmetic;
 mod formulas;
 mod functions;
 
-use super::{Library, floats, powers};
+use super::{Expander, floats, powers};
 use crate::{
     lower::number::{self, Number},
     mlir::{
@@ -22,15 +22,15 @@ fn is_in_generic(op: Op) -> bool {
     inspect::ancestors(op).any(|op| ir::name(op) == "linalg.generic")
 }
 
-pub fn expand_term<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn expand_term<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op).strip_prefix("complex.")?;
-    (is_in_generic(op) && !matches!(name, "add" | "sub")).then(|| expand(library, op))?
+    (is_in_generic(op) && !matches!(name, "add" | "sub")).then(|| expand(expander, op))?
 }
 
 /// Gives a function in a generic a form that kernels can hold.
-pub fn approximate<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn approximate<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op).strip_prefix("complex.").filter(|_| is_in_generic(op))?;
-    let operands = library.operands(op);
+    let operands = expander.operands(op);
     let ty = operands.first()?.ty();
     let wide = |index: usize| in_f64(parts(operands[index]));
     let result = match name {
@@ -57,9 +57,9 @@ fn small_whole_number(z: Number) -> Option<Number> {
     Some(z.with(z.b.int(count, z.b.word_type())))
 }
 
-pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
+pub fn expand<'c>(expander: &mut Expander<'_, 'c>, op: Op<'c>) -> Option<()> {
     let name = ir::name(op).strip_prefix("complex.")?;
-    let (operands, ty) = (library.operands(op), results(op)[0].r#type());
+    let (operands, ty) = (expander.operands(op), results(op)[0].r#type());
     let z = |index: usize| parts(operands[index]);
     let result = match name {
         "create" | "constant" | "re" | "im" => return None,
@@ -71,14 +71,14 @@ pub fn expand<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
             floats::arctangent(im, re)
         }
         "bitcast" => bitcast(operands[0], ty),
-        _ => whole(compute(library, name, &operands)?, ty),
+        _ => whole(compute(expander, name, &operands)?, ty),
     };
     ir::replace(op, &[result.value]);
     Some(())
 }
 
 /// The ops whose result is complex. Those of several steps are computed in `f64`, and rounded at the end.
-fn compute<'c>(library: &mut Library<'_, 'c>, name: &str, operands: &[Number<'c>]) -> Option<Complex<'c>> {
+fn compute<'c>(expander: &mut Expander<'_, 'c>, name: &str, operands: &[Number<'c>]) -> Option<Complex<'c>> {
     let (z @ [re, im], other) = (parts(operands[0]), || parts(operands[1]));
     Some(match name {
         "add" => arithmetic::add(z, other()),
@@ -89,7 +89,7 @@ fn compute<'c>(library: &mut Library<'_, 'c>, name: &str, operands: &[Number<'c>
         "div" => divide(in_f64(z), in_f64(other())),
         "sign" => arithmetic::sign(in_f64(z)),
         "powi" => arithmetic::power(in_f64(z), operands[1]),
-        _ => return functions::compute(library, name, operands.iter().map(|&z| in_f64(parts(z))).collect()),
+        _ => return functions::compute(expander, name, operands.iter().map(|&z| in_f64(parts(z))).collect()),
     })
 }
 

@@ -24,7 +24,7 @@ enum Step<'c, 'd> {
     Structured(structured::Checked<'c>),
 }
 
-pub struct Plan<'c, 'd> {
+pub struct Replacements<'c, 'd> {
     context: &'c Context,
     names: &'d Names<'d>,
     options: ReadOptions,
@@ -32,7 +32,7 @@ pub struct Plan<'c, 'd> {
     checked: FxHashMap<Vec<usize>, Result<Rc<named::Checked<'c, 'd>>>>,
 }
 
-impl<'c, 'd> Plan<'c, 'd> {
+impl<'c, 'd> Replacements<'c, 'd> {
     /// Fails with the faults of all the ops under `root`.
     pub fn new(
         context: &'c Context,
@@ -40,15 +40,16 @@ impl<'c, 'd> Plan<'c, 'd> {
         names: &'d Names<'d>,
         options: ReadOptions,
     ) -> Result<Self> {
-        let mut plan = Self { context, names, options, steps: Vec::new(), checked: FxHashMap::default() };
+        let mut replacements =
+            Self { context, names, options, steps: Vec::new(), checked: FxHashMap::default() };
         let mut faults = Vec::new();
         for op in ir::walk(root) {
-            match plan.check(op) {
-                Ok(step) => plan.steps.extend(step.map(|step| (op, step))),
+            match replacements.check(op) {
+                Ok(step) => replacements.steps.extend(step.map(|step| (op, step))),
                 Err(error) => faults.extend(conditions::placed(error, op).diagnostics),
             }
         }
-        Error::check(faults).map(|()| plan)
+        Error::check(faults).map(|()| replacements)
     }
 
     fn check(&mut self, op: Op<'c>) -> Result<Option<Step<'c, 'd>>> {

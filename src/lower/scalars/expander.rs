@@ -1,11 +1,10 @@
-//! Calls into the C library's mathematics.
+//! What a rule has at hand: the module, a list of faults, and calls into the C library's mathematics.
 
 use crate::{
     diagnostic::Diagnostic,
     lower::{
-        module::Lowering,
+        lowering::Lowering,
         number::{self, Number},
-        rewrite,
     },
     mlir::{
         self,
@@ -17,13 +16,13 @@ use melior::ir::{Region, Type, ValueLike, operation::OperationLike};
 use rustc_hash::FxHashSet;
 
 /// The module that is being expanded, and the functions that it has been made to call.
-pub struct Library<'a, 'c> {
+pub struct Expander<'a, 'c> {
     pub lowering: &'a Lowering<'c>,
     pub faults: Vec<Diagnostic>,
     declared: FxHashSet<String>,
 }
 
-impl<'a, 'c> Library<'a, 'c> {
+impl<'a, 'c> Expander<'a, 'c> {
     pub fn new(lowering: &'a Lowering<'c>) -> Self {
         Self { lowering, faults: Vec::new(), declared: FxHashSet::default() }
     }
@@ -52,21 +51,4 @@ impl<'a, 'c> Library<'a, 'c> {
             self.faults.push(Diagnostic::error(message).placed(mlir::place(own.location())));
         }
     }
-}
-
-/// LLVM has no intrinsic for these. MLIR would compute the last two as `exp(x) - 1` and `log(x + 1)`, which
-/// loses every digit near zero.
-pub fn call_for_math<'c>(library: &mut Library<'_, 'c>, op: Op<'c>) -> Option<()> {
-    const FUNCTIONS: &[&str] = &["acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"];
-    let function = ir::name(op).strip_prefix("math.").filter(|name| FUNCTIONS.contains(name))?;
-    let x = library.operands(op)[0];
-    let suffix = match x.bits() {
-        32 => "f",
-        64 => "",
-        80 => "l",
-        _ => "f128",
-    };
-    let name = format!("{function}{suffix}");
-    rewrite::replace(op, &[x.map_lanes(|lane| library.call(&name, &[lane]))]);
-    Some(())
 }

@@ -1,15 +1,11 @@
 //! The module that is being lowered, and what every step does with it.
 
-use super::{
-    flow,
-    int::{Flag, Int},
-};
 use crate::{
     diagnostic::{Diagnostic, Place, Result},
     mlir::{
         self,
         builder::{Builder, Op, Value},
-        inspect, ir, symbols, types,
+        ir, symbols,
     },
     progress,
     runtime::{Fault, OUT_OF_MEMORY},
@@ -98,15 +94,15 @@ impl<'c> Lowering<'c> {
     }
 
     /// Runs each pass of `passes` for which the module has an op whose name starts with one of the
-    /// prefixes. An empty prefix means always.
-    pub fn run(&mut self, passes: &[(&[&str], &str)]) -> Result<()> {
+    /// prefixes.
+    pub fn run_where_needed(&mut self, passes: &[(&[&str], &str)]) -> Result<()> {
         let names: FxHashSet<_> = self.ops().into_iter().map(ir::name).collect();
         let present = |prefix: &&str| names.iter().any(|name| name.starts_with(prefix));
         let needed = passes.iter().filter(|(prefixes, _)| prefixes.iter().any(present));
-        self.run_all(&itertools::join(needed.map(|(_, pass)| pass), ","))
+        self.run_passes(&itertools::join(needed.map(|(_, pass)| pass), ","))
     }
 
-    pub fn run_all(&mut self, pipeline: &str) -> Result<()> {
+    pub fn run_passes(&mut self, pipeline: &str) -> Result<()> {
         progress::go_on()?;
         mlir::run_passes(self.context, &mut self.module, pipeline)
     }
@@ -127,12 +123,7 @@ impl<'c> Lowering<'c> {
         if self.declared.insert(name) {
             let parameters: Vec<_> = arguments.iter().map(ValueLike::r#type).collect();
             let declaration = self.add_function(name, &parameters, returned, Region::new());
-            let traits: &[&str] = match name {
-                FAIL | EXIT => &["noreturn", "cold"],
-                "_setjmp" => &["returns_twice"],
-                _ => &[],
-            };
-            let traits: Vec<_> = traits.iter().map(|name| self.string(name)).collect();
+            let traits: Vec<_> = traits_of(name).iter().map(|name| self.string(name)).collect();
             ir::set_attribute(declaration, "passthrough", ArrayAttribute::new(self.context, &traits));
         }
         builder.call(name, arguments, returned)
@@ -160,67 +151,19 @@ impl<'c> Lowering<'c> {
     pub fn string(&self, text: &str) -> Attribute<'c> {
         StringAttribute::new(self.context, text).into()
     }
-
-    /// Ends the call unless `holds`, with an error at the builder's location. `values` fill the `{}`s
-    /// of `template`.
-    pub fn require(&mut self, builder: &Builder<'c>, holds: Flag<'c>, template: &str, values: &[Int<'c>]) {
-        let fails = match holds.not(builder) {
-            Flag::Known(false) => return,
-            Flag::Known(true) => return self.fail(builder, template, values),
-            Flag::Dynamic(fails) => fails,
-        };
-        builder.when(fails, |inside| self.fail(inside, template, values));
-    }
-
-    fn fail(&mut self, builder: &Builder<'c>, template: &str, values: &[Int<'c>]) {
-        // What is known goes into the message now, which spares the program a call.
-        let mut pieces = template.splitn(values.len() + 1, "{}");
-        let mut template = pieces.next().unwrap_or_default().to_owned();
-        for (value, piece) in values.iter().zip(pieces) {
-            if value.known().is_none() {
-                self.call(builder, NOTE, &[value.index(builder)], &[]);
-            }
-            template += &value.known().map_or("{}".into(), |known| known.to_string());
-            template += piece;
-        }
-        self.call(builder, FAIL, &[Int::Const(self.faults.len() as i128).index(builder)], &[]);
-        self.faults.push(Fault { place: mlir::place(builder.location), template });
-    }
 }
 
-/// For a call of [`FAIL`]: the number of its fault, and the calls of [`NOTE`] that lead up to it.
-pub fn failure<'c>(op: Op<'c>) -> Option<(usize, Vec<Op<'c>>)> {
-    symbols::callee(op).filter(|name| name == FAIL)?;
-    let calls: Vec<_> = ir::ops(inspect::block_of(op))
-        .take_while(|&it| it != op)
-        .filter(|&it| symbols::callee(it).is_some())
-        .collect();
-    let first = calls.iter().rposition(|&call| symbols::callee(call).is_some_and(|name| name != NOTE));
-    let notes = calls[first.map_or(0, |other| other + 1)..].to_vec();
-    Some((inspect::integer_constant(ir::operand(op, 0))? as usize, notes))
+/// What LLVM has to know of a function that we call.
+fn traits_of(function: &str) -> &'static [&'static str] {
+    match function {
+        FAIL | EXIT => &["noreturn", "cold"],
+        "_setjmp" => &["returns_twice"],
+        _ => &[],
+    }
 }
 
 pub fn refuse(op: Op) -> Diagnostic {
     mlir::error_at(op, "cannot be lowered to code for a CPU")
-}
-
-/// Changes the type of every value, and the types in every signature.
-pub fn map_types<'c>(lowering: &Lowering<'c>, change: fn(Type<'c>) -> Type<'c>) {
-    fn changed<'c>(context: &'c Context, ty: Type<'c>, change: fn(Type<'c>) -> Type<'c>) -> Type<'c> {
-        let all =
-            |types: Vec<_>| types.into_iter().map(|ty| changed(context, ty, change)).collect::<Vec<_>>();
-        types::signature(ty)
-            .map_or_else(|| change(ty), |(from, to)| FunctionType::new(context, &all(from), &all(to)).into())
-    }
-    let changed = |ty| changed(lowering.context, ty, change);
-    for op in lowering.ops() {
-        flow::defined(op).for_each(|value| value.set_type(changed(value.r#type())));
-        if ir::name(op) == "func.func" {
-            let [from, to] = <[_; 2]>::from(symbols::function_type(op))
-                .map(|types| types.into_iter().map(changed).collect::<Vec<_>>());
-            symbols::set_function_type(lowering.context, op, &from, &to);
-        }
-    }
 }
 
 pub fn get_global<'c>(b: &Builder<'c>, name: &str, ty: Type<'c>) -> Value<'c> {

@@ -1,7 +1,7 @@
 //! Cuts long blocks short. MLIR lowers a loop or a branch by moving all the ops after it to a new block, which
 //! takes quadratic time and memory where thousands of checks stand in a row.
 
-use super::module::Lowering;
+use super::lowering::Lowering;
 use crate::mlir::{builder::Builder, inspect, ir};
 use itertools::Itertools;
 use melior::ir::{Block, BlockLike, RegionLike, operation::OperationLike};
