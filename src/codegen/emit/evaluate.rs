@@ -208,6 +208,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
                         let shifted = self.apply(*op, &values, ty);
                         self.scope.builder.op("llvm.freeze", &[shifted]).value(shifted.r#type())
                     }
+                    Opcode::MaximumF | Opcode::MinimumF => self.combine(*op, &values, ty),
                     _ => self.apply(*op, &values, ty),
                 }
             }

@@ -9,6 +9,9 @@ use crate::{
 use itertools::Itertools;
 use std::cmp::Reverse;
 
+/// So many taps fill a vector.
+const LONG_STRIDE: i64 = 8;
+
 /// How often a graph runs.
 #[derive(Default)]
 pub struct Passes {
@@ -22,11 +25,14 @@ pub struct Passes {
 /// many the graph has so far.
 pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Passes {
     let mut nest = imported.graph.stages[0].nest.clone();
-    let (mut passes, mut terms) = (Passes::default(), nest.terms());
     let in_step = nest.body.needed_by(nest.next_values());
     let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
-    let is_free = nest.free_order(strict_fp).is_some()
-        && !nest.body.loads().any(|(id, read)| in_step[id] && is_written(read));
+    let rereads = nest.body.loads().any(|(id, read)| in_step[id] && is_written(read));
+    if !rereads && let Some(reducing) = with_remainders_reduced(&nest) {
+        nest = reducing;
+    }
+    let (mut passes, mut terms) = (Passes::default(), nest.terms());
+    let is_free = nest.free_order(strict_fp).is_some() && !rereads;
     let indices = nest.stores.iter().flat_map(|store| store.access.indices().to_vec()).collect_vec();
     for index in indices.iter().filter(|_| is_free) {
         let moving =
@@ -39,9 +45,19 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
         }
         for &tap in &moving[1..] {
             let (position, extent) = (imported.param(Source::Pass(tap)), nest.loops[tap].extent.clone());
-            terms = terms * extent.ceil_div(taps_apart(index, moving[0], tap));
-            passes.loops.push((imported.params.len() - 1, extent));
-            nest = nest.restricted(tap, &position, 1.into());
+            let apart = taps_apart(index, moving[0], tap);
+            terms = terms * extent.ceil_div(apart);
+            // Taps that cannot meet share a pass, unless a last pass of fewer would make a short loop dynamic.
+            let is_even = extent.modulo(apart) == 0.into();
+            let together = if moving.len() == 2 && (is_even || apart >= LONG_STRIDE) { apart } else { 1 };
+            passes.loops.push((imported.params.len() - 1, extent.ceil_div(together)));
+            let first = position * together;
+            let count = if is_even || together == 1 {
+                together.into()
+            } else {
+                (extent - &first).least(&together.into())
+            };
+            nest = nest.restricted(tap, &first, count);
         }
     }
     imported.graph.stages[0].nest = nest.clone().settled();
@@ -55,6 +71,16 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
         }
     }
     passes
+}
+
+/// Where an output's index is `i floordiv c`, the `c` steps that share an element are a reduction loop.
+fn with_remainders_reduced(nest: &Nest) -> Option<Nest> {
+    let is_quotient = |index: &Poly| index.as_atom().and_then(|atom| nest.even_quotient(atom)).is_some();
+    nest.stores[0].access.indices().iter().find(|index| is_quotient(index))?;
+    let mut nest = nest.clone().with_quotients_as_loops(Nest::MAX_LOOPS);
+    let stored = nest.stores.iter().map(|store| store.access.loops()).all_equal_value().ok()?;
+    nest.loops.iter_mut().enumerate().for_each(|(axis, each)| each.reduces = !stored.contains(axis));
+    Some(nest)
 }
 
 /// With a stride, only every so many taps meet in one element.

@@ -79,6 +79,27 @@ fn clamped(body: &mut Body, op: Opcode, lhs: NodeId, rhs: NodeId) -> Option<Node
     Some(body.apply(if op == Opcode::MaximumF { Opcode::RaiseTo } else { Opcode::LowerTo }, &operands))
 }
 
+/// Makes one node, with many operands, of each chain of maxima or of minima. Those then share their tests for NaN.
+pub fn with_joined_extrema(nest: &Nest) -> Nest {
+    let (old, running) = (&nest.body, nest.body.gather(|node| matches!(node, Node::Accumulator(_))));
+    let uses = old.ids().flat_map(|id| old.node(id).operands()).copied().chain(nest.roots()).counts();
+    let dependences = nest.dependences();
+    nest.rewrite_each(&mut |body, id, node, ty| match node {
+        Node::Apply(op @ (Opcode::MaximumF | Opcode::MinimumF), operands) if !running[id] => {
+            let leaves = old.node(id).operands().iter().zip(operands).flat_map(|(&was, operand)| {
+                let is_link = uses[&was] == 1 && dependences[was] == dependences[id];
+                match body.applied(operand) {
+                    Some((inner, leaves)) if inner == op && is_link => leaves.to_vec(),
+                    _ => vec![operand],
+                }
+            });
+            let leaves = leaves.collect();
+            body.add(Node::Apply(op, leaves), ty)
+        }
+        other => body.add(other, ty),
+    })
+}
+
 /// Computes a truncated index in its narrow type from the start, so that a vector of them is one register.
 pub fn with_narrow_indices(nest: &Nest) -> Nest {
     nest.rewrite(&mut |body, node, ty| {

@@ -25,6 +25,7 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
     if !options.strict_fp {
         nest = keys::as_integers(nest, &options.target);
         nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);
+        nest = arithmetic::with_joined_extrema(&nest);
     }
     pairs::paired(
         arithmetic::with_narrow_positions(arithmetic::with_narrow_indices(&nest)),

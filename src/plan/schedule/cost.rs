@@ -29,6 +29,8 @@ pub struct Model<'a> {
     pub tile: &'a Tile,
     pub order: &'a [usize],
     pub packed: &'a [NodeId],
+    /// See [`Layout::depth`].
+    pub depth: f64,
 }
 
 pub struct Prediction {
@@ -197,8 +199,11 @@ impl Model<'_> {
                         operands.iter().map(|&operand| self.width(operand)).fold(self.width(id), f64::max);
                     let is_scalar = self.lanes(id) < self.tile.lanes;
                     let issued = self.shared(id, count, sizes) * width;
-                    if self.folds(id) && matches!(op, Opcode::MaximumF | Opcode::MinimumF) {
-                        // One test for NaN serves two values of a window.
+                    if (self.folds(id) || operands.len() > 2)
+                        && matches!(op, Opcode::MaximumF | Opcode::MinimumF)
+                    {
+                        // One test for NaN serves two values.
+                        let issued = issued * (operands.len() - 1) as f64;
                         ports.compares += issued;
                         ports.multiplies += self.prices().nan_test_ops * issued;
                     } else {
@@ -326,7 +331,7 @@ impl Model<'_> {
         let waiting = |ports: &Ports, instances: f64| {
             let overlap = (prices.scheduler_instructions * instances / ports.instructions())
                 .max(prices.in_flight_per_interleaved * self.interleave().min(instances));
-            layout.depth * instances / overlap
+            self.depth * instances / overlap
         };
         let instances = (0..sizes.len()).map(|axis| self.copies(sizes, axis)).product::<i64>() as f64;
         if layout.nest.reductions.is_empty() {
@@ -375,6 +380,6 @@ impl Model<'_> {
     fn interleave(&self) -> f64 {
         let (target, limits) = (self.layout.target, &self.layout.target.core.limits);
         let most = (target.vector_registers() as f64 / limits.instance_registers).floor().max(1.0);
-        if self.layout.depth > limits.long_body_cycles { most } else { 1.0 }
+        if self.depth > limits.long_body_cycles { most } else { 1.0 }
     }
 }

@@ -52,8 +52,8 @@ pub struct Layout<'a> {
     pub in_step: Vec<bool>,
     /// The inputs of the step: its loads, or the largest expressions that vary with fewer loops than it does.
     pub operands: Vec<NodeId>,
-    /// In cycles: the longest path through the step, or through an element-wise body.
-    pub depth: f64,
+    /// The loop outside which an element-wise nest computes all that does not vary with it.
+    long_row: Option<usize>,
     /// In cycles: from one value of an accumulator to the next.
     pub recurrence: f64,
     /// Whether accumulators can wait in the outputs between blocks of a reduction loop.
@@ -126,7 +126,6 @@ impl<'a> Layout<'a> {
         let row = store.steps.iter().position(|&step| step == Some(store.bytes));
         let row =
             row.filter(|&row| nest.reductions.is_empty() && extents[row] >= LONG_ROW_BYTES / store.bytes);
-        let is_hoisted = |id: NodeId| row.is_some_and(|row| !dependences[id].contains(row));
         let in_order = options.strict_fp || request.keeps_order;
         Self {
             nest,
@@ -136,8 +135,8 @@ impl<'a> Layout<'a> {
             // Calls that race to compute a constant must only ever write its final values.
             resumable: can_resume(nest)
                 && nest.stores.iter().all(|store| !request.constant[store.access.buffer]),
-            depth: longest_path(nest, &options.target.core.speeds, |id| !is_hoisted(id)),
-            recurrence: longest_path(nest, &options.target.core.speeds, |id| {
+            long_row: row,
+            recurrence: longest_path(nest, &options.target.core.speeds, &[], |id| {
                 matches!(nest.body.node(id), Node::Accumulator(_))
             }),
             combiners: nest.free_order(in_order),
@@ -148,6 +147,12 @@ impl<'a> Layout<'a> {
             streams,
             in_step,
         }
+    }
+
+    /// In cycles: the longest path through the step, or through an element-wise body. It starts at the packs.
+    pub fn depth(&self, packed: &[NodeId]) -> f64 {
+        let is_hoisted = |id: NodeId| self.long_row.is_some_and(|row| !self.varies(id, row));
+        longest_path(self.nest, &self.target.core.speeds, packed, |id| !is_hoisted(id))
     }
 
     /// The most iterations that a loop can have, if that is known.
@@ -256,11 +261,11 @@ fn can_resume(nest: &Nest) -> bool {
 }
 
 /// The latency from the leaves that `starts` picks to the next accumulators, or else to what is stored.
-fn longest_path(nest: &Nest, speeds: &Speeds, starts: impl Fn(NodeId) -> bool) -> f64 {
+fn longest_path(nest: &Nest, speeds: &Speeds, packed: &[NodeId], starts: impl Fn(NodeId) -> bool) -> f64 {
     let mut depths = Vec::<f64>::new();
     for id in nest.body.ids() {
         depths.push(match nest.body.node(id) {
-            Node::Apply(op, operands) => {
+            Node::Apply(op, operands) if !packed.contains(&id) => {
                 operands.iter().map(|&id| depths[id]).fold(f64::MIN, f64::max) + latency(*op, speeds)
             }
             _ if starts(id) => 0.0,

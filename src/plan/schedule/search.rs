@@ -35,7 +35,9 @@ pub fn best(layout: &Layout, rare: bool, pinned: Option<usize>) -> Choice {
 pub fn price(layout: &Layout, (mut tile, order): Candidate, rare: bool) -> Option<Choice> {
     let (packed, packing) = if rare { (Vec::new(), 0.0) } else { pack::worthwhile(layout, &tile) };
     tile.swaps_quarters = reads_every_other(layout, &tile, &packed);
-    let prediction = Model { layout, tile: &tile, order: &order, packed: &packed }.predict()?;
+    let prediction =
+        Model { layout, tile: &tile, order: &order, packed: &packed, depth: layout.depth(&packed) }
+            .predict()?;
     tile.adds_on_multipliers = prediction.adds_on_multipliers;
     tile.interleave = prediction.interleave;
     tile.stand_ins = prediction.stand_ins;
