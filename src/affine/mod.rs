@@ -9,7 +9,7 @@ mod simplify;
 pub use loop_set::LoopSet;
 pub use poly::{Atom, Poly};
 pub use print::{Syntax, map_to_string};
-pub use range::{Bound, Range};
+pub use range::{Bound, Counter, Range};
 
 use std::collections::BTreeSet;
 

@@ -415,6 +415,7 @@ impl fmt::Display for Poly {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::affine::Counter;
 
     #[test]
     fn quotient_and_remainder_cancel() {
@@ -455,7 +456,7 @@ mod tests {
         let [extent, scale, band] = [0, 1, 2].map(Poly::param);
         let length = (&extent - &band * 12).least(&12.into());
         let clipped = ((&band * 12 + 13).least(&extent) - (&band * 12 - 1).greatest(&0.into())).round_up(4);
-        let counts = [(2, extent.ceil_div(12))];
+        let counts = [Counter { param: 2, count: extent.ceil_div(12) }];
         assert_eq!(length.bounds_over(&counts).map(|end| end.estimate(&[29])), [5, 12]);
         for poly in [&length * &scale, &length * &clipped - &band, clipped * scale] {
             let [min, max] = poly.bounds_over(&counts);

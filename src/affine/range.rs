@@ -22,6 +22,13 @@ pub struct Range {
     pub exact: bool,
 }
 
+/// A parameter that takes each value from zero to below `count`, as the number of a band does.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    pub param: usize,
+    pub count: Poly,
+}
+
 /// One end of an interval: a number, or a formula for one that only the running program knows.
 pub trait Bound: Clone + From<i64> {
     fn apply(self, op: BinaryOp, other: Self) -> Result<Self, Fault>;
@@ -129,18 +136,17 @@ impl Poly {
         terms.fold([0.0; 2], |[min, max], [low, high]| [min + low, max + high])
     }
 
-    /// Bounds that hold while each of some parameters runs from 0 to below its count. They are formulas in the
-    /// other parameters.
-    pub fn bounds_over(&self, counts: &[(usize, Self)]) -> Interval<Self> {
+    /// Bounds that hold at all values of the counters. They are formulas in the other parameters.
+    pub fn bounds_over(&self, counters: &[Counter]) -> Interval<Self> {
         let of_atom = |atom: &Atom| match atom {
-            Atom::Param(param) if let Some((_, count)) = counts.iter().find(|pair| pair.0 == *param) => {
-                [0.into(), count - 1]
+            Atom::Param(param) if let Some(counter) = counters.iter().find(|it| it.param == *param) => {
+                [0.into(), &counter.count - 1]
             }
             Atom::FloorDiv(dividend, divisor) => {
-                dividend.bounds_over(counts).map(|end| end.floor_div(*divisor))
+                dividend.bounds_over(counters).map(|end| end.floor_div(*divisor))
             }
             Atom::Min(a, b) => {
-                let ([a_min, a_max], [b_min, b_max]) = (a.bounds_over(counts), b.bounds_over(counts));
+                let ([a_min, a_max], [b_min, b_max]) = (a.bounds_over(counters), b.bounds_over(counters));
                 [a_min.least(&b_min), a_max.least(&b_max)]
             }
             _ => [atom.clone().into(), atom.clone().into()],

@@ -233,7 +233,7 @@ impl Kernels {
         let mut site =
             Site { planner, plan: &plan, has_versions, functions, entry, operands, faults, roster };
         if !passes.loops.is_empty() {
-            let counts = passes.loops.iter().map(|pass| &pass.1).join(" x ");
+            let counts = passes.loops.iter().map(|pass| &pass.count).join(" x ");
             self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
         }
         scope.for_each(&passes.loops, &mut |scope| site.emit_versions(scope, &versions));

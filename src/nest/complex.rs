@@ -33,7 +33,7 @@ impl Body {
 impl Nest {
     /// 0 or 1, if a flat nest reads an element of this size only together with its neighbour, as the parts of one number.
     pub fn place_in_pair(&self, access: &Access, bytes: i64) -> Option<i64> {
-        let in_step = self.body.needed_by(self.next_values());
+        let in_step = self.in_step();
         let phase = |distance: i64| {
             let moved = access.map(|offset| offset + distance * bytes);
             self.body.loads().find(|load| *load.1 == moved).map(|load| in_step[load.0])

@@ -46,6 +46,25 @@ impl Nest {
         Some(Fold { op: found?, carries, converts })
     }
 
+    /// The `term` of a lone reduction `accumulator = op(accumulator, term)`, where `op` has an identity.
+    pub fn folded_term(&self) -> Option<NodeId> {
+        let [reduction] = self.reductions[..] else { return None };
+        let (op, &[a, b]) = self.body.applied(reduction.next)? else { return None };
+        op.identity(self.body.ty(a))?;
+        let is_running = |id| *self.body.node(id) == Node::Accumulator(0);
+        [(a, b), (b, a)].into_iter().find(|pair| is_running(pair.0)).map(|pair| pair.1)
+    }
+
+    /// The factors of `sum += a * b`, if that is the only reduction. The two ops say in which kind of number.
+    pub fn factors(&self, add: Opcode, multiply: Opcode) -> Option<[NodeId; 2]> {
+        let (product, body) = (self.folded_term()?, &self.body);
+        let (op, &[a, b]) = body.applied(product)? else { return None };
+        let fits = op == multiply
+            && body.applied(self.reductions[0].next)?.0 == add
+            && !body.gather(|node| *node == Node::Accumulator(0))[product];
+        fits.then_some([a, b])
+    }
+
     /// The op that joins partial results of each reduction, if all of them can be split.
     pub fn combiners(&self) -> Option<Vec<Opcode>> {
         let combiner = |index: usize| {

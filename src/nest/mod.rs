@@ -8,17 +8,18 @@ mod fold;
 mod graph;
 mod indices;
 mod op;
+pub mod predicate;
 mod search;
 mod traps;
 mod values;
 
-pub use crate::affine::{Atom, LoopSet, Poly};
+pub use crate::affine::{Atom, Counter, LoopSet, Poly};
 pub use access::Access;
 pub use body::{Body, BufferId, Node, NodeId, Rule};
 pub use condition::IndexCondition;
 pub use fold::Fold;
 pub use graph::{Buffer, Graph, Guard, Stage, Storage};
-pub use op::{Math, Opcode, float_bits, predicate};
+pub use op::{Math, Opcode, float_bits};
 pub use search::Search;
 pub use traps::{DIVISION_BY_ZERO, Trap};
 pub use values::Bounds;
@@ -113,6 +114,17 @@ impl Nest {
     /// What each reduction is after a step.
     pub fn next_values(&self) -> impl Iterator<Item = NodeId> + Clone {
         self.reductions.iter().map(|reduction| reduction.next)
+    }
+
+    /// For each node, whether the steps of the reductions need it. The others only start or finish them.
+    pub fn in_step(&self) -> Vec<bool> {
+        self.body.needed_by(self.next_values())
+    }
+
+    /// What the steps of the reductions load.
+    pub fn loads_in_step(&self) -> impl Iterator<Item = &Access> {
+        let in_step = self.in_step();
+        self.body.loads().filter(move |load| in_step[load.0]).map(|load| load.1)
     }
 
     /// Loads, then stores, each with the node that it moves.
@@ -256,18 +268,6 @@ impl Nest {
             self = split.map_polys(|poly| poly.within(&extents));
         }
         self
-    }
-
-    /// The factors of `sum += a * b`, if that is the only reduction. The two ops say in which kind of number.
-    pub fn factors(&self, add: Opcode, multiply: Opcode) -> Option<[NodeId; 2]> {
-        let ([reduction], body) = (&self.reductions[..], &self.body) else { return None };
-        let (_, &[lhs, rhs]) = body.applied(reduction.next).filter(|pair| pair.0 == add)? else {
-            return None;
-        };
-        let (_, product) =
-            [(lhs, rhs), (rhs, lhs)].into_iter().find(|pair| *body.node(pair.0) == Node::Accumulator(0))?;
-        let (_, &[a, b]) = body.applied(product).filter(|pair| pair.0 == multiply)? else { return None };
-        (!body.gather(|node| *node == Node::Accumulator(0))[product]).then_some([a, b])
     }
 
     /// Whether an index holds both a parallel loop and one that reduces, as that of a window does.

@@ -1,24 +1,10 @@
 //! The scalar operations of a body.
 
+use super::predicate::{FloatPredicate, IntPredicate};
 use crate::{
     scalar::ElementType,
     spec::{Function, Identity},
 };
-
-/// Predicates are numbered as in MLIR's `arith` dialect.
-pub mod predicate {
-    use super::Opcode;
-
-    pub const EQUAL: Opcode = Opcode::CmpI(0);
-    pub const LESS_SIGNED: Opcode = Opcode::CmpI(2);
-    pub const UNEQUAL: Opcode = Opcode::CmpI(1);
-    pub const LESS_UNSIGNED: Opcode = Opcode::CmpI(6);
-    pub const AT_LEAST_UNSIGNED: Opcode = Opcode::CmpI(9);
-    pub const FLOAT_EQUAL: Opcode = Opcode::CmpF(1);
-    pub const FLOAT_GREATER: Opcode = Opcode::CmpF(2);
-    pub const FLOAT_LESS: Opcode = Opcode::CmpF(4);
-    pub const UNORDERED: Opcode = Opcode::CmpF(14);
-}
 
 /// An element-wise operation. Most are MLIR's, and carry its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
@@ -54,8 +40,8 @@ pub enum Opcode {
     ShLI,
     ShRSI,
     ShRUI,
-    CmpF(i64),
-    CmpI(i64),
+    CmpF(FloatPredicate),
+    CmpI(IntPredicate),
     Select,
     ExtF,
     TruncF,
@@ -152,6 +138,17 @@ pub enum Math {
     Trunc,
 }
 
+impl Math {
+    /// Whether it takes no longer than everyday arithmetic.
+    pub fn is_instruction(self) -> bool {
+        use Math::*;
+        matches!(
+            self,
+            AbsF | AbsI | Ceil | CopySign | Ctlz | CtPop | Cttz | Floor | Fma | Round | RoundEven | Trunc
+        )
+    }
+}
+
 impl Opcode {
     pub const FMA: Self = Self::Math(Math::Fma);
 
@@ -168,6 +165,15 @@ impl Opcode {
         match self {
             Self::Math(function) => format!("math.{}", <&str>::from(function)),
             _ => format!("arith.{}", <&str>::from(self)),
+        }
+    }
+
+    /// The `predicate` attribute of a comparison.
+    pub fn mlir_predicate(self) -> Option<i64> {
+        match self {
+            Self::CmpF(predicate) => Some(predicate as i64),
+            Self::CmpI(predicate) => Some(predicate as i64),
+            _ => None,
         }
     }
 

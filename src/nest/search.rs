@@ -1,6 +1,9 @@
 //! Reductions that find the position of the first least or greatest term.
 
-use super::{Nest, Node, NodeId, Opcode};
+use super::{
+    Nest, Node, NodeId, Opcode,
+    predicate::{FloatPredicate as Float, IntPredicate as Int},
+};
 
 /// Two reductions: the best term so far, and its position, which moves only to a term that is strictly better.
 #[derive(Clone, Copy, Debug)]
@@ -30,23 +33,28 @@ impl Nest {
         // A term that is NaN may win, for as long as none has.
         let comparison = match body.applied(wins)? {
             (Opcode::AndI, &[a, b]) => {
-                let is_number = |id| matches!(body.applied(id), Some((Opcode::CmpF(1 | 7), &[x, y])) if is(x, best) && x == y);
+                let is_number = |id| match body.applied(id) {
+                    Some((Opcode::CmpF(Float::Oeq | Float::Ord), &[x, y])) => is(x, best) && x == y,
+                    _ => false,
+                };
                 [(a, b), (b, a)].into_iter().find(|pair| is_number(pair.1))?.0
             }
             _ => wins,
         };
         let (op, &[left, right]) = body.applied(comparison)? else { return None };
-        let (extrema, asks_less) = match op {
-            Opcode::CmpF(predicate @ (2 | 4)) => ([Opcode::MinimumF, Opcode::MaximumF], predicate == 4),
-            Opcode::CmpF(predicate @ (9 | 11)) if comparison != wins => {
-                ([Opcode::MinimumF, Opcode::MaximumF], predicate == 11)
-            }
-            Opcode::CmpI(predicate @ (2 | 4)) => ([Opcode::MinSI, Opcode::MaxSI], predicate == 2),
-            Opcode::CmpI(predicate @ (6 | 8)) => ([Opcode::MinUI, Opcode::MaxUI], predicate == 6),
+        let (term, running) = [(left, right), (right, left)].into_iter().find(|pair| is(pair.1, best))?;
+        let [if_left, if_right] = match op {
+            Opcode::CmpF(Float::Olt) => [Opcode::MinimumF, Opcode::MaximumF],
+            Opcode::CmpF(Float::Ogt) => [Opcode::MaximumF, Opcode::MinimumF],
+            Opcode::CmpF(Float::Ult) if comparison != wins => [Opcode::MinimumF, Opcode::MaximumF],
+            Opcode::CmpF(Float::Ugt) if comparison != wins => [Opcode::MaximumF, Opcode::MinimumF],
+            Opcode::CmpI(Int::Slt) => [Opcode::MinSI, Opcode::MaxSI],
+            Opcode::CmpI(Int::Sgt) => [Opcode::MaxSI, Opcode::MinSI],
+            Opcode::CmpI(Int::Ult) => [Opcode::MinUI, Opcode::MaxUI],
+            Opcode::CmpI(Int::Ugt) => [Opcode::MaxUI, Opcode::MinUI],
             _ => return None,
         };
-        let (term, running) = [(left, right), (right, left)].into_iter().find(|pair| is(pair.1, best))?;
-        let extremum = extrema[usize::from(asks_less != (term == left))];
+        let extremum = if term == left { if_left } else { if_right };
         let follows = match body.applied(self.reductions[best].next)? {
             (Opcode::Select, operands) => operands == [wins, term, running],
             (op, operands) => op == extremum && (operands == [term, running] || operands == [running, term]),

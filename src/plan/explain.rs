@@ -84,7 +84,7 @@ impl Planner {
             lines.extend(explain_call(call, self.kernel(call.kernel)));
         }
         if !launch.bands.is_empty() {
-            let bands = launch.bands.iter().map(|band| &band.1).join(" x ");
+            let bands = launch.bands.iter().map(|band| &band.count).join(" x ");
             lines.iter_mut().for_each(|line| line.insert_str(0, "  "));
             let plural = if bands == "1" { "" } else { "s" };
             lines.insert(

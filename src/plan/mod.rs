@@ -12,12 +12,12 @@ mod work;
 
 pub use explain::Summary;
 pub use memory::{Home, Memory};
-pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tail, Tile, Tiled, folded_term, runs};
+pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tail, Tile, Tiled, runs};
 pub use versions::Version;
 pub use work::Roster;
 
 use crate::{
-    nest::{Atom, BufferId, Graph, Guard, Poly, Stage},
+    nest::{Atom, BufferId, Counter, Graph, Guard, Poly, Stage},
     target::Target,
 };
 use graph::band::Group;
@@ -50,9 +50,9 @@ pub struct Plan {
 
 /// Work that threads share, and that ends before the next begins.
 pub struct Launch {
-    /// For each banded loop, the parameter that numbers the bands, and how many there are. Each combination
-    /// of bands is a task that makes all the calls. Without bands, the tasks are the blocks of the one call.
-    pub bands: Vec<(usize, Poly)>,
+    /// The bands of each banded loop. Each combination of them is a task that makes all the calls. Without
+    /// bands, the tasks are the blocks of the one call.
+    pub bands: Vec<Counter>,
     /// So many of the innermost bands in a row are one task instead.
     pub run: i64,
     pub calls: Vec<Call>,
@@ -130,14 +130,14 @@ impl Planner {
         let threads = if group.bands.is_empty() { self.options.threads } else { 1 };
         let calls: Vec<_> =
             group.stages.iter().map(|stage| self.call(graph, group, stage, threads)).collect();
-        let bands: Poly = group.bands.iter().map(|band| &band.1).product();
+        let bands: Poly = group.bands.iter().map(|band| &band.count).product();
         let tasks = match &calls[..] {
             [call] => call.outside(&self.kernel(call.kernel).tasks()),
             _ => group.tasks(),
         };
         // Work is counted in parts of a thread's worth. A band's size is taken from a typical one.
         let typical = |param: usize| {
-            group.bands.iter().any(|band| band.0 == param).then(|| graph.typical[param].into())
+            group.bands.iter().any(|band| band.param == param).then(|| graph.typical[param].into())
         };
         let shares = calls.iter().map(|call| {
             let kernel = self.kernel(call.kernel);

@@ -2,7 +2,7 @@
 
 use super::{Call, Launch, Planner};
 use crate::{
-    nest::{Access, LoopSet, Nest, Opcode, Poly},
+    nest::{Access, Counter, LoopSet, Nest, Opcode, Poly},
     target::Target,
 };
 use itertools::Itertools;
@@ -21,7 +21,7 @@ pub struct Workload {
     pub params: Vec<usize>,
     /// Each call, and its nest before anything was packed.
     pub calls: Vec<(Call, Nest)>,
-    bands: Vec<(usize, Poly)>,
+    bands: Vec<Counter>,
 }
 
 /// What one kernel does in one launch.
@@ -39,13 +39,13 @@ pub struct Work {
 impl Roster {
     /// Gives the launch's number.
     pub fn add(&self, planner: &Planner, launch: &Launch) -> usize {
-        let counts = launch.bands.iter().flat_map(|band| band.1.params());
+        let counts = launch.bands.iter().flat_map(|band| band.count.params());
         let params = launch.calls.iter().flat_map(|call| call.params.clone()).chain(counts).unique();
         let nest =
             |call: &Call| planner.kernels.get_index(call.kernel).expect("it was scheduled").0.nest.clone();
         let mut workloads = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         workloads.push(Arc::new(Workload {
-            params: params.filter(|&param| launch.bands.iter().all(|band| band.0 != param)).collect(),
+            params: params.filter(|&param| launch.bands.iter().all(|band| band.param != param)).collect(),
             calls: launch.calls.iter().map(|call| (call.clone(), nest(call))).collect(),
             bands: launch.bands.clone(),
         }));
@@ -61,13 +61,13 @@ impl Workload {
     /// The work of one of its calls, where [`Self::params`] have these values.
     pub fn work(&self, call: usize, values: &[i64], target: &Target) -> Work {
         let (call, nest) = &self.calls[call];
-        let all = self.params.iter().copied().chain(self.bands.iter().map(|band| band.0));
+        let all = self.params.iter().copied().chain(self.bands.iter().map(|band| band.param));
         let mut known = vec![0; all.max().map_or(0, |last| last + 1)];
         self.params.iter().zip(values).for_each(|(&param, &value)| known[param] = value);
-        let counts = self.bands.iter().map(|band| 0..band.1.estimate(&known)).collect_vec();
+        let counts = self.bands.iter().map(|band| 0..band.count.estimate(&known)).collect_vec();
         let mut work = Work::default();
         for position in counts.into_iter().multi_cartesian_product() {
-            self.bands.iter().zip(position).for_each(|(band, index)| known[band.0] = index);
+            self.bands.iter().zip(position).for_each(|(band, index)| known[band.param] = index);
             let own = call.params.iter().map(|&param| known[param].into()).collect_vec();
             let instance = Instance::new(nest, own);
             work.cycles += instance.cycles(target);
@@ -103,7 +103,7 @@ impl<'a> Instance<'a> {
     /// A value counts once for each point of the loops that it varies along.
     fn cycles(&self, target: &Target) -> f64 {
         let (nest, body, speeds) = (self.nest, &self.nest.body, &target.core.speeds);
-        let is_in_step = body.needed_by(nest.next_values());
+        let is_in_step = nest.in_step();
         let reducing = LoopSet::union(nest.reduction_loops().map(LoopSet::of));
         let (mut multiplies, mut divisions, mut all) = (0.0, 0.0, 0.0);
         for (id, loops) in nest.dependences().into_iter().enumerate() {

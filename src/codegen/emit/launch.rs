@@ -185,7 +185,8 @@ impl<'c> Row<'_, '_, 'c> {
         let calls = (0..launch.calls.len()).map(|call| self.call(index, call)).collect_vec();
         let tasks = (!launch.bands.is_empty() || launch.threads != 1.into()).then(|| {
             let slots = calls.iter().map(|call| call.arguments.iter().map(Argument::slot).collect());
-            let header = [&memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.1));
+            let header =
+                [&memory.private_bytes].into_iter().chain(launch.bands.iter().map(|band| &band.count));
             Tasks {
                 function: self.site.functions.task(Shape {
                     bands: launch.bands.len(),
@@ -224,7 +225,7 @@ impl<'c> Row<'_, '_, 'c> {
         arguments
             .push(Argument::Pointer(self.address(Base::Fault, &Faults::offset(call.first_fault).into())));
         for &param in &call.params {
-            arguments.push(match bands.iter().position(|band| band.0 == param) {
+            arguments.push(match bands.iter().position(|band| band.param == param) {
                 Some(band) => Argument::Band(band),
                 None => Argument::Number(self.number(&Poly::param(param))),
             });

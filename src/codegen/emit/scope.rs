@@ -5,7 +5,7 @@ use crate::{
         builder::{Builder, Op, Predicate, Value, results},
         elements::Encoding,
     },
-    nest::{Atom, IndexCondition, Poly},
+    nest::{Atom, Counter, IndexCondition, Poly},
     scalar::ElementType,
 };
 use melior::ir::{
@@ -220,9 +220,9 @@ impl<'c> Scope<'c> {
     }
 
     /// Runs `body` with each of these parameters at each position below its extent.
-    pub fn for_each(&mut self, loops: &[(usize, Poly)], body: &mut dyn FnMut(&mut Self)) {
-        let Some(((param, extent), inner)) = loops.split_first() else { return body(self) };
-        self.repeat(&0.into(), extent, Vec::new(), &mut |scope, position, none| {
+    pub fn for_each(&mut self, loops: &[Counter], body: &mut dyn FnMut(&mut Self)) {
+        let Some((Counter { param, count }, inner)) = loops.split_first() else { return body(self) };
+        self.repeat(&0.into(), count, Vec::new(), &mut |scope, position, none| {
             scope.params[*param] = scope.index(&position);
             scope.known.retain(|poly, _| !poly.params().contains(param));
             scope.for_each(inner, body);

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     mlir::builder::Value,
     nest::{IndexCondition, LoopSet, Node, NodeId, Opcode, Store},
-    plan::{Pattern, Tile, Tiled, folded_term},
+    plan::{Pattern, Tile, Tiled},
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -242,7 +242,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
             .lookahead
             .into_iter()
             .for_each(|load| evaluator.prefetch(load, steps.iter().map(|step| &step.1)));
-        let needed = nest.body.needed_by(nest.next_values());
+        let needed = nest.in_step();
         let terms = nest
             .body
             .ids()
@@ -273,7 +273,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
     fn in_streaming_order(&self, steps: Vec<(usize, Point)>) -> Vec<(usize, Point)> {
         let nest = &self.tiled.nest;
         let in_order = self.tiled.reduction_order().iter().all(|&axis| self.tiled.tile.sizes[axis] == 1);
-        let needed = nest.body.needed_by(nest.next_values());
+        let needed = nest.in_step();
         let keys = nest.body.loads().filter(|load| needed[load.0]).map(|(_, access)| {
             // Any large value for the parameters gives the order in memory.
             let address = access
@@ -293,7 +293,7 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
 
     /// Overlapping windows have columns in common, which the evaluator then finds already reduced.
     fn fold_windows(&self, evaluator: &mut Evaluator<'_, 'c>, points: &[Point], running: &mut [Value<'c>]) {
-        let term = folded_term(&self.tiled.nest).expect("windows are folded from a term");
+        let term = self.tiled.nest.folded_term().expect("windows are folded from a term");
         let op = self.tiled.combiners.as_ref().expect("windows are folded in any order")[0];
         for (point, value) in points.iter().zip(running) {
             let columns = parts(evaluator, op, term, self.tiled.reduction_order(), point);

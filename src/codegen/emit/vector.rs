@@ -175,7 +175,7 @@ impl<'c> Scope<'c> {
             }
             Opcode::Amend(function) => return self.clone().amend(function, &[operands], ty)[0],
             Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
-            Opcode::CmpF(predicate) | Opcode::CmpI(predicate) => plain(&op.mlir_name())
+            _ if let Some(predicate) = op.mlir_predicate() => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),
             Opcode::MaximumF | Opcode::MinimumF if !strict_fp => {
                 plain(&op.mlir_name()).attribute("fastmath", self.attribute("#arith.fastmath<nsz>"))

@@ -2,7 +2,10 @@
 
 use super::{Imported, Source, overlap::one_to_one};
 use crate::{
-    nest::{Access, Body, Buffer, IndexCondition, Loop, Nest, Node, Opcode, Poly, Storage, Store, predicate},
+    nest::{
+        Access, Body, Buffer, Counter, IndexCondition, Loop, Nest, Node, Opcode, Poly, Storage, Store,
+        predicate,
+    },
     plan::runs::{self, LONG_SUM, SHORTEST_RUN},
     scalar::ElementType,
 };
@@ -15,8 +18,8 @@ const LONG_STRIDE: i64 = 8;
 /// How often a graph runs.
 #[derive(Default)]
 pub struct Passes {
-    /// It runs once for each combination of these: a parameter, and the extent of its loop.
-    pub loops: Vec<(usize, Poly)>,
+    /// It runs once for each combination of these.
+    pub loops: Vec<Counter>,
     /// The bytes of further operands, which last from pass to pass.
     pub scratch: Vec<Poly>,
 }
@@ -25,9 +28,8 @@ pub struct Passes {
 /// many the graph has so far.
 pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Passes {
     let mut nest = imported.graph.stages[0].nest.clone();
-    let in_step = nest.body.needed_by(nest.next_values());
     let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
-    let rereads = nest.body.loads().any(|(id, read)| in_step[id] && is_written(read));
+    let rereads = nest.loads_in_step().any(is_written);
     if !rereads && let Some(reducing) = with_remainders_reduced(&nest) {
         nest = reducing;
     }
@@ -50,7 +52,7 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
             // Taps that cannot meet share a pass, unless a last pass of fewer would make a short loop dynamic.
             let is_even = extent.modulo(apart) == 0.into();
             let together = if moving.len() == 2 && (is_even || apart >= LONG_STRIDE) { apart } else { 1 };
-            passes.loops.push((imported.params.len() - 1, extent.ceil_div(together)));
+            passes.loops.push(Counter { param: imported.params.len() - 1, count: extent.ceil_div(together) });
             let first = position * together;
             let count = if is_even || together == 1 {
                 together.into()
@@ -111,8 +113,8 @@ impl Passes {
         let number = self
             .loops
             .iter()
-            .fold(Poly::default(), |number, (param, extent)| number * extent + Poly::param(*param));
-        let left = self.loops.iter().map(|(_, extent)| extent).product::<Poly>() - &number - 1;
+            .fold(Poly::default(), |number, pass| number * &pass.count + Poly::param(pass.param));
+        let left = self.loops.iter().map(|pass| &pass.count).product::<Poly>() - &number - 1;
         let is_due = (left.modulo(period).least(&1.into()) * -1 + 1) * is_long;
         let mut loops = shape.iter().map(Loop::parallel).collect_vec();
         loops[0].extent = &loops[0].extent * is_due;

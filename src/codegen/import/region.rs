@@ -14,7 +14,10 @@ use crate::{
         inspect::value_key,
         ir,
     },
-    nest::{Body, Math, Node, NodeId, Opcode, Poly, Trap, predicate},
+    nest::{
+        Body, Math, Node, NodeId, Opcode, Poly, Trap,
+        predicate::{self, FloatPredicate, IntPredicate},
+    },
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -172,8 +175,14 @@ impl<'a, 'c> Region<'a, 'c> {
             ("arith.index_cast", None) => body.cast(Opcode::ExtSI, operands[0], ty),
             (_, None) => body.cast(Opcode::ExtUI, operands[0], ty),
             (_, Some(Opcode::Bitcast)) => body.cast(Opcode::Bitcast, operands[0], ty),
-            (_, Some(Opcode::CmpF(_))) => body.apply(Opcode::CmpF(number("predicate")), &operands),
-            (_, Some(Opcode::CmpI(_))) => body.apply(Opcode::CmpI(number("predicate")), &operands),
+            (_, Some(Opcode::CmpF(_))) => {
+                let predicate = FloatPredicate::from_repr(number("predicate")).expect("MLIR has verified it");
+                body.apply(Opcode::CmpF(predicate), &operands)
+            }
+            (_, Some(Opcode::CmpI(_))) => {
+                let predicate = IntPredicate::from_repr(number("predicate")).expect("MLIR has verified it");
+                body.apply(Opcode::CmpI(predicate), &operands)
+            }
             (_, Some(Opcode::Select)) => {
                 body.apply_by_parts(Opcode::Select, &operands[..1], [operands[1], operands[2]])
             }

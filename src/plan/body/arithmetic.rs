@@ -2,7 +2,6 @@
 
 use crate::{
     nest::{Body, Math, Nest, Node, NodeId, Opcode, Poly, Reduction, Search, predicate},
-    plan::folded_term,
     scalar::ElementType,
     target::Target,
 };
@@ -36,7 +35,7 @@ fn fusable(nest: &Nest) -> Vec<bool> {
     let sums = (0..nest.reductions.len()).filter_map(|index| nest.fold(index));
     let sums = sums.filter(|fold| fold.op == Opcode::AddF).collect_vec();
     let running = body.gather(|node| matches!(node, Node::Accumulator(_)));
-    let in_step = body.needed_by(nest.next_values());
+    let in_step = nest.in_step();
     let is_product = |id| matches!(body.applied(id), Some((Opcode::MulF, _)));
     let (mut is_sum_of_products, mut may_fuse) = (Vec::<bool>::new(), Vec::new());
     for id in body.ids() {
@@ -136,7 +135,7 @@ pub fn with_narrow_positions(mut nest: Nest) -> Nest {
 
 /// Adds up counts of bits in the words that they come in, and narrows only their sum.
 pub fn with_wide_counts(mut nest: Nest) -> Nest {
-    let count = folded_term(&nest).and_then(|term| match nest.body.applied(term)? {
+    let count = nest.folded_term().and_then(|term| match nest.body.applied(term)? {
         (Opcode::TruncI, &[count]) => Some(count),
         _ => None,
     });

@@ -3,7 +3,6 @@
 
 use crate::{
     nest::{Body, Nest, Node, NodeId, Opcode, Reduction, Store, predicate},
-    plan::folded_term,
     scalar::ElementType as Type,
     target::Target,
 };
@@ -15,7 +14,7 @@ pub fn as_integers(nest: Nest, target: &Target) -> Nest {
 }
 
 fn on_keys(nest: &Nest) -> Option<Nest> {
-    let (term, Reduction { init, next }) = (folded_term(nest)?, nest.reductions[0]);
+    let (term, Reduction { init, next }) = (nest.folded_term()?, nest.reductions[0]);
     let on_integers = |id| match nest.body.applied(id)? {
         (Opcode::RaiseTo, &[a, b]) => Some((Opcode::MaxSI, [a, b])),
         (Opcode::LowerTo, &[a, b]) => Some((Opcode::MinSI, [a, b])),

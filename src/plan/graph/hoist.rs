@@ -31,7 +31,7 @@ pub fn hoist_slow_values(graph: &mut Graph) {
 fn repeated(graph: &Graph, nest: &Nest) -> Option<NodeId> {
     let (body, dependences, order) = (&nest.body, nest.dependences(), nest.store_order());
     let is_slow = body.gather(|node| matches!(node, Node::Apply(Opcode::Math(_) | Opcode::DivF, _)));
-    let in_step = body.needed_by(nest.next_values());
+    let in_step = nest.in_step();
     let in_end = body.needed_by(nest.stores.iter().map(|store| store.value));
     let repeats = |loops: LoopSet| {
         let outer = &order[..order.iter().rposition(|&axis| loops.contains(axis)).unwrap_or(0)];

@@ -106,7 +106,7 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
     else {
         return false;
     };
-    let in_step = consumer.body.needed_by(consumer.next_values())[load];
+    let in_step = consumer.in_step()[load];
     let runs = |axis: &usize| in_step || !consumer.loops[*axis].reduces;
     let around =
         (0..consumer.loops.len()).filter(runs).filter(|&axis| consumer.loops[axis].extent != 1.into());
@@ -123,7 +123,7 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
 /// Steps of a short loop that differ in nothing else end in one tile, which computes what they share once.
 fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_reader: bool) -> bool {
     let reads = consumer.body.loads().filter(|load| load.1.buffer == buffer).collect_vec();
-    let in_step = consumer.body.needed_by(consumer.next_values());
+    let in_step = consumer.in_step();
     let repeats = |&(load, access): &(NodeId, &Access)| {
         let around = (0..consumer.loops.len()).filter(|&axis| in_step[load] || !consumer.loops[axis].reduces);
         let ignored = around.filter(|&axis| !access.loops().contains(axis));

@@ -61,8 +61,7 @@ impl Chooser<'_> {
     /// The loops that the weights of a sum of products vary with. Weights are constants, or else an operand of the
     /// graph that meets windows or channels.
     fn weighted_loops(&self, nest: &Nest) -> Option<LoopSet> {
-        let in_step = nest.body.needed_by(nest.next_values());
-        let loads = nest.body.loads().filter(|load| in_step[load.0]).map(|load| load.1).collect_vec();
+        let loads = nest.loads_in_step().collect_vec();
         let is_image = |access: &Access| slides(nest, access) || self.channels[access.buffer] > 0;
         let is_weight = |access: &Access| {
             self.graph.buffers[access.buffer].is_constant

@@ -2,10 +2,7 @@
 //! 7 by 7 then takes 14 steps for each output, and not 49.
 
 use super::split::spilled;
-use crate::{
-    nest::{Graph, Nest, Node, NodeId, Poly},
-    plan::folded_term,
-};
+use crate::nest::{Graph, Nest, Node, NodeId, Poly};
 use itertools::Itertools;
 
 /// What storing a partial result and loading it again costs, in steps.
@@ -35,7 +32,7 @@ pub fn separate(graph: &mut Graph, strict_fp: bool) {
 
 /// Among equals the innermost, which leaves the bands of the outer loops without halos.
 fn best_axis(graph: &Graph, nest: &Nest) -> Option<Axis> {
-    let term = folded_term(nest)?;
+    let term = nest.folded_term()?;
     // Between the windows, a division could find a zero that no window holds.
     if nest.body.ops().any(|op| op.fault().is_some() || op.is_integer_division()) {
         return None;

@@ -2,7 +2,7 @@
 //! what a tile does, and takes the price of each thing from the target's core.
 
 use super::{
-    Pattern, Tile, folded_term,
+    Pattern, Tile,
     layout::{Layout, Stream, distinct},
     ports::{Ports, moves_and_shuffles},
     tails::SHORT_LOOP,
@@ -243,7 +243,7 @@ impl Model<'_> {
         }
         let inner = sizes[self.order[self.order.len() - 1]] as f64;
         let terms =
-            self.layout.sources(folded_term(nest).unwrap_or(node)).map(|stream| self.moved(stream, sizes));
+            self.layout.sources(nest.folded_term().unwrap_or(node)).map(|stream| self.moved(stream, sizes));
         let windows = self.accumulators(sizes);
         let columns = (terms.fold(0.0, f64::max) / inner).clamp(windows, count / inner);
         columns * (inner - 1.0) + count / inner

@@ -103,7 +103,7 @@ impl<'a> Layout<'a> {
         let dependences = nest.dependences();
         let reducing = nest.reduction_loops().collect::<LoopSet>();
         let all: LoopSet = (0..extents.len()).collect();
-        let mut in_step = nest.body.needed_by(nest.next_values());
+        let mut in_step = nest.in_step();
         let mut operands = Vec::new();
         for id in nest.body.ids().filter(|&id| in_step[id]) {
             let narrower = |&&operand: &&NodeId| {

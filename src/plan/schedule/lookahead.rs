@@ -29,7 +29,7 @@ pub fn gathered_rows(layout: &Layout, tiled: &mut Tiled, first_pack: usize) -> O
         }
         other => matches!(other, Node::Accumulator(_)),
     });
-    let in_step = nest.body.needed_by(nest.next_values());
+    let in_step = nest.in_step();
     let picks_rows = |&(id, access): &(NodeId, &Access)| {
         access.is_indirect() && in_step[id] && !changes[id] && !tile.is_vector(access.indirect_loops())
     };

@@ -18,7 +18,7 @@ pub use blocks::Block;
 pub use contest::{Contest, Pin};
 pub use pack::Pack;
 pub use runs::Runs;
-pub use tile::{Pattern, Tail, Tile, Tiled, folded_term};
+pub use tile::{Pattern, Tail, Tile, Tiled};
 
 use super::PlanOptions;
 use crate::nest::{Nest, Poly};

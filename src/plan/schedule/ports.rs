@@ -58,7 +58,7 @@ impl Ports {
             Checked(_) => self.logic += 3.0 * count,
             DivF | Math(self::Math::Sqrt) => self.slow += speeds.division_cycles * count,
             Math(self::Math::Rsqrt) => self.slow += 2.0 * speeds.division_cycles * count,
-            Math(function) if is_instruction(function) => self.logic += count,
+            Math(function) if function.is_instruction() => self.logic += count,
             Math(_) | RemF => self.slow += prices.library_call_cycles * lanes * count,
             _ if op.is_integer_division() => self.slow += prices.integer_division_cycles * lanes * count,
             _ => self.logic += count,
@@ -103,14 +103,6 @@ impl Ports {
             + prices.instruction_cycles * instructions
             + prices.load_cycles * (self.loads + self.transfers)
     }
-}
-
-fn is_instruction(function: Math) -> bool {
-    use Math::*;
-    matches!(
-        function,
-        AbsF | AbsI | Ceil | CopySign | Ctlz | CtPop | Cttz | Floor | Round | RoundEven | Trunc
-    )
 }
 
 /// Cycles from an op's operands to its result.

@@ -1,7 +1,6 @@
 //! The register tile: the part of a nest that becomes straight-line vector code.
 
-use crate::nest::{LoopSet, Nest, Node, NodeId, Opcode};
-use itertools::Itertools;
+use crate::nest::{LoopSet, Nest, NodeId, Opcode};
 
 #[derive(Clone, Debug)]
 pub struct Tile {
@@ -160,15 +159,4 @@ impl Tiled {
     pub fn reduces_across_lanes(&self) -> Option<usize> {
         self.tile.vector.filter(|&vector| self.nest.loops[vector].reduces)
     }
-}
-
-/// The `term` of a lone reduction `accumulator = op(accumulator, term)`.
-pub fn folded_term(nest: &Nest) -> Option<NodeId> {
-    let reduction = nest.reductions.iter().exactly_one().ok()?;
-    let (op, &[a, b]) = nest.body.applied(reduction.next)? else { return None };
-    op.identity(nest.body.ty(a))?;
-    [(a, b), (b, a)]
-        .into_iter()
-        .find(|pair| *nest.body.node(pair.0) == Node::Accumulator(0))
-        .map(|pair| pair.1)
 }

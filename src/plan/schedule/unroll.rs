@@ -1,7 +1,7 @@
 //! The ways to unroll the reduction loops of a tile.
 
 use super::{
-    Tile, folded_term,
+    Tile,
     layout::{Layout, Stream},
 };
 use crate::nest::{Node, Opcode};
@@ -122,7 +122,7 @@ impl Unroller<'_> {
     /// axes, and its terms depend on one load alone.
     fn shares_partials(&self, unrolled_loops: usize) -> bool {
         let layout = self.layout;
-        let Some(term) = folded_term(layout.nest) else { return false };
+        let Some(term) = layout.nest.folded_term() else { return false };
         if !self.is_free || unrolled_loops == 0 || self.across_lanes().is_some() {
             return false;
         }

@@ -1,7 +1,7 @@
 //! A possible group of stages, and the rewrite that makes it real.
 
 use crate::{
-    nest::{Access, Buffer, BufferId, Graph, Nest, Opcode, Poly, Stage},
+    nest::{Access, Buffer, BufferId, Counter, Graph, Nest, Opcode, Poly, Stage},
     plan::graph::inline::covers,
 };
 use itertools::Itertools;
@@ -9,8 +9,8 @@ use std::{collections::BTreeMap, ops::Range};
 
 /// Stages that run together, once for each combination of their bands.
 pub struct Group {
-    /// For each banded loop, the parameter that numbers the bands, and how many there are.
-    pub bands: Vec<(usize, Poly)>,
+    /// The bands of each banded loop.
+    pub bands: Vec<Counter>,
     pub stages: Vec<Stage>,
     /// Temporaries that hold one band, of which each thread has its own.
     pub private: Vec<BufferId>,
@@ -35,7 +35,7 @@ impl Group {
     }
 
     pub fn tasks(&self) -> Poly {
-        let mut counts = self.bands.iter().map(|band| band.1.clone()).collect_vec();
+        let mut counts = self.bands.iter().map(|band| band.count.clone()).collect_vec();
         counts.last_mut().into_iter().for_each(|count| *count = count.ceil_div(self.run));
         counts.into_iter().product()
     }
@@ -134,7 +134,7 @@ impl Draft {
                 _ if span.modulo(size) == 0.into() => size.into(),
                 _ => (end - &first).least(&size.into()),
             };
-            bands.push((graph.typical.len() - 1, count));
+            bands.push(Counter { param: graph.typical.len() - 1, count });
             cuts.push(Cut { extent: extent.clone(), size, first, length });
         }
         let mut moved = BTreeMap::from_iter(in_result);

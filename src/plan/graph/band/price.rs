@@ -14,9 +14,8 @@ use rustc_hash::FxHashMap;
 
 /// Whether steps at different points of the parallel loops share a load.
 pub fn is_product(nest: &Nest) -> bool {
-    let in_step = nest.body.needed_by(nest.next_values());
     let reduces = |axis: usize| nest.loops[axis].reduces;
-    nest.body.loads().filter(|load| in_step[load.0]).any(|(_, access)| {
+    nest.loads_in_step().any(|access| {
         access.loops().iter().any(reduces)
             && nest
                 .parallel_loops()
@@ -49,7 +48,7 @@ impl<'a> Pricer<'a> {
         let (buffers, params) = (self.graph.buffers.len(), self.graph.typical.len());
         let mut together = core.sharing.launch_cycles;
         for group in draft.clone().commit(&mut self.graph, rows) {
-            let bands: f64 = group.bands.iter().map(|band| self.graph.estimate(&band.1) as f64).product();
+            let bands: f64 = group.bands.iter().map(|band| self.graph.estimate(&band.count) as f64).product();
             for (stage, alone) in group.stages.iter().zip(&stages) {
                 let computing = bands * (self.cycles(&group, stage) + core.limits.call_cycles);
                 let streaming = self.streaming_cycles(draft, &alone.stages[0]);

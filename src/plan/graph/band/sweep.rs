@@ -8,7 +8,7 @@ use super::{
     draft::{Draft, Group, Rows},
 };
 use crate::{
-    nest::{BufferId, Graph, Loop, Nest, Node, Opcode, Poly, Stage, Store, predicate},
+    nest::{BufferId, Counter, Graph, Loop, Nest, Node, Opcode, Poly, Stage, Store, predicate},
     plan::{
         PlanOptions,
         graph::split::{from_identities, join_parts, spilled},
@@ -99,7 +99,7 @@ fn with_ends_apart(graph: &Graph, options: &PlanOptions) -> Option<Graph> {
     (0..graph.stages.len()).filter(|&stage| search.is_reader(stage)).nth(1)?;
     let mut apart = Graph { stages: Vec::new(), ..graph.clone() };
     for (index, stage @ Stage { nest, .. }) in graph.stages.iter().enumerate() {
-        let in_step = nest.body.needed_by(nest.next_values());
+        let in_step = nest.in_step();
         let mut at_ends = nest.body.loads().filter(|load| !in_step[load.0]);
         let waits = search.is_reader(index)
             && !nest.reductions.is_empty()
@@ -297,7 +297,8 @@ impl Sweep {
     /// Makes the readers of columns add to their subtotals, in the groups that the draft has become: that of the whole
     /// bands, and that of the rows which are left.
     pub fn accumulate(&self, groups: &mut [Group]) {
-        let (band, bands) = groups[0].bands.last().cloned().expect("a sweep has bands");
+        let Counter { param: band, count: bands } =
+            groups[0].bands.last().cloned().expect("a sweep has bands");
         let whole = (Poly::param(band).floor_div(self.run), Poly::param(band).modulo(self.run));
         let rest = ((bands - 1).floor_div(self.run), 1.into());
         groups[0].run = self.run;

@@ -1,7 +1,7 @@
 //! Decides the tests on indices in a body. Each comes down to whether a *margin*, an affine index, is at least zero.
 
 use crate::{
-    nest::{Body, Graph, Nest, Node, NodeId, Opcode, Poly},
+    nest::{Body, Graph, Nest, Node, NodeId, Opcode, Poly, predicate::IntPredicate},
     scalar::ElementType,
 };
 use rustc_hash::FxHashSet;
@@ -113,16 +113,20 @@ impl Decider<'_> {
         }
     }
 
-    /// Predicates are numbered as in MLIR: equal and unequal, then less, at most, greater and at least with a sign,
-    /// and those four without.
-    fn compare(&mut self, predicate: i64, a: &Poly, b: &Poly) -> Option<bool> {
-        match predicate {
-            0 | 1 => Some((self.decide(&(a - b))? && self.decide(&(b - a))?) == (predicate == 0)),
-            2 | 5 => Some(self.decide(&(a - b))? == (predicate == 5)),
-            3 | 4 => Some(self.decide(&(b - a))? == (predicate == 3)),
-            6 | 9 => Some(self.is_inside(a, b)? == (predicate == 6)),
-            _ => Some(self.is_inside(b, a)? == (predicate == 8)),
-        }
+    fn compare(&mut self, predicate: IntPredicate, a: &Poly, b: &Poly) -> Option<bool> {
+        use IntPredicate::*;
+        Some(match predicate {
+            Eq => self.decide(&(a - b))? && self.decide(&(b - a))?,
+            Ne => !self.compare(Eq, a, b)?,
+            Sge => self.decide(&(a - b))?,
+            Slt => !self.decide(&(a - b))?,
+            Sle => self.decide(&(b - a))?,
+            Sgt => !self.decide(&(b - a))?,
+            Ult => self.is_inside(a, b)?,
+            Uge => !self.is_inside(a, b)?,
+            Ugt => self.is_inside(b, a)?,
+            Ule => !self.is_inside(b, a)?,
+        })
     }
 
     /// Whether `index` is below `size`, without signs. It is assumed to be, wherever it can be.

@@ -9,7 +9,6 @@ use crate::{
     nest::{
         Access, Body, BufferId, Graph, Guard, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Stage, Store,
     },
-    plan::folded_term,
     scalar::ElementType,
 };
 use itertools::Itertools;
@@ -59,11 +58,11 @@ fn worth_a_test(graph: &Graph, nest: &Nest) -> Option<Vec<Proven>> {
     // A pool shares partial results, and has few steps left to save.
     if body.ids().len() > MAX_NODES
         || nest.search().is_some()
-        || folded_term(nest).is_some_and(|term| body.loaded(term).is_some())
+        || nest.folded_term().is_some_and(|term| body.loaded(term).is_some())
     {
         return None;
     }
-    let in_step = body.needed_by(nest.next_values());
+    let in_step = nest.in_step();
     let extrema = body.ids().filter(|&id| in_step[id]).filter_map(|id| match body.applied(id)? {
         // A clamp by a constant needs no test.
         (Opcode::MaximumF | Opcode::MinimumF, &[a, b]) if body.constant(a).or(body.constant(b)).is_none() => {
