@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import chart, loading, machine, report, survey
+from . import chart, loading, machine, page, report, survey
 from .measure import Session
 from .models import MODELS, SETS, Model
 from .models import measure as model_times
@@ -20,7 +20,6 @@ from .workloads.jobs.suites import JOB_SUITES, job_suite
 from .workloads.suites import suite
 
 ROOT = BENCHES.parent
-PAGE = ROOT / "docs" / "performance.md"
 RUNNERS = [OURS, DYNAMIC, *PEERS]
 
 
@@ -30,7 +29,7 @@ def parse() -> argparse.Namespace:
     add("--only", default="", metavar="REGEX", help="the workloads or ops whose names match")
     add("--folder", type=absolute, default=ROOT / "build" / "bench", help="for data, timings and reports")
     add("--binary", type=absolute, default=ROOT / "target" / "release" / "rlinalg-opt")
-    add("--publish", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(ROOT)}")
+    add("--publish", action="store_true", help=f"rewrite the figures in {page.PATH.relative_to(ROOT)}")
 
     suites = argparse.ArgumentParser(add_help=False, parents=[common])
     add = suites.add_argument
@@ -99,10 +98,6 @@ def chosen_models(args: argparse.Namespace) -> list[Model]:
     return [Model(args.models / name) for name in names if re.search(args.only, name)]
 
 
-def publish(block: str, text: str) -> None:
-    PAGE.write_text(report.replace_block(PAGE.read_text(), block, text))
-
-
 def write(args: argparse.Namespace) -> bool:
     for workloads in chosen(args).values():
         for workload in (w for w in workloads if isinstance(w, Workload)):
@@ -129,26 +124,32 @@ def show(args: argparse.Namespace) -> bool:
     for name, workloads in chosen(args).items():
         grid = [[report.Row(w, threads, results) for w in workloads] for threads in args.threads]
         text = f"Drawn with `--seed {args.seed}`.\n\n" * name.startswith("random") + report.section(grid)
-        print(f"\n## {name}\n\n{text}", end="")
-        (args.folder / f"{name}.md").write_text(text)
-        chart.draw(grid, args.folder / f"{name}.svg")
         is_right &= not report.failures(grid, [OURS, DYNAMIC])
-        if not args.publish or name == "wide" or not any(row.ratio for row in grid[0]):
-            continue
-        publish(name, text)
-        if name not in JOB_SUITES:
-            publish("setting", report.setting(results))
-        if name == "table":
-            chart.draw(grid, PAGE.with_suffix(".svg"))
+        chart.draw(grid, args.folder / f"{name}.svg")
+        is_published = present(args, name, grid, report.summary(grid), text)
+        if is_published and name not in JOB_SUITES:
+            page.publish("setting", report.setting(results))
+        if is_published and name == "table":
+            chart.draw(grid, page.PATH.with_suffix(".svg"))
     if models := chosen_models(args):
         grid = [[report.Row(model, threads, results) for model in models] for threads in args.threads]
-        text = model_report.section(grid)
-        print(f"\n## {MODELS}\n\n{text}", end="")
-        (args.folder / f"{MODELS}.md").write_text(text)
         is_right &= not report.failures(grid, [OURS])
-        if args.publish and any(row.ratio for row in grid[0]):
-            publish(MODELS, text)
+        present(args, MODELS, grid, model_report.summary(grid), model_report.section(grid))
     return is_right
+
+
+def present(
+    args: argparse.Namespace, name: str, grid: list[list[report.Row]], summary: report.Summary, text: str
+) -> bool:
+    """Prints and saves the report on one suite. Returns whether it also went into the manual."""
+    whole = f"{report.summary_table(summary, args.threads)}\n{text}"
+    print(f"\n## {name}\n\n{whole}", end="")
+    (args.folder / f"{name}.md").write_text(whole)
+    if not args.publish or not any(row.ratio for row in grid[0]):
+        return False
+    page.publish(name, text)
+    page.publish_summary(name, summary, args.threads)
+    return True
 
 
 def run_survey(args: argparse.Namespace) -> bool:
@@ -160,7 +161,7 @@ def run_survey(args: argparse.Namespace) -> bool:
     text = survey.summary(findings) + (f"\n{look.growth(args.growth)}" if args.growth else "")
     print(f"{text}\nEvery op, the worst first: {args.folder / 'survey.md'}")
     if args.publish:
-        publish("survey", text)
+        page.publish("survey", text)
     return all(finding.ratio for finding in findings)
 
 
@@ -170,7 +171,7 @@ def run_loads(args: argparse.Namespace) -> bool:
     text = loading.section([loading.measure(binary, model, threads) for model in models])
     print(text, end="")
     if args.publish:
-        publish("load", text)
+        page.publish("load", text)
     return True
 
 

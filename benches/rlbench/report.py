@@ -3,12 +3,16 @@
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from . import machine
 from .models import Model
 from .peers import PEERS, PYTHON_PEERS, WORKLOAD_PEERS
 from .results import DYNAMIC, OURS, Results
 from .workloads.base import GROUPS, PYTHON_GROUPS, Task, Workload
+
+Summary: TypeAlias = dict[str, list[str]]
+"""For each group, its figure on each number of threads."""
 
 
 def quotient(a: float | None, b: float | None) -> float | None:
@@ -87,37 +91,48 @@ def are_jobs(grid: Sequence[Sequence[Row]]) -> bool:
     return grid[0][0].workload.group in PYTHON_GROUPS
 
 
-def summary(grid: Sequence[Sequence[Row]]) -> str:
+def summary(grid: Sequence[Sequence[Row]]) -> Summary:
     """`grid` has a list of rows for each number of threads."""
-    lines = [
-        [
-            f"{group}, over the best peer",
-            *(mean_and_least(r.ratio for r in rows if r.workload.group == group) for rows in grid),
-        ]
+    figures = {
+        group: [mean_and_least(r.ratio for r in rows if r.workload.group == group) for rows in grid]
         for group in (*GROUPS, *PYTHON_GROUPS)
         if any(row.workload.group == group for row in grid[0])
-    ]
+    }
     if not are_jobs(grid):
-        lines.append(
-            ["dynamic shapes, over static", *(mean_and_least(r.dynamic_ratio for r in rows) for rows in grid)]
-        )
-    text = table(["Speed, geometric mean", *(thread_label(rows[0].threads) for rows in grid)], lines)
+        figures["one kernel for all sizes"] = [mean_and_least(r.dynamic_ratio for r in rows) for rows in grid]
+    return figures
+
+
+def summary_table(figures: Summary, threads: Iterable[int]) -> str:
+    header = ["Speed, geometric mean", *map(thread_label, threads)]
+    return table(header, ([group, *cells] for group, cells in figures.items()))
+
+
+def compile_times(rows: Sequence[Row]) -> str:
     pairs = [
-        (a, b) for row in grid[0] if (a := row.compile_seconds(OURS)) and (b := row.compile_seconds("iree"))
+        (a, b) for row in rows if (a := row.compile_seconds(OURS)) and (b := row.compile_seconds("iree"))
     ]
-    if pairs:
-        ours, iree = map(statistics.median, zip(*pairs))
-        text += f"\nThe median kernel compiles in {millis(ours)} ms, "
-        text += f"and in {millis(iree)} ms with IREE ({iree / ours:.1f}x).\n"
+    if not pairs:
+        return ""
+    ours, iree = map(statistics.median, zip(*pairs))
+    text = f"The median kernel compiles in {millis(ours)} ms, "
+    text += f"and in {millis(iree)} ms with IREE ({iree / ours:.1f}x).\n"
+    if dynamic := [seconds for row in rows if (seconds := row.compile_seconds(DYNAMIC))]:
+        text += f"One kernel for all sizes takes {millis(statistics.median(dynamic))} ms.\n"
     return text
+
+
+def folded(tables: Iterable[str]) -> str:
+    """Long tables stay closed until the reader asks for them."""
+    return "\n".join(["<details><summary>Each time</summary>\n", *tables, "</details>\n"])
 
 
 def details(rows: Sequence[Row]) -> str:
     def cells(row: Row) -> list[str]:
         seconds, peer = row.best_peer()
-        compile_times = " / ".join(millis(row.compile_seconds(runner)) for runner in (OURS, "iree"))
+        compiling = " / ".join(millis(row.compile_seconds(runner)) for runner in (OURS, "iree"))
         speed = [micros(row.seconds(OURS)), f"{micros(seconds)} {peer}", times(row.ratio), row.share()]
-        return [row.workload.name, *speed, times(row.dynamic_ratio), compile_times]
+        return [row.workload.name, *speed, times(row.dynamic_ratio), compiling]
 
     header = [thread_label(rows[0].threads), "Ours, µs", "Best peer, µs", "Speed", "Of limit", "Dynamic"]
     return table([*header, "Compile / IREE, ms"], map(cells, rows))
@@ -152,9 +167,9 @@ def section(grid: Sequence[Sequence[Row]]) -> str:
         # Jobs are published apart from the other groups, so they say where they were measured.
         peers = PYTHON_PEERS[grid[0][0].workload.group]
         where = f"Measured on {machine.description()}.\n{versions(grid[0][0].results, peers)}"
-        parts = [where, summary(grid), *map(job_details, grid)]
+        parts = [where, folded(map(job_details, grid))]
     else:
-        parts = [summary(grid), *map(details, grid)]
+        parts = [compile_times(grid[0]), folded(map(details, grid))]
     return "\n".join(filter(None, [*parts, failed]))
 
 
@@ -172,12 +187,3 @@ def setting(results: Results) -> str:
         f"and reads 4 MiB and {2 ** (machine.LAST - 20)} MiB at {bandwidths} GB/s.\n"
         + versions(results, WORKLOAD_PEERS)
     )
-
-
-def replace_block(page: str, name: str, text: str) -> str:
-    """Rewrites what stands between `<!-- name -->` and `<!-- /name -->`."""
-    before, opening, rest = page.partition(f"<!-- {name} -->\n")
-    _, closing, after = rest.partition(f"<!-- /{name} -->")
-    if not closing:
-        raise SystemExit(f"error: the page has no block `<!-- {name} -->` to rewrite")
-    return f"{before}{opening}{text}{closing}{after}"

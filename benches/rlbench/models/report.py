@@ -4,21 +4,19 @@ from collections.abc import Sequence
 
 from .. import machine
 from ..peers import MODEL_PEERS, PEERS
-from ..report import Row, failures, mean_and_least, table, thread_label, times, versions
+from ..report import Row, Summary, failures, folded, mean_and_least, table, thread_label, times, versions
 from ..results import OURS
 from . import QUANTIZED, SETS
 
 
-def summary(grid: Sequence[Sequence[Row]]) -> str:
-    kinds = {f"f32, {name}": set(members) - set(QUANTIZED) for name, members in SETS.items()}
-    kinds["int8"] = set(QUANTIZED)
-    lines = [
-        [kind, *(mean_and_least(row.ratio for row in rows if row.workload.name in names) for rows in grid)]
+def summary(grid: Sequence[Sequence[Row]]) -> Summary:
+    kinds = {f"f32 models, {name}": set(members) - set(QUANTIZED) for name, members in SETS.items()}
+    kinds["int8 models"] = set(QUANTIZED)
+    return {
+        kind: [mean_and_least(row.ratio for row in rows if row.workload.name in names) for rows in grid]
         for kind, names in kinds.items()
         if any(row.workload.name in names for row in grid[0])
-    ]
-    header = ["Speed over the best peer, geometric mean", *(thread_label(rows[0].threads) for rows in grid)]
-    return table(header, lines)
+    }
 
 
 def details(rows: Sequence[Row]) -> str:
@@ -40,4 +38,4 @@ def details(rows: Sequence[Row]) -> str:
 def section(grid: Sequence[Sequence[Row]]) -> str:
     where = f"Measured on {machine.description()}.\n{versions(grid[0][0].results, MODEL_PEERS)}"
     failed = "".join(f"- {line}.\n" for line in failures(grid, [OURS, *MODEL_PEERS]))
-    return "\n".join(filter(None, [where, summary(grid), *map(details, grid), failed]))
+    return "\n".join(filter(None, [where, folded(map(details, grid)), failed]))
