@@ -25,8 +25,14 @@ impl fmt::Display for Digest {
 }
 
 /// Records what is hashed. `Hash` is prefix-free, so different values give different bytes.
-#[derive(Default)]
-pub struct HashedBytes(pub smallvec::SmallVec<[u8; 512]>);
+pub struct HashedBytes(pub Vec<u8>);
+
+impl Default for HashedBytes {
+    /// With room for the key of a call.
+    fn default() -> Self {
+        Self(Vec::with_capacity(512))
+    }
+}
 
 impl Hasher for HashedBytes {
     #[inline]

@@ -29,7 +29,9 @@ impl<'a, 'py> Call<'a, 'py> {
     ) -> PyResult<Self> {
         let mut call = Self { op: Cow::Borrowed(op), inputs: Held::all(inputs)?, out: None };
         if let Some(keywords) = keywords {
-            call.take_inputs(keywords)?;
+            if inputs.len() < op.inputs().count() {
+                call.take_inputs(keywords)?;
+            }
             call.take_settings(op, inputs.len(), keywords)?;
         }
         Ok(call)

@@ -1,5 +1,8 @@
 """Outputs that are views of one array, and `explain` with `out=`."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
@@ -77,3 +80,34 @@ def test_a_compiled_function_explains_a_call():
     assert not b.any()
     with pytest.raises(rlinalg.Error, match="takes 2 arguments, but got 1"):
         f.explain(a)
+
+
+@linalg_structured_op
+def flip(X=TensorDef(T, S.N, S.N), O=TensorDef(T, S.N, S.N, output=True)):
+    O[D.i, D.j] = X[D.j, D.i]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8, np.complex64])
+def test_an_input_that_is_its_output_is_read_as_it_was(dtype, dynamic):
+    first = np.arange(2 * 37 * 37).reshape(2, 37, 37).astype(dtype)
+    a, b = first.copy()
+    butterfly(a, b, out=(b, a), dynamic=dynamic)
+    assert_array_equal([b, a], [first[0] + first[1], first[0] - first[1]])
+
+    for op, inputs, expected in [(flip, 1, first[0].T), (rlinalg.ops.mul, 2, first[0] * first[0])]:
+        x = first[0].copy()
+        op(*[x] * inputs, out=x, dynamic=dynamic)
+        assert_array_equal(x, expected)
+
+
+def test_an_element_wise_op_in_place_copies_nothing():
+    program = """
+import resource, numpy as np, rlinalg
+x = np.ones(50_000_000, np.float32)
+rlinalg.ops.add(x[:99], 1, out=x[:99])
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+rlinalg.ops.add(x, 1, out=x)
+assert x[-1] == 2 and (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 < x.nbytes / 2
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -58,6 +58,15 @@ impl<'a> Argument<'a> {
         others.any(|other| self.view().zip(other.view()).is_some_and(|(a, b)| a.may_overlap(b)))
     }
 
+    /// Whether the two have each element at the same place. Booleans never do, since inputs may be normalized.
+    pub(super) fn is_same_array(&self, other: &Self) -> bool {
+        let place = |view: &View| (view.dtype(), view.data());
+        self.view().zip(other.view()).is_some_and(|(a, b)| {
+            (place(a), a.shape(), a.strides()) == (place(b), b.shape(), b.strides())
+                && a.dtype() != bool::DTYPE
+        })
+    }
+
     pub(super) fn reborrow(&mut self) -> Argument<'_> {
         match self {
             Self::Array(view) => Argument::Array(view.reborrow()),

@@ -1,6 +1,6 @@
 //! What takes an op beyond one `linalg.generic`, or beyond what MLIR's own op generators know.
 
-use super::{Callee, Derivation, Function, Literal, Node, NodeKind, OpSpec, Type};
+use super::{Callee, Derivation, Function, Literal, Node, NodeKind, OpSpec, OperandKind, Type};
 use crate::diagnostic::Span;
 use itertools::Itertools;
 
@@ -12,6 +12,17 @@ impl OpSpec {
     /// other op has loops of its own.
     pub fn is_plain(&self) -> bool {
         self.beyond_one_nest().is_none()
+    }
+
+    /// Whether each element of an input is read only by the step that writes the same element of an output. The two
+    /// can then be one array.
+    pub fn can_overwrite(&self, input: usize, output: usize) -> bool {
+        let [written] = self.accesses_of(output) else { return false };
+        self.is_plain()
+            && !self.has_dynamic_maps()
+            && self.operands[input].kind == OperandKind::Input
+            && written.projection().is_some_and(|loops| loops.len() == self.loops.len())
+            && self.accesses_of(input).iter().all(|read| read.indices == written.indices)
     }
 
     /// The first part that makes it more than that.

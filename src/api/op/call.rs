@@ -19,10 +19,20 @@ use std::hash::{Hash, Hasher};
 #[derive(Clone, Copy, Hash)]
 pub(super) enum Outputs<'a> {
     /// In the caller's arrays, which follow the inputs and are updated. They are apart if none shares memory
-    /// with another operand or with itself. They may first be set to what new ones start from.
-    InPlace { are_apart: bool, start_anew: bool },
+    /// with another operand or with itself. `shared` pairs the position of an input with that of the output whose
+    /// array it is, and through which it is read.
+    InPlace { are_apart: bool, start: Start, shared: &'a [(usize, usize)] },
     /// At the identity of their reduction, but for these, whose first values follow the inputs in order.
     New { initialized: &'a [usize] },
+}
+
+/// What the caller's outputs start from.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Start {
+    /// What they hold.
+    Held,
+    /// What new ones would.
+    Anew,
 }
 
 pub(super) struct Call<'a> {
@@ -46,7 +56,7 @@ impl Recipe for Call<'_> {
         let op = &self.op.definition;
         let given = self.given_operands(arguments)?;
         let types = given.iter().map(|argument| argument.map(Argument::ty)).collect_vec();
-        let start_anew = matches!(self.outputs, Outputs::InPlace { start_anew: true, .. });
+        let start_anew = matches!(self.outputs, Outputs::InPlace { start: Start::Anew, .. });
         let inferred = if start_anew { self.inferred_as_new(types)? } else { self.op.inferred(&types)? };
 
         let (mut parameters, mut operands) = (Vec::new(), Vec::new());
@@ -64,6 +74,9 @@ impl Recipe for Call<'_> {
             } else {
                 operands.push(StepOperand::New(array.into(), start));
             }
+        }
+        if let Outputs::InPlace { shared, .. } = self.outputs {
+            shared.iter().for_each(|&(input, output)| operands[input] = StepOperand::Value(output));
         }
         let are_returned = matches!(self.outputs, Outputs::New { .. });
         let returned = inferred.operands[op.inputs().len()..].iter().filter(|_| are_returned);

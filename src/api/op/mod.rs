@@ -20,7 +20,7 @@ use crate::{
     library::{self, Definition, Live},
     verify::{self, AttributeValue},
 };
-use call::{Call, Outputs};
+use call::{Call, Outputs, Start};
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -176,7 +176,7 @@ impl Op {
         inputs: impl IntoIterator<Item = Argument<'a>>,
         outputs: impl IntoIterator<Item = View<'a>>,
     ) -> Result<()> {
-        self.in_place(inputs, outputs, |call, arguments| recipe::run(call, arguments).map(drop))
+        self.in_place(inputs, outputs, Start::Held, |call, arguments| recipe::run(call, arguments).map(drop))
     }
 
     /// The plan that [`Op::call`] would follow, as `rlinalg-opt explain` prints it.
@@ -190,7 +190,7 @@ impl Op {
         inputs: impl IntoIterator<Item = Argument<'a>>,
         outputs: impl IntoIterator<Item = View<'a>>,
     ) -> Result<String> {
-        self.in_place(inputs, outputs, |call, arguments| recipe::explain(call, arguments))
+        self.in_place(inputs, outputs, Start::Held, |call, arguments| recipe::explain(call, arguments))
     }
 
     /// The kernel that [`Op::call`] would run on these inputs. It takes arrays of their types and shapes, or of
@@ -227,11 +227,12 @@ impl Op {
         Call { op: self, outputs: Outputs::New { initialized } }
     }
 
-    /// Gives `work` the call on `outputs`, with a copy in place of each input that overlaps one.
+    /// Gives `work` the call on `outputs`, with a copy in place of each input that they would overwrite too early.
     fn in_place<'a, T>(
         &self,
         inputs: impl IntoIterator<Item = Argument<'a>>,
         outputs: impl IntoIterator<Item = View<'a>>,
+        start: Start,
         work: impl FnOnce(&Call, &mut [Argument]) -> Result<T>,
     ) -> Result<T> {
         let mut arguments: Arguments = inputs.into_iter().collect();
@@ -239,12 +240,23 @@ impl Op {
         arguments.extend(outputs.into_iter().map(Argument::Array));
         let (inputs, outputs) = arguments.split_at(count);
         self.check_outputs(outputs)?;
-        let aliased: Dims<_> = inputs.iter().positions(|input| input.overlaps(outputs.iter())).collect();
         let are_apart = outputs.iter().enumerate().all(|(position, output)| {
             !output.view().is_some_and(View::may_overlap_itself)
                 && !output.overlaps(outputs[..position].iter())
         });
-        let call = Call { op: self, outputs: Outputs::InPlace { are_apart, start_anew: false } };
+        let (mut aliased, mut shared) = (Dims::new(), Dims::new());
+        for input in inputs.iter().positions(|input| input.overlaps(outputs.iter())) {
+            let is_same = |&output: &usize| {
+                arguments[input].is_same_array(&arguments[output])
+                    && self.definition.can_overwrite(input, output)
+            };
+            let may_share = are_apart && start == Start::Held && self.derived.is_none();
+            match (count..arguments.len()).find(is_same).filter(|_| may_share) {
+                Some(output) => shared.push((input, output)),
+                None => aliased.push(input),
+            }
+        }
+        let call = Call { op: self, outputs: Outputs::InPlace { are_apart, start, shared: &shared } };
         with_copies(&mut arguments, &aliased, |arguments| work(&call, arguments))
     }
 

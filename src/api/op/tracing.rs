@@ -1,6 +1,6 @@
 //! What a framework that traces programs needs of an op, beyond calling it.
 
-use super::{Derived, Op, Outputs};
+use super::{Derived, Op, Start};
 use crate::{
     affine::Poly,
     api::{Argument, Result, recipe},
@@ -26,11 +26,7 @@ impl Op {
         inputs: impl IntoIterator<Item = Argument<'a>>,
         outputs: impl IntoIterator<Item = View<'a>>,
     ) -> Result<()> {
-        self.in_place(inputs, outputs, |call, arguments| {
-            let Outputs::InPlace { are_apart, .. } = call.outputs else { unreachable!("they were given") };
-            let outputs = Outputs::InPlace { are_apart, start_anew: true };
-            recipe::run(&super::Call { op: self, outputs }, arguments).map(drop)
-        })
+        self.in_place(inputs, outputs, Start::Anew, |call, arguments| recipe::run(call, arguments).map(drop))
     }
 
     /// As [`Op::infer`], with a formula for each size of each output, where there is one. The parameters of the
