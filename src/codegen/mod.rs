@@ -16,7 +16,7 @@ use crate::{
         inspect, ir,
     },
     nest::{IndexCondition, Poly},
-    plan::{PlanOptions, Planner, Roster, Summary},
+    plan::{Explanation, PlanOptions, Planner, Roster},
     scalar::ElementType,
 };
 use emit::{Faults, Functions, Scope, Site};
@@ -43,8 +43,8 @@ pub struct Kernels {
     /// For each placeholder.
     outlined: Vec<Imported>,
     units: Vec<Unit>,
-    summary: Summary,
-    explanation: String,
+    /// With it, each plan is put into words.
+    pub explanation: Option<Explanation>,
     /// With it, each launch is timed.
     pub roster: Option<Roster>,
 }
@@ -57,8 +57,7 @@ impl Kernels {
             compiler,
             outlined: Vec::new(),
             units: Vec::new(),
-            summary: Summary::default(),
-            explanation: String::new(),
+            explanation: None,
             roster: None,
         }
     }
@@ -118,25 +117,21 @@ impl Kernels {
                 self.replace(context, &mut functions, &[generic.op], whole);
                 continue;
             }
-            let filled = generics.peek().and_then(|next| {
-                Some((
-                    next.op,
-                    import::memref_op(next, Some(import::initial_value(&generic, next)?), apart, strict_fp)
-                        .ok()?,
-                ))
-            });
-            if let Some((next, mut both)) = filled {
+            if let Some(next) = generics.peek()
+                && let Some(initial) = import::initial_value(&generic, next)
+                && let Ok(mut both) = import::memref_op(next, Some(initial), apart, strict_fp)
+            {
                 both.imported.graph.stages[0].origins.insert(0, import::origin(generic.op));
-                self.replace(context, &mut functions, &[generic.op, next], both);
+                self.replace(context, &mut functions, &[generic.op, next.op], both);
                 generics.next();
                 continue;
             }
             match import::memref_op(&generic, None, apart, strict_fp) {
                 Ok(alone) => self.replace(context, &mut functions, &[generic.op], alone),
                 Err(reason) => {
-                    self.summary.plain += 1;
-                    self.explanation +=
-                        &format!("plain loops: {}\n  because {reason}\n", import::origin(generic.op))
+                    if let Some(explanation) = &mut self.explanation {
+                        explanation.add_plain_loops(&import::origin(generic.op), &reason);
+                    }
                 }
             }
         }
@@ -161,11 +156,6 @@ impl Kernels {
 
     pub fn planner(&self) -> &Planner {
         &self.planner
-    }
-
-    /// A summary, and then the plan of each op, for the user.
-    pub fn explain(&self) -> String {
-        format!("{}\n\n{}", self.summary, self.explanation)
     }
 
     /// The ops stay as the other side of a branch, if only the running program can check the condition.
@@ -196,7 +186,9 @@ impl Kernels {
             inspect::move_before(op, otherwise.expect("a branch has two sides"));
             ir::set_attribute(op, FALLBACK, Attribute::unit(context));
         }
-        self.explanation += "  unless its operands overlap, in which case plain loops run\n";
+        if let Some(explanation) = &mut self.explanation {
+            explanation.add_remark("unless its operands overlap, in which case plain loops run");
+        }
     }
 
     fn launch<'c>(
@@ -209,8 +201,13 @@ impl Kernels {
         passes: &Passes,
     ) {
         let (plan, versions) = self.planner.plan_versions(imported.graph);
-        self.summary.add(&plan, &versions);
-        self.explanation += &self.planner.explain(&plan, &versions);
+        if let Some(explanation) = &mut self.explanation {
+            explanation.add_plan(&self.planner, &plan, &versions);
+            if !passes.loops.is_empty() {
+                let counts = passes.loops.iter().map(|pass| &pass.count).join(" x ");
+                explanation.add_remark(&format!("in {counts} passes, because windows of its output overlap"));
+            }
+        }
         let mut entry = Scope::new(Builder::before(scope.builder.context, first_of_function(op)), Vec::new());
         let pointer = |&operand: &Value<'c>| {
             if operand.r#type().is_shaped() {
@@ -232,10 +229,6 @@ impl Kernels {
         let has_versions = !versions.is_empty();
         let mut site =
             Site { planner, plan: &plan, has_versions, functions, entry, operands, faults, roster };
-        if !passes.loops.is_empty() {
-            let counts = passes.loops.iter().map(|pass| &pass.count).join(" x ");
-            self.explanation += &format!("  in {counts} passes, because windows of its output overlap\n");
-        }
         scope.for_each(&passes.loops, &mut |scope| site.emit_versions(scope, &versions));
         if let Some(faults) = faults {
             for (number, fault) in imported.faults.iter().enumerate() {

@@ -54,6 +54,8 @@ pub struct CompileOptions {
     pub weights: Vec<Arc<Pages>>,
     /// With it, the code reports the time of each launch to `runtime::stopwatch`.
     pub roster: Option<plan::Roster>,
+    /// Whether plans are put into words. [`explain`] sets it.
+    pub explains: bool,
 }
 
 impl Default for CompileOptions {
@@ -73,6 +75,7 @@ impl Default for CompileOptions {
             allocator: None,
             weights: Vec::new(),
             roster: None,
+            explains: false,
         }
     }
 }
@@ -106,7 +109,10 @@ pub fn compile_ahead<'c>(
 
 /// The plan of each structured op.
 pub fn explain<'c>(context: &'c Context, module: Module<'c>, options: &CompileOptions) -> Result<String> {
-    mlir::on_deep_stack(|| Ok(plan_for_host(context, module, options)?.1.explain()))
+    let options = &CompileOptions { explains: true, ..options.clone() };
+    mlir::on_deep_stack(|| {
+        Ok(plan_for_host(context, module, options)?.1.explanation.expect("it was asked for").to_string())
+    })
 }
 
 /// Finds the errors that [`compile`] would, without compiling a kernel. Then it gives the failure that every call
@@ -177,6 +183,7 @@ fn plan<'c>(
     };
     let mut kernels = Kernels::new(planning, Digest::of((build_id(), machine)));
     kernels.roster = options.roster.clone();
+    kernels.explanation = options.explains.then(plan::Explanation::default);
     let planner = (!options.plain_loops).then_some(&mut kernels);
     let calls = lower::Calls {
         entry: options.entry.as_deref(),

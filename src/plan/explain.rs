@@ -1,16 +1,51 @@
 //! A plan in words.
 
-use super::{Block, Call, Kernel, Launch, Plan, Planner, Version};
+use super::{Block, Call, Kernel, Launch, Plan, Planner, Version, kept};
 use indicatif::HumanBytes;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::fmt;
 
+/// What `explain` prints for a module: a summary, and then the plan of each op.
+#[derive(Default)]
+pub struct Explanation {
+    summary: Summary,
+    plans: String,
+}
+
+impl Explanation {
+    pub fn add_plan(&mut self, planner: &Planner, general: &Plan, versions: &[Version]) {
+        self.summary.add(general, versions);
+        self.plans += &planner.explain_plan(general);
+        for Version { purpose, plan, .. } in versions {
+            self.plans += &format!("instead, if {purpose}:\n");
+            planner.explain_plan(plan).lines().for_each(|line| self.add_remark(line));
+        }
+    }
+
+    /// An op that has no plan.
+    pub fn add_plain_loops(&mut self, origin: &str, reason: &str) {
+        self.summary.plain += 1;
+        self.plans += &format!("plain loops: {origin}\n  because {reason}\n");
+    }
+
+    /// One more line under what was added last.
+    pub fn add_remark(&mut self, line: &str) {
+        self.plans += &format!("  {line}\n");
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n\n{}", self.summary, self.plans)
+    }
+}
+
 /// The totals over the plans of a module.
 #[derive(Default)]
-pub struct Summary {
+struct Summary {
     /// The ops that have no plan.
-    pub plain: usize,
+    plain: usize,
     calls: usize,
     kernels: FxHashSet<usize>,
     banded: usize,
@@ -23,7 +58,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn add(&mut self, plan: &Plan, versions: &[Version]) {
+    fn add(&mut self, plan: &Plan, versions: &[Version]) {
         self.versions += versions.len();
         for launch in &plan.launches {
             self.kernels.extend(launch.calls.iter().map(|call| call.kernel));
@@ -65,16 +100,9 @@ impl fmt::Display for Summary {
 }
 
 impl Planner {
-    pub fn explain(&self, general: &Plan, versions: &[Version]) -> String {
-        let versions = versions.iter().map(|Version { purpose, plan, .. }| {
-            let lines = self.explain_plan(plan).lines().map(|line| format!("  {line}\n")).join("");
-            format!("instead, if {purpose}:\n{lines}")
-        });
-        [self.explain_plan(general)].into_iter().chain(versions).join("")
-    }
-
     fn explain_plan(&self, plan: &Plan) -> String {
-        let kept = plan.kept.iter().map(|kept| format!("kept in memory: {kept}\n"));
+        let kept = kept::intermediates(&plan.graph, &plan.groups, self.options.strict_fp);
+        let kept = kept.iter().map(|kept| format!("kept in memory: {kept}\n"));
         plan.launches.iter().map(|launch| self.explain_launch(launch)).chain(kept).join("")
     }
 

@@ -10,7 +10,7 @@ mod schedule;
 mod versions;
 mod work;
 
-pub use explain::Summary;
+pub use explain::Explanation;
 pub use memory::{Home, Memory};
 pub use schedule::{Block, Contest, Kernel, Pack, Pattern, Pin, Runs, Tail, Tile, Tiled, runs};
 pub use versions::Version;
@@ -44,8 +44,9 @@ pub struct PlanOptions {
 pub struct Plan {
     pub launches: Vec<Launch>,
     pub memory: Memory,
-    /// For each intermediate result that is stored whole: what it is, and why.
-    pub kept: Vec<String>,
+    /// What the rewrites have made of the graph, and the stages of each launch. Only explanations read them.
+    graph: Graph,
+    groups: Vec<Group>,
 }
 
 /// Work that threads share, and that ends before the next begins.
@@ -113,51 +114,34 @@ impl Planner {
         graph::rewrite(&mut graph, &self.options);
         let mut groups = Vec::new();
         for group in graph::band::group_stages(&mut graph, &self.options) {
-            match &group.stages[..] {
-                [stage] => {
-                    let stages = graph::split::share_reduction(&mut graph, stage.clone(), strict_fp);
+            if group.bands.is_empty() {
+                for stage in group.stages {
+                    let stages = graph::split::share_reduction(&mut graph, stage, strict_fp);
                     groups.extend(stages.into_iter().map(Group::single));
                 }
-                _ => groups.push(group),
+            } else {
+                groups.push(group);
             }
         }
         let launches: Vec<_> = groups.iter().map(|group| self.launch(&graph, group)).collect();
-        let kept = kept::intermediates(&graph, &groups, self.options.strict_fp);
-        Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches, kept }
+        Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches, graph, groups }
     }
 
     fn launch(&mut self, graph: &Graph, group: &Group) -> Launch {
         let threads = if group.bands.is_empty() { self.options.threads } else { 1 };
         let calls: Vec<_> =
             group.stages.iter().map(|stage| self.call(graph, group, stage, threads)).collect();
-        let bands: Poly = group.bands.iter().map(|band| &band.count).product();
-        let tasks = match &calls[..] {
-            [call] => call.outside(&self.kernel(call.kernel).tasks()),
-            _ => group.tasks(),
+        let tasks = match group.bands.is_empty() {
+            true => calls[0].outside(&self.kernel(calls[0].kernel).tasks()),
+            false => group.tasks(),
         };
-        // Work is counted in parts of a thread's worth. A band's size is taken from a typical one.
-        let typical = |param: usize| {
-            group.bands.iter().any(|band| band.param == param).then(|| graph.typical[param].into())
+        let threads = match group.in_order {
+            true => 1.into(),
+            false => self
+                .threads_kept_busy(graph, group, &calls)
+                .least(&tasks)
+                .least(&(self.options.threads as i64).into()),
         };
-        let shares = calls.iter().map(|call| {
-            let kernel = self.kernel(call.kernel);
-            let iterations = call.outside(&kernel.main.nest.iterations()).substitute(&|atom| match atom {
-                Atom::Param(param) => typical(*param),
-                _ => None,
-            });
-            (iterations * &bands).floor_div(
-                (self.options.target.cycles_per_thread as f64
-                    / PARTS_PER_THREAD as f64
-                    / kernel.cycles_per_iteration)
-                    .ceil() as i64,
-            )
-        });
-        let threads = shares
-            .sum::<Poly>()
-            .floor_div(PARTS_PER_THREAD)
-            .least(&tasks)
-            .least(&(self.options.threads as i64).into());
-        let threads = if group.in_order { 1.into() } else { threads };
         Launch {
             bands: group.bands.clone(),
             run: group.run,
@@ -167,6 +151,22 @@ impl Planner {
             guard: group.stages[0].guard,
             once: group.stages.iter().all(|stage| graph.is_constant(stage)),
         }
+    }
+
+    /// For how many threads the calls have enough work. Each band counts as a typical one.
+    fn threads_kept_busy(&self, graph: &Graph, group: &Group, calls: &[Call]) -> Poly {
+        let bands: Poly = group.bands.iter().map(|band| &band.count).product();
+        let in_typical_band = |atom: &Atom| {
+            let band = group.bands.iter().find(|band| *atom == Atom::Param(band.param))?;
+            Some(graph.typical[band.param].into())
+        };
+        let part_cycles = self.options.target.cycles_per_thread as f64 / PARTS_PER_THREAD as f64;
+        let parts = calls.iter().map(|call| {
+            let kernel = self.kernel(call.kernel);
+            let iterations = call.outside(&kernel.main.nest.iterations()).substitute(&in_typical_band);
+            (iterations * &bands).floor_div((part_cycles / kernel.cycles_per_iteration).ceil() as i64)
+        });
+        parts.sum::<Poly>().floor_div(PARTS_PER_THREAD)
     }
 
     fn call(&mut self, graph: &Graph, group: &Group, stage: &Stage, threads: usize) -> Call {
