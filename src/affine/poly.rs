@@ -170,6 +170,11 @@ impl Poly {
         (self * -1).least(&(other * -1)) * -1
     }
 
+    /// One where it is above zero, and elsewhere zero.
+    pub fn one_if_positive(&self) -> Self {
+        self.least(&1.into()).greatest(&0.into())
+    }
+
     /// Replaces atoms, innermost first. `replace` returns `None` to keep one.
     pub fn substitute(&self, replace: &dyn Fn(&Atom) -> Option<Self>) -> Self {
         let image = |atom: &Atom| match atom {

@@ -76,6 +76,12 @@ pub fn set_names<'c, 'n>(context: &'c Context, op: Op<'c>, names: impl IntoItera
     ir::set_attribute(op, NAMES, ArrayAttribute::new(context, &names));
 }
 
+/// What [`set_names`] has left on an op.
+pub fn names_of(op: Op) -> Vec<String> {
+    let names = ir::attribute(op, NAMES).and_then(attributes::array).unwrap_or_default();
+    names.into_iter().filter_map(attributes::string).map(Into::into).collect()
+}
+
 pub fn mark_sizes_only<'c>(context: &'c Context, generic: Op<'c>) {
     ir::set_attribute(generic, SIZES_ONLY, Attribute::unit(context));
 }
@@ -106,14 +112,12 @@ pub fn annotate<'c>(context: &'c Context, generic: Op<'c>, space: &Space) {
 
 /// The inverse of [`annotate`]. Anyone can write these attributes, so what does not fit is ignored.
 fn restore_names(op: Op, space: &mut Space) {
-    let names = ir::attribute(op, NAMES).and_then(attributes::array).unwrap_or_default();
+    let names = names_of(op);
     if names.len() != 1 + space.operands.len() + space.loops.len() {
         return;
     }
     let slots = [&mut space.op].into_iter().chain(space.operands.iter_mut().map(|it| &mut it.name));
-    for (slot, name) in slots.chain(&mut space.loops).zip(names.into_iter().filter_map(attributes::string)) {
-        *slot = name.into_owned();
-    }
+    slots.chain(&mut space.loops).zip(names).for_each(|(slot, name)| *slot = name);
     let numbers = ir::attribute(op, TIES).and_then(attributes::i32_array).unwrap_or_default();
     let axes: Vec<_> =
         numbers.as_chunks().0.iter().map(|&[at, dim]| Axis { operand: at as _, dim: dim as _ }).collect();

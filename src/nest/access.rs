@@ -29,6 +29,11 @@ impl Access {
         Self { buffer, position: Position::ByteOffset(offset), subscripts: Vec::new() }
     }
 
+    /// The element that the first `rank` loops pick.
+    pub fn at_loops(buffer: BufferId, rank: usize) -> Self {
+        Self::at_indices(buffer, (0..rank).map(Poly::of_loop).collect())
+    }
+
     /// The same element, by its offset.
     pub fn flattened(&self, offset: Poly) -> Self {
         Self { subscripts: self.subscripts.clone(), ..Self::at_byte_offset(self.buffer, offset) }
@@ -75,6 +80,11 @@ impl Access {
 
     pub fn loops(&self) -> LoopSet {
         LoopSet::union(self.polys().iter().map(Poly::loops))
+    }
+
+    /// Whether some index holds several loops, of whatever kinds. Different points may then pick one element.
+    pub fn mixes_loops(&self) -> bool {
+        self.indices().iter().any(|index| index.loops().len() > 1)
     }
 
     /// The loops that its computed subscripts vary with.

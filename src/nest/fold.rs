@@ -1,6 +1,6 @@
 //! Reductions that only take in terms, such as sums, and so may be cut, reordered or kept in a wider type.
 
-use super::{Body, Nest, Node, NodeId, Opcode};
+use super::{Nest, Node, NodeId, Opcode};
 
 /// A reduction whose step joins terms to the running value by one op, perhaps under a mask. No term and no
 /// other reduction reads the running value.
@@ -78,14 +78,5 @@ impl Nest {
     pub fn free_order(&self, strict_fp: bool) -> Option<Vec<Opcode>> {
         let rounds = self.reductions.iter().any(|reduction| self.body.ty(reduction.next).is_float());
         self.combiners().filter(|_| !(strict_fp && rounds))
-    }
-
-    /// Makes the stores read what `result` builds, in place of the final value of one reduction.
-    pub fn replace_result(&mut self, index: usize, result: impl Fn(&mut Body) -> NodeId) {
-        let stored: Vec<_> = self.stores.iter().map(|store| store.value).collect();
-        let copies = self.body.clone().copy_into(&mut self.body, &stored, &mut |body, node, ty| {
-            if node == Node::Accumulator(index) { result(body) } else { body.add(node, ty) }
-        });
-        self.stores.iter_mut().zip(copies).for_each(|(store, copy)| store.value = copy);
     }
 }

@@ -130,6 +130,15 @@ impl Graph {
         self.add_buffer(Buffer::dense(element, shape, Storage::Temporary))
     }
 
+    /// Adds a temporary with a dimension for each of these loops, and gives the element that they pick.
+    pub fn add_temporary_along(&mut self, element: ElementType, nest: &Nest, axes: &[usize]) -> Access {
+        let shape = axes.iter().map(|&axis| nest.loops[axis].extent.clone()).collect();
+        Access::at_indices(
+            self.add_temporary(element, shape),
+            axes.iter().copied().map(Poly::of_loop).collect(),
+        )
+    }
+
     pub fn add_param(&mut self, typical: i64) -> Poly {
         self.typical.push(typical);
         Poly::param(self.typical.len() - 1)
@@ -164,15 +173,11 @@ impl Graph {
         }
     }
 
-    /// The extent of each window, which is a reduction loop that shares an index with a parallel one.
+    /// The extent of each window.
     fn windows(&self) -> impl Iterator<Item = &Poly> {
-        self.stages.iter().flat_map(|Stage { nest, .. }| {
-            let slides = |&window: &usize| {
-                let mut indices = nest.body.loads().flat_map(|load| load.1.indices());
-                indices.any(|index| index.varies(window) && nest.slides(index))
-            };
-            nest.reduction_loops().filter(slides).map(|window| &nest.loops[window].extent)
-        })
+        self.stages
+            .iter()
+            .flat_map(|Stage { nest, .. }| nest.window_loops().map(|window| &nest.loops[window].extent))
     }
 
     pub fn has_windows(&self) -> bool {
@@ -231,6 +236,16 @@ impl Graph {
                 None => *index == 0.into() && *size == 1.into(),
             }
         })
+    }
+
+    /// Whether the nest's only store writes each element of the buffer, with one loop for each dimension.
+    pub fn covers(&self, nest: &Nest, buffer: BufferId) -> bool {
+        let ([store], false) = (&nest.stores[..], nest.scatters()) else { return false };
+        store.access.buffer == buffer && self.spans(nest, &store.access)
+    }
+
+    pub fn drop_stages_without_stores(&mut self) {
+        self.stages.retain(|stage| !stage.nest.stores.is_empty());
     }
 
     /// Changes each access to a buffer in these stages.

@@ -9,9 +9,11 @@ mod graph;
 mod indices;
 mod op;
 pub mod predicate;
+mod reductions;
 mod search;
 mod traps;
 mod values;
+mod windows;
 
 pub use crate::affine::{Atom, Counter, LoopSet, Poly};
 pub use access::Access;
@@ -73,6 +75,13 @@ impl Nest {
     /// The most loops that a nest may start with. Planning adds some, and a [`LoopSet`] holds 64.
     pub const MAX_LOOPS: usize = 24;
 
+    /// A nest that stores one node, which has no operands, at each point of its loops.
+    pub fn storing(loops: Vec<Loop>, node: Node, ty: ElementType, access: Access) -> Self {
+        let mut body = Body::default();
+        let stores = vec![Store { access, value: body.add(node, ty) }];
+        Self { loops, body, reductions: Vec::new(), stores }
+    }
+
     pub fn extents(&self) -> Vec<Poly> {
         self.loops.iter().map(|each| each.extent.clone()).collect()
     }
@@ -80,6 +89,11 @@ impl Nest {
     /// Each loop as an index.
     pub fn positions(&self) -> Vec<Poly> {
         (0..self.loops.len()).map(Poly::of_loop).collect()
+    }
+
+    /// Whether the loop is known to take exactly one step.
+    pub fn is_unit(&self, axis: usize) -> bool {
+        self.loops[axis].extent == 1.into()
     }
 
     pub fn parallel_loops(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
@@ -139,6 +153,11 @@ impl Nest {
             _ => None,
         });
         self.accesses().flat_map(|(_, access)| access.polys()).chain(computed)
+    }
+
+    /// Every expression in which parameters occur.
+    pub fn polys(&self) -> impl Iterator<Item = &Poly> {
+        self.indices().chain(self.loops.iter().map(|each| &each.extent))
     }
 
     /// For each node, the loops along which it varies.
@@ -270,57 +289,10 @@ impl Nest {
         self
     }
 
-    /// Whether an index holds both a parallel loop and one that reduces, as that of a window does.
-    pub fn slides(&self, index: &Poly) -> bool {
-        !index.loops().iter().map(|axis| self.loops[axis].reduces).all_equal()
-    }
-
-    /// A nest without reduction loops, with the single step of each reduction written out.
-    pub fn settled(self) -> Self {
-        if self.reductions.is_empty() || self.reduction_loops().next().is_some() {
-            return self;
-        }
-        let mut body = Body::default();
-        let mut values = Vec::new();
-        let phases: [Vec<_>; 3] = [
-            self.reductions.iter().map(|reduction| reduction.init).collect(),
-            self.next_values().collect(),
-            self.stores.iter().map(|store| store.value).collect(),
-        ];
-        for roots in phases {
-            values = self.body.copy_into(&mut body, &roots, &mut |body, node, ty| match node {
-                Node::Accumulator(index) => values[index],
-                other => body.add(other, ty),
-            });
-        }
-        let stores =
-            self.stores.into_iter().zip(values).map(|(store, value)| Store { value, ..store }).collect();
-        Self { loops: self.loops, body, reductions: Vec::new(), stores }.pruned()
-    }
-
-    /// Without the reductions whose results nothing needs, such as the position beside a maximum.
-    pub fn without_dead_reductions(&self) -> Self {
-        let (mut live, mut roots) = (Vec::new(), self.stored_nodes().collect_vec());
-        loop {
-            let needed = self.body.needed_by(roots.iter().copied());
-            let read = self.body.ids().filter(|&id| needed[id]).filter_map(|id| match self.body.node(id) {
-                Node::Accumulator(index) => Some(*index),
-                _ => None,
-            });
-            let read = read.sorted().dedup().collect_vec();
-            if read == live {
-                break;
-            }
-            roots.extend(read.iter().map(|&index| self.reductions[index].next));
-            live = read;
-        }
-        let reductions = live.iter().map(|&index| self.reductions[index]).collect();
-        Self { reductions, ..self.clone() }.rewrite(&mut |body, node, ty| match node {
-            Node::Accumulator(old) => {
-                body.add(Node::Accumulator(live.partition_point(|&index| index < old)), ty)
-            }
-            other => body.add(other, ty),
-        })
+    /// What it loads and where it stores that, if it stores nothing else.
+    pub fn as_copy(&self) -> Option<(&Access, &Access)> {
+        let [store] = &self.stores[..] else { return None };
+        Some((self.body.loaded(store.value)?, &store.access))
     }
 
     /// The part in which one loop runs from `begin` for `extent` steps.

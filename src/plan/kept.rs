@@ -1,7 +1,7 @@
 //! Says why each intermediate result that a plan stores whole was not fused away.
 
 use super::graph::{band::Group, oversized};
-use crate::nest::{BufferId, Graph, Nest, Stage};
+use crate::nest::{Access, BufferId, Graph, Nest, Stage};
 use itertools::Itertools;
 
 /// Less than this is not worth a line.
@@ -37,9 +37,8 @@ fn cause(buffer: BufferId, readers: &[&Nest], is_oversized: bool, strict_fp: boo
             nest.body.loads().filter(|load| load.1.buffer == buffer).map(move |load| (nest, load.1))
         })
     };
-    let is_reduced_whole = |(nest, access): (&Nest, &crate::nest::Access)| {
-        !nest.parallel_loops().any(|axis| access.loops().contains(axis))
-    };
+    let is_reduced_whole =
+        |(nest, access): (&Nest, &Access)| !nest.parallel_loops().any(|axis| access.loops().contains(axis));
     if let Some(nest) = readers.iter().find(|nest| nest.stores.iter().any(|it| it.access.buffer == buffer)) {
         if nest.reductions.is_empty() {
             "a scatter gathers its terms there"
@@ -52,7 +51,7 @@ fn cause(buffer: BufferId, readers: &[&Nest], is_oversized: bool, strict_fp: boo
         "it is no larger than the operands, and computing it in parts would not be faster"
     } else if reads().any(|read| is_reduced_whole(read) && read.0.free_order(strict_fp).is_none()) {
         "all of it is reduced, in an order that must not change"
-    } else if reads().any(|(_, access)| access.indices().iter().any(|index| index.loops().len() > 1)) {
+    } else if reads().any(|(_, access)| access.mixes_loops()) {
         "it is read through windows, which would compute its parts again"
     } else {
         "its readers do not go through it row by row together, or too many ops lie between them"

@@ -22,7 +22,7 @@ pub fn of(
     let buffers: IndexSet<_, FxBuildHasher> = nest.accesses().map(|(_, access)| access.buffer).collect();
     let mut params = IndexSet::<_, FxBuildHasher>::default();
     let terms = if runs::sums(&nest).is_empty() { 0.into() } else { stage.terms.clone() };
-    for poly in nest.indices().chain(nest.loops.iter().map(|each| &each.extent)).chain([&terms]) {
+    for poly in nest.polys().chain([&terms]) {
         params.extend(poly.params());
     }
     let local = |set: &IndexSet<usize, _>, item: usize| set.get_index_of(&item).expect("the nest uses it");

@@ -3,11 +3,12 @@
 use super::{
     Fault,
     region::{Region, type_of},
-    views::{self, View},
+    views::View,
 };
 use crate::{
+    generalize,
     mlir::{
-        self, attributes,
+        self,
         builder::{Op, Value},
         ir,
     },
@@ -19,11 +20,9 @@ use itertools::Itertools;
 impl<'c> Region<'_, 'c> {
     pub(super) fn extract(&mut self, op: Op<'c>) -> NodeId {
         let operands = ir::operands(op);
-        let (mut view, ty) = (self.importer.view(operands[0]), type_of(operands[0]));
+        let (view, ty) = (self.importer.view(operands[0]), type_of(operands[0]));
         // A constant has no subscripts that could be checked.
-        if !matches!(view.element, Node::Load(_)) {
-            view = views::stored(self.importer, op, view, ty);
-        }
+        let view = self.importer.in_memory(op, view, ty);
         let access = self.element(op, &view, &operands[1..]);
         self.body.add(Node::Load(access), ty)
     }
@@ -86,8 +85,7 @@ impl<'c> Region<'_, 'c> {
 }
 
 fn outside(op: Op, dim: usize, size: &Poly) -> Fault {
-    let names = ir::attribute(op, "rlinalg.names").and_then(attributes::array).unwrap_or_default();
-    let message = match &names.into_iter().filter_map(attributes::string).collect_vec()[..] {
+    let message = match &generalize::names_of(op)[..] {
         [name, operand] => {
             let hint = match ir::name(op) {
                 "tensor.extract" => {

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod body;
+mod copies;
 mod elements;
 mod memrefs;
 mod overlap;
@@ -9,6 +10,7 @@ mod passes;
 mod region;
 mod run;
 mod scatter;
+mod sizes;
 mod slices;
 mod tensors;
 mod views;
@@ -21,8 +23,9 @@ pub use tensors::{Outline, import as tensor_run};
 
 use crate::{
     diagnostic::Place,
+    generalize,
     mlir::{
-        self, attributes,
+        self,
         builder::{Op, Value},
         elements::Elements,
         inspect, ir, types,
@@ -156,11 +159,9 @@ impl<'c> Importer<'c> {
 
 /// An op as `explain` names it.
 pub fn origin(op: Op) -> String {
-    let names = ir::attribute(op, "rlinalg.names").and_then(attributes::array);
-    let name = names.and_then(|names| attributes::string(*names.first()?));
-    let name = name.unwrap_or(ir::name(op).into());
+    let name = generalize::names_of(op).into_iter().next().unwrap_or_else(|| ir::name(op).into());
     match mlir::place(op.location()) {
-        Place::Nowhere => name.into_owned(),
+        Place::Nowhere => name,
         place => format!("{name} at {place}"),
     }
 }

@@ -11,9 +11,8 @@ pub fn one_to_one(nest: &Nest, loops: &[usize], address: &Poly) -> Vec<IndexCond
     let Some(steps) = steps.collect::<Option<Vec<_>>>() else { return vec![false.into()] };
     let clears = |(index, (step, last)): (usize, &(Poly, Poly))| {
         let others = steps.iter().enumerate().filter(|other| other.0 != index);
-        let reach: Poly = others
-            .map(|(_, (other, last))| (step - other + 1).least(&1.into()).greatest(&0.into()) * other * last)
-            .sum();
+        let reach: Poly =
+            others.map(|(_, (other, last))| (step - other + 1).one_if_positive() * other * last).sum();
         step.is_above(reach).or(&last.is_at_most(0))
     };
     steps.iter().enumerate().map(clears).collect()

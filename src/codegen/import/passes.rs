@@ -37,8 +37,7 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
     let is_free = nest.free_order(strict_fp).is_some() && !rereads;
     let indices = nest.stores.iter().flat_map(|store| store.access.indices().to_vec()).collect_vec();
     for index in indices.iter().filter(|_| is_free) {
-        let moving =
-            nest.parallel_loops().filter(|&axis| index.varies(axis) && nest.loops[axis].extent != 1.into());
+        let moving = nest.parallel_loops().filter(|&axis| index.varies(axis) && !nest.is_unit(axis));
         let moving = moving
             .sorted_by_key(|&axis| Reverse(imported.graph.estimate(&nest.loops[axis].extent)))
             .collect_vec();
@@ -107,8 +106,8 @@ impl Passes {
         let totals =
             Buffer::dense(ElementType::F64, shape.clone(), Storage::Operand(operands + self.scratch.len()));
         self.scratch.push(totals.bytes() * is_long);
-        let [output, totals] = [output, graph.add_buffer(totals)]
-            .map(|buffer| Access::at_indices(buffer, (0..shape.len()).map(Poly::of_loop).collect()));
+        let [output, totals] =
+            [output, graph.add_buffer(totals)].map(|buffer| Access::at_loops(buffer, shape.len()));
 
         let number = self
             .loops

@@ -4,7 +4,7 @@ use super::{
     Fault, Importer, Refusal,
     assertions::Assertion,
     body::{check_type, machine_type},
-    views::{self, FORMULA_DEPTH},
+    views,
 };
 use crate::{
     affine::{BinaryOp, Expr},
@@ -104,7 +104,7 @@ impl<'a, 'c> Region<'a, 'c> {
         if let Some(&node) = self.values.get(&value_key(value)) {
             return node;
         }
-        match self.importer.formula(value, FORMULA_DEPTH).filter(|_| type_of(value) == ElementType::I64) {
+        match self.importer.formula(value).filter(|_| type_of(value) == ElementType::I64) {
             Some(size) => self.body.index(size),
             None => self.body.add(self.importer.scalar(value), type_of(value)),
         }

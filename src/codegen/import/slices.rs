@@ -1,14 +1,14 @@
 //! `tensor.insert_slice`, as a stage that writes a part of a buffer.
 
-use super::{Importer, origin, views};
+use super::{Importer, views};
 use crate::{
     mlir::{
         builder::{Op, Value, results},
         inspect, ir,
     },
-    nest::{Access, Body, BufferId, Loop, Nest, Poly, Stage, Store},
+    nest::{Access, BufferId, Loop, Poly},
 };
-use itertools::{Itertools, izip};
+use itertools::izip;
 
 /// Whether the op updates a slice of a tensor that has no memory yet, or that would be copied in any case. Any
 /// other, such as what a loop carries, is left for bufferization to update where it is.
@@ -60,20 +60,16 @@ impl<'c> Importer<'c> {
             .map(|(first, size, step)| [first.clone(), (size - 1) * step + first + 1]);
         let slice = Hull(ends.collect());
 
-        let graph = &mut self.imported.graph;
-        let mut loops = source.shape.iter().map(Loop::parallel).collect_vec();
+        let mut loops = source.loops();
         // To the planner, what writes an element again is a scatter.
         if written.as_ref().is_some_and(|written| !written.is_apart_from(&slice)) {
             loops.push(Loop { collides: true, ..Loop::parallel(1) });
         }
-        let mut body = Body::default();
-        let value = body.add(source.element, graph.buffers[buffer].element);
-        let stores = vec![Store { access: Access::at_indices(buffer, indices.collect()), value }];
-        graph.stages.push(Stage::new(Nest { loops, body, reductions: Vec::new(), stores }, origin(op)));
+        self.write(op, loops, source.element, Access::at_indices(buffer, indices.collect()));
         match written {
-            Some(written) => {
-                written.joined(&slice).unwrap_or_else(|| Hull::whole(&graph.buffers[buffer].shape))
-            }
+            Some(written) => written
+                .joined(&slice)
+                .unwrap_or_else(|| Hull::whole(&self.imported.graph.buffers[buffer].shape)),
             None => slice,
         }
     }

@@ -8,7 +8,7 @@ use super::{
     run::{self, Role},
     scatter::Scatter,
     slices::Hull,
-    views::{self, View},
+    views::View,
 };
 use crate::{
     mlir::{
@@ -80,7 +80,7 @@ pub fn import<'c>(run: &Run<'c>) -> Outline<'c> {
 
 impl<'c> Reader<'c> {
     fn result(&mut self, value: Value<'c>, shape: Vec<Poly>, updates: Option<Value<'c>>) -> BufferId {
-        let shape = views::known_sizes(&mut self.importer, value, shape);
+        let shape = self.importer.known_sizes(value, shape);
         let element = body::machine_type(value.r#type()).expect("it is supported");
         let buffer = self.importer.imported.graph.add_temporary(element, shape);
         self.lies_in(value, buffer, updates);
@@ -122,7 +122,7 @@ impl<'c> Reader<'c> {
                     let buffer = self.result(new, first.shape.clone(), None);
                     let is_set = inspect::defined_by(old, "tensor.empty").is_none();
                     if is_set {
-                        views::copy(&mut self.importer, op, buffer, &first);
+                        self.importer.copy(op, &first, buffer);
                     }
                     (buffer, is_set.then(|| Hull::whole(&first.shape)))
                 }
@@ -175,7 +175,7 @@ impl<'c> Reader<'c> {
                 (self.importer.view(init), self.updates_in_place(init, result).then_some(init));
             let buffer = self.result(result, first.shape.clone(), updates);
             if updates.is_none() {
-                views::copy(&mut self.importer, scatter.named(), buffer, &first);
+                self.importer.copy(scatter.named(), &first, buffer);
             }
             outputs.push(self.importer.view(result));
         }
@@ -186,13 +186,11 @@ impl<'c> Reader<'c> {
     /// A read of the source with a constant border.
     fn pad(&mut self, op: Op<'c>) {
         let (value, [low, high]) = run::padding(op).expect("it is a member");
-        let (mut source, ty) = (self.importer.view(ir::operand(op, 0)), type_of(value));
+        let (source, ty) = (self.importer.view(ir::operand(op, 0)), type_of(value));
         let shape =
             izip!(&source.shape, &low, &high).map(|(size, &low, &high)| size + low + high).collect_vec();
         let buffer = self.result(results(op)[0], shape.clone(), None);
-        if !matches!(source.element, Node::Load(_)) {
-            source = views::stored(&mut self.importer, op, source, ty);
-        }
+        let source = self.importer.in_memory(op, source, ty);
         let Node::Load(element) = &source.element else { unreachable!("it was stored") };
 
         let mut nest = Nest { loops: shape.iter().map(Loop::parallel).collect(), ..Nest::default() };
@@ -234,10 +232,10 @@ impl<'c> Reader<'c> {
             let others =
                 source.shape.iter().zip(&shape).enumerate().filter(|&(axis, (a, b))| axis != dim && a != b);
             self.importer.equal.extend(others.map(|(_, (a, b))| (a.clone(), b.clone())));
-            let mut part = source.shape.into_iter().map(|size| (Poly::default(), size)).collect_vec();
-            part[dim].0 = first.clone();
-            first = first + &part[dim].1;
-            views::write(&mut self.importer, op, buffer, source.element, &part);
+            let mut target = Access::at_loops(buffer, shape.len());
+            target.indices_mut()[dim] = Poly::of_loop(dim) + &first;
+            first = first + &source.shape[dim];
+            self.importer.write(op, source.loops(), source.element, target);
         }
     }
 }

@@ -121,16 +121,15 @@ pub fn with_narrow_positions(mut nest: Nest) -> Nest {
     let (Reduction { init, next }, body) = (nest.reductions[position], &mut nest.body);
     let (none, running) = (body.int(-1, I32), body.add(Node::Accumulator(position), I32));
     let operands = [body.node(next).operands()[0], body.add(Node::Index(index), I32), running];
-    nest.reductions[position] = Reduction { init: none, next: body.apply(Opcode::Select, &operands) };
-    nest.replace_result(position, |body| {
+    let narrow = Reduction { init: none, next: body.apply(Opcode::Select, &operands) };
+    nest.with_reduction(position, narrow, |body, found| {
         let choices = [
-            body.apply(predicate::EQUAL, &[running, none]),
+            body.apply(predicate::EQUAL, &[found, none]),
             init,
-            body.cast(Opcode::ExtSI, running, ElementType::I64),
+            body.cast(Opcode::ExtSI, found, ElementType::I64),
         ];
         body.apply(Opcode::Select, &choices)
-    });
-    nest.pruned()
+    })
 }
 
 /// Adds up counts of bits in the words that they come in, and narrows only their sum.
@@ -147,10 +146,9 @@ pub fn with_wide_counts(mut nest: Nest) -> Nest {
     let (init, body) = (nest.reductions[0].init, &mut nest.body);
     let (narrow, wide) = (body.ty(init), body.ty(count));
     let running = body.add(Node::Accumulator(0), wide);
-    nest.reductions[0] = Reduction {
+    let sum = Reduction {
         init: body.cast(Opcode::ExtUI, init, wide),
         next: body.apply(Opcode::AddI, &[running, count]),
     };
-    nest.replace_result(0, |body| body.cast(Opcode::TruncI, running, narrow));
-    nest.pruned()
+    nest.with_reduction(0, sum, |body, total| body.cast(Opcode::TruncI, total, narrow))
 }

@@ -45,7 +45,7 @@ fn add_product_by_product(nest: &mut Nest, index: usize) -> Option<()> {
         .all(|&id| matches!(nest.body.applied(id), Some((Opcode::MulF, _))))
         .then_some(())?;
     // If each element is used only once, memory sets the pace, and one accumulator can wait in the output.
-    let long: LoopSet = (0..nest.loops.len()).filter(|&axis| nest.loops[axis].extent != 1.into()).collect();
+    let long: LoopSet = (0..nest.loops.len()).filter(|&axis| !nest.is_unit(axis)).collect();
     let streams = nest.body.loads().any(|load| load.1.loops().includes(long));
     let is_alone = (0..nest.reductions.len()).all(|each| nest.fold(each).is_some());
 

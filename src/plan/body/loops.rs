@@ -34,7 +34,7 @@ fn join_neighbours(nest: &Nest) -> Option<Nest> {
         let extent = &nest.loops[inner].extent;
         let continues =
             |index: &Poly| index.step(outer).zip(index.step(inner)).is_some_and(|(a, b)| a == b * extent);
-        nest.indices().all(continues) && !(fills_vectors(extent) && slides(nest, outer))
+        nest.indices().all(continues) && !(fills_vectors(extent) && neighbours_share_loads(nest, outer))
     })?;
     let mut joined = nest.clone();
     joined.loops[inner].extent = &nest.loops[outer].extent * &nest.loops[inner].extent;
@@ -45,8 +45,9 @@ fn fills_vectors(extent: &Poly) -> bool {
     extent.constant().is_none_or(|extent| extent % 8 == 0 || extent > 64)
 }
 
-/// Whether a window moves along this parallel loop. Neighbouring windows share loads, if it stays a loop.
-fn slides(nest: &Nest, parallel: usize) -> bool {
+/// Whether a step of this parallel loop moves a load as far as a step of a reduction loop does. A tile can make
+/// use of that only if it stays a loop of its own.
+fn neighbours_share_loads(nest: &Nest, parallel: usize) -> bool {
     let along = |address: &Poly| {
         nest.reduction_loops().any(|window| address.step(window) == address.step(parallel))
             && address.loops().contains(parallel)

@@ -52,12 +52,8 @@ fn widened(mut nest: Nest, index: usize, fold: &Fold) -> Nest {
         };
         forms.push(form);
     }
-    nest.reductions[index] = Reduction { init: body.cast(Opcode::ExtF, init, wide), next: forms[next] };
-    nest.replace_result(index, |body| {
-        let result = body.add(Node::Accumulator(index), wide);
-        body.cast(Opcode::TruncF, result, narrow)
-    });
-    nest.pruned()
+    let reduction = Reduction { init: body.cast(Opcode::ExtF, init, wide), next: forms[next] };
+    nest.with_reduction(index, reduction, |body, result| body.cast(Opcode::TruncF, result, narrow))
 }
 
 /// Makes every half an `i16`, and every `i1` in memory a byte. Each op rounds as it would in its own type.

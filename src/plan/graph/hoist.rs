@@ -1,7 +1,7 @@
 //! Gives a stage of its own to a slow expression that an outer loop would compute again and again, such as a
 //! normalization's `rsqrt` of each channel's variance. What only inner loops repeat, LLVM hoists.
 
-use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Opcode, Poly, Store};
+use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Opcode, Store};
 use itertools::Itertools;
 
 /// How often each value must be used, for storing it to pay.
@@ -49,10 +49,9 @@ pub(super) fn apart(graph: &mut Graph, nest: &Nest, ids: &[NodeId]) -> (Nest, Ve
     let dependences = nest.dependences();
     let varies = LoopSet::union(ids.iter().map(|&id| dependences[id]));
     let kept = nest.store_order().into_iter().filter(|&axis| varies.contains(axis)).collect_vec();
-    let shape = kept.iter().map(|&axis| nest.loops[axis].extent.clone()).collect_vec();
-    let store = |&value: &NodeId| {
-        let buffer = graph.add_temporary(nest.body.ty(value), shape.clone());
-        Store { access: Access::at_indices(buffer, kept.iter().copied().map(Poly::of_loop).collect()), value }
+    let store = |&value: &NodeId| Store {
+        access: graph.add_temporary_along(nest.body.ty(value), nest, &kept),
+        value,
     };
     let stores = ids.iter().map(store).collect_vec();
     let mut loops = vec![Loop::parallel(1); nest.loops.len()];

@@ -23,13 +23,13 @@ pub fn inline_producers(graph: &mut Graph) {
             let (source, target) = (&graph.stages[producer], &graph.stages[consumer]);
             let is_gathered =
                 target.nest.body.loads().any(|load| load.1.buffer == buffer && load.1.is_indirect());
-            if !graph.is_temporary(buffer) || !covers(graph, &source.nest, buffer) || is_gathered {
+            if !graph.is_temporary(buffer) || !graph.covers(&source.nest, buffer) || is_gathered {
                 continue;
             }
             let is_kept = graph.is_constant(source) && !graph.is_constant(target);
             let sole_reader = readers[buffer].len() == 1 && !is_kept;
             let (producing, consuming) = (&source.nest, &target.nest);
-            let pays = only_moves(producing)
+            let pays = is_as_cheap_as_a_load(producing)
                 || !is_kept && borders::adds_thin_border(graph, producing)
                 || (sole_reader || only_offsets(producing) && !is_kept)
                     && fits_once(graph, producing, consuming, buffer)
@@ -71,17 +71,11 @@ fn drop_unread(graph: &mut Graph) {
             stage.reads().for_each(|buffer| read[buffer] = true);
         }
     }
-    graph.stages.retain(|stage| !stage.nest.stores.is_empty());
-}
-
-/// Whether the nest's only store writes each element of the buffer, with one loop for each dimension.
-pub(super) fn covers(graph: &Graph, nest: &Nest, buffer: BufferId) -> bool {
-    let ([store], false) = (&nest.stores[..], nest.scatters()) else { return false };
-    store.access.buffer == buffer && graph.spans(nest, &store.access)
+    graph.drop_stages_without_stores();
 }
 
 /// Whether the nest costs no more to repeat than its result costs to load.
-pub(super) fn only_moves(nest: &Nest) -> bool {
+pub(super) fn is_as_cheap_as_a_load(nest: &Nest) -> bool {
     let moves = |op: Opcode| op.is_cast() || op == Opcode::Complex;
     nest.reductions.is_empty()
         && nest.body.ids().len() <= 3
@@ -108,8 +102,7 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
     };
     let in_step = consumer.in_step()[load];
     let runs = |axis: &usize| in_step || !consumer.loops[*axis].reduces;
-    let around =
-        (0..consumer.loops.len()).filter(runs).filter(|&axis| consumer.loops[axis].extent != 1.into());
+    let around = (0..consumer.loops.len()).filter(runs).filter(|&axis| !consumer.is_unit(axis));
     let loops = around.clone().collect::<LoopSet>();
     let evaluations: Poly = around.map(|axis| &consumer.loops[axis].extent).product();
     (producer.reductions.is_empty() || consumer.reductions.is_empty() && !consumer.scatters())
@@ -127,8 +120,11 @@ fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_re
     let repeats = |&(load, access): &(NodeId, &Access)| {
         let around = (0..consumer.loops.len()).filter(|&axis| in_step[load] || !consumer.loops[axis].reduces);
         let ignored = around.filter(|&axis| !access.loops().contains(axis));
-        let slides = access.indices().iter().any(|index| index.loops().len() > 1);
-        ignored.map(|axis| &consumer.loops[axis].extent).product::<Poly>().constant().filter(|_| !slides)
+        ignored
+            .map(|axis| &consumer.loops[axis].extent)
+            .product::<Poly>()
+            .constant()
+            .filter(|_| !access.mixes_loops())
     };
     let is_slow =
         producer.body.ops().any(|op| matches!(op, Opcode::Math(_) | Opcode::DivF)) || producer.is_indirect();

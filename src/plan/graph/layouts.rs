@@ -39,7 +39,7 @@ impl Chooser<'_> {
             Some(dims_along(access, self.weighted_loops(nest).or_else(|| self.inherited_loops(nest))?))
         });
         let loads = nests.flat_map(|nest| nest.body.loads().map(move |load| (nest, load.1)));
-        let windows = loads.filter(|&(nest, access)| access.buffer == id && slides(nest, access));
+        let windows = loads.filter(|&(nest, access)| access.buffer == id && nest.has_window(access));
         let of_windows = windows.filter_map(|(nest, access)| {
             // A result that leaves the graph keeps the program's order, and is computed fastest from the same.
             let loops = self
@@ -62,7 +62,7 @@ impl Chooser<'_> {
     /// graph that meets windows or channels.
     fn weighted_loops(&self, nest: &Nest) -> Option<LoopSet> {
         let loads = nest.loads_in_step().collect_vec();
-        let is_image = |access: &Access| slides(nest, access) || self.channels[access.buffer] > 0;
+        let is_image = |access: &Access| nest.has_window(access) || self.channels[access.buffer] > 0;
         let is_weight = |access: &Access| {
             self.graph.buffers[access.buffer].is_constant
                 || !self.graph.is_temporary(access.buffer)
@@ -71,7 +71,7 @@ impl Chooser<'_> {
         };
         let weighted =
             LoopSet::union(loads.iter().filter(|access| is_weight(access)).map(|access| access.loops()));
-        let moves = |axis: &usize| nest.loops[*axis].extent != 1.into();
+        let moves = |axis: &usize| !nest.is_unit(*axis);
         let (own, shared): (Vec<_>, Vec<_>) =
             nest.parallel_loops().filter(moves).partition(|&axis| weighted.contains(axis));
         (!own.is_empty() && !shared.is_empty()).then_some(weighted)
@@ -84,9 +84,7 @@ impl Chooser<'_> {
         };
         let largest = nest.body.loads().map(|load| load.1).max_by_key(size)?;
         let indices = largest.indices().iter().rev().take(self.channels[largest.buffer]);
-        let covers = nest
-            .parallel_loops()
-            .all(|axis| largest.loops().contains(axis) || nest.loops[axis].extent == 1.into());
+        let covers = nest.parallel_loops().all(|axis| largest.loops().contains(axis) || nest.is_unit(axis));
         (covers || nest.reductions.is_empty()).then(|| LoopSet::union(indices.map(|index| index.loops())))
     }
 
@@ -113,10 +111,6 @@ impl Chooser<'_> {
             moved
         });
     }
-}
-
-fn slides(nest: &Nest, access: &Access) -> bool {
-    access.indices().iter().any(|index| nest.slides(index))
 }
 
 fn dims_along(access: &Access, loops: LoopSet) -> Vec<usize> {

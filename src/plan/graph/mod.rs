@@ -1,24 +1,26 @@
 //! Rewrites that add, merge and group stages.
 
 pub mod band;
-pub mod borders;
-pub mod bounds;
-pub mod constants;
-pub mod copies;
-pub mod hoist;
-pub mod inline;
-pub mod layouts;
+mod borders;
+mod bounds;
+mod constants;
+mod copies;
+mod hoist;
+mod inline;
+mod layouts;
 pub mod oversized;
-pub mod probe;
-pub mod quantized;
-pub mod quotients;
-pub mod reshapes;
-pub mod scales;
-pub mod scatter;
-pub mod signs;
+mod partial;
+mod probe;
+mod quantized;
+mod quotients;
+mod reshapes;
+mod scales;
+mod scatter;
+mod short_reductions;
+mod signs;
 pub mod split;
-pub mod windows;
-pub mod winograd;
+mod windows;
+mod winograd;
 
 use super::PlanOptions;
 use crate::nest::Graph;
@@ -32,7 +34,7 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
     borders::split_copies(graph);
     constants::propagate(graph);
     inline::inline_producers(graph);
-    while oversized::write_out_short_reductions(graph, options) {
+    while short_reductions::write_out(graph, options) {
         inline::inline_producers(graph);
     }
     borders::settle(graph);
@@ -47,7 +49,8 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         quotients::through_reciprocals(graph);
     }
     borders::split(graph, options);
-    oversized::reduce_by_rows(graph, strict_fp);
+    split::reduce_by_rows(graph, strict_fp);
+    copies::remove_before_scatters(graph);
     scatter::share(graph, strict_fp);
     hoist::hoist_slow_values(graph);
     windows::separate(graph, strict_fp);

@@ -63,12 +63,11 @@ fn narrowed(nest: &Nest, factors: [NodeId; 2]) -> Nest {
         nest.reductions[0].next = next;
         return nest.pruned();
     }
-    nest.reductions[0] = Reduction { init: body.int(0, SUM), next };
-    nest.replace_result(0, |body| {
-        let sum = body.cast(Opcode::ExtSI, operands[0], ty);
+    let from_zero = Reduction { init: body.int(0, SUM), next };
+    without_round_trips(&nest.with_reduction(0, from_zero, |body, sum| {
+        let sum = body.cast(Opcode::ExtSI, sum, ty);
         if body.integer(init) == Some(0) { sum } else { body.apply(Opcode::AddI, &[init, sum]) }
-    });
-    without_round_trips(&nest)
+    }))
 }
 
 /// Gives a temporary half the size or less, so that one load fetches two factors.

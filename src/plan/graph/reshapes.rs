@@ -37,7 +37,7 @@ impl Cut {
     /// One for each index that several loops of one kind make up.
     fn wanted_by(nest: &Nest, access: &Access) -> impl Iterator<Item = Self> {
         access.indices().iter().enumerate().filter(|pair| !nest.slides(pair.1)).filter_map(|(dim, index)| {
-            let moving = index.loops().iter().filter(|&axis| nest.loops[axis].extent != 1.into());
+            let moving = index.loops().iter().filter(|&axis| !nest.is_unit(axis));
             let steps = moving.map(|axis| index.step(axis)?.constant()).collect::<Option<Vec<_>>>()?;
             let inner = steps.into_iter().sorted().skip(1).last().filter(|&inner| inner > 1)?;
             Some(Self { buffer: access.buffer, dim, inner })

@@ -51,17 +51,14 @@ fn folded(graph: &mut Graph, stage: &Stage) -> Option<Nest> {
     let is_per_channel = |id: NodeId| is_constant[id] && channels.includes(loops[id]);
     let Reduction { init, .. } = Some(nest.reductions[0]).filter(|sum| is_per_channel(sum.init))?;
     let chain = linear_chain(&nest, is_per_channel);
-    let scales = |&&(op, constant, _): &&(Opcode, NodeId, NodeId)| {
-        matches!(op, Opcode::MulF | Opcode::DivF) && !loops[constant].is_empty()
-    };
-    chain.iter().find(scales)?;
+    chain.iter().find(|link| link.scales() && !loops[link.constant].is_empty())?;
 
     let body = &mut nest.body;
     let (mut first, mut factor) = (init, body.float(1.0, ElementType::F32));
-    for &(op, constant, _) in &chain {
-        first = body.apply(op, &[first, constant]);
-        if matches!(op, Opcode::MulF | Opcode::DivF) {
-            factor = body.apply(op, &[factor, constant]);
+    for link in &chain {
+        first = body.apply(link.op, &[first, link.constant]);
+        if link.scales() {
+            factor = body.apply(link.op, &[factor, link.constant]);
         }
     }
     let bounds = body.bounds(&graph.buffers);
@@ -86,14 +83,28 @@ fn folded(graph: &mut Graph, stage: &Stage) -> Option<Nest> {
     let factors = [input, body.apply(Opcode::MulF, &[weight, factor])];
     let operands = [body.add(Node::Accumulator(0), ElementType::F32), body.apply(Opcode::MulF, &factors)];
     nest.reductions[0] = Reduction { init: first, next: body.apply(Opcode::AddF, &operands) };
-    let last = chain[chain.len() - 1].2;
+    let last = chain[chain.len() - 1].result;
     Some(nest.rewrite_each(&mut |body, id, node, ty| {
         body.add(if id == last { Node::Accumulator(0) } else { node }, ty)
     }))
 }
 
-/// The ops that take the sum to its only reader, one after the other, each with its other operand and its result.
-fn linear_chain(nest: &Nest, is_allowed: impl Fn(NodeId) -> bool) -> Vec<(Opcode, NodeId, NodeId)> {
+/// An op on the way from a sum to where it is stored.
+struct Link {
+    op: Opcode,
+    /// The operand that does not come from the sum.
+    constant: NodeId,
+    result: NodeId,
+}
+
+impl Link {
+    fn scales(&self) -> bool {
+        matches!(self.op, Opcode::MulF | Opcode::DivF)
+    }
+}
+
+/// The ops that take the sum to its only reader, one after the other.
+fn linear_chain(nest: &Nest, is_allowed: impl Fn(NodeId) -> bool) -> Vec<Link> {
     let (body, in_end) = (&nest.body, nest.body.needed_by(nest.stored_nodes()));
     let step = |value: NodeId| {
         let readers = body.ids().filter(|&id| in_end[id] && body.node(id).operands().contains(&value));
@@ -103,8 +114,8 @@ fn linear_chain(nest: &Nest, is_allowed: impl Fn(NodeId) -> bool) -> Vec<(Opcode
             (op @ (Opcode::AddF | Opcode::MulF | Opcode::SubF | Opcode::DivF), &[_, other]) => (op, other),
             _ => return None,
         };
-        is_allowed(other).then_some((op, other, reader))
+        is_allowed(other).then_some(Link { op, constant: other, result: reader })
     };
     let sum = body.ids().find(|&id| *body.node(id) == Node::Accumulator(0));
-    std::iter::successors(sum.and_then(step), |link| step(link.2)).collect()
+    std::iter::successors(sum.and_then(step), |link| step(link.result)).collect()
 }

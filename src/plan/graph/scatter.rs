@@ -1,9 +1,9 @@
 //! Gives a scatter with many terms for each target some private copies of its output. Threads then share its steps,
 //! and a long sum can be kept in a wider type. The number of copies is fixed, so the threads change no result.
 
-use super::{inline::covers, oversized};
+use super::oversized;
 use crate::{
-    nest::{Access, Body, BufferId, Graph, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Store},
+    nest::{Access, Body, Graph, Loop, Nest, Node, NodeId, Opcode, Poly, Reduction, Store},
     plan::runs::{LONG_SUM, exceeds},
     scalar::ElementType,
 };
@@ -32,7 +32,6 @@ struct Copies {
 }
 
 pub fn share(graph: &mut Graph, strict_fp: bool) {
-    update_in_place(graph);
     let oversized = oversized::find(graph);
     for mut stage in std::mem::take(&mut graph.stages) {
         // Bands then cut its loops, to keep what it reads small.
@@ -55,33 +54,6 @@ pub fn share(graph: &mut Graph, strict_fp: bool) {
             None => graph.stages.push(stage),
         }
     }
-}
-
-/// A scatter starts from a copy of a tensor. A temporary that is of no further use can lie there from the start.
-fn update_in_place(graph: &mut Graph) {
-    let mut users = graph.users();
-    for index in (0..graph.stages.len()).rev() {
-        let Some((from, to)) = copied(graph, &graph.stages[index].nest) else { continue };
-        let is_updated = users[to].get(1).is_some_and(|&next| graph.stages[next].nest.scatters());
-        if users[from].last() == Some(&index) && users[to][0] == index && is_updated {
-            graph.stages[index].nest = Nest::default();
-            users[from].pop();
-            let earlier = std::mem::take(&mut users[from]);
-            graph.map_accesses_to(from, &earlier, |_, access| access.in_buffer(to));
-            users[to].splice(..1, earlier);
-        }
-    }
-    graph.stages.retain(|stage| !stage.nest.stores.is_empty());
-}
-
-/// The temporary that the nest copies whole, and the buffer of the same shape that it copies to.
-fn copied(graph: &Graph, nest: &Nest) -> Option<(BufferId, BufferId)> {
-    let [Store { access: target, value }] = &nest.stores[..] else { return None };
-    let source = nest.body.loaded(*value).filter(|source| source.in_buffer(target.buffer) == *target)?;
-    let [from, to] = [source, target].map(|access| &graph.buffers[access.buffer]);
-    let fits =
-        graph.is_temporary(source.buffer) && from.shape == to.shape && !from.is_constant && !to.is_constant;
-    (fits && covers(graph, nest, target.buffer)).then_some((source.buffer, target.buffer))
 }
 
 /// Puts the loops that collide in the order in which their terms lie.
@@ -130,7 +102,7 @@ fn copies(graph: &Graph, nest: &Nest, update: &Update, most: i64) -> Option<Copi
         (nest.iterations(), nest.colliding_loops().map(|axis| &nest.loops[axis].extent).product());
     let is_sum = update.combiner() == Opcode::AddF;
     let is_long_sum = is_sum && exceeds(&terms, LONG_SUM) != 0.into();
-    let takes = |terms: i64| (&steps - &elements * terms + 1).least(&1.into()).greatest(&0.into());
+    let takes = |terms: i64| (&steps - &elements * terms + 1).one_if_positive();
     let ty = if is_long_sum { ElementType::F64 } else { own };
     if is_sum && own.bits() < 32 {
         return Some(Copies { count: 1, ty: ElementType::F64, are_used: 1.into() });
@@ -154,12 +126,11 @@ fn through_copies(graph: &mut Graph, nest: &Nest, update: &Update, copies: &Copi
     let (output, own) = (nest.stores[0].access.buffer, nest.body.ty(update.term));
     let (shape, used) = (graph.buffers[output].shape.clone(), are_used * *count);
     let all = graph.add_temporary(*ty, [vec![used.clone()], shape.clone()].concat());
-    let element = Access::at_indices(all, (0..=shape.len()).map(Poly::of_loop).collect());
+    let element = Access::at_loops(all, 1 + shape.len());
     let loops = [&used].into_iter().chain(&shape).map(Loop::parallel).collect_vec();
 
-    let mut clear = Nest { loops: loops.clone(), ..Nest::default() };
-    let value = clear.body.add(Node::Const(update.combiner().identity(*ty).expect("it combines")), *ty);
-    clear.stores.push(Store { access: element.clone(), value });
+    let identity = Node::Const(update.combiner().identity(*ty).expect("it combines"));
+    let clear = Nest::storing(loops.clone(), identity, *ty, element.clone());
 
     let cut = nest.colliding_loops().rev().max_by_key(|&axis| graph.estimate(&nest.loops[axis].extent));
     let (cut, copy) = (cut.expect("it collides"), Poly::of_loop(nest.loops.len()));

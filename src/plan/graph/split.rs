@@ -1,7 +1,11 @@
 //! Cuts a reduction loop in two or more, where its order is free.
 
+use super::{
+    oversized,
+    partial::{self, from_identities, spilled},
+};
 use crate::{
-    nest::{Access, Graph, Loop, Nest, Node, Opcode, Poly, Reduction, Stage, Store},
+    nest::{Graph, Loop, Nest, Node, Poly, Stage},
     plan::body::pairs,
 };
 use itertools::Itertools;
@@ -29,15 +33,15 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     let chunk = extent.floor_div(granule * CHUNKS) * granule;
     let chunk_loop = Poly::of_loop(nest.loops.len());
 
-    let mut partial =
+    let mut chunks =
         from_identities(&nest.restricted(cut, &(&chunk_loop * &chunk), chunk.clone()), &combiners);
-    partial.loops.push(Loop::parallel(CHUNKS));
+    chunks.loops.push(Loop::parallel(CHUNKS));
     let order = [nest.loops.len()].into_iter().chain(nest.parallel_loops()).collect_vec();
-    let partial = spilled(graph, partial, &order);
+    let chunks = spilled(graph, chunks, &order);
 
     let mut rest = nest.restricted(cut, &(&chunk * CHUNKS), extent - &chunk * CHUNKS);
-    for (index, (store, combiner)) in partial.stores.iter().zip(combiners).enumerate() {
-        let ty = partial.body.ty(store.value);
+    for (index, (store, combiner)) in chunks.stores.iter().zip(combiners).enumerate() {
+        let ty = chunks.body.ty(store.value);
         // The chunks come last, or a sum would round each of its few other terms to their size.
         rest.replace_result(index, |body| {
             (0..CHUNKS).fold(body.add(Node::Accumulator(index), ty), |joined, chunk| {
@@ -48,7 +52,7 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
             })
         });
     }
-    vec![stage.with(partial), stage.with(rest.pruned())]
+    vec![stage.with(chunks), stage.with(rest.pruned())]
 }
 
 /// Gives the last step of an integer product to a stage of its own, if the others can then go in pairs.
@@ -63,43 +67,34 @@ pub fn peel_odd_steps(graph: &mut Graph) {
         let even = nest.loops[cut].extent.floor_div(2) * 2;
         let last = nest.restricted(cut, &even, &nest.loops[cut].extent - &even);
         let last = spilled(graph, last, &nest.parallel_loops().collect_vec());
-        let mut paired = nest.restricted(cut, &0.into(), even);
-        for (Reduction { init, .. }, store) in paired.reductions.iter_mut().zip(&last.stores) {
-            *init = paired.body.add(Node::Load(store.access.clone()), last.body.ty(store.value));
-        }
+        let paired = partial::resumed(nest.restricted(cut, &0.into(), even), partial::results(&last));
         graph.stages.extend([stage.with(last), stage.with(paired.pruned())]);
     }
 }
 
-/// The nest with each reduction started from the identity of its combiner.
-pub(super) fn from_identities(nest: &Nest, combiners: &[Opcode]) -> Nest {
-    let mut nest = nest.clone();
-    for (Reduction { init, next }, combiner) in nest.reductions.iter_mut().zip(combiners) {
-        let ty = nest.body.ty(*next);
-        *init = nest.body.add(Node::Const(combiner.identity(ty).expect("it is a combiner")), ty);
+/// Gives rows to each stage that reduces the whole of an [oversized] temporary, so that bands can cut it: it reduces
+/// each row, and then their results.
+pub fn reduce_by_rows(graph: &mut Graph, strict_fp: bool) {
+    let oversized = oversized::find(graph);
+    for stage in std::mem::take(&mut graph.stages) {
+        match loop_for_rows(graph, &stage.nest, &oversized).zip(stage.nest.free_order(strict_fp)) {
+            Some((rows, combiners)) => {
+                let nests = partial::in_two_steps(graph, &stage.nest, &combiners, rows);
+                graph.stages.extend(nests.map(|nest| stage.with(nest)));
+            }
+            None => graph.stages.push(stage),
+        }
     }
-    nest
 }
 
-/// The nest with steps that only take in what `parts` has stored.
-pub(super) fn join_parts(mut nest: Nest, parts: &Nest, combiners: &[Opcode]) -> Nest {
-    for (index, (store, &combiner)) in parts.stores.iter().zip(combiners).enumerate() {
-        let operands = [Node::Accumulator(index), Node::Load(store.access.clone())];
-        let operands = operands.map(|node| nest.body.add(node, parts.body.ty(store.value)));
-        nest.reductions[index].next = nest.body.apply(combiner, &operands);
+/// The longest of several reduction loops that move through all the oversized temporaries, if no parallel loop does.
+fn loop_for_rows(graph: &Graph, nest: &Nest, oversized: &[bool]) -> Option<usize> {
+    let reads = nest.body.loads().map(|load| load.1).filter(|access| oversized[access.buffer]).collect_vec();
+    let is_shared =
+        |&axis: &usize| !nest.is_unit(axis) && reads.iter().all(|access| access.loops().contains(axis));
+    let shared = nest.reduction_loops().filter(is_shared).collect_vec();
+    if reads.is_empty() || shared.len() < 2 || nest.parallel_loops().any(|axis| is_shared(&axis)) {
+        return None;
     }
-    nest.pruned()
-}
-
-/// The nest without its epilogue: it stores each accumulator in a new temporary, laid out in `order`.
-pub(super) fn spilled(graph: &mut Graph, mut nest: Nest, order: &[usize]) -> Nest {
-    let shape = order.iter().map(|&axis| nest.loops[axis].extent.clone()).collect_vec();
-    let indices = order.iter().copied().map(Poly::of_loop).collect_vec();
-    nest.stores.clear();
-    for (index, reduction) in nest.reductions.iter().enumerate() {
-        let ty = nest.body.ty(reduction.next);
-        let access = Access::at_indices(graph.add_temporary(ty, shape.clone()), indices.clone());
-        nest.stores.push(Store { access, value: nest.body.add(Node::Accumulator(index), ty) });
-    }
-    nest.pruned()
+    shared.into_iter().rev().max_by_key(|&axis| graph.estimate(&nest.loops[axis].extent))
 }

@@ -1,7 +1,7 @@
 //! Reduces a large window one axis at a time, where its terms do not depend on their place in it. A pool of
 //! 7 by 7 then takes 14 steps for each output, and not 49.
 
-use super::split::spilled;
+use super::partial;
 use crate::nest::{Graph, Nest, Node, NodeId, Poly};
 use itertools::Itertools;
 
@@ -76,23 +76,17 @@ impl Axis {
 
 /// A nest that reduces all other axes at each position along this one, and a nest that reduces those results.
 fn split(graph: &mut Graph, nest: &Nest, axis: &Axis) -> (Nest, Nest) {
-    let (op, ty) = (nest.combiners().expect("its order is free")[0], nest.body.ty(nest.reductions[0].next));
+    let combiners = nest.combiners().expect("its order is free");
     let (mut loops, mut positions) = (nest.loops.clone(), nest.positions());
     (loops[axis.slide].extent, loops[axis.window].extent) = (axis.reach(nest), 1.into());
     let (runs, rests) = if axis.stride == 1 { (axis.slide, axis.window) } else { (axis.window, axis.slide) };
     (positions[runs], positions[rests]) = (Poly::of_loop(axis.slide), 0.into());
-    let mut others = nest.reindexed(loops, &positions);
-    others.reductions[0].init = others.body.add(Node::Const(op.identity(ty).expect("it is a combiner")), ty);
-    let others = spilled(graph, others, &nest.store_order());
+    let others = partial::from_identities(&nest.reindexed(loops, &positions), &combiners);
+    let others = partial::spilled(graph, others, &nest.store_order());
 
-    let (mut along, mut positions) = (nest.clone(), nest.positions());
+    let mut positions = nest.positions();
     positions[axis.slide] =
         Poly::of_loop(axis.slide) * axis.stride + Poly::of_loop(axis.window) * axis.dilation;
-    let partial = others.stores[0].access.map(|index| index.at(&positions));
-    let operands = [Node::Accumulator(0), Node::Load(partial)].map(|node| along.body.add(node, ty));
-    along.reductions[0].next = along.body.apply(op, &operands);
-    nest.reduction_loops()
-        .filter(|&index| index != axis.window)
-        .for_each(|index| along.loops[index].extent = 1.into());
-    (others, along.pruned())
+    let in_window = others.stores[0].access.map(|index| index.at(&positions));
+    (others, partial::joining(nest, &combiners, axis.window, vec![in_window]))
 }

@@ -1,9 +1,6 @@
 //! A possible group of stages, and the rewrite that makes it real.
 
-use crate::{
-    nest::{Access, Buffer, BufferId, Counter, Graph, Nest, Opcode, Poly, Stage},
-    plan::graph::inline::covers,
-};
+use crate::nest::{Access, Buffer, BufferId, Counter, Graph, Nest, Opcode, Poly, Stage};
 use itertools::Itertools;
 use std::{collections::BTreeMap, ops::Range};
 
@@ -51,6 +48,11 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// Whether each position needs only the same position.
+    pub fn is_one_to_one(self) -> bool {
+        (self.scale, self.low, self.halo) == (1, 0, 0)
+    }
+
     pub fn length(self, positions: &Poly) -> Poly {
         (positions - 1) * self.scale + self.halo + 1
     }
@@ -86,6 +88,16 @@ impl Draft {
         Self { extents, stages: [(root, reaches)].into(), buffers: BTreeMap::new() }
     }
 
+    pub fn innermost_extent(&self) -> &Poly {
+        self.extents.last().expect("a draft with rows has a band")
+    }
+
+    /// Takes in the stages and the temporaries of a draft with the same bands.
+    pub fn merge(&mut self, other: Self) {
+        self.stages.extend(other.stages);
+        self.buffers.extend(other.buffers);
+    }
+
     /// What the stages read that they do not write themselves.
     pub fn inputs(&self, graph: &Graph) -> impl Iterator<Item = BufferId> {
         let read = self.stages.keys().flat_map(|&stage| graph.stages[stage].reads());
@@ -106,7 +118,7 @@ impl Draft {
     /// Rows that lie across lanes are fastest if their number is known. So those that fill no band form a
     /// group of their own.
     pub fn commit(self, graph: &mut Graph, rows: Rows) -> Vec<Group> {
-        let (extent, size) = (self.extents[self.extents.len() - 1].clone(), rows.count);
+        let (extent, size) = (self.innermost_extent().clone(), rows.count);
         let (whole, rest) = (extent.floor_div(size), extent.modulo(size));
         let parts = match rows.across_lanes {
             true => vec![0.into()..&whole * size, &whole * size..&whole * size + rest],
@@ -192,12 +204,12 @@ impl Draft {
             let mut reads = last.body.loads().filter(|load| load.1.buffer == buffer);
             let mut writers = stages().filter(|stage| stage.writes().contains(&buffer));
             (part.element, &part.shape, &part.strides) == (whole.element, &whole.shape, &whole.strides)
-                && reaches.iter().all(|reach| (reach.scale, reach.low, reach.halo) == (1, 0, 0))
+                && reaches.iter().all(|reach| reach.is_one_to_one())
                 && reads.next().is_some_and(|load| load.1.indices() == indices)
                 && reads.next().is_none()
                 && writers.all(|stage| stage.nest.body.ops().any(|op| matches!(op, Opcode::Math(_))))
         };
-        let updates = is_free && last.reductions.is_empty() && covers(graph, last, *result);
+        let updates = is_free && last.reductions.is_empty() && graph.covers(last, *result);
         self.buffers.iter().find(fits).filter(|_| updates).map(|(&buffer, _)| (buffer, *result))
     }
 }

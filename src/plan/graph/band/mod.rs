@@ -28,7 +28,8 @@ const MAX_DEPTH: usize = 4;
 /// So many of the groups with products that look best are priced by their tiles.
 const SHORTLIST: usize = 3;
 
-struct Search<'a> {
+/// Finds the groups of a graph.
+struct Grouper<'a> {
     graph: &'a Graph,
     target: &'a Target,
     readers: Vec<Vec<usize>>,
@@ -41,8 +42,8 @@ struct Search<'a> {
 
 pub fn group_stages(graph: &mut Graph, options: &PlanOptions) -> Vec<Group> {
     let sweeps = sweep::arrange(graph, options);
-    let search = Search::new(graph, &options.target, &sweeps);
-    let (chosen, oversized) = (search.choose(&mut Pricer::new(graph, options)), search.oversized);
+    let grouper = Grouper::new(graph, &options.target, &sweeps);
+    let (chosen, oversized) = (grouper.choose(&mut Pricer::new(graph, options)), grouper.oversized);
     for index in chosen.iter().flat_map(|(draft, _)| draft.stages.keys()).duplicates() {
         let stage = &mut graph.stages[*index];
         stage.is_repeated = stage.nest.stores.iter().any(|store| oversized[store.access.buffer]);
@@ -59,15 +60,15 @@ pub fn group_stages(graph: &mut Graph, options: &PlanOptions) -> Vec<Group> {
     chosen.into_iter().rev().flat_map(groups).collect()
 }
 
-impl<'a> Search<'a> {
+impl<'a> Grouper<'a> {
     fn new(graph: &'a Graph, target: &'a Target, sweeps: &'a [Sweep]) -> Self {
         let (readers, writers) =
             (graph.stages_by_buffer(Stage::reads), graph.stages_by_buffer(Stage::writes));
         let mut oversized = oversized::find(graph);
         sweeps.iter().flat_map(|sweep| &sweep.subtotals).for_each(|subtotal| oversized[subtotal.0] = false);
-        let mut search = Self { graph, target, readers, writers, oversized, required: Vec::new(), sweeps };
-        search.required = (0..graph.stages.len()).map(|root| search.without_oversized(root)).collect();
-        search
+        let mut grouper = Self { graph, target, readers, writers, oversized, required: Vec::new(), sweeps };
+        grouper.required = (0..graph.stages.len()).map(|root| grouper.without_oversized(root)).collect();
+        grouper
     }
 
     fn swept(&self) -> impl Iterator<Item = usize> {
@@ -113,8 +114,7 @@ impl<'a> Search<'a> {
             .indices()
             .iter()
             .filter_map(|index| index.loops().iter().exactly_one().ok());
-        let outer =
-            outer.unique().filter(|&axis| nest.loops[axis].extent != 1.into()).take(MAX_DEPTH).collect_vec();
+        let outer = outer.unique().filter(|&axis| !nest.is_unit(axis)).take(MAX_DEPTH).collect_vec();
         let mut promising = Vec::new();
         for depth in 1..=outer.len() {
             let mut draft = Draft::of(self.graph, root, &outer[..depth]);

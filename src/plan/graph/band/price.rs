@@ -17,9 +17,7 @@ pub fn is_product(nest: &Nest) -> bool {
     let reduces = |axis: usize| nest.loops[axis].reduces;
     nest.loads_in_step().any(|access| {
         access.loops().iter().any(reduces)
-            && nest
-                .parallel_loops()
-                .any(|axis| nest.loops[axis].extent != 1.into() && !access.loops().contains(axis))
+            && nest.parallel_loops().any(|axis| !nest.is_unit(axis) && !access.loops().contains(axis))
     })
 }
 

@@ -2,7 +2,7 @@
 //! computed again for each reader that goes through its result in another direction.
 
 use super::{
-    MAX_DEPTH, MAX_MEMBERS, Search,
+    Grouper, MAX_DEPTH, MAX_MEMBERS,
     draft::{Draft, Rows},
 };
 use crate::nest::{BufferId, Nest, Poly, Stage};
@@ -19,19 +19,15 @@ const FEWEST_BANDS: i64 = 8;
 /// Beyond this, a band has fewer rows than would be fastest.
 const MOST_BYTES: i64 = 32 << 20;
 
-impl Search<'_> {
+impl Grouper<'_> {
     /// The group that ends in `root` and holds every oversized temporary that it needs, if it needs any.
     pub(super) fn without_oversized(&self, root: usize) -> Option<Draft> {
         let stage @ Stage { nest, guard: None, .. } = &self.graph.stages[root] else { return None };
-        stage.reads().find(|&buffer| self.matters(buffer))?;
+        stage.reads().find(|&buffer| self.needs_bands(buffer))?;
         // Bands that take turns keep the order of a scatter only along the outermost loop that collides.
         let keeps_order =
             |&axis: &usize| !nest.loops[axis].collides || nest.colliding_loops().next() == Some(axis);
-        let loops = nest
-            .store_order()
-            .into_iter()
-            .filter(|&axis| nest.loops[axis].extent != 1.into())
-            .filter(keeps_order);
+        let loops = nest.store_order().into_iter().filter(|&axis| !nest.is_unit(axis)).filter(keeps_order);
         let usable = loops.filter(|&axis| self.completed(root, &[axis]).is_some());
         let axes = usable.sorted_by_key(|&axis| self.graph.estimate(&nest.loops[axis].extent)).collect_vec();
         let depths = (1..=axes.len().min(MAX_DEPTH)).rev();
@@ -59,23 +55,22 @@ impl Search<'_> {
             // What one computes for a band, the other must not expect whole.
             let is_apart = !inputs.iter().any(|buffer| draft.buffers.contains_key(buffer))
                 && !draft.inputs(self.graph).any(|buffer| other.buffers.contains_key(&buffer));
-            let is_wanted = written.iter().any(|&buffer| is_needed[buffer] && !self.matters(buffer));
+            let is_wanted = written.iter().any(|&buffer| is_needed[buffer] && !self.needs_bands(buffer));
             if is_wanted
                 && can_wait
                 && is_apart
                 && !draft.stages.contains_key(&sibling)
                 && draft.shares_work_with(other)
             {
-                draft.stages.extend(other.stages.clone());
-                draft.buffers.extend(other.buffers.clone());
+                draft.merge(other.clone());
                 added.push(sibling);
             }
         }
         added
     }
 
-    /// A small one stays in cache by itself.
-    pub(super) fn matters(&self, buffer: BufferId) -> bool {
+    /// Whether it is oversized, and too large to stay in cache by itself.
+    pub(super) fn needs_bands(&self, buffer: BufferId) -> bool {
         self.oversized[buffer]
             && self.graph.buffers[buffer]
                 .bytes()
@@ -94,9 +89,9 @@ impl Search<'_> {
             seen.insert(buffer);
             let shares_an_input = |&writer: &usize| {
                 let mut read = self.graph.stages[writer].reads();
-                read.any(|input| self.matters(input) && draft.inputs(self.graph).contains(&input))
+                read.any(|input| self.needs_bands(input) && draft.inputs(self.graph).contains(&input))
             };
-            if self.matters(buffer) {
+            if self.needs_bands(buffer) {
                 self.absorb(&mut draft, buffer)?;
             } else if self.is_only_read_by(&draft, buffer) && self.writers[buffer].iter().any(shares_an_input)
             {
@@ -104,11 +99,8 @@ impl Search<'_> {
             }
         }
         // Windows have bands of their own, which weigh what neighbours compute twice.
-        let slides = |nest: &Nest| {
-            let mut indices =
-                nest.body.loads().filter(|load| !load.1.is_indirect()).flat_map(|load| load.1.indices());
-            indices.any(|index| nest.slides(index))
-        };
+        let slides =
+            |nest: &Nest| nest.body.loads().any(|(_, read)| !read.is_indirect() && nest.has_window(read));
         let overlaps = draft.buffers.values().flatten().any(|reach| reach.halo >= reach.scale);
         (!overlaps && !draft.stages.keys().any(|&stage| slides(&self.graph.stages[stage].nest)))
             .then_some(draft)
@@ -117,7 +109,7 @@ impl Search<'_> {
     /// Whole vectors of rows, as many as stay in cache. Their lanes then never have to be joined, and what all
     /// rows share is broadcast from where it is.
     pub(super) fn rows(&self, draft: &Draft) -> Rows {
-        let (graph, extent) = (self.graph, &draft.extents[draft.extents.len() - 1]);
+        let (graph, extent) = (self.graph, draft.innermost_extent());
         let row_bytes = draft.buffers.iter().map(|(&buffer, reaches)| {
             let mut shape = graph.buffers[buffer].shape.clone();
             reaches.iter().for_each(|reach| shape[reach.axis] = reach.scale.into());

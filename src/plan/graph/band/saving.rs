@@ -20,20 +20,20 @@ pub struct Estimate {
 
 /// For the size of the innermost band that saves most.
 pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> Estimate {
-    let load = Workload::of(graph, draft, &target.core.limits);
-    let exact = draft.extents[draft.extents.len() - 1].constant();
+    let demand = Demand::of(graph, draft, &target.core.limits);
+    let exact = draft.innermost_extent().constant();
     let divides = |size: i64| size == 1 || exact.is_some_and(|extent| extent % size == 0);
     // Tiles of the usual heights fill these.
     let suits_tiles = |size: i64| size % 12 == 0 || size == 4;
     let sizes =
-        (1..=(load.rows as i64).clamp(1, MOST_ROWS)).filter(|&size| divides(size) || suits_tiles(size));
-    let estimates = sizes.map(|size| load.estimate(size, divides(size), target));
+        (1..=(demand.rows as i64).clamp(1, MOST_ROWS)).filter(|&size| divides(size) || suits_tiles(size));
+    let estimates = sizes.map(|size| demand.estimate(size, divides(size), target));
     estimates.max_by(|a, b| a.saving.total_cmp(&b.saving)).expect("one is a size")
 }
 
 /// What a draft moves and computes, in bytes and cycles.
 #[derive(Default)]
-struct Workload {
+struct Demand {
     stages: f64,
     /// The extent of the innermost banded loop, and the product of the others.
     rows: f64,
@@ -65,44 +65,44 @@ fn rough_cycles(graph: &Graph, nest: &Nest, limits: &Limits) -> f64 {
     (computing + graph.estimate(&nest.outputs()) as f64 * limits.output_cycles) / limits.typical_lanes
 }
 
-impl Workload {
+impl Demand {
     fn of(graph: &Graph, draft: &Draft, limits: &Limits) -> Self {
         let estimate = |poly: &Poly| graph.estimate(poly).max(1) as f64;
         let (last, outer) = draft.extents.split_last().expect("a draft has a band");
-        let mut load =
+        let mut demand =
             Self { rows: estimate(last), outer: outer.iter().map(estimate).product(), ..Self::default() };
         let mut touched = Vec::new();
         for (&stage, reaches) in &draft.stages {
             let (nest, band) = (&graph.stages[stage].nest, reaches[outer.len()]);
             let cycles = rough_cycles(graph, nest, limits);
             let halos: f64 = reaches[..outer.len()].iter().map(|reach| (reach.halo + 1) as f64).product();
-            load.stages += 1.0;
-            load.cycles += cycles;
-            load.repeated_cycles += cycles * (halos - 1.0);
-            load.thin_cycles += cycles * ((band.halo + 1 - band.scale).max(0) as f64 / band.scale as f64);
+            demand.stages += 1.0;
+            demand.cycles += cycles;
+            demand.repeated_cycles += cycles * (halos - 1.0);
+            demand.thin_cycles += cycles * ((band.halo + 1 - band.scale).max(0) as f64 / band.scale as f64);
             for (_, access) in nest.accesses().unique_by(|pair| pair.1.buffer) {
                 let bytes = estimate(&graph.buffers[access.buffer].bytes());
                 let moves = |reach: &Reach| access.loops().contains(reach.axis);
                 let ignored = reaches.iter().zip(outer).filter(|pair| !moves(pair.0));
                 let sweeps: f64 = ignored.map(|pair| estimate(pair.1)).product();
                 if moves(&band) && sweeps > 1.0 {
-                    load.swept_bytes += bytes * sweeps;
+                    demand.swept_bytes += bytes * sweeps;
                 } else if !moves(&band) {
                     let cuts = reaches.iter().zip(&draft.extents).filter(|pair| moves(pair.0));
-                    load.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
+                    demand.fixed_bytes += bytes / cuts.map(|pair| estimate(pair.1)).product::<f64>();
                     let sharing = nest.parallel_loops().filter(|&axis| !access.loops().contains(axis));
                     let sharing = sharing.filter(|&axis| reaches.iter().all(|reach| reach.axis != axis));
                     let sharing: f64 = sharing.map(|axis| estimate(&nest.loops[axis].extent)).product();
-                    load.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
+                    demand.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
                 } else if touched.contains(&access.buffer) {
-                    load.shared_bytes += bytes;
+                    demand.shared_bytes += bytes;
                 } else {
                     touched.push(access.buffer);
-                    load.moving_bytes += bytes;
+                    demand.moving_bytes += bytes;
                 }
             }
         }
-        load
+        demand
     }
 
     fn estimate(&self, count: i64, divides: bool, target: &Target) -> Estimate {

@@ -4,14 +4,14 @@
 //! turns on one thread. A later stage joins the subtotals. Their number is fixed, so the threads change no result.
 
 use super::{
-    Search,
+    Grouper,
     draft::{Draft, Group, Rows},
 };
 use crate::{
     nest::{BufferId, Counter, Graph, Loop, Nest, Node, Opcode, Poly, Stage, Store, predicate},
     plan::{
         PlanOptions,
-        graph::split::{from_identities, join_parts, spilled},
+        graph::partial,
         runs::{RUN, VERY_LONG_SUM},
     },
     scalar::ElementType,
@@ -40,11 +40,21 @@ pub struct Sweep {
 /// The stages that can share bands with a first one, and those that have to follow them.
 struct Pass {
     draft: Draft,
+    /// See [`Sweep::members`].
     members: Vec<usize>,
+    /// The members that read columns.
     columns: Vec<usize>,
     /// The members, and the producers that need their results.
     inside: Stages,
     after: Stages,
+}
+
+/// When a stage runs, relative to a pass.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Before,
+    Inside,
+    After,
 }
 
 /// Some stages, with the buffers that they touch.
@@ -80,8 +90,8 @@ pub fn arrange(graph: &mut Graph, options: &PlanOptions) -> Vec<Sweep> {
     let Some(mut draft) = with_ends_apart(graph, options) else { return Vec::new() };
     let (mut sweeps, mut start) = (Vec::new(), 0);
     loop {
-        let search = Search::new(&draft, &options.target, &sweeps);
-        let Some((pass, rows, run)) = search.next_sweep(start, options.strict_fp) else { break };
+        let grouper = Grouper::new(&draft, &options.target, &sweeps);
+        let Some((pass, rows, run)) = grouper.next_sweep(start, options.strict_fp) else { break };
         let sweep = pass.adopt(&mut draft, rows, run);
         start = sweep.members[sweep.members.len() - 1] + 1;
         sweeps.push(sweep);
@@ -95,15 +105,15 @@ pub fn arrange(graph: &mut Graph, options: &PlanOptions) -> Vec<Sweep> {
 /// What starts or finishes a reader's reduction may need the result of another reader, and so gets a stage of its own.
 /// `None` if there are not several readers.
 fn with_ends_apart(graph: &Graph, options: &PlanOptions) -> Option<Graph> {
-    let search = Search::new(graph, &options.target, &[]);
-    (0..graph.stages.len()).filter(|&stage| search.is_reader(stage)).nth(1)?;
+    let grouper = Grouper::new(graph, &options.target, &[]);
+    (0..graph.stages.len()).filter(|&stage| grouper.is_reader(stage)).nth(1)?;
     let mut apart = Graph { stages: Vec::new(), ..graph.clone() };
     for (index, stage @ Stage { nest, .. }) in graph.stages.iter().enumerate() {
         let in_step = nest.in_step();
         let mut at_ends = nest.body.loads().filter(|load| !in_step[load.0]);
-        let waits = search.is_reader(index)
+        let waits = grouper.is_reader(index)
             && !nest.reductions.is_empty()
-            && at_ends.any(|load| search.writers[load.1.buffer].iter().any(|&writer| writer != index));
+            && at_ends.any(|load| grouper.writers[load.1.buffer].iter().any(|&writer| writer != index));
         match nest.free_order(options.strict_fp).filter(|_| waits) {
             Some(combiners) => {
                 let nests = in_parts(&mut apart, nest, &combiners, 1);
@@ -117,22 +127,20 @@ fn with_ends_apart(graph: &Graph, options: &PlanOptions) -> Option<Graph> {
 
 /// A nest that stores its bare reductions as the first of `count` parts, and one that joins those and finishes.
 fn in_parts(graph: &mut Graph, nest: &Nest, combiners: &[Opcode], count: i64) -> [Nest; 2] {
-    let (mut each, mut all, part) = (from_identities(nest, combiners), nest.clone(), nest.loops.len());
-    each.loops.push(Loop::parallel(count));
-    let each = spilled(graph, each, &[vec![part], nest.store_order()].concat());
-    nest.reduction_loops().for_each(|axis| all.loops[axis] = Loop::reduction(1));
-    all.loops.push(Loop::reduction(count));
+    let mut with_parts = nest.clone();
+    with_parts.loops.push(Loop::reduction(count));
+    let [each, all] = partial::in_two_steps(graph, &with_parts, combiners, nest.loops.len());
     let first = [nest.positions(), vec![0.into()]].concat();
-    [each.reindexed(nest.loops.clone(), &first), join_parts(all, &each, combiners)]
+    [each.reindexed(nest.loops.clone(), &first), all]
 }
 
-impl Search<'_> {
+impl Grouper<'_> {
     fn is_producer(&self, stage: usize) -> bool {
-        self.graph.stages[stage].writes().any(|buffer| self.matters(buffer))
+        self.graph.stages[stage].writes().any(|buffer| self.needs_bands(buffer))
     }
 
     fn is_reader(&self, stage: usize) -> bool {
-        !self.is_producer(stage) && self.graph.stages[stage].reads().any(|buffer| self.matters(buffer))
+        !self.is_producer(stage) && self.graph.stages[stage].reads().any(|buffer| self.needs_bands(buffer))
     }
 
     /// The first pass from `start` on that no reader's own bands would make, with its bands and runs.
@@ -145,7 +153,8 @@ impl Search<'_> {
             let passes = innermost
                 .filter_map(|axis| self.pass(first, &[&outer[..], &[axis]].concat(), strict_fp))
                 .filter(|pass| pass.columns.len() < pass.members.len());
-            let pass = passes.min_by_key(|pass| (Reverse(self.readers_in(pass)), self.subtotals(pass)))?;
+            let pass =
+                passes.min_by_key(|pass| (Reverse(self.readers_in(pass)), self.subtotal_elements(pass)))?;
             passed.extend(pass.members.iter().copied());
             let rows = Some(self.rows(&pass.draft)).filter(|rows| rows.across_lanes)?;
             let run = if pass.columns.is_empty() {
@@ -171,7 +180,7 @@ impl Search<'_> {
     }
 
     /// How many elements each band adds to.
-    fn subtotals(&self, pass: &Pass) -> i64 {
+    fn subtotal_elements(&self, pass: &Pass) -> i64 {
         let outputs = pass.columns.iter().map(|&column| self.graph.stages[column].nest.outputs());
         self.graph.estimate(&outputs.sum())
     }
@@ -247,11 +256,13 @@ impl Search<'_> {
             return None;
         }
         let mut draft = Draft::of(self.graph, index, axes);
-        while let Some(buffer) = self.last_written(draft.inputs(self.graph).filter(|&it| self.matters(it))) {
+        while let Some(buffer) =
+            self.last_written(draft.inputs(self.graph).filter(|&it| self.needs_bands(it)))
+        {
             self.absorb(&mut draft, buffer)?;
         }
         let mut reaches = draft.buffers.values().chain(draft.stages.values()).flatten();
-        reaches.all(|reach| (reach.scale, reach.low, reach.halo) == (1, 0, 0)).then_some(draft)
+        reaches.all(|reach| reach.is_one_to_one()).then_some(draft)
     }
 }
 
@@ -265,24 +276,32 @@ impl Pass {
         }
         self.members.push(index);
         self.inside.add(index, stage);
-        self.draft.stages.extend(own.stages);
-        self.draft.buffers.extend(own.buffers);
+        self.draft.merge(own);
+    }
+
+    fn phase(&self, stage: usize) -> Phase {
+        if self.inside.indices.contains(&stage) {
+            Phase::Inside
+        } else if self.after.indices.contains(&stage) {
+            Phase::After
+        } else {
+            Phase::Before
+        }
     }
 
     /// Gives each reader of columns its subtotals, and moves what has to follow the pass behind it.
     fn adopt(self, graph: &mut Graph, rows: Rows, run: i64) -> Sweep {
-        let bands = self.draft.extents[self.draft.extents.len() - 1].floor_div(rows.count);
+        let bands = self.draft.innermost_extent().floor_div(rows.count);
         let (mut ranked, mut subtotals) = (Vec::new(), Vec::new());
         for (index, mut stage) in std::mem::take(&mut graph.stages).into_iter().enumerate() {
             if self.columns.contains(&index) {
                 let combiners = stage.nest.combiners().expect("its order is free");
                 let [each, all] = in_parts(graph, &stage.nest, &combiners, bands.ceil_div(run).offset());
-                ranked.push((2, None, stage.with(all)));
+                ranked.push((Phase::After, None, stage.with(all)));
                 stage.nest = each;
                 subtotals.extend(stage.writes().zip(combiners));
             }
-            let rank = [&self.inside, &self.after].iter().position(|set| set.indices.contains(&index));
-            ranked.push((rank.map_or(0, |rank| rank + 1), Some(index), stage));
+            ranked.push((self.phase(index), Some(index), stage));
         }
         ranked.sort_by_key(|entry| entry.0);
         let moved = |old| ranked.iter().position(|entry| entry.1 == Some(old)).expect("no stage is lost");

@@ -5,9 +5,9 @@
 
 mod decide;
 
-use super::{inline, split::spilled};
+use super::{inline, partial};
 use crate::{
-    nest::{Graph, Nest, Node, Poly, Stage},
+    nest::{Graph, Nest, Poly, Stage},
     plan::PlanOptions,
 };
 use decide::{Assumption, Facts, decided};
@@ -37,7 +37,7 @@ pub fn adds_thin_border(graph: &Graph, nest: &Nest) -> bool {
 fn interior_of_copy(graph: &Graph, nest: &Nest) -> Option<Nest> {
     let parts =
         Some(nest).filter(|nest| nest.reductions.is_empty()).and_then(|nest| parts(graph, nest, true));
-    parts?.pop().map(|part| part.nest).filter(inline::only_moves)
+    parts?.pop().map(|part| part.nest).filter(inline::is_as_cheap_as_a_load)
 }
 
 /// Splits the copies that will stay, so that the producer of each can write its interior.
@@ -60,13 +60,11 @@ fn split_where(graph: &mut Graph, is_chosen: impl Fn(usize) -> bool, strict_fp: 
             continue;
         };
         let mut so_far = Vec::new();
-        for Part { mut nest, goes_on } in parts {
-            for (reduction, access) in nest.reductions.iter_mut().zip(so_far.drain(..)) {
-                reduction.init = nest.body.add(Node::Load(access), nest.body.ty(reduction.init));
-            }
+        for Part { nest, goes_on } in parts {
+            let mut nest = partial::resumed(nest, std::mem::take(&mut so_far));
             if goes_on {
-                nest = spilled(graph, nest.clone(), &nest.store_order());
-                so_far.extend(nest.stores.iter().map(|store| store.access.clone()));
+                nest = partial::spilled(graph, nest.clone(), &nest.store_order());
+                so_far = partial::results(&nest);
             }
             let pieces = aligned(graph, nest.pruned(), alignment);
             graph.stages.extend(pieces.into_iter().map(|piece| stage.with(piece)));
