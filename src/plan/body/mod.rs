@@ -11,6 +11,7 @@ pub mod pairs;
 mod subscripts;
 
 pub use arithmetic::relaxed;
+pub use narrow::with_wide_accumulators;
 
 use super::PlanOptions;
 use crate::nest::Nest;

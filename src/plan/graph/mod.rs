@@ -17,8 +17,10 @@ mod reshapes;
 mod scales;
 mod scatter;
 mod short_reductions;
+mod short_rows;
 mod signs;
 pub mod split;
+mod streamed;
 mod windows;
 mod winograd;
 
@@ -54,7 +56,9 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
     scatter::share(graph, strict_fp);
     hoist::hoist_slow_values(graph);
     windows::separate(graph, strict_fp);
+    short_rows::repeat_weights(graph, target);
     if !strict_fp {
+        streamed::finish_apart(graph, target);
         winograd::transform(graph);
     }
     if target.is_x86() {

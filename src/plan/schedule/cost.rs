@@ -13,8 +13,8 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// What the tail of a dynamic reduction across lanes takes, in steps.
-const MASKED_STEPS: f64 = 1.5;
+/// What the tail of a dynamic reduction across lanes takes, in whole vectors.
+const MASKED_VECTORS: f64 = 1.5;
 /// The integer registers that are left for the addresses of one operand.
 const ADDRESS_REGISTERS: f64 = 10.0;
 /// With fewer spare registers, a temporary is likely to be spilled.
@@ -340,7 +340,8 @@ impl Model<'_> {
         let trips = |axis: usize| match self.tile.vector == Some(axis) {
             true if layout.dynamic[axis] => {
                 let extent = layout.extents[axis] as f64;
-                extent / sizes[axis] as f64 + MASKED_STEPS * (extent / SHORT_LOOP).max(1.0)
+                (extent + MASKED_VECTORS * self.tile.lanes as f64 * (extent / SHORT_LOOP).max(1.0))
+                    / sizes[axis] as f64
             }
             true => {
                 (layout.extents[axis] as f64 / self.tile.lanes as f64).ceil() * self.tile.lanes as f64

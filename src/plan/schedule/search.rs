@@ -191,6 +191,8 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
         let sizes = match layout.nest.reductions.is_empty() {
             // Rows that have nothing in common are not worth the code of a tail.
             true if layout.dynamic[other] && crosswise.is_none() && !shares => Vec::new(),
+            // A part of a run takes as many shuffles to transpose as a whole one.
+            true if crosswise.is_some() && layout.extents[other] > 2 * run => vec![run, 2 * run, line],
             true => vec![2, 3, 4, run, 2 * run, line],
             // A dynamic stride takes a register for each row's address, and the tail goes a row at a time.
             false if layout.dynamic[other] => vec![2, 3, 4, 5, 6, 8],

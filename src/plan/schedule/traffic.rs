@@ -107,10 +107,12 @@ impl Model<'_> {
             && distinct(read) * stream.bytes as f64 <= layout.target.resident_bytes()
     }
 
-    /// Whether one tile's reduction touches more of the stream's lines than the first-level cache holds.
-    fn outruns_l1(&self, stream: &Stream, lines_per_step: f64) -> bool {
+    /// Whether one tile's reduction, or else one pass of the innermost loop, touches more of the stream's lines than
+    /// the first-level cache holds.
+    fn outruns_l1(&self, stream: &Stream, lines_per_step: f64, inner: usize) -> bool {
         let layout = self.layout;
-        let steps = layout.nest.reduction_loops().filter(|&axis| stream.distances[axis] >= LINE_BYTES);
+        let steps = layout.nest.reduction_loops().chain(layout.nest.reductions.is_empty().then_some(inner));
+        let steps = steps.filter(|&axis| stream.distances[axis] >= LINE_BYTES);
         let steps: f64 = steps.map(|axis| (layout.extents[axis] / self.tile.sizes[axis]) as f64).product();
         steps * lines_per_step * LINE_BYTES as f64 > layout.target.l1_bytes as f64
     }
@@ -144,10 +146,10 @@ impl Model<'_> {
             lines * prices.distant_line_cycles
         } else if self.is_evicted(stream, sizes) {
             lines * prices.evicted_line_cycles
-        } else if in_step
+        } else if (in_step || layout.nest.reductions.is_empty())
             && advance >= 2 * LINE_BYTES.max(run)
             && run < LINE_BYTES
-            && self.outruns_l1(stream, lines)
+            && self.outruns_l1(stream, lines, inner)
         {
             // The rest of each line is gone again before the tile that needs it comes.
             lines * prices.refetched_line_cycles

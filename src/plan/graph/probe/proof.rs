@@ -95,6 +95,7 @@ fn magnitude(body: &Body, id: NodeId, bounds: &[Option<f64>]) -> Option<f64> {
         Opcode::AddF | Opcode::SubF => finite(0).or(finite(1)).and(Some(of(0)?.max(of(1)?) + 1.0))?,
         Opcode::MulF if operands[0] == operands[1] => 2.0 * of(0)? + 1.0,
         Opcode::MulF => finite(0)? + finite(1)? + 1.0,
+        Opcode::FMA => (finite(0)? + finite(1)? + 1.0).max(of(2)?) + 1.0,
         Opcode::MaximumF | Opcode::MinimumF => of(0)?.max(of(1)?),
         Opcode::Select => of(1)?.max(of(2)?),
         Opcode::NegF | Opcode::ExtF | Opcode::NotPositive | Opcode::Math(AbsF) => of(0)?,
