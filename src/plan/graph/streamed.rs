@@ -52,7 +52,6 @@ fn streams(graph: &Graph, nest: &Nest, target: &Target) -> bool {
             && nest.parallel_loops().any(is_contiguous)
     };
     graph.estimate(&nest.loops[rows].extent) >= FEWEST_TERMS
-        && nest.combiners().is_some()
         && !nest.is_indirect()
         && nest.body.loads().any(|load| is_streamed(load.1))
 }
