@@ -17,20 +17,24 @@ use super::PlanOptions;
 use crate::nest::Nest;
 
 pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
-    let nest = complex::as_parts(nest.clone(), options.strict_fp);
-    let mut nest = division::vectorized(&subscripts::narrowed(loops::simplified(&nest)));
-    if !options.strict_fp {
-        nest = narrow::with_wide_accumulators(&math::with_plain_exponents(&nest));
+    let (target, strict_fp) = (&options.target, options.strict_fp);
+    let mut nest = complex::as_parts(nest.clone(), strict_fp);
+    nest = loops::simplified(&nest);
+    nest = subscripts::narrowed(nest);
+    nest = division::vectorized(&nest);
+    if !strict_fp {
+        nest = math::with_plain_exponents(&nest);
+        nest = narrow::with_wide_accumulators(&nest);
     }
-    nest = narrow::as_bits(&arithmetic::with_wide_counts(nest));
-    if !options.strict_fp {
-        nest = keys::as_integers(nest, &options.target);
-        nest = math::approximated(&arithmetic::relaxed(&nest, &options.target), &options.target);
+    nest = arithmetic::with_wide_counts(nest);
+    nest = narrow::as_bits(&nest);
+    if !strict_fp {
+        nest = keys::as_integers(nest, target);
+        nest = arithmetic::relaxed(&nest, target);
+        nest = math::approximated(&nest, target);
         nest = arithmetic::with_joined_extrema(&nest);
     }
-    pairs::paired(
-        arithmetic::with_narrow_positions(arithmetic::with_narrow_indices(&nest)),
-        typical,
-        &options.target,
-    )
+    nest = arithmetic::with_narrow_indices(&nest);
+    nest = arithmetic::with_narrow_positions(nest);
+    pairs::paired(nest, typical, target)
 }

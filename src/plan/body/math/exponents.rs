@@ -34,10 +34,7 @@ fn known(body: &Body, id: NodeId, depth: u32) -> Option<f64> {
         (Node::Const(_), Type::F32 | Type::F64) => body.constant(id),
         (&Node::Const(bits), Type::F16) => Some(half::f16::from_bits(bits as u16).into()),
         (&Node::Const(bits), Type::BF16) => Some(half::bf16::from_bits(bits as u16).into()),
-        (&Node::Const(bits), ty) => {
-            let spare = 64 - ty.bits();
-            Some(((bits << spare) as i64 >> spare) as f64)
-        }
+        (Node::Const(_), _) => body.integer(id).map(|value| value as f64),
         (Node::Apply(op, operands), _) => {
             let operand = || known(body, operands[0], depth.checked_sub(1)?);
             match op {

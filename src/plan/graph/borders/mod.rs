@@ -96,6 +96,23 @@ struct Part {
     goes_on: bool,
 }
 
+/// The part of one loop before its interior, or after it.
+struct Edge<'a> {
+    begin: Poly,
+    length: Poly,
+    /// Where the interior begins or ends, by these assumptions.
+    bound: &'a Poly,
+    assumptions: Vec<&'a Assumption>,
+}
+
+impl Edge<'_> {
+    /// An exact assumption that sets the bound is false in all of the edge.
+    fn facts(&self) -> impl Iterator<Item = Poly> {
+        let broken = self.assumptions.iter().filter(|it| it.is_exact && it.bound == *self.bound);
+        broken.map(|assumption| decide::negated(&assumption.margin))
+    }
+}
+
 /// The edges of each loop in turn, within the interior of the loops before it, and then the interior.
 fn parts(graph: &Graph, nest: &Nest, strict_fp: bool) -> Option<Vec<Part>> {
     if !nest.is_indirect() || nest.scatters() {
@@ -112,21 +129,19 @@ fn parts(graph: &Graph, nest: &Nest, strict_fp: bool) -> Option<Vec<Part>> {
     };
     for axis in axes {
         let own = assumptions.iter().filter(|assumption| assumption.axis == axis).collect_vec();
-        let (extent, bounds) =
-            (&nest.loops[axis].extent, |from| own.iter().filter(move |it| it.holds_from == from));
+        let extent = &nest.loops[axis].extent;
+        let (from, until): (Vec<&Assumption>, Vec<_>) = own.iter().partition(|it| it.holds_from);
         let first =
-            bounds(true).fold(Poly::default(), |first, assumption| greatest(&first, &assumption.bound));
-        let end = bounds(false).fold(extent.clone(), |end, assumption| least(&end, &assumption.bound));
+            from.iter().fold(Poly::default(), |first, assumption| greatest(&first, &assumption.bound));
+        let end = until.iter().fold(extent.clone(), |end, assumption| least(&end, &assumption.bound));
         let after = greatest(&end, &first);
         let edges = [
-            (true, &first, 0.into(), least(&first, extent)),
-            (false, &end, after.clone(), natural(extent - after)),
+            Edge { begin: 0.into(), length: least(&first, extent), bound: &first, assumptions: from },
+            Edge { begin: after.clone(), length: natural(extent - after), bound: &end, assumptions: until },
         ];
-        for (from, bound, begin, length) in edges.into_iter().filter(|edge| edge.3 != 0.into()) {
-            let mut facts = facts.clone();
-            let broken = bounds(from).filter(|assumption| assumption.is_exact && assumption.bound == *bound);
-            facts.extend(broken.map(|assumption| decide::negated(&assumption.margin)));
-            let nest = part(&facts, &[&ranges[..], &[(axis, begin, length)]].concat());
+        for edge in edges.into_iter().filter(|edge| edge.length != 0.into()) {
+            let facts = facts.iter().cloned().chain(edge.facts()).collect();
+            let nest = part(&facts, &[&ranges[..], &[(axis, edge.begin, edge.length)]].concat());
             parts.push(Part { goes_on: nest.loops[axis].reduces, nest });
         }
         facts.extend(own.iter().map(|Assumption { margin, .. }| margin.clone()));
