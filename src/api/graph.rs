@@ -133,12 +133,13 @@ impl Graph {
             let operand = |operand: &StepOperand| match operand {
                 StepOperand::Value(index) => values[*index],
                 StepOperand::Filled(index, number) => {
-                    self.parameters[*index].1.fill(&inside, values[*index], *number);
+                    self.parameters[*index].1.fill(&inside, values[*index], *number, &step.op);
                     values[*index]
                 }
                 StepOperand::New(shaped, fill) => {
                     let sizes: Vec<_> = sizes.by_ref().take(operand.size_count()).collect();
-                    shaped.new_tensor(&inside, &sizes, *fill)
+                    let empty = inside.op("tensor.empty", &sizes).value(shaped.ty(&inside, &Passing::Tensor));
+                    fill.map_or(empty, |number| shaped.fill(&inside, empty, number, &step.op)[0])
                 }
             };
             let operands: Vec<_> = step.operands.iter().map(operand).collect();
@@ -181,23 +182,15 @@ impl Shaped {
         }
     }
 
-    fn new_tensor<'c>(
-        &self,
-        b: &Builder<'c>,
-        dynamic_sizes: &[Value<'c>],
-        fill: Option<Number>,
-    ) -> Value<'c> {
-        let empty = b.op("tensor.empty", dynamic_sizes).value(self.ty(b, &Passing::Tensor));
-        fill.map_or(empty, |number| self.fill(b, empty, number)[0])
-    }
-
-    /// Gives the filled tensor, or nothing for a memref.
-    fn fill<'c>(&self, b: &Builder<'c>, array: Value<'c>, number: Number) -> Vec<Value<'c>> {
+    /// Gives the filled tensor, or nothing for a memref. To the user, filling is part of `op`.
+    fn fill<'c>(&self, b: &Builder<'c>, array: Value<'c>, number: Number, op: &Definition) -> Vec<Value<'c>> {
         let (body, inside, _) = b.region(&[self.ty(b, &Passing::Scalar)]);
         inside.op("linalg.yield", &[constant(&inside, number, self.dtype.element)]).build(&[]);
         let rank = self.sizes.len();
         let loops = Loops::new(b.context, &[(0..rank).map(Expr::Dim).collect()], &vec![false; rank]);
-        results(generic::build(b, &[], &[array], loops, body))
+        let fill = generic::build(b, &[], &[array], loops, body);
+        generalize::set_names(b.context, fill, [&op.name]);
+        results(fill)
     }
 }
 

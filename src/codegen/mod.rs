@@ -121,7 +121,7 @@ impl Kernels {
                 && let Some(initial) = import::initial_value(&generic, next)
                 && let Ok(mut both) = import::memref_op(next, Some(initial), apart, strict_fp)
             {
-                both.imported.graph.stages[0].origins.insert(0, import::origin(generic.op));
+                both.imported.graph.stages[0].add_origins(vec![import::origin(generic.op)]);
                 self.replace(context, &mut functions, &[generic.op, next.op], both);
                 generics.next();
                 continue;

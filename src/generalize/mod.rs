@@ -19,7 +19,7 @@ mod structured;
 mod text;
 
 pub use build::build;
-pub use conditions::{names_of, only_carries_sizes, run_time_conditions};
+pub use conditions::{names_of, only_carries_sizes, run_time_conditions, set_names};
 pub use input::Input;
 pub use text::Text;
 

@@ -109,6 +109,10 @@ impl Body {
         self.ids().filter_map(|id| Some((id, self.loaded(id)?)))
     }
 
+    pub fn loads_from(&self, buffer: BufferId) -> impl Iterator<Item = (NodeId, &Access)> {
+        self.loads().filter(move |load| load.1.buffer == buffer)
+    }
+
     pub fn ops(&self) -> impl Iterator<Item = Opcode> {
         self.ids().filter_map(|id| Some(self.applied(id)?.0))
     }

@@ -66,7 +66,7 @@ pub struct Guard {
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub nest: Nest,
-    /// The ops whose work it does, as the user would name them.
+    /// The ops whose work it does, as the user would name them. It stores the result of the last.
     pub origins: Vec<String>,
     /// Which part of that work, if a rewrite has given it a form that the user did not write.
     pub part: Option<&'static str>,
@@ -99,6 +99,13 @@ impl Stage {
             terms: self.terms.clone(),
             is_repeated: self.is_repeated,
         }
+    }
+
+    /// Notes that it also does the work of these ops, which came before its own.
+    pub fn add_origins(&mut self, earlier: Vec<String>) {
+        let own = std::mem::take(&mut self.origins);
+        self.origins = earlier.into_iter().filter(|origin| !own.contains(origin)).collect();
+        self.origins.extend(own);
     }
 
     pub fn reads(&self) -> impl Iterator<Item = BufferId> {

@@ -191,6 +191,14 @@ impl Opcode {
         }
     }
 
+    /// Whether it computes floats many times as slowly as an addition does.
+    pub fn is_slow(self) -> bool {
+        match self {
+            Self::Math(function) => !function.is_instruction(),
+            _ => matches!(self, Self::DivF | Self::RemF),
+        }
+    }
+
     pub fn is_cast(self) -> bool {
         use Opcode::*;
         matches!(self, ExtF | TruncF | ExtSI | ExtUI | TruncI | SIToFP | UIToFP | FPToSI | FPToUI | Bitcast)

@@ -32,19 +32,15 @@ pub fn intermediates(graph: &Graph, groups: &[Group], strict_fp: bool) -> Vec<St
 }
 
 fn cause(buffer: BufferId, readers: &[&Nest], is_oversized: bool, strict_fp: bool) -> &'static str {
-    let reads = || {
-        readers.iter().flat_map(|&nest| {
-            nest.body.loads().filter(|load| load.1.buffer == buffer).map(move |load| (nest, load.1))
-        })
-    };
+    let reads =
+        || readers.iter().flat_map(|&nest| nest.body.loads_from(buffer).map(move |load| (nest, load.1)));
     let is_reduced_whole =
         |(nest, access): (&Nest, &Access)| !nest.parallel_loops().any(|axis| access.loops().contains(axis));
-    if let Some(nest) = readers.iter().find(|nest| nest.stores.iter().any(|it| it.access.buffer == buffer)) {
-        if nest.reductions.is_empty() {
-            "a scatter gathers its terms there"
-        } else {
-            "bands add their terms there"
-        }
+    let updaters = || readers.iter().filter(|nest| nest.stores.iter().any(|it| it.access.buffer == buffer));
+    if updaters().any(|nest| nest.scatters()) {
+        "a scatter gathers its terms there"
+    } else if updaters().any(|nest| !nest.reductions.is_empty()) {
+        "bands add their terms there"
     } else if reads().any(|(_, access)| access.is_indirect()) {
         "it is read at subscripts that are computed, so any element may be next"
     } else if !is_oversized {

@@ -378,6 +378,13 @@ fn explaining_a_call_in_place_writes_nothing() {
 }
 
 #[test]
+fn a_plan_counts_the_fill_of_a_new_output_as_part_of_the_op() {
+    let a = matrix(8, 8);
+    let plan = op("matmul").explain([a.view().into(), a.view().into()]).unwrap();
+    assert!(plan.contains("kernel 0: matmul\n  loops:"), "{plan}");
+}
+
+#[test]
 fn overlap_agrees_with_a_list_of_every_byte() {
     use rand::{Rng, SeedableRng, rngs::SmallRng};
     let (mut random, memory) = (SmallRng::seed_from_u64(0), [0u64; 512]);

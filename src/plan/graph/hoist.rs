@@ -1,7 +1,7 @@
 //! Gives a stage of its own to a slow expression that an outer loop would compute again and again, such as a
 //! normalization's `rsqrt` of each channel's variance. What only inner loops repeat, LLVM hoists.
 
-use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Opcode, Store};
+use crate::nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Store};
 use itertools::Itertools;
 
 /// How often each value must be used, for storing it to pay.
@@ -30,7 +30,7 @@ pub fn hoist_slow_values(graph: &mut Graph) {
 /// The largest such expression. The operands of a reduction's step are left to the packs.
 fn repeated(graph: &Graph, nest: &Nest) -> Option<NodeId> {
     let (body, dependences, order) = (&nest.body, nest.dependences(), nest.store_order());
-    let is_slow = body.gather(|node| matches!(node, Node::Apply(Opcode::Math(_) | Opcode::DivF, _)));
+    let is_slow = body.gather(|node| matches!(node, Node::Apply(op, _) if op.is_slow()));
     let in_step = nest.in_step();
     let in_end = body.needed_by(nest.stores.iter().map(|store| store.value));
     let repeats = |loops: LoopSet| {

@@ -21,8 +21,7 @@ pub fn inline_producers(graph: &mut Graph) {
         for buffer in graph.stages[consumer].reads().unique().collect_vec() {
             let [producer] = writers[buffer][..] else { continue };
             let (source, target) = (&graph.stages[producer], &graph.stages[consumer]);
-            let is_gathered =
-                target.nest.body.loads().any(|load| load.1.buffer == buffer && load.1.is_indirect());
+            let is_gathered = target.nest.body.loads_from(buffer).any(|load| load.1.is_indirect());
             if !graph.is_temporary(buffer) || !graph.covers(&source.nest, buffer) || is_gathered {
                 continue;
             }
@@ -48,8 +47,9 @@ pub fn inline_producers(graph: &mut Graph) {
                     readers[input].remove(&producer);
                 }
             }
-            let origins = source.origins.iter().chain(&target.origins).unique().cloned().collect();
-            graph.stages[consumer] = Stage { origins, ..target.with(merged) };
+            let mut stage = target.with(merged);
+            stage.add_origins(source.origins.clone());
+            graph.stages[consumer] = stage;
         }
     }
     drop_unread(graph);
@@ -96,8 +96,7 @@ fn only_offsets(nest: &Nest) -> bool {
 
 /// Whether the consumer can take the producer in, and would compute no element twice.
 fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) -> bool {
-    let Ok((load, access)) = consumer.body.loads().filter(|load| load.1.buffer == buffer).exactly_one()
-    else {
+    let Ok((load, access)) = consumer.body.loads_from(buffer).exactly_one() else {
         return false;
     };
     let in_step = consumer.in_step()[load];
@@ -115,7 +114,7 @@ fn fits_once(graph: &Graph, producer: &Nest, consumer: &Nest, buffer: BufferId) 
 /// Whether the consumer would compute the producer's elements only a few times each, and no other reader a slow one again.
 /// Steps of a short loop that differ in nothing else end in one tile, which computes what they share once.
 fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_reader: bool) -> bool {
-    let reads = consumer.body.loads().filter(|load| load.1.buffer == buffer).collect_vec();
+    let reads = consumer.body.loads_from(buffer).collect_vec();
     let in_step = consumer.in_step();
     let repeats = |&(load, access): &(NodeId, &Access)| {
         let around = (0..consumer.loops.len()).filter(|&axis| in_step[load] || !consumer.loops[axis].reduces);
@@ -126,8 +125,7 @@ fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_re
             .constant()
             .filter(|_| !access.mixes_loops())
     };
-    let is_slow =
-        producer.body.ops().any(|op| matches!(op, Opcode::Math(_) | Opcode::DivF)) || producer.is_indirect();
+    let is_slow = producer.body.ops().any(Opcode::is_slow) || producer.is_indirect();
     producer.reductions.is_empty()
         && (is_sole_reader || !is_slow && producer.body.ops().count() <= CHEAP_OPS)
         && reads.iter().all(|read| repeats(read).is_some_and(|repeats| repeats <= FEW_REPEATS))

@@ -7,7 +7,7 @@
 // CHECK: summary: 1 kernel
 !flat = tensor<?x5x5xf32>
 !split = tensor<?x4x5x5xf32>
-func.func @main(%x: !flat, %batch: index) -> !split {
+func.func @main(%x: !flat, %batch: index) -> !flat {
   %heads = arith.constant 4 : index
   %zero = arith.constant 0.0 : f32
   %split = tensor.expand_shape %x [[0, 1], [2], [3]] output_shape [%batch, 4, 5, 5] : !flat into !split
@@ -22,8 +22,12 @@ func.func @main(%x: !flat, %batch: index) -> !split {
   %again = arith.maxui %quotient, %batch : index
   %scores = tensor.expand_shape %product [[0, 1], [2], [3]] output_shape [%again, 4, 5, 5] : !flat into !split
   %last_room = tensor.empty(%again) : !split
-  %result = linalg.abs ins(%scores : !split) outs(%last_room : !split) -> !split
-  return %result : !split
+  %sizes = linalg.abs ins(%scores : !split) outs(%last_room : !split) -> !split
+  // The loops of the sum get their sizes from %again, and its result from %rows. It fuses only if those agree.
+  %flat_sizes = tensor.collapse_shape %sizes [[0, 1], [2], [3]] : !split into !flat
+  %sum = linalg.add ins(%flat_sizes, %joined : !flat, !flat) outs(%flat_room : !flat) -> !flat
+  %result = linalg.negf ins(%sum : !flat) outs(%flat_room : !flat) -> !flat
+  return %result : !flat
 }
 
 // Three times 2^62 wraps to -2^62.

@@ -201,13 +201,13 @@ impl Draft {
             !graph.buffers[*result].is_constant && !stages().flat_map(Stage::reads).contains(result);
         let fits = |&(&buffer, reaches): &(&BufferId, &Vec<Reach>)| {
             let (part, whole) = (&graph.buffers[buffer], &graph.buffers[*result]);
-            let mut reads = last.body.loads().filter(|load| load.1.buffer == buffer);
+            let mut reads = last.body.loads_from(buffer);
             let mut writers = stages().filter(|stage| stage.writes().contains(&buffer));
             (part.element, &part.shape, &part.strides) == (whole.element, &whole.shape, &whole.strides)
                 && reaches.iter().all(|reach| reach.is_one_to_one())
                 && reads.next().is_some_and(|load| load.1.indices() == indices)
                 && reads.next().is_none()
-                && writers.all(|stage| stage.nest.body.ops().any(|op| matches!(op, Opcode::Math(_))))
+                && writers.all(|stage| stage.nest.body.ops().any(Opcode::is_slow))
         };
         let updates = is_free && last.reductions.is_empty() && graph.covers(last, *result);
         self.buffers.iter().find(fits).filter(|_| updates).map(|(&buffer, _)| (buffer, *result))

@@ -168,7 +168,7 @@ impl<'a> Grouper<'a> {
         let mut needed: Option<Vec<Reach>> = None;
         for (reader, bands) in &draft.stages {
             let nest = &self.graph.stages[*reader].nest;
-            for (_, access) in nest.body.loads().filter(|load| load.1.buffer == buffer) {
+            for (_, access) in nest.body.loads_from(buffer) {
                 let reaches: Vec<_> =
                     bands.iter().map(|&band| reach(nest, access, band)).collect::<Option<_>>()?;
                 needed = Some(match needed {

@@ -54,12 +54,8 @@ struct Demand {
 
 /// An estimate for a nest that has no tile yet.
 fn rough_cycles(graph: &Graph, nest: &Nest, limits: &Limits) -> f64 {
-    let weight = |op| {
-        if matches!(op, Opcode::Math(_) | Opcode::DivF) {
-            limits.slow_op_cycles
-        } else {
-            limits.simple_op_cycles
-        }
+    let weight = |op: Opcode| {
+        if op.is_slow() { limits.slow_op_cycles } else { limits.simple_op_cycles }
     };
     let computing = graph.estimate(&nest.iterations()) as f64 * nest.body.ops().map(weight).sum::<f64>();
     (computing + graph.estimate(&nest.outputs()) as f64 * limits.output_cycles) / limits.typical_lanes
