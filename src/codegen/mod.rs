@@ -26,6 +26,7 @@ use melior::{
     Context,
     ir::{Attribute, Location, Module, TypeLike, ValueLike},
 };
+use rustc_hash::FxHashMap;
 
 /// Marks a generic that runs only if its operands turn out to overlap.
 pub const FALLBACK: &str = "rlinalg.fallback";
@@ -42,6 +43,8 @@ pub struct Kernels {
     compiler: Digest,
     /// For each placeholder.
     outlined: Vec<Imported>,
+    /// For each function, by its key: how many nests it has.
+    nests: FxHashMap<usize, usize>,
     units: Vec<Unit>,
     /// With it, each plan is put into words.
     pub explanation: Option<Explanation>,
@@ -56,6 +59,7 @@ impl Kernels {
             planner: Planner::new(options),
             compiler,
             outlined: Vec::new(),
+            nests: FxHashMap::default(),
             units: Vec::new(),
             explanation: None,
             roster: None,
@@ -105,6 +109,11 @@ impl Kernels {
         let mut functions =
             Functions::new(Builder::at_end(context, body, Location::unknown(context)), self.compiler);
         let generics: Vec<_> = ir::walk(root).into_iter().filter_map(Generic::new).collect();
+        for Generic { op, .. } in &generics {
+            let outlined = placeholder::number(*op).and_then(|number| self.outlined.get(number));
+            *self.nests.entry(function_key(*op)).or_default() +=
+                outlined.map_or(1, |it| it.graph.stages.len());
+        }
         let (mut generics, strict_fp) = (generics.into_iter().peekable(), self.planner.options.strict_fp);
         while let Some(generic) = generics.next() {
             if let Some(imported) =
@@ -200,7 +209,7 @@ impl Kernels {
         operands: &[Value<'c>],
         passes: &Passes,
     ) {
-        let (plan, versions) = self.planner.plan_versions(imported.graph);
+        let (plan, versions) = self.planner.plan_versions(imported.graph, self.nests[&function_key(op)]);
         if let Some(explanation) = &mut self.explanation {
             explanation.add_plan(&self.planner, &plan, &versions);
             if !passes.loops.is_empty() {
@@ -271,8 +280,15 @@ fn with_params<'c>(builder: Builder<'c>, imported: &Imported, operands: &[Value<
     scope
 }
 
-fn first_of_function(op: Op) -> Op {
+fn function_around(op: Op) -> Option<Op> {
     let mut around = std::iter::successors(inspect::parent(op), |&op| inspect::parent(op));
-    let function = around.find(|&op| ir::name(op) == "func.func");
-    function.and_then(|function| ir::ops(ir::blocks(function).next()?).next()).unwrap_or(op)
+    around.find(|&op| ir::name(op) == "func.func")
+}
+
+fn function_key(op: Op) -> usize {
+    function_around(op).map_or(0, inspect::op_key)
+}
+
+fn first_of_function(op: Op) -> Op {
+    function_around(op).and_then(|function| ir::ops(ir::blocks(function).next()?).next()).unwrap_or(op)
 }

@@ -12,8 +12,8 @@ use crate::{
 use itertools::Itertools;
 use std::fmt;
 
-/// Versions multiply the time to compile, so only a graph of up to so many nests has any.
-const MOST_STAGES: usize = 24;
+/// Versions multiply the time to compile, so only a function of up to so many nests has any.
+const MOST_NESTS: usize = 24;
 /// The most sizes that one item of a batch has, as with a product of two matrices.
 const MOST_ITEM_SIZES: usize = 3;
 /// A row that fills no more than two vectors of AVX2, and a number of rows that fills few tiles.
@@ -49,15 +49,12 @@ enum Class {
 }
 
 impl Planner {
-    /// The general plan, and the versions that gain over it.
-    pub fn plan_versions(&mut self, graph: Graph) -> (Plan, Vec<Version>) {
+    /// The general plan, and the versions that gain over it. The function around the graph has so many `nests`.
+    pub fn plan_versions(&mut self, graph: Graph, nests: usize) -> (Plan, Vec<Version>) {
         // Each version would keep its own packs of the weights.
         let weights = graph.buffers.iter().filter(|buffer| buffer.is_constant);
         let weights = weights.map(|buffer| graph.estimate(&buffer.bytes())).fold(0, i64::saturating_add);
-        if graph.typical.is_empty()
-            || graph.stages.len() > MOST_STAGES
-            || weights > self.options.target.l2_bytes
-        {
+        if graph.typical.is_empty() || nests > MOST_NESTS || weights > self.options.target.l2_bytes {
             return (self.plan(graph), Vec::new());
         }
         let general = self.plan(graph.clone());

@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 use ndarray::{Array2, Array3, ArrayD, Axis, IxDyn};
-use rlinalg::{Language, Library, Op, Options};
+use rlinalg::{Language, Library, Module, Op, Options};
 
 const SIZES: [usize; 12] = [0, 1, 2, 3, 4, 5, 8, 9, 16, 17, 24, 25];
 
@@ -79,4 +79,19 @@ fn only_sizes_that_change_the_plan_get_a_version() {
     let plan = |name| dynamic(name).explain([x.view().into(), x.view().into()]).unwrap();
     assert!(plan("matmul").contains("instead, if all sizes but the first are 4:\n  kernel "));
     assert!(!plan("add").contains("version"), "{}", plan("add"));
+}
+
+#[test]
+fn a_long_function_has_no_versions() {
+    let plan = |products: usize| {
+        let product = "linalg.matmul ins(%a, %a : !m, !m) outs(%b : !m)\n";
+        let text = format!(
+            "!m = memref<?x?xf32>\nfunc.func @f(%a: !m, %b: !m) {{ {} return }}",
+            product.repeat(products)
+        );
+        let module = Module::compile(text, &Library::standard(), &Options::default()).unwrap();
+        module.kernel("f").unwrap().explain().unwrap()
+    };
+    assert!(plan(2).contains("instead, if"));
+    assert!(!plan(25).contains("instead, if"));
 }

@@ -26,12 +26,8 @@ impl<'c> Scope<'c> {
         else {
             return Vec::new();
         };
-        let any = lanes_of(any).map_or(any, |_| {
-            let reduction = self.builder.op("vector.reduction", &[any]);
-            reduction.attribute("kind", self.attribute("#vector.kind<or>")).value(self.ty(ElementType::I1))
-        });
         // Told that the branch is rare, LLVM saves registers inside it and not around it.
-        let any = self.binary("llvm.intr.expect", any, self.constant(0, ElementType::I1));
+        let any = self.rarely(self.any(any));
         self.branch(any, &mut |scope, holds| {
             let result = |operands: &Values<'c>| {
                 if holds { scope.amended(function, operands, ty) } else { parts(operands).2 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     mlir::builder::Value,
-    nest::{IndexCondition, LoopSet, Node, NodeId, Opcode, Store},
+    nest::{Atom, IndexCondition, LoopSet, Node, NodeId, Opcode, Store},
     plan::{Pattern, Tile, Tiled},
     scalar::ElementType,
 };
@@ -17,6 +17,8 @@ use itertools::Itertools;
 
 /// The fewest results of a reduction that share the branch of an amendment.
 const AMENDED_TOGETHER: usize = 2;
+/// With any large value for its parameters, an address tells the order in memory.
+const LARGE_SIZE: i64 = 1009;
 
 /// Where a tile stands among the blocks of its reduction.
 pub struct Progress {
@@ -275,10 +277,9 @@ impl<'a, 'c> TileEmitter<'a, 'c> {
         let in_order = self.tiled.reduction_order().iter().all(|&axis| self.tiled.tile.sizes[axis] == 1);
         let needed = nest.in_step();
         let keys = nest.body.loads().filter(|load| needed[load.0]).map(|(_, access)| {
-            // Any large value for the parameters gives the order in memory.
             let address = access
                 .byte_offset()
-                .substitute(&|atom| matches!(atom, crate::nest::Atom::Param(_)).then(|| 1009.into()));
+                .substitute(&|atom| matches!(atom, Atom::Param(_)).then(|| LARGE_SIZE.into()));
             let at =
                 |point: &Point| address.at(&point.iter().map(|&offset| offset.into()).collect_vec()).offset();
             steps.iter().map(|step| at(&step.1)).collect_vec()
