@@ -278,6 +278,11 @@ impl Poly {
         Some(Self::from_terms(terms))
     }
 
+    /// Whether a step of `outer` goes on where the `extent` steps of `inner` end, so that the two are as one loop.
+    pub fn continues(&self, outer: usize, inner: usize, extent: &Self) -> bool {
+        self.step(outer).zip(self.step(inner)).is_some_and(|(a, b)| a == b * extent)
+    }
+
     /// What one step of a loop adds while no quotient changes, and those quotients, which only grow. `None`
     /// unless each lasts for at least `run` steps.
     pub fn piecewise_step(&self, index: usize, run: i64) -> Option<(i64, Vec<Self>)> {

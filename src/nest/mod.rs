@@ -170,6 +170,11 @@ impl Nest {
         (0..self.loops.len()).filter(|&index| self.loops[index].collides)
     }
 
+    /// Whether it stores to the buffer of this access.
+    pub fn writes_buffer_of(&self, access: &Access) -> bool {
+        self.stores.iter().any(|store| store.access.buffer == access.buffer)
+    }
+
     pub fn scatters(&self) -> bool {
         self.loops.iter().any(|each| each.collides)
             || self.stores.iter().any(|store| store.access.is_indirect())

@@ -41,7 +41,7 @@ pub struct Environment<'a, 'c> {
 pub enum Active {
     All,
     First(i64),
-    /// Only the running code knows how many. It is at least one.
+    /// At run time this may be none, or more than all.
     Dynamic(Poly),
 }
 

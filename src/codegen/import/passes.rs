@@ -28,8 +28,7 @@ pub struct Passes {
 /// many the graph has so far.
 pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Passes {
     let mut nest = imported.graph.stages[0].nest.clone();
-    let is_written = |read: &Access| nest.stores.iter().any(|store| store.access.buffer == read.buffer);
-    let rereads = nest.loads_in_step().any(is_written);
+    let rereads = nest.loads_in_step().any(|read| nest.writes_buffer_of(read));
     if !rereads && let Some(reducing) = with_remainders_reduced(&nest) {
         nest = reducing;
     }

@@ -32,8 +32,7 @@ fn join_neighbours(nest: &Nest) -> Option<Nest> {
     let parallel = free.clone().cartesian_product(free).filter(|(a, b)| a != b);
     let (outer, inner) = parallel.chain(nest.reduction_loops().tuple_windows()).find(|&(outer, inner)| {
         let extent = &nest.loops[inner].extent;
-        let continues =
-            |index: &Poly| index.step(outer).zip(index.step(inner)).is_some_and(|(a, b)| a == b * extent);
+        let continues = |index: &Poly| index.continues(outer, inner, extent);
         nest.indices().all(continues) && !(fills_vectors(extent) && neighbours_share_loads(nest, outer))
     })?;
     let mut joined = nest.clone();

@@ -49,13 +49,17 @@ pub(super) fn apart(graph: &mut Graph, nest: &Nest, ids: &[NodeId]) -> (Nest, Ve
     let dependences = nest.dependences();
     let varies = LoopSet::union(ids.iter().map(|&id| dependences[id]));
     let kept = nest.store_order().into_iter().filter(|&axis| varies.contains(axis)).collect_vec();
-    let store = |&value: &NodeId| Store {
-        access: graph.add_temporary_along(nest.body.ty(value), nest, &kept),
-        value,
-    };
-    let stores = ids.iter().map(store).collect_vec();
+    let own = stored_along(graph, nest, ids, &kept);
+    let accesses = own.stores.iter().map(|store| store.access.clone()).collect();
+    (own, accesses)
+}
+
+/// A nest that runs through these loops alone, and stores each node in a new temporary with one dimension for each.
+pub(super) fn stored_along(graph: &mut Graph, nest: &Nest, ids: &[NodeId], axes: &[usize]) -> Nest {
+    let store =
+        |&value: &NodeId| Store { access: graph.add_temporary_along(nest.body.ty(value), nest, axes), value };
+    let stores = ids.iter().map(store).collect();
     let mut loops = vec![Loop::parallel(1); nest.loops.len()];
-    kept.iter().for_each(|&axis| loops[axis] = nest.loops[axis].clone());
-    let accesses = stores.iter().map(|store| store.access.clone()).collect();
-    (Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores }.pruned(), accesses)
+    axes.iter().for_each(|&axis| loops[axis] = Loop { reduces: false, ..nest.loops[axis].clone() });
+    Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores }.pruned()
 }

@@ -3,8 +3,9 @@
 //! The last two loops of the output can be joined if every operand walks them as one. Weights that differ only from
 //! channel to channel do not, until they are repeated for each column.
 
+use super::hoist::stored_along;
 use crate::{
-    nest::{Access, Graph, Loop, LoopSet, Nest, Node, NodeId, Poly, Store},
+    nest::{Access, Graph, LoopSet, Nest, Node, NodeId, Poly},
     target::Target,
 };
 use itertools::Itertools;
@@ -35,7 +36,7 @@ pub fn repeat_weights(graph: &mut Graph, target: &Target) {
 
 /// The loop over the short rows, and the loads that keep it from being joined with them, if all can be repeated.
 fn obstacles(graph: &Graph, nest: &Nest, target: &Target) -> Option<(usize, Vec<NodeId>)> {
-    let moving = nest.store_order().into_iter().filter(|&axis| nest.loops[axis].extent != 1.into());
+    let moving = nest.store_order().into_iter().filter(|&axis| !nest.is_unit(axis));
     let [columns, channels] = moving.tail(2).collect_array()?;
     let length = nest.loops[channels].extent.constant().filter(|&length| length > 0)?;
     let lanes = target.vector_bytes() / nest.body.ty(nest.reductions.first()?.next).bytes() as i64;
@@ -47,7 +48,7 @@ fn obstacles(graph: &Graph, nest: &Nest, target: &Target) -> Option<(usize, Vec<
 
     let continues = |access: &Access| {
         let address = graph.buffers[access.buffer].address(access.indices());
-        address.step(columns).zip(address.step(channels)).is_some_and(|(a, b)| a == b * length)
+        address.continues(columns, channels, &length.into())
     };
     let count = |loops: LoopSet| graph.estimate(&loops.iter().map(|axis| &nest.loops[axis].extent).product());
     let can_repeat = |&(id, access): &(NodeId, &Access)| {
@@ -67,12 +68,8 @@ fn obstacles(graph: &Graph, nest: &Nest, target: &Target) -> Option<(usize, Vec<
 fn repeated_along(graph: &mut Graph, nest: &Nest, id: NodeId, columns: usize) -> Nest {
     let varies = nest.dependences()[id] | LoopSet::of(columns);
     let axes = nest.reduction_loops().chain(nest.store_order()).filter(|&axis| varies.contains(axis));
-    let axes = axes.collect_vec();
-    let access = graph.add_temporary_along(nest.body.ty(id), nest, &axes);
-    let mut loops = vec![Loop::parallel(1); nest.loops.len()];
-    axes.iter().for_each(|&axis| loops[axis].extent = nest.loops[axis].extent.clone());
+    let mut copy = stored_along(graph, nest, &[id], &axes.collect_vec());
     // Nothing has been proven about the operands of a nest that takes no step.
-    loops[columns].extent = &loops[columns].extent * nest.iterations().least(&1.into());
-    let stores = vec![Store { access, value: id }];
-    Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores }.pruned()
+    copy.loops[columns].extent = &copy.loops[columns].extent * nest.iterations().least(&1.into());
+    copy
 }

@@ -250,7 +250,7 @@ fn row_bytes(access: &Access, typical: &[i64]) -> i64 {
 fn can_resume(nest: &Nest) -> bool {
     let later = nest.next_values().chain(nest.stores.iter().map(|store| store.value));
     let later = nest.body.needed_by(later);
-    let rereads = |id| matches!(nest.body.node(id), Node::Load(access) if nest.stores.iter().any(|store| store.access.buffer == access.buffer));
+    let rereads = |id| nest.body.loaded(id).is_some_and(|access| nest.writes_buffer_of(access));
     nest.reductions.len() <= nest.stores.len()
         && nest
             .reductions

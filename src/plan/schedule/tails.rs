@@ -57,9 +57,7 @@ impl Model<'_> {
     pub(super) fn allows_stand_ins(&self, axis: usize) -> bool {
         let (layout, nest) = (self.layout, self.layout.nest);
         let is_finishing = nest.body.needed_by(nest.stored_nodes());
-        let rereads = nest.body.loads().any(|(id, access)| {
-            is_finishing[id] && nest.stores.iter().any(|store| store.access.buffer == access.buffer)
-        });
+        let rereads = nest.body.loads().any(|(id, access)| is_finishing[id] && nest.writes_buffer_of(access));
         let has_own_rows = |stream: &Stream| {
             let distance = stream.distances[axis];
             let shares_loads = nest.reduction_loops().any(|window| {
