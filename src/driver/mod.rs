@@ -100,6 +100,7 @@ pub fn compile_ahead<'c>(
     cpu: &Cpu,
     product: &aot::Product,
 ) -> Result<aot::Compiled> {
+    let cpu = &cpu.within_level();
     let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
     let (program, objects) = kernels::compile(context, &kernels, &cpu.machine(), || {
         aot::Unlinked::new(context, planned.finish()?, cpu, product)
@@ -150,6 +151,7 @@ pub fn lower<'c>(
     printing: PrintOptions,
 ) -> Result<Vec<u8>> {
     let options = &CompileOptions { is_for_other_tools: stage.is_mlir(), ..options.clone() };
+    let cpu = &if stage.is_mlir() { cpu.within_level() } else { cpu.clone() };
     let (planned, kernels) = plan(context, module, options, cpu, &cpu.machine())?;
     match stage.is_mlir() {
         true => show::as_mlir(context, planned, &kernels, &cpu.machine(), stage, printing),

@@ -34,7 +34,7 @@ impl Nest {
                     continue;
                 }
                 (Opcode::FMA, [false, false, true]) | (Opcode::SubF, [true, false]) => Opcode::AddF,
-                (Opcode::SubI, [true, false]) => Opcode::AddI,
+                (Opcode::DotQuads, [false, false, true]) | (Opcode::SubI, [true, false]) => Opcode::AddI,
                 (Opcode::SubF | Opcode::SubI, _) => return None,
                 (_, [true, false] | [false, true]) => op,
                 _ => return None,

@@ -74,6 +74,9 @@ pub enum Opcode {
     /// Reads two `i32` as pairs of `i16`, and adds the two products.
     #[strum(disabled)]
     DotPairs,
+    /// Reads two `i32` as four bytes each, the first without sign, and adds the four products to a third.
+    #[strum(disabled)]
+    DotQuads,
     /// Reads an `i16` as a pair of `i8`, and extends it to a pair of `i16`.
     #[strum(disabled)]
     WidenPair {
@@ -197,6 +200,11 @@ impl Opcode {
             Self::Math(function) => !function.is_instruction(),
             _ => matches!(self, Self::DivF | Self::RemF),
         }
+    }
+
+    pub fn multiplies(self) -> bool {
+        use Opcode::*;
+        matches!(self, MulF | MulTiny | MulI | DotPairs | DotQuads | Self::FMA)
     }
 
     pub fn is_cast(self) -> bool {

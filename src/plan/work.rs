@@ -112,9 +112,7 @@ impl<'a> Instance<'a> {
             let vectors = points * body.ty(id).bytes() as f64 / target.vector_bytes() as f64;
             match op {
                 Opcode::Bitcast | Opcode::NegF => continue,
-                Opcode::MulF | Opcode::MulTiny | Opcode::MulI | Opcode::DotPairs | Opcode::FMA => {
-                    multiplies += vectors
-                }
+                _ if op.multiplies() => multiplies += vectors,
                 Opcode::DivF => divisions += vectors,
                 _ => {}
             }

@@ -36,8 +36,7 @@ pub fn allowed_cpus(age: Duration) -> usize {
     last.1
 }
 
-/// A CPU to generate code for. The code uses the instructions of its level and no others, so that a
-/// library can tell exactly whether a machine runs it.
+/// A CPU to generate code for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cpu {
     /// LLVM's name, which sets the tuning.
@@ -73,6 +72,8 @@ impl Cpu {
             let mut cpu = Cpu::new(host_cpu_name(), native::cpu::level());
             cpu.target.l1_bytes = data_cache_bytes(1).unwrap_or(cpu.target.l1_bytes);
             cpu.target.l2_bytes = data_cache_bytes(2).unwrap_or(cpu.target.l2_bytes);
+            let features = Machine::host().features;
+            cpu.target.has_byte_dots = features.split(',').any(|name| Some(name) == cpu.byte_dots());
             cpu
         });
         &HOST
@@ -110,7 +111,22 @@ impl Cpu {
     }
 
     pub fn machine(&self) -> Machine {
-        Machine { cpu: self.baseline(), features: String::new(), tuning: self.name.clone() }
+        let features = self.byte_dots().filter(|_| self.target.has_byte_dots).unwrap_or_default().into();
+        Machine { cpu: self.baseline(), features, tuning: self.name.clone() }
+    }
+
+    /// With the instructions of its level and no others, so that a library can tell exactly whether a machine runs it.
+    pub fn within_level(&self) -> Self {
+        Self { target: Target { has_byte_dots: false, ..self.target.clone() }, ..self.clone() }
+    }
+
+    /// LLVM's name for the products of bytes that suit its vectors.
+    fn byte_dots(&self) -> Option<&'static str> {
+        match self.target.isa {
+            Isa::Avx2 => Some("+avxvnni"),
+            Isa::Avx512 => Some("+avx512vnni"),
+            Isa::Sse | Isa::Neon => None,
+        }
     }
 
     /// LLVM's name for the CPU that has the instructions of this one's level and no others.

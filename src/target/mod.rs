@@ -20,6 +20,8 @@ pub enum Isa {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub isa: Isa,
+    /// Whether one instruction adds four products of bytes to each word, as x86's VNNI does.
+    pub has_byte_dots: bool,
     /// Bytes of data cache that one core has at each of the two nearest levels.
     pub l1_bytes: i64,
     pub l2_bytes: i64,
@@ -36,7 +38,7 @@ impl Target {
             Isa::Avx512 => (32, 1024, cores::WIDE_X86),
             Isa::Neon => (64, 1024, cores::ARM),
         };
-        Self { isa, l1_bytes: l1_kib << 10, l2_bytes: l2_kib << 10, cycles_per_thread: 9000, core }
+        Self { isa, has_byte_dots: false, l1_bytes: l1_kib << 10, l2_bytes: l2_kib << 10, cycles_per_thread: 9000, core }
     }
 
     pub fn vector_bytes(&self) -> i64 {

@@ -1,6 +1,7 @@
 //! One binary for all integration tests, because each binary links the whole of MLIR.
 
 mod api;
+mod bytes;
 mod cache;
 mod dialect;
 mod extrema;

@@ -9,7 +9,7 @@ use crate::{
 use itertools::Itertools;
 use melior::ir::{
     Attribute, Type, ValueLike,
-    attribute::{DenseElementsAttribute, DenseI64ArrayAttribute},
+    attribute::{DenseElementsAttribute, DenseI64ArrayAttribute, StringAttribute},
 };
 
 /// How many lanes a value has, if it is a vector.
@@ -54,10 +54,15 @@ impl<'c> Scope<'c> {
 
     /// The same floats, of which LLVM does not know how they were made.
     pub fn fenced(&self, value: Value<'c>) -> Value<'c> {
-        (self.builder.op("llvm.call_intrinsic", &[value]).segments(&[1, 0]))
-            .attribute("intrin", self.attribute("\"llvm.arithmetic.fence\""))
+        self.intrinsic("llvm.arithmetic.fence", &[value])
+    }
+
+    /// Calls one whose result has the type of its first operand.
+    fn intrinsic(&self, name: &str, operands: &[Value<'c>]) -> Value<'c> {
+        (self.builder.op("llvm.call_intrinsic", operands).segments(&[operands.len(), 0]))
+            .attribute("intrin", StringAttribute::new(self.builder.context, name))
             .attribute("op_bundle_sizes", self.attribute("array<i32>"))
-            .value(value.r#type())
+            .value(operands[0].r#type())
     }
 
     pub fn assemble(&self, elements: &[Value<'c>]) -> Value<'c> {
@@ -175,6 +180,7 @@ impl<'c> Scope<'c> {
             }
             Opcode::Amend(function) => return self.clone().amend(function, &[operands], ty)[0],
             Opcode::DotPairs | Opcode::WidenPair { .. } => return self.on_pairs(op, &operands, lanes),
+            Opcode::DotQuads => return self.dot_quads(&operands, lanes),
             _ if let Some(predicate) = op.mlir_predicate() => plain(&op.mlir_name())
                 .attribute("predicate", self.integer_attribute(predicate, ElementType::I64)),
             Opcode::MaximumF | Opcode::MinimumF if !strict_fp => {
@@ -184,6 +190,18 @@ impl<'c> Scope<'c> {
             _ => plain(&op.mlir_name()),
         };
         new.value(self.shaped(ty, lanes))
+    }
+
+    /// LLVM selects the instruction for no plain form. Its vectors have at least four words.
+    fn dot_quads(&self, operands: &[Value<'c>], lanes: Option<i64>) -> Value<'c> {
+        const WORD: ElementType = ElementType::I32;
+        let (count, words) = (lanes.unwrap_or(1), lanes.unwrap_or(1).max(4));
+        let padded = |index: usize| {
+            self.shuffle([self.splat(operands[index], count); 2], WORD, (0..words).map(|word| word % count))
+        };
+        let [unsigned, signed] = [0, 1].map(|index| self.reinterpret(padded(index), ElementType::I8, 4 * words));
+        let sums = self.intrinsic(&format!("llvm.x86.avx512.vpdpbusd.{}", 32 * words), &[padded(2), unsigned, signed]);
+        if lanes.is_some() { self.shuffle([sums; 2], WORD, 0..count) } else { self.lane(sums, 0, WORD) }
     }
 
     /// LLVM selects the widening multiply-add for this form.

@@ -3,11 +3,11 @@
 mod arithmetic;
 mod complex;
 mod division;
+pub mod dots;
 mod keys;
 mod loops;
 mod math;
 mod narrow;
-pub mod pairs;
 mod subscripts;
 
 pub use arithmetic::relaxed;
@@ -36,5 +36,5 @@ pub fn prepare(nest: &Nest, typical: &[i64], options: &PlanOptions) -> Nest {
     }
     nest = arithmetic::with_narrow_indices(&nest);
     nest = arithmetic::with_narrow_positions(nest);
-    pairs::paired(nest, typical, target)
+    dots::in_words(nest, typical, target)
 }

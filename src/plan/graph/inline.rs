@@ -60,7 +60,7 @@ fn has_new_intricate_index(merged: &Nest, consumer: &Nest) -> bool {
 }
 
 /// Removes stores that nothing reads, and stages that have nothing to store.
-fn drop_unread(graph: &mut Graph) {
+pub(super) fn drop_unread(graph: &mut Graph) {
     let mut read = (0..graph.buffers.len()).map(|buffer| !graph.is_temporary(buffer)).collect_vec();
     for stage in graph.stages.iter_mut().rev() {
         // What a scatter stores, it may also read.
@@ -132,7 +132,7 @@ fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_re
         && reads.len() * producer.body.ids().len() + consumer.body.ids().len() <= MAX_NODES
 }
 
-fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {
+pub(super) fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {
     let mut positions = vec![Poly::default(); producer.loops.len()];
     let mut loops = consumer.loops.clone();
     for axis in producer.reduction_loops() {

@@ -43,7 +43,7 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
     reshapes::factor(graph);
     layouts::choose(graph, target.vector_bytes());
     bounds::propagate(graph);
-    quantized::narrow_products(graph);
+    quantized::narrow_products(graph, target);
     if !strict_fp {
         scales::fold_into_weights(graph);
         graph.count_terms();
@@ -61,11 +61,9 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         streamed::finish_apart(graph, target);
         winograd::transform(graph);
     }
-    if target.is_x86() {
-        split::peel_odd_steps(graph);
-        if !strict_fp {
-            probe::guard_extrema(graph);
-        }
+    split::peel_odd_steps(graph, target);
+    if target.is_x86() && !strict_fp {
+        probe::guard_extrema(graph);
     }
     copies::remove(graph);
 }

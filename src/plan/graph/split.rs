@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{
     nest::{Graph, Loop, Nest, Node, Poly, Stage},
-    plan::body::pairs,
+    plan::body::dots::{self, Dot},
+    target::Target,
 };
 use itertools::Itertools;
 
@@ -55,20 +56,21 @@ pub fn share_reduction(graph: &mut Graph, stage: Stage, strict_fp: bool) -> Vec<
     vec![stage.with(chunks), stage.with(rest.pruned())]
 }
 
-/// Gives the last step of an integer product to a stage of its own, if the others can then go in pairs.
-pub fn peel_odd_steps(graph: &mut Graph) {
+/// Gives the last steps of an integer product to a stage of their own, if the others then fill whole [words](dots).
+pub fn peel_odd_steps(graph: &mut Graph, target: &Target) {
     for stage in std::mem::take(&mut graph.stages) {
         let nest = &stage.nest;
-        let cut = pairs::loop_to_pair(nest, &graph.typical);
-        let Some(cut) = cut.filter(|&cut| nest.loops[cut].extent.modulo(2) != 0.into()) else {
+        let best = dots::possible(nest, &graph.typical, target).into_iter().next();
+        let has_rest = |dot: &Dot| nest.loops[dot.axis].extent.modulo(dot.steps) != 0.into();
+        let Some(Dot { axis, steps, .. }) = best.filter(has_rest) else {
             graph.stages.push(stage);
             continue;
         };
-        let even = nest.loops[cut].extent.floor_div(2) * 2;
-        let last = nest.restricted(cut, &even, &nest.loops[cut].extent - &even);
+        let whole = nest.loops[axis].extent.floor_div(steps) * steps;
+        let last = nest.restricted(axis, &whole, &nest.loops[axis].extent - &whole);
         let last = spilled(graph, last, &nest.parallel_loops().collect_vec());
-        let paired = partial::resumed(nest.restricted(cut, &0.into(), even), partial::results(&last));
-        graph.stages.extend([stage.with(last), stage.with(paired.pruned())]);
+        let words = partial::resumed(nest.restricted(axis, &0.into(), whole), partial::results(&last));
+        graph.stages.extend([stage.with(last), stage.with(words.pruned())]);
     }
 }
 

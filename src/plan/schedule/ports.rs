@@ -43,7 +43,7 @@ impl Ports {
                 self.logic += 3.5 * count;
             }
             AddF | SubF => self.adds += count,
-            MulF | MulTiny | MulI | DotPairs | Opcode::FMA => self.multiplies += count,
+            _ if op.multiplies() => self.multiplies += count,
             MaximumF | MinimumF | MaxNumF | MinNumF if target.is_x86() => {
                 self.compares += count;
                 self.multiplies += 2.0 * count;
@@ -109,7 +109,7 @@ impl Ports {
 pub fn latency(op: Opcode, speeds: &Speeds) -> f64 {
     use Opcode::*;
     match op {
-        Opcode::FMA | MulTiny => speeds.multiply_add_latency_cycles,
+        Opcode::FMA | MulTiny | DotQuads => speeds.multiply_add_latency_cycles,
         // The second comparison is for NaN.
         MaximumF | MinimumF | MaxNumF | MinNumF => 2.0 * speeds.compare_latency_cycles,
         AddF | SubF => speeds.add_latency_cycles,

@@ -38,8 +38,8 @@ struct Case {
 
 impl Case {
     fn draw(choices: &mut Choices) -> Self {
-        let mut target =
-            Target::generic(choices.pick(&[Isa::Avx2, Isa::Avx2, Isa::Avx512, Isa::Neon, Isa::Sse]));
+        let isa = choices.pick(&[None, Some(Isa::Avx2), Some(Isa::Avx512), Some(Isa::Neon), Some(Isa::Sse)]);
+        let mut target = isa.map_or_else(|| Cpu::host().target.clone(), Target::generic);
         // Small images then get the bands, blocks and threads of large ones.
         if choices.percent(60) {
             (target.l1_bytes, target.l2_bytes, target.cycles_per_thread) = (2 << 10, 16 << 10, 500);

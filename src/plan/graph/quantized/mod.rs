@@ -1,16 +1,22 @@
 //! Narrows a sum of products of small integers, as a quantized network has them, to 16-bit factors and a 32-bit
 //! sum. Exporters widen both, and it is the bounds on the values that show the narrow form to be exact.
 
+mod bytes;
+
 use crate::{
     nest::{Body, Bounds, BufferId, Graph, Nest, Node, NodeId, Opcode, Reduction},
     scalar::ElementType,
+    target::Target,
 };
 use itertools::Itertools;
 
 const FACTOR: ElementType = ElementType::I16;
 const SUM: ElementType = ElementType::I32;
 
-pub fn narrow_products(graph: &mut Graph) {
+pub fn narrow_products(graph: &mut Graph, target: &Target) {
+    if target.has_byte_dots {
+        bytes::multiply_as_bytes(graph);
+    }
     let users = graph.users();
     for index in 0..graph.stages.len() {
         let nest = &graph.stages[index].nest;
@@ -46,8 +52,8 @@ fn is_truncated(nest: &Nest) -> bool {
 }
 
 fn narrowed(nest: &Nest, factors: [NodeId; 2]) -> Nest {
-    let (mut nest, Reduction { init, .. }) = (nest.clone(), nest.reductions[0]);
-    let (ty, body) = (nest.body.ty(init), &mut nest.body);
+    let mut nest = nest.clone();
+    let body = &mut nest.body;
     let factors = factors.map(|factor| match body.applied(factor) {
         Some((op @ (Opcode::ExtSI | Opcode::ExtUI), &[byte])) if body.ty(byte).bits() == 8 => {
             body.cast(op, byte, SUM)
@@ -57,16 +63,20 @@ fn narrowed(nest: &Nest, factors: [NodeId; 2]) -> Nest {
             body.cast(Opcode::ExtSI, narrow, SUM)
         }
     });
+    with_narrow_sum(nest, factors, None)
+}
+
+/// Puts a sum of the products of these factors, and of `correction`, in place of the nest's sum.
+fn with_narrow_sum(mut nest: Nest, factors: [NodeId; 2], correction: Option<NodeId>) -> Nest {
+    let (Reduction { init, .. }, body) = (nest.reductions[0], &mut nest.body);
+    let (ty, starts_at_zero) = (body.ty(init), body.integer(init) == Some(0));
     let operands = [body.add(Node::Accumulator(0), SUM), body.apply(Opcode::MulI, &factors)];
     let next = body.apply(Opcode::AddI, &operands);
-    if ty == SUM {
-        nest.reductions[0].next = next;
-        return nest.pruned();
-    }
-    let from_zero = Reduction { init: body.int(0, SUM), next };
-    without_round_trips(&nest.with_reduction(0, from_zero, |body, sum| {
+    let starts = (ty == SUM && !starts_at_zero).then_some(init).into_iter().chain(correction);
+    let start = starts.reduce(|a, b| body.apply(Opcode::AddI, &[a, b])).unwrap_or_else(|| body.int(0, SUM));
+    without_round_trips(&nest.with_reduction(0, Reduction { init: start, next }, |body, sum| {
         let sum = body.cast(Opcode::ExtSI, sum, ty);
-        if body.integer(init) == Some(0) { sum } else { body.apply(Opcode::AddI, &[init, sum]) }
+        if ty == SUM || starts_at_zero { sum } else { body.apply(Opcode::AddI, &[init, sum]) }
     }))
 }
 
