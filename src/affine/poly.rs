@@ -16,6 +16,8 @@ pub enum Atom {
     /// A subscript that the body computes: its place among those of its access, and the loops that it varies with.
     Data(usize, LoopSet),
     FloorDiv(Poly, i64),
+    /// See [`Poly::divided_by`].
+    Quotient(Poly, Poly),
     Min(Poly, Poly),
 }
 
@@ -93,9 +95,9 @@ impl Poly {
         &self.terms
     }
 
-    /// The terms whose coefficients `keep` accepts.
-    pub(super) fn filtered(&self, keep: impl Fn(i64) -> bool) -> Self {
-        Self { terms: self.terms.iter().filter(|term| keep(term.1)).cloned().collect() }
+    /// The terms whose factors and coefficients `keep` accepts.
+    pub fn filtered(&self, keep: impl Fn(&[Atom], i64) -> bool) -> Self {
+        Self { terms: self.terms.iter().filter(|term| keep(&term.0, term.1)).cloned().collect() }
     }
 
     pub fn constant(&self) -> Option<i64> {
@@ -151,6 +153,19 @@ impl Poly {
         (self + (divisor - 1)).floor_div(divisor)
     }
 
+    /// Of a count that is not negative, rounded down. A divisor below one counts as one.
+    pub fn divided_by(&self, divisor: &Self) -> Self {
+        match divisor.constant() {
+            Some(divisor) => self.floor_div(divisor.max(1)),
+            None => Atom::Quotient(self.clone(), divisor.clone()).into(),
+        }
+    }
+
+    /// The same, rounded up. The divisor is above zero.
+    pub fn ceil_divided_by(&self, divisor: &Self) -> Self {
+        (self + divisor - 1).divided_by(divisor)
+    }
+
     pub fn modulo(&self, divisor: i64) -> Self {
         self - self.floor_div(divisor) * divisor
     }
@@ -191,6 +206,7 @@ impl Poly {
                 let kept = quotient.as_atom().filter(|atom| matches!(atom, Atom::FloorDiv(..)));
                 kept.and_then(replace).unwrap_or(quotient)
             }
+            Atom::Quotient(a, b) => a.substitute(replace).divided_by(&b.substitute(replace)),
             Atom::Min(a, b) => a.substitute(replace).least(&b.substitute(replace)),
         };
         let product = |(factors, coefficient): &(Vec<Atom>, i64)| {
@@ -305,6 +321,7 @@ impl Poly {
             Atom::Param(index) => typical[*index],
             Atom::Computed(_) => unreachable!("only plans are estimated"),
             Atom::FloorDiv(dividend, divisor) => dividend.estimate(typical).div_euclid(*divisor),
+            Atom::Quotient(a, b) => a.estimate(typical) / b.estimate(typical).max(1),
             Atom::Min(a, b) => a.estimate(typical).min(b.estimate(typical)),
         };
         let term = |(factors, coefficient): &(Vec<Atom>, i64)| {
@@ -347,7 +364,7 @@ impl Atom {
         match self {
             Self::Loop(_) | Self::Param(_) | Self::Computed(_) | Self::Data(..) => {}
             Self::FloorDiv(dividend, _) => dividend.visit(visitor),
-            Self::Min(a, b) => [a, b].into_iter().for_each(|side| side.visit(visitor)),
+            Self::Quotient(a, b) | Self::Min(a, b) => [a, b].into_iter().for_each(|side| side.visit(visitor)),
         }
     }
 
@@ -468,7 +485,8 @@ mod tests {
         let clipped = ((&band * 12 + 13).least(&extent) - (&band * 12 - 1).greatest(&0.into())).round_up(4);
         let counts = [Counter { param: 2, count: extent.ceil_div(12) }];
         assert_eq!(length.bounds_over(&counts).map(|end| end.estimate(&[29])), [5, 12]);
-        for poly in [&length * &scale, &length * &clipped - &band, clipped * scale] {
+        let share = (&length + 40).divided_by(&(&length * &scale));
+        for poly in [&length * &scale, &length * &clipped - &band, clipped * &scale, share] {
             let [min, max] = poly.bounds_over(&counts);
             assert!(!min.params().contains(&2) && !max.params().contains(&2));
             for (extent, scale) in itertools::iproduct!(1..50, -2..3) {

@@ -98,7 +98,7 @@ impl Poly {
             let Atom::FloorDiv(dividend, divisor) = atom else { return None };
             let units = dividend.terms().iter().map(|term| gcd(term.1, *divisor)).chain([*divisor]);
             units.filter(|&unit| unit > 1).sorted().rev().find_map(|unit| {
-                let small = dividend.filtered(|coefficient| coefficient % unit != 0);
+                let small = dividend.filtered(|_, coefficient| coefficient % unit != 0);
                 let (low, high) = small.bounds(extents)?;
                 (low >= 0 && high < unit)
                     .then(|| (dividend - small).floor_div(unit).floor_div(divisor / unit))
@@ -123,6 +123,7 @@ impl Poly {
             Atom::FloorDiv(dividend, divisor) => {
                 dividend.over_all_sizes().map(|end| (end / *divisor as f64).floor())
             }
+            Atom::Quotient(dividend, _) => [0.0, dividend.over_all_sizes()[1]],
             Atom::Min(a, b) => [0, 1].map(|end| a.over_all_sizes()[end].min(b.over_all_sizes()[end])),
             Atom::Computed(_) | Atom::Data(..) => [-LARGEST, LARGEST],
         };
@@ -144,6 +145,10 @@ impl Poly {
             }
             Atom::FloorDiv(dividend, divisor) => {
                 dividend.bounds_over(counters).map(|end| end.floor_div(*divisor))
+            }
+            Atom::Quotient(a, b) => {
+                let ([a_min, a_max], [b_min, b_max]) = (a.bounds_over(counters), b.bounds_over(counters));
+                [a_min.divided_by(&b_max), a_max.divided_by(&b_min)]
             }
             Atom::Min(a, b) => {
                 let ([a_min, a_max], [b_min, b_max]) = (a.bounds_over(counters), b.bounds_over(counters));

@@ -156,10 +156,10 @@ fn explain_call(call: &Call, kernel: &Kernel) -> Vec<String> {
             order.iter().filter_map(|&axis| Some(format!("{}={}", name(axis), value(axis)?))).join(" ");
         if items.is_empty() { "none".into() } else { items }
     };
-    let block = |axis: usize| match kernel.blocks[axis] {
+    let block = |axis: usize| match &kernel.blocks[axis] {
         Block::Whole => None,
         Block::Size(size) => Some(size.to_string()),
-        Block::Parts { count, .. } => Some(format!("1/{count}")),
+        Block::Parts { .. } => Some("?".into()),
     };
     let vector = match tile.vector {
         Some(vector) => format!("{}, {} lanes", name(vector), tile.lanes),

@@ -138,7 +138,7 @@ impl Planner {
         let threads = match group.in_order {
             true => 1.into(),
             false => self
-                .threads_kept_busy(graph, group, &calls)
+                .threads_kept_busy(group, &calls)
                 .least(&tasks)
                 .least(&(self.options.threads as i64).into()),
         };
@@ -153,17 +153,17 @@ impl Planner {
         }
     }
 
-    /// For how many threads the calls have enough work. Each band counts as a typical one.
-    fn threads_kept_busy(&self, graph: &Graph, group: &Group, calls: &[Call]) -> Poly {
+    /// For how many threads the calls have enough work. Each band counts as the one in the middle.
+    fn threads_kept_busy(&self, group: &Group, calls: &[Call]) -> Poly {
         let bands: Poly = group.bands.iter().map(|band| &band.count).product();
-        let in_typical_band = |atom: &Atom| {
+        let in_middle_band = |atom: &Atom| {
             let band = group.bands.iter().find(|band| *atom == Atom::Param(band.param))?;
-            Some(graph.typical[band.param].into())
+            Some((&band.count - 1).floor_div(2))
         };
         let part_cycles = self.options.target.cycles_per_thread as f64 / PARTS_PER_THREAD as f64;
         let parts = calls.iter().map(|call| {
             let kernel = self.kernel(call.kernel);
-            let iterations = call.outside(&kernel.main.nest.iterations()).substitute(&in_typical_band);
+            let iterations = call.outside(&kernel.main.nest.iterations()).substitute(&in_middle_band);
             (iterations * &bands).floor_div((part_cycles / kernel.cycles_per_iteration).ceil() as i64)
         });
         parts.sum::<Poly>().floor_div(PARTS_PER_THREAD)

@@ -38,7 +38,14 @@ impl Target {
             Isa::Avx512 => (32, 1024, cores::WIDE_X86),
             Isa::Neon => (64, 1024, cores::ARM),
         };
-        Self { isa, has_byte_dots: false, l1_bytes: l1_kib << 10, l2_bytes: l2_kib << 10, cycles_per_thread: 9000, core }
+        Self {
+            isa,
+            has_byte_dots: false,
+            l1_bytes: l1_kib << 10,
+            l2_bytes: l2_kib << 10,
+            cycles_per_thread: 9000,
+            core,
+        }
     }
 
     pub fn vector_bytes(&self) -> i64 {

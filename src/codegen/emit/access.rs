@@ -10,6 +10,7 @@ use crate::{
     plan::Pattern,
     scalar::ElementType,
 };
+use itertools::Itertools;
 
 impl<'c> Evaluator<'_, 'c> {
     pub(super) fn pattern(&self, access: &Access, ty: ElementType, is_load: bool) -> Pattern {
@@ -40,7 +41,17 @@ impl<'c> Evaluator<'_, 'c> {
     }
 
     pub(super) fn pointer(&mut self, access: &Access, address: &Poly) -> Value<'c> {
-        let pointer = self.scope.offset(self.environment.pointers[access.buffer], address);
+        let start = self.environment.pointers[access.buffer];
+        let pointer = match self.start_of_row(access, address) {
+            Some(row) => {
+                let hidden = self.rows.entry((access.buffer, row.clone())).or_insert_with(|| {
+                    let pointer = self.scope.offset(start, &row);
+                    self.scope.hidden(pointer)
+                });
+                self.scope.offset(*hidden, &(address - row))
+            }
+            None => self.scope.offset(start, address),
+        };
         let body = &self.tiled.nest.body;
         let Some(&has_elements) = access.subscripts.last().filter(|&&id| body.ty(id) == ElementType::I1)
         else {
@@ -49,6 +60,18 @@ impl<'c> Evaluator<'_, 'c> {
         let choices =
             [self.value(has_elements, &vec![0; self.ranges.len()]), pointer, self.environment.nowhere];
         self.scope.builder.op("llvm.select", &choices).value(self.scope.pointer_type())
+    }
+
+    /// A tile that spans two dynamic strides has more addresses than there are registers, and LLVM would keep each in
+    /// memory and advance it there. So the start of each row is hidden from it, and only the columns are kept.
+    fn start_of_row(&self, access: &Access, address: &Poly) -> Option<Poly> {
+        let spanned = (0..self.ranges.len()).filter(|&axis| self.ranges[axis].size > self.tile.stride(axis));
+        let steps = spanned.filter_map(|axis| access.byte_offset().step(axis));
+        let strides = steps.filter_map(|step| Some(step.terms().last()?.0.clone()));
+        let strides =
+            strides.filter(|factors| !factors.is_empty()).sorted_by_key(Vec::len).unique().collect_vec();
+        let [shortest, _, ..] = &strides[..] else { return None };
+        Some(address.filtered(|factors, _| !factors.is_empty() && factors != shortest))
     }
 
     /// The offset of an access, with the values that its subscripts have in one lane.

@@ -70,6 +70,8 @@ pub struct Evaluator<'a, 'c> {
     pub(super) loaded: FxHashMap<LoadKey, Value<'c>>,
     /// By the key of a value and the lane, if it has lanes.
     pub(super) subscripts: FxHashMap<(usize, Option<i64>), Poly>,
+    /// The pointers to the starts of rows.
+    pub(super) rows: FxHashMap<(BufferId, Poly), Value<'c>>,
     nodes: FxHashMap<(NodeId, Point), Value<'c>>,
     applied: FxHashMap<(Opcode, ElementType, Vec<usize>), Value<'c>>,
     swapped: FxHashMap<usize, Value<'c>>,
@@ -93,6 +95,7 @@ impl<'a, 'c> Evaluator<'a, 'c> {
             accumulators: Vec::new(),
             loaded: FxHashMap::default(),
             subscripts: FxHashMap::default(),
+            rows: FxHashMap::default(),
             nodes: FxHashMap::default(),
             applied: FxHashMap::default(),
             swapped: FxHashMap::default(),

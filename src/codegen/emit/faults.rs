@@ -86,7 +86,7 @@ impl<'c> Evaluator<'_, 'c> {
         let any = self.scope.rarely(self.scope.any(failing));
         self.scope.when(Some(any), &mut |scope| {
             let culprits = scope.apply(Opcode::Select, &[failing, subscript, zero], ty, true);
-            let culprit = scope.fold_lanes(culprits, Opcode::MaxUI, ty);
+            let culprit = scope.fold_lanes(&[culprits], Opcode::MaxUI, ty);
             let culprit = if ty == I64 { culprit } else { scope.apply(Opcode::ExtSI, &[culprit], I64, true) };
             faults.note(scope, number, Some(culprit));
         });

@@ -108,14 +108,23 @@ fn hidden_one<'c>(scope: &mut Scope<'c>, tiled: &Tiled) -> Option<(ElementType, 
 
 fn block(scope: &mut Scope, kernel: &Kernel, index: usize, number: &Poly) -> Range {
     let extent = &kernel.main.nest.loops[index].extent;
-    let size = kernel.blocks[index].size(extent);
-    let begin = number * &size;
+    let block = &kernel.blocks[index];
+    let [begin, end] = [number, &(number + 1)].map(|number| block.begin(extent, number));
     // A dynamic reduction gets one block even if it is empty.
     let may_be_empty = kernel.main.nest.loops[index].reduces && extent.constant().is_none();
+    let size = &end - &begin;
     if size.constant().is_some_and(|size| extent.modulo(size) == 0.into()) && !may_be_empty {
         return Range::new(begin, size);
     }
     let length = scope.index(&(extent - &begin).least(&size).greatest(&0.into()));
+    // A name keeps a long formula out of every address.
+    let begin = match block {
+        Block::Parts { .. } => {
+            let first = scope.index(&begin);
+            scope.name(first)
+        }
+        _ => begin,
+    };
     Range::new(begin, scope.name(length))
 }
 

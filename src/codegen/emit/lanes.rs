@@ -60,10 +60,15 @@ impl<'c> TileEmitter<'_, 'c> {
         let identities = identities.collect_vec().repeat(points.len());
         let partials = self.partials(scope, ranges, points, vector, &identities);
         let starts = self.scalar_starts(scope, ranges, points);
-        let total = |((start, partials), &(op, ty))| {
-            scope.apply(op, &[start, joined(scope, partials, op, ty)], ty, false)
-        };
-        starts.into_iter().zip(&partials).zip(kinds.iter().cycle()).map(total).collect()
+        let mut totals = starts;
+        for (index, &(op, ty)) in kinds.iter().enumerate() {
+            let joined =
+                scope.fold_rows(partials[index..].iter().step_by(kinds.len()).map(Vec::as_slice), op, ty);
+            for (total, joined) in totals[index..].iter_mut().step_by(kinds.len()).zip(joined) {
+                *total = scope.apply(op, &[*total, joined], ty, false);
+            }
+        }
+        totals
     }
 
     /// The position is the least among the lanes that found the best term. After a NaN, the search runs again in order.
@@ -82,7 +87,7 @@ impl<'c> TileEmitter<'_, 'c> {
         let partials = self.partials(scope, ranges, points, vector, &starts);
         let (mut totals, mut has_nan) = (starts.clone(), None);
         for (totals, partials) in totals.chunks_mut(2).zip(partials.chunks(2)) {
-            let best = joined(scope, &partials[search.best], search.extremum, term);
+            let best = scope.fold_lanes(&partials[search.best], search.extremum, term);
             let never = scope.constant(Opcode::MinSI.identity(index).expect("it is an integer"), index);
             let candidates =
                 partials[search.best].iter().zip(&partials[search.position]).map(|(&own, &position)| {
@@ -90,8 +95,9 @@ impl<'c> TileEmitter<'_, 'c> {
                     let is_best = scope.apply(equal, &[own, best], ElementType::I1, false);
                     scope.apply(Opcode::Select, &[is_best, position, never], index, false)
                 });
+            let candidates = candidates.collect_vec();
             (totals[search.best], totals[search.position]) =
-                (best, joined(scope, &candidates.collect(), Opcode::MinSI, index));
+                (best, scope.fold_lanes(&candidates, Opcode::MinSI, index));
             let is_nan = term
                 .is_float()
                 .then(|| scope.apply(predicate::UNORDERED, &[best, best], ElementType::I1, false));
@@ -106,9 +112,4 @@ impl<'c> TileEmitter<'_, 'c> {
             false => totals.clone(),
         })
     }
-}
-
-fn joined<'c>(scope: &Scope<'c>, vectors: &Values<'c>, op: Opcode, ty: ElementType) -> Value<'c> {
-    let vector = vectors.iter().copied().tree_reduce(|a, b| scope.apply(op, &[a, b], ty, false));
-    scope.fold_lanes(vector.expect("there is a vector"), op, ty)
 }

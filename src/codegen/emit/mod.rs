@@ -4,6 +4,7 @@ mod access;
 mod amend;
 mod evaluate;
 mod faults;
+mod folds;
 mod functions;
 mod kernel;
 mod lanes;

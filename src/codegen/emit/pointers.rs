@@ -25,6 +25,11 @@ impl<'c> Scope<'c> {
         })
     }
 
+    /// The same pointer, of which LLVM does not know how it changes from step to step. It costs no instruction.
+    pub fn hidden(&self, pointer: Value<'c>) -> Value<'c> {
+        self.builder.op("llvm.intr.strip.invariant.group", &[pointer]).value(self.pointer_type())
+    }
+
     pub fn load(&self, pointer: Value<'c>, ty: Type<'c>) -> Value<'c> {
         self.builder.load(pointer, ty)
     }

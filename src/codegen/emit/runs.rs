@@ -86,8 +86,8 @@ impl<'a, 'c> Totals<'a, 'c> {
             let inner = terms.clone();
             terms = terms * tiled.steps(index, &blocks[index].size(&tiled.nest.loops[index].extent));
             if !self.runs.surely_holds(&terms) {
-                let length = self.repeats_in_a_run(scope, &inner) * tiled.tile.sizes[index];
-                let count = scope.quotient(&(&ranges[index].length + &length - 1), &length);
+                let length = self.repeats_in_a_run(&inner) * tiled.tile.sizes[index];
+                let count = ranges[index].length.ceil_divided_by(&length);
                 cuts.insert(0, Cut { index, length, count });
             }
         }
@@ -96,15 +96,15 @@ impl<'a, 'c> Totals<'a, 'c> {
         };
         scope.store(self.start, cursor);
         // A run may span several short blocks, between which the accumulators wait in the outputs.
-        let (blocks_left, period) = (count - number - 1, self.repeats_in_a_run(scope, &terms));
-        let is_multiple = (scope.quotient(&blocks_left, &period) * &period).is_at_least(&blocks_left);
+        let (blocks_left, period) = (count - number - 1, self.repeats_in_a_run(&terms));
+        let is_multiple = (blocks_left.divided_by(&period) * &period).is_at_least(&blocks_left);
         let ends_run = (is_multiple.known() != Some(true)).then(|| scope.holds(&is_multiple));
         BlockRuns { totals: self, cuts, ends_run, blocks_left }
     }
 
     /// How often so many terms fit in a run, but at least once.
-    fn repeats_in_a_run(&self, scope: &mut Scope<'c>, terms: &Poly) -> Poly {
-        scope.quotient(&self.runs.length, &terms.greatest(&1.into())).greatest(&1.into())
+    fn repeats_in_a_run(&self, terms: &Poly) -> Poly {
+        self.runs.length.divided_by(terms).greatest(&1.into())
     }
 
     fn lanes(&self) -> Option<i64> {

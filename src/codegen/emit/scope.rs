@@ -100,6 +100,10 @@ impl<'c> Scope<'c> {
                 let (a, b) = (self.index(a), self.index(b));
                 self.binary("arith.minsi", a, b)
             }
+            (_, Atom::Quotient(a, b)) => {
+                let (a, b) = (self.index(a), self.index(&b.greatest(&1.into())));
+                self.binary("arith.divsi", a, b)
+            }
             (_, Atom::FloorDiv(dividend, divisor)) => self.floor_div(dividend, *divisor),
         };
         self.known.insert(key, value);
@@ -117,15 +121,6 @@ impl<'c> Scope<'c> {
         let sign = self.binary("arith.shrsi", dividend, top);
         let quotient = self.binary("arith.divui", self.binary("arith.xori", dividend, sign), divisor);
         self.binary("arith.xori", quotient, sign)
-    }
-
-    /// Rounds down. The dividend is not negative, and the divisor is positive.
-    pub fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
-        if let Some(divisor) = divisor.constant() {
-            return dividend.floor_div(divisor);
-        }
-        let (dividend, divisor) = (self.index(dividend), self.index(divisor));
-        self.name(self.binary("arith.divui", dividend, divisor))
     }
 
     /// The digits of `number` in the mixed radix of `counts`, most significant first.

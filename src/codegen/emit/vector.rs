@@ -103,16 +103,6 @@ impl<'c> Scope<'c> {
         rows
     }
 
-    /// Joins all lanes with `op`, by halves.
-    pub fn fold_lanes(&self, mut vector: Value<'c>, op: Opcode, ty: ElementType) -> Value<'c> {
-        let Some(lanes) = lanes_of(vector) else { return vector };
-        for half in (0..lanes.ilog2()).rev().map(|level| 1 << level) {
-            let halves = [0, half].map(|first| self.shuffle([vector; 2], ty, first..first + half));
-            vector = self.apply(op, &halves, ty, false);
-        }
-        self.lane(vector, 0, ty)
-    }
-
     /// Whether a condition holds in any lane.
     pub fn any(&self, condition: Value<'c>) -> Value<'c> {
         if lanes_of(condition).is_none() {
@@ -199,8 +189,10 @@ impl<'c> Scope<'c> {
         let padded = |index: usize| {
             self.shuffle([self.splat(operands[index], count); 2], WORD, (0..words).map(|word| word % count))
         };
-        let [unsigned, signed] = [0, 1].map(|index| self.reinterpret(padded(index), ElementType::I8, 4 * words));
-        let sums = self.intrinsic(&format!("llvm.x86.avx512.vpdpbusd.{}", 32 * words), &[padded(2), unsigned, signed]);
+        let [unsigned, signed] =
+            [0, 1].map(|index| self.reinterpret(padded(index), ElementType::I8, 4 * words));
+        let sums = self
+            .intrinsic(&format!("llvm.x86.avx512.vpdpbusd.{}", 32 * words), &[padded(2), unsigned, signed]);
         if lanes.is_some() { self.shuffle([sums; 2], WORD, 0..count) } else { self.lane(sums, 0, WORD) }
     }
 

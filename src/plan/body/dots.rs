@@ -48,7 +48,8 @@ pub fn long_loop(nest: &Nest, typical: &[i64], steps: i64) -> Option<usize> {
 
 pub fn in_words(nest: Nest, typical: &[i64], target: &Target) -> Nest {
     let divides = |dot: &Dot| nest.loops[dot.axis].extent.modulo(dot.steps) == 0.into();
-    let Some(Dot { axis, steps, factors }) = possible(&nest, typical, target).into_iter().find(divides) else {
+    let Some(Dot { axis, steps, factors }) = possible(&nest, typical, target).into_iter().find(divides)
+    else {
         return nest;
     };
     let mut dotted = nest.clone();

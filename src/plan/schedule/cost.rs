@@ -224,8 +224,11 @@ impl Model<'_> {
         streams.for_each(|store| _ = self.access(store, sizes, &mut work.ends));
         if let Some(vector) = self.tile.vector.filter(|&vector| layout.nest.loops[vector].reduces) {
             let all = self.accumulators(sizes) * layout.nest.reductions.len() as f64;
-            let folds = all / self.copies(sizes, vector) as f64 * self.tile.lanes.ilog2() as f64;
-            work.ends.shuffles += folds;
+            // Each step halves the lanes of a row, and the number of vectors that hold the rows.
+            let rows = self.accumulators(sizes) / self.copies(sizes, vector) as f64;
+            let steps = (1..=self.tile.lanes.ilog2()).map(|step| (rows / f64::from(1 << step)).ceil());
+            let folds = steps.sum::<f64>() * layout.nest.reductions.len() as f64;
+            work.ends.shuffles += folds + (rows - 1.0) * layout.nest.reductions.len() as f64 * 2.0;
             work.ends.compares += self.prices().lane_fold_ops * (all + folds);
         }
         work

@@ -39,6 +39,7 @@ pub struct Stream {
 pub struct Layout<'a> {
     pub nest: &'a Nest,
     pub target: &'a Target,
+    pub typical: &'a [i64],
     /// Estimates, where they are dynamic.
     pub extents: Vec<i64>,
     pub dynamic: Vec<bool>,
@@ -130,6 +131,7 @@ impl<'a> Layout<'a> {
         Self {
             nest,
             target: &options.target,
+            typical,
             dynamic: nest.loops.iter().map(|each| each.extent.constant().is_none()).collect(),
             limits: nest.loops.iter().map(|each| Some(each.extent.limit()?.max(1))).collect(),
             // Calls that race to compute a constant must only ever write its final values.

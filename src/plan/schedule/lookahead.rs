@@ -118,7 +118,7 @@ pub fn next_weights(layout: &Layout, tiled: &mut Tiled, packs: &[Pack], blocks: 
     // Each trip of the innermost loop has a number, among those that read the same weights.
     let trips = |axis: usize| match nest.loops[axis].reduces {
         true => Integer::div_ceil(&layout.extents[axis], &sizes[axis]),
-        false => Integer::div_ceil(&blocks[axis].typical_size(layout.extents[axis]), &sizes[axis]),
+        false => Integer::div_ceil(&layout.typical_size(blocks, axis), &sizes[axis]),
     };
     let count = |axes: &[usize]| axes.iter().map(|&axis| trips(axis)).fold(1, i64::saturating_mul);
     let counted = [&sharing, tiled.reduction_order()].concat();

@@ -168,8 +168,11 @@ fn shapes(layout: &Layout, base: &Tile, budget: i64) -> Vec<Tile> {
     let mut wide = vec![base.clone()];
     let is_free = |&axis: &usize| !layout.nest.loops[axis].collides;
     if let Some(vector) = base.vector.filter(is_free) {
-        // Sizes at run time are often multiples of a small power of two.
-        let counts: &[i64] = if layout.limit(vector).is_none() { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
+        // Sizes at run time are often multiples of a small power of two. And a dynamic reduction joins all
+        // its vectors, however few of them it has used.
+        let is_open =
+            layout.limit(vector).is_none() || layout.dynamic[vector] && layout.nest.loops[vector].reduces;
+        let counts: &[i64] = if is_open { &[2, 4] } else { &[2, 3, 4, 6, 8, 12] };
         let longest = layout.limit(vector).unwrap_or(layout.extents[vector]);
         for copies in counts.iter().filter(|&copies| (copies - 1) * base.lanes < longest) {
             wide.push(resized(base, vector, copies * base.lanes));

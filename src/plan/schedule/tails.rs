@@ -1,6 +1,10 @@
 //! What the tiles at the end of a loop cost, and whether a dynamic loop does better without any.
 
-use super::{Tail, cost::Model, layout::Stream};
+use super::{
+    Tail,
+    cost::Model,
+    layout::{Stream, distinct},
+};
 use itertools::Itertools;
 use num_integer::Integer;
 
@@ -61,9 +65,9 @@ impl Model<'_> {
         let has_own_rows = |stream: &Stream| {
             let distance = stream.distances[axis];
             let shares_loads = nest.reduction_loops().any(|window| {
-                self.tile.sizes[window] > 1
-                    && distance % stream.distances[window].max(1) == 0
-                    && distance < stream.distances[window] * self.tile.sizes[window]
+                let (rows, taps) = (self.tile.sizes[axis], self.tile.sizes[window]);
+                let loops = [(distance, rows), (stream.distances[window], taps)];
+                stream.distances[window] > 0 && distinct(loops.into_iter()) < (rows * taps) as f64
             });
             let moves_runs = stream.steps[axis].is_some_and(|step| step.abs() <= 2 * stream.bytes);
             distance == 0 || !(shares_loads || moves_runs || layout.feeds(stream, self.packed))

@@ -73,9 +73,10 @@ pub struct Draft {
 }
 
 /// The form of the innermost band.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Rows {
-    pub count: i64,
+    /// It may depend on the sizes at run time, unless the rows lie across lanes.
+    pub count: Poly,
     /// Whether its temporaries have the rows side by side, so that each lane of a vector works on a row of its own.
     pub across_lanes: bool,
 }
@@ -117,11 +118,11 @@ impl Draft {
 
     /// Rows that lie across lanes are fastest if their number is known. So those that fill no band form a
     /// group of their own.
-    pub fn commit(self, graph: &mut Graph, rows: Rows) -> Vec<Group> {
-        let (extent, size) = (self.innermost_extent().clone(), rows.count);
-        let (whole, rest) = (extent.floor_div(size), extent.modulo(size));
+    pub fn commit(self, graph: &mut Graph, rows: &Rows) -> Vec<Group> {
+        let extent = self.innermost_extent().clone();
+        let filling = extent.divided_by(&rows.count) * &rows.count;
         let parts = match rows.across_lanes {
-            true => vec![0.into()..&whole * size, &whole * size..&whole * size + rest],
+            true => vec![0.into()..filling.clone(), filling..extent],
             false => vec![0.into()..extent],
         };
         let filled = parts.into_iter().filter(|part: &Range<Poly>| part.start != part.end);
@@ -129,22 +130,22 @@ impl Draft {
     }
 
     /// Restricts the stages to one band of this part of the rows, and gives them temporaries of that size.
-    fn commit_part(mut self, graph: &mut Graph, rows: Rows, part: Range<Poly>) -> Group {
+    fn commit_part(mut self, graph: &mut Graph, rows: &Rows, part: Range<Poly>) -> Group {
         let in_result = self.computed_in_result(graph).filter(|_| !rows.across_lanes);
         self.buffers.retain(|&buffer, _| in_result.is_none_or(|(temporary, _)| temporary != buffer));
         let mut bands = Vec::new();
         let mut cuts = Vec::new();
         for (depth, extent) in self.extents.iter().enumerate() {
             let (size, Range { start, end }) = match depth + 1 == self.extents.len() {
-                true => (rows.count, part.clone()),
-                false => (1, 0.into()..extent.clone()),
+                true => (rows.count.clone(), part.clone()),
+                false => (1.into(), 0.into()..extent.clone()),
             };
-            let (span, count) = (&end - &start, (&end - &start).ceil_div(size));
-            let first = graph.add_param((graph.estimate(&count) - 1).max(0) / 2) * size + start;
-            let length = match span.constant() {
-                Some(span) if span < size => span.into(),
-                _ if span.modulo(size) == 0.into() => size.into(),
-                _ => (end - &first).least(&size.into()),
+            let (span, count) = (&end - &start, (&end - &start).ceil_divided_by(&size));
+            let first = graph.add_param((graph.estimate(&count) - 1).max(0) / 2) * &size + start;
+            let length = match (span.constant(), size.constant()) {
+                (Some(span), Some(size)) if span < size => span.into(),
+                (_, Some(size)) if span.modulo(size) == 0.into() => size.into(),
+                _ => (end - &first).least(&size),
             };
             bands.push(Counter { param: graph.typical.len() - 1, count });
             cuts.push(Cut { extent: extent.clone(), size, first, length });
@@ -152,10 +153,7 @@ impl Draft {
         let mut moved = BTreeMap::from_iter(in_result);
         for (&buffer, reaches) in &self.buffers {
             let Buffer { element, mut shape, storage, .. } = graph.buffers[buffer].clone();
-            reaches
-                .iter()
-                .zip(&cuts)
-                .for_each(|(reach, cut)| shape[reach.axis] = reach.length(&cut.size.into()));
+            reaches.iter().zip(&cuts).for_each(|(reach, cut)| shape[reach.axis] = reach.length(&cut.size));
             let part = Buffer::dense(element, shape, storage);
             let part =
                 if rows.across_lanes { part.with_innermost(reaches[reaches.len() - 1].axis) } else { part };
@@ -209,7 +207,11 @@ impl Draft {
                 && reads.next().is_none()
                 && writers.all(|stage| stage.nest.body.ops().any(Opcode::is_slow))
         };
-        let updates = is_free && last.reductions.is_empty() && graph.covers(last, *result);
+        // A masked load would wait for the masked store that ends the row before.
+        let row = graph.buffers[*result].shape.last()?;
+        let is_masked_often = row.constant().is_none() && row.limit().is_some();
+        let updates =
+            is_free && !is_masked_often && last.reductions.is_empty() && graph.covers(last, *result);
         self.buffers.iter().find(fits).filter(|_| updates).map(|(&buffer, _)| (buffer, *result))
     }
 }
@@ -217,7 +219,7 @@ impl Draft {
 /// The current band of one loop of the last stage.
 struct Cut {
     extent: Poly,
-    size: i64,
+    size: Poly,
     first: Poly,
     length: Poly,
 }

@@ -51,7 +51,7 @@ pub fn group_stages(graph: &mut Graph, options: &PlanOptions) -> Vec<Group> {
     let groups = |(draft, rows): (Draft, Option<Rows>)| match rows {
         Some(rows) => {
             let sweep = sweeps.iter().find(|sweep| draft.stages.contains_key(&sweep.members[0]));
-            let mut groups = draft.commit(graph, rows);
+            let mut groups = draft.commit(graph, &rows);
             sweep.into_iter().for_each(|sweep| sweep.accumulate(&mut groups));
             groups
         }
@@ -85,7 +85,7 @@ impl<'a> Grouper<'a> {
             if let Some(Sweep { draft, rows, .. }) = self.sweeps.iter().find(|sweep| sweep.members[0] == root)
             {
                 draft.inputs(graph).for_each(|buffer| is_needed[buffer] = true);
-                chosen.push((draft.clone(), Some(*rows)));
+                chosen.push((draft.clone(), Some(rows.clone())));
             }
             if siblings.contains(&root) || !graph.stages[root].writes().any(|buffer| is_needed[buffer]) {
                 continue;
@@ -128,7 +128,7 @@ impl<'a> Grouper<'a> {
         let priced = promising.into_iter().filter_map(|(draft, Estimate { rows, saving, idle })| {
             let saving =
                 match draft.stages.keys().any(|&stage| price::is_product(&self.graph.stages[stage].nest)) {
-                    true => shortlist.next().map(|_| pricer.saving(&draft, rows, idle))?,
+                    true => shortlist.next().map(|_| pricer.saving(&draft, &rows, idle))?,
                     false => saving,
                 };
             (saving > 0.0).then_some((draft, rows, saving))

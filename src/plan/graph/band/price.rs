@@ -34,7 +34,7 @@ impl<'a> Pricer<'a> {
     }
 
     /// In cycles, against running the stages one by one. `idle` is the share of the time that threads wait.
-    pub fn saving(&mut self, draft: &Draft, rows: Rows, idle: f64) -> f64 {
+    pub fn saving(&mut self, draft: &Draft, rows: &Rows, idle: f64) -> f64 {
         let core = &self.options.target.core;
         let stages =
             draft.stages.keys().map(|&stage| Group::single(self.graph.stages[stage].clone())).collect_vec();

@@ -127,7 +127,7 @@ impl Grouper<'_> {
         let granule = lanes * if available >= FEWEST_BANDS * VECTORS * lanes { VECTORS } else { 2 };
         let affordable = (MOST_BYTES / row_bytes).clamp(1, available);
         if affordable < granule {
-            return Rows { count: affordable, across_lanes: false };
+            return Rows { count: affordable.into(), across_lanes: false };
         }
         let [near, distant] = [self.target.l1_bytes, self.target.l2_bytes].map(|cache| cache / 2 / row_bytes);
         let all_rows = draft.extents.iter().map(|extent| graph.estimate(extent)).fold(1, i64::saturating_mul);
@@ -139,6 +139,6 @@ impl Grouper<'_> {
         let most = if extent.constant().is_some() { most } else { most.min(granule) };
         let counts = (1..=(most / granule).max(1)).rev().map(|vectors| vectors * granule);
         let count = counts.clone().find(|&count| extent.modulo(count) == 0.into()).or(counts.max());
-        Rows { count: count.expect("there is a count"), across_lanes: true }
+        Rows { count: count.expect("there is a count").into(), across_lanes: true }
     }
 }

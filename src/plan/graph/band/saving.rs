@@ -9,6 +9,8 @@ use itertools::Itertools;
 
 /// The most rows in a band.
 const MOST_ROWS: i64 = 256;
+/// So many rows share the start and the end of a tile.
+const TILE_ROWS: i64 = 4;
 
 pub struct Estimate {
     pub rows: Rows,
@@ -24,11 +26,26 @@ pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> Estimate {
     let exact = draft.innermost_extent().constant();
     let divides = |size: i64| size == 1 || exact.is_some_and(|extent| extent % size == 0);
     // Tiles of the usual heights fill these.
-    let suits_tiles = |size: i64| size % 12 == 0 || size == 4;
+    let suits_tiles = |size: i64| size % (3 * TILE_ROWS) == 0 || size == TILE_ROWS;
     let sizes =
         (1..=(demand.rows as i64).clamp(1, MOST_ROWS)).filter(|&size| divides(size) || suits_tiles(size));
     let estimates = sizes.map(|size| demand.estimate(size, divides(size), target));
-    estimates.max_by(|a, b| a.saving.total_cmp(&b.saving)).expect("one is a size")
+    let mut best = estimates.max_by(|a, b| a.saving.total_cmp(&b.saving)).expect("one is a size");
+    if demand.thin_cycles == 0.0 && demand.row_bytes.limit().is_none() {
+        best.rows.count = rows_at_run_time(draft, &demand.row_bytes, target);
+    }
+    best
+}
+
+/// Where rows have any length, a call takes as many as the first-level cache holds, but at least those of a tile. It
+/// takes fewer if they would leave the second level, or the threads would have few bands.
+fn rows_at_run_time(draft: &Draft, row_bytes: &Poly, target: &Target) -> Poly {
+    let room = Poly::from((target.l2_bytes as f64 * target.core.limits.band_l2_share) as i64);
+    let distant = room.divided_by(row_bytes);
+    let near = distant.floor_div((target.l2_bytes / target.l1_bytes).max(1));
+    let shares = draft.extents.iter().product::<Poly>().floor_div(target.core.sharing.plentiful_bands as i64);
+    let tiles = near.least(&shares).least(&MOST_ROWS.into()).floor_div(TILE_ROWS).greatest(&1.into());
+    (tiles * TILE_ROWS).least(&distant.least(&shares).greatest(&1.into()))
 }
 
 /// What a draft moves and computes, in bytes and cycles.
@@ -41,6 +58,8 @@ struct Demand {
     /// Buffers that move with the innermost band, and those of them that a second stage touches.
     moving_bytes: f64,
     shared_bytes: f64,
+    /// What one row of a band has of the former.
+    row_bytes: Poly,
     /// What each band reads, and often packs, anew.
     fixed_bytes: f64,
     /// All that is read of the buffers that move with the innermost band, but start over with an outer one.
@@ -89,12 +108,18 @@ impl Demand {
                     let sharing = nest.parallel_loops().filter(|&axis| !access.loops().contains(axis));
                     let sharing = sharing.filter(|&axis| reaches.iter().all(|reach| reach.axis != axis));
                     let sharing: f64 = sharing.map(|axis| estimate(&nest.loops[axis].extent)).product();
-                    demand.thin_cycles += if nest.reductions.is_empty() { 0.0 } else { cycles / sharing };
+                    let is_in_step = nest.reduction_loops().any(|axis| access.loops().contains(axis));
+                    demand.thin_cycles += if is_in_step { cycles / sharing } else { 0.0 };
                 } else if touched.contains(&access.buffer) {
                     demand.shared_bytes += bytes;
                 } else {
                     touched.push(access.buffer);
                     demand.moving_bytes += bytes;
+                    let buffer = &graph.buffers[access.buffer];
+                    let is_whole = |index: &Poly| reaches.iter().all(|reach| !index.varies(reach.axis));
+                    let row = access.indices().iter().zip(&buffer.shape).filter(|dim| is_whole(dim.0));
+                    let row = row.map(|dim| dim.1).product::<Poly>() * buffer.element.bytes() as i64;
+                    demand.row_bytes = &demand.row_bytes + row;
                 }
             }
         }
@@ -131,6 +156,6 @@ impl Demand {
         let saving = traffic(self.moving_bytes).max(self.shared_bytes / sharing.handover_bytes_per_cycle)
             + sharing.launch_cycles * (self.stages - 1.0)
             - fused;
-        Estimate { rows: Rows { count, across_lanes: false }, saving, idle }
+        Estimate { rows: Rows { count: count.into(), across_lanes: false }, saving, idle }
     }
 }

@@ -160,7 +160,7 @@ impl Grouper<'_> {
             let run = if pass.columns.is_empty() {
                 self.prepares_another(&pass).then_some(1)?
             } else {
-                self.run(&pass.draft, rows)?
+                self.run(&pass.draft, rows.count.constant()?)?
             };
             Some((pass, rows, run))
         })
@@ -186,13 +186,13 @@ impl Grouper<'_> {
     }
 
     /// The bands in a run. `None` if their number is not known, or a term would be rounded more often than in a long sum.
-    fn run(&self, draft: &Draft, rows: Rows) -> Option<i64> {
+    fn run(&self, draft: &Draft, rows: i64) -> Option<i64> {
         let (extent, outer) = draft.extents.split_last()?;
         let batches = self.graph.estimate(&outer.iter().product()).clamp(1, RUNS);
-        let bands = Some(extent.constant()? / rows.count).filter(|&bands| bands > 1)?;
-        let most = (bands * rows.count / FEWEST_ROWS).max(1);
+        let bands = Some(extent.constant()? / rows).filter(|&bands| bands > 1)?;
+        let most = (bands * rows / FEWEST_ROWS).max(1);
         let runs = (RUNS as u64).div_ceil(batches as u64).min(most as u64);
-        Some((bands as u64).div_ceil(runs) as i64).filter(|&run| rows.count + run + RUNS <= RUN)
+        Some((bands as u64).div_ceil(runs) as i64).filter(|&run| rows + run + RUNS <= RUN)
     }
 
     /// Goes through the stages from `first` on, which has these of its loops in bands.
@@ -291,7 +291,7 @@ impl Pass {
 
     /// Gives each reader of columns its subtotals, and moves what has to follow the pass behind it.
     fn adopt(self, graph: &mut Graph, rows: Rows, run: i64) -> Sweep {
-        let bands = self.draft.innermost_extent().floor_div(rows.count);
+        let bands = self.draft.innermost_extent().divided_by(&rows.count);
         let (mut ranked, mut subtotals) = (Vec::new(), Vec::new());
         for (index, mut stage) in std::mem::take(&mut graph.stages).into_iter().enumerate() {
             if self.columns.contains(&index) {

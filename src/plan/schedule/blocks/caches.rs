@@ -1,7 +1,8 @@
 //! Blocks that keep what is reused in cache.
 
-use super::Cuts;
+use super::{Block, Cuts};
 use crate::{
+    nest::Poly,
     plan::schedule::{
         layout::{Stream, distinct},
         pack::Sketch,
@@ -45,11 +46,13 @@ impl Cuts<'_> {
         let share = if is_swept { limits.pack_l2_share } else { limits.broadcast_pack_l2_share };
         let budget = (layout.target.l2_bytes as f64 * share) as i64;
         let room = |cuts: &Self, along: usize| {
-            let span = |axis| {
-                if pack.spans(cuts.choice, axis) { cuts.size(axis) } else { cuts.choice.tile.sizes[axis] }
+            let span = |axis| match &cuts.blocks[axis] {
+                _ if !pack.spans(cuts.choice, axis) => cuts.choice.tile.sizes[axis].into(),
+                Block::Whole => cuts.extent(axis).clone(),
+                block => block.size(cuts.extent(axis)).least(cuts.extent(axis)),
             };
             let others = held.iter().filter(|&&axis| axis != along).map(|&axis| span(axis));
-            budget / others.fold(bytes, i64::saturating_mul)
+            others.fold(Poly::from(budget / bytes), |room, span| room.divided_by(&span))
         };
         if let Some(first) = self.resumable_loop().filter(|&axis| layout.varies(pack.node, axis)) {
             let inner =
@@ -60,15 +63,20 @@ impl Cuts<'_> {
                 / LINE_BYTES
                 / self.packs.len() as i64
                 / inner.fold(1, i64::saturating_mul);
+            let room = room(self, first).estimate(layout.typical);
             if layout.dynamic[first] {
                 self.limit(first, steps);
-            } else if room(self, first) < self.size(first) {
-                self.limit(first, room(self, first).clamp(steps, 2 * steps));
+            } else if room < self.size(first) {
+                self.limit(first, room.clamp(steps, 2 * steps));
             }
         }
         for axis in self.parallel().filter(|&axis| pack.spans(self.choice, axis)) {
             let line = if pack.source_loop == Some(axis) { LINE_BYTES / bytes } else { 1 };
-            self.limit(axis, room(self, axis).max(line));
+            let room = room(self, axis).greatest(&line.into());
+            match room.constant() {
+                None if layout.dynamic[axis] => self.limit_at_run_time(axis, &room),
+                _ => self.limit(axis, room.estimate(layout.typical)),
+            }
         }
     }
 

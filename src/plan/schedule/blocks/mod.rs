@@ -5,38 +5,56 @@ mod threads;
 
 use super::{layout::Layout, pack::Sketch, tile::Choice};
 use crate::nest::Poly;
-use itertools::Itertools;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Block {
     Whole,
     /// This many iterations, which is a whole number of tiles.
     Size(i64),
-    /// `count` blocks of a dynamic loop, each a multiple of `granule`. The last ones may be empty.
+    /// Blocks of a dynamic parallel loop, as equal as multiples of `granule` can be.
     Parts {
-        count: i64,
-        granule: i64,
+        count: Poly,
+        granule: Poly,
+        /// No block is longer.
+        longest: Poly,
     },
 }
 
 impl Block {
-    pub fn size(self, extent: &Poly) -> Poly {
+    /// The most iterations that a block has.
+    pub fn size(&self, extent: &Poly) -> Poly {
         match self {
             Self::Whole => extent.clone(),
-            Self::Size(size) => size.into(),
-            Self::Parts { count, granule } => extent.ceil_div(count).round_up(granule),
+            Self::Size(size) => (*size).into(),
+            Self::Parts { longest, .. } => longest.clone(),
         }
     }
 
-    pub fn typical_size(self, extent: i64) -> i64 {
-        if let Self::Size(size) = self { size } else { extent }
-    }
-
-    pub fn count(self, extent: &Poly) -> Poly {
+    pub fn count(&self, extent: &Poly) -> Poly {
         match self {
             Self::Whole => 1.into(),
-            Self::Size(size) => extent.ceil_div(size),
-            Self::Parts { count, .. } => count.into(),
+            Self::Size(size) => extent.ceil_div(*size),
+            Self::Parts { count, .. } => count.clone(),
+        }
+    }
+
+    /// The first iteration of the block of this number. After the last block, that may be past the loop's end.
+    pub fn begin(&self, extent: &Poly, number: &Poly) -> Poly {
+        match self {
+            Self::Whole | Self::Size(_) => number * self.size(extent),
+            Self::Parts { count, granule, .. } => {
+                (number * extent.ceil_divided_by(granule)).divided_by(count) * granule
+            }
+        }
+    }
+}
+
+impl Layout<'_> {
+    pub fn typical_size(&self, blocks: &[Block], axis: usize) -> i64 {
+        match &blocks[axis] {
+            Block::Whole => self.extents[axis],
+            Block::Size(size) => *size,
+            Block::Parts { longest, .. } => longest.estimate(self.typical).clamp(1, self.extents[axis]),
         }
     }
 }
@@ -55,9 +73,7 @@ pub fn choose(layout: &Layout, choice: &Choice, packs: &[Sketch], threads: i64) 
     if threads > 1 {
         cuts.share(threads);
     }
-    let cut = cuts.parallel().filter(|&axis| cuts.blocks[axis] != Block::Whole);
-    // Parts may be empty, so they change fastest, and each thread gets some of every kind.
-    let order = cut.sorted_by_key(|&axis| matches!(cuts.blocks[axis], Block::Parts { .. })).collect();
+    let order = cuts.parallel().filter(|&axis| cuts.blocks[axis] != Block::Whole).collect();
     (cuts.blocks, order)
 }
 
@@ -72,7 +88,7 @@ impl<'a> Cuts<'a> {
     }
 
     fn size(&self, axis: usize) -> i64 {
-        self.blocks[axis].typical_size(self.layout.extents[axis])
+        self.layout.typical_size(&self.blocks, axis)
     }
 
     fn count(&self, axis: usize) -> i64 {
@@ -85,16 +101,38 @@ impl<'a> Cuts<'a> {
         sizes.fold(self.choice.tile.sizes[axis], |a, b| if a % b == 0 { a } else { a * b })
     }
 
+    fn extent(&self, axis: usize) -> &'a Poly {
+        &self.layout.nest.loops[axis].extent
+    }
+
     /// Equal blocks of about `size`, or none.
     fn limit(&mut self, axis: usize, size: i64) {
         let (extent, granule) = (self.layout.extents[axis], self.granule(axis));
         let size = (size / granule).max(1) * granule;
-        if self.layout.dynamic[axis] {
+        if self.layout.limit(axis).is_some_and(|most| most <= size) {
+            return;
+        }
+        if !self.layout.dynamic[axis] {
+            if size < self.size(axis) {
+                self.blocks[axis] = self.in_parts(axis, (extent + size - 1) / size);
+            }
+        } else if self.layout.nest.loops[axis].reduces {
             let earlier = if let Block::Size(earlier) = self.blocks[axis] { earlier } else { size };
             self.blocks[axis] = Block::Size(size.min(earlier));
-        } else if size < self.size(axis) {
-            self.blocks[axis] = self.in_parts(axis, (extent + size - 1) / size);
+        } else {
+            self.limit_at_run_time(axis, &size.into());
         }
+    }
+
+    /// The same for a dynamic parallel loop.
+    fn limit_at_run_time(&mut self, axis: usize, size: &Poly) {
+        let (extent, granule) = (self.extent(axis), self.granule(axis));
+        let mut longest = size.floor_div(granule).greatest(&1.into()) * granule;
+        if self.blocks[axis] != Block::Whole {
+            longest = longest.least(&self.blocks[axis].size(extent));
+        }
+        self.blocks[axis] =
+            Block::Parts { count: extent.ceil_divided_by(&longest), granule: granule.into(), longest };
     }
 
     fn in_parts(&self, axis: usize, parts: i64) -> Block {

@@ -1,11 +1,15 @@
 //! Blocks that give each thread an equal share.
 
 use super::{Block, Cuts};
-use crate::plan::schedule::layout::Stream;
+use crate::{nest::Poly, plan::schedule::layout::Stream};
 use itertools::Itertools;
 
 /// What each later cut must save. Outer loops come first, and give each thread memory of its own.
 const TIE_BREAK: f64 = 0.002;
+/// A loop that is known to be shorter is the last to be cut.
+const LONG_LOOP: i64 = 32;
+/// With so many tasks for each thread, those of unequal length even out.
+const PLENTY_OF_TASKS: i64 = 8;
 
 impl Cuts<'_> {
     /// Cuts one loop more for each prime factor of the thread count.
@@ -26,25 +30,54 @@ impl Cuts<'_> {
                 if time < best.0 {
                     best = (time, self.blocks.clone());
                 }
-                self.blocks[axis] = before[axis];
+                self.blocks[axis] = before[axis].clone();
             }
             self.blocks = best.1;
         }
-        if self.parallel().any(|axis| self.layout.dynamic[axis]) {
+        let fixed = self.parallel().filter(|&axis| !self.layout.dynamic[axis]);
+        if fixed.map(|axis| self.count(axis)).product::<i64>() < threads {
             self.share_dynamic(threads);
         }
     }
 
-    /// Any dynamic extent may be one, so two of the outer loops are cut.
+    /// Any dynamic extent may be one, so two loops are cut, each as far as the call still lacks tasks.
     fn share_dynamic(&mut self, threads: i64) {
-        let shared = |axis: usize| !self.layout.dynamic[axis] && self.count(axis) >= threads;
-        let loops = self.parallel().take_while(|&axis| !shared(axis)).collect_vec();
-        let uncut =
-            loops.iter().filter(|&&axis| self.layout.dynamic[axis] && self.blocks[axis] == Block::Whole);
-        let most = if self.parallel().count() > 2 { 2 } else { 1 };
-        for axis in uncut.copied().take(most).collect_vec() {
-            self.blocks[axis] = Block::Parts { count: threads, granule: self.granule(axis) };
+        let dynamic = self.parallel().filter(|&axis| self.layout.dynamic[axis]).collect_vec();
+        if let Some(&axis) = dynamic.iter().find(|&&axis| self.blocks[axis] != Block::Whole) {
+            let count = self.blocks[axis].count(self.extent(axis));
+            // One block stays one.
+            self.cut(axis, threads, count.round_up(threads).least(&((count - 1) * threads + 1)));
         }
+        let is_short = |axis: usize| self.layout.limit(axis).is_some_and(|most| most < LONG_LOOP);
+        for axis in dynamic.iter().copied().sorted_by_key(|&axis| is_short(axis)).take(2).collect_vec() {
+            let count = |axis: usize| self.blocks[axis].count(self.extent(axis));
+            let tasks: Poly = self.parallel().map(count).product();
+            let wanted = threads * if self.is_cheap_to_cut(axis) { PLENTY_OF_TASKS } else { 1 };
+            let lacking = Poly::from(wanted - 1).divided_by(&tasks) + 1;
+            self.cut(axis, threads, count(axis) * lacking);
+        }
+    }
+
+    /// Each block of it would neither fill a pack again, nor take a part of the output's rows.
+    fn is_cheap_to_cut(&self, axis: usize) -> bool {
+        self.parallel().next_back() != Some(axis)
+            && self.packs.iter().all(|pack| pack.is_kept || self.layout.varies(pack.node, axis))
+    }
+
+    /// Gives a dynamic loop so many blocks, which are no fewer than it has, or else one for each tile.
+    fn cut(&mut self, axis: usize, threads: i64, count: Poly) {
+        let (extent, mut granule) = (self.extent(axis), Poly::from(self.granule(axis)));
+        // The tail of a dynamic loop takes any number of rows, so threads can share even the rows of one tile.
+        let has_any_tail = extent.modulo(self.granule(axis)).constant().is_none();
+        let is_plain = self.packs.is_empty() && self.blocks[axis] == Block::Whole;
+        if has_any_tail && is_plain && self.choice.tile.vector != Some(axis) && self.parallel().count() == 1 {
+            granule = granule.least(&extent.ceil_div(threads)).greatest(&1.into());
+        }
+        self.blocks[axis] = Block::Parts {
+            count: count.least(&extent.ceil_divided_by(&granule)),
+            granule,
+            longest: self.blocks[axis].size(extent),
+        };
     }
 
     /// The cycles of the busiest thread. Each block fills its packs, and reads what it shares, anew.

@@ -97,7 +97,11 @@ fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool
         Pattern::Contiguous => {
             let row = tile.vector.map_or(0, |vector| tile.sizes[vector] * stream.bytes);
             let near = if reuse < limits.high_reuse_tiles { near } else { LINE_BYTES.max(row) };
-            cannot_pay || along.is_none_or(|bytes| bytes <= near && !layout.slides(stream))
+            // A dynamic stride may be of any length.
+            let is_known =
+                layout.nest.reduction_loops().any(|axis| stream.steps[axis].is_some_and(|step| step != 0));
+            let is_near = |bytes| bytes <= near && (is_known || reuse < limits.high_reuse_tiles);
+            cannot_pay || along.is_none_or(|bytes| is_near(bytes) && !layout.slides(stream))
         }
         _ => false,
     }

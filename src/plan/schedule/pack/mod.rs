@@ -55,12 +55,11 @@ pub fn lay_out(
         let loops = nest.loops.iter().map(|each| Loop::parallel(&each.extent)).collect();
         let copy = Nest { loops, body: nest.body.clone(), reductions: Vec::new(), stores };
         let copy = Tiled::new(copy.pruned(), first.order.clone(), first.tile.clone(), true);
-        let span = |(axis, block): (usize, &Block)| match first.spans(choice, axis) {
-            true => block.typical_size(layout.extents[axis]),
+        let span = |axis: usize| match first.spans(choice, axis) {
+            true => layout.typical_size(blocks, axis),
             false => choice.tile.sizes[axis],
         };
-        let prefetches =
-            prefetch::for_copy(layout, first, &blocks.iter().enumerate().map(span).collect_vec());
+        let prefetches = prefetch::for_copy(layout, first, &(0..blocks.len()).map(span).collect_vec());
         packs.push(Pack { parts, level: (!first.is_kept).then_some(first.level), copy, prefetches });
     }
     let reader =

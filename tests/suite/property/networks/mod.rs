@@ -19,7 +19,7 @@ use rlinalg::{
     array::{Element, View},
     driver::CompileOptions,
     library::Library,
-    runtime::CompiledFunction,
+    runtime::{CompiledFunction, host::Cpu},
     target::{Isa, Target},
 };
 use std::{fs, path::Path};
