@@ -264,8 +264,8 @@ impl<'py> Symbols<'py> {
             }
             Atom::FloorDiv(dividend, divisor) => self.evaluate(dividend)?.floor_div(divisor),
             Atom::Min(a, b) => self.least.call1((self.evaluate(a)?, self.evaluate(b)?)),
-            Atom::Loop(_) | Atom::Computed(_) | Atom::Data(..) => {
-                unreachable!("a size follows from sizes alone")
+            Atom::Loop(_) | Atom::Computed(_) | Atom::Data(..) | Atom::Quotient(..) => {
+                unreachable!("only kernels have these")
             }
         }
     }
