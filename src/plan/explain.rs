@@ -51,7 +51,7 @@ struct Summary {
     banded: usize,
     once: usize,
     versions: usize,
-    /// The most that one plan takes, of those whose sizes are known.
+    /// The most that one plan takes, of those that have a limit.
     temporary_bytes: i64,
     has_open_sizes: bool,
     kept_bytes: i64,
@@ -66,7 +66,8 @@ impl Summary {
             self.banded += if launch.bands.is_empty() { 0 } else { launch.calls.len() };
             self.once += if launch.once { launch.calls.len() } else { 0 };
         }
-        let bytes = (&plan.memory.shared_bytes + &plan.memory.private_bytes).constant();
+        let bytes = &plan.memory.shared_bytes + &plan.memory.private_bytes;
+        let bytes = bytes.constant().or_else(|| bytes.limit());
         self.temporary_bytes = self.temporary_bytes.max(bytes.unwrap_or(0));
         self.has_open_sizes |= bytes.is_none();
         self.kept_bytes += plan.memory.kept_bytes;

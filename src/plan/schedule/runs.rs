@@ -56,7 +56,7 @@ impl Runs {
         let has_blocks = nest.reduction_loops().any(|axis| blocks[axis] != Block::Whole);
         let span = |axis: usize| match (nest.loops[axis].reduces, tiled.tile.sizes[axis]) {
             (true, _) if tiled.tile.vector != Some(axis) => 1.into(),
-            (false, size) if has_blocks => blocks[axis].size(&nest.loops[axis].extent).round_up(size),
+            (false, size) if has_blocks => blocks[axis].filled(&nest.loops[axis].extent).round_up(size),
             (_, size) => Poly::from(size),
         };
         let bytes = (0..nest.loops.len()).map(span).product::<Poly>()

@@ -132,6 +132,8 @@ pub const GUARDING_ALLOCATOR: Allocator = Allocator { allocate, release };
 
 /// How many released blocks stay inaccessible.
 const CLOSED_BLOCKS: usize = 1000;
+/// No test's arrays, or caches' worth of packs, come near it.
+const LARGEST_BLOCK: usize = 64 << 20;
 
 /// An amount of memory.
 #[derive(Clone, Copy, Debug, Default)]
@@ -185,6 +187,10 @@ thread_local!(static BLOCKS: RefCell<Blocks> = RefCell::default());
 
 extern "C" fn allocate(bytes: usize, _result: isize) -> *mut u8 {
     BLOCKS.with_borrow_mut(|blocks| {
+        if bytes > LARGEST_BLOCK {
+            blocks.misuse = Some("it asks for far more memory than its arrays have");
+            return ptr::null_mut();
+        }
         blocks.live.push(Guarded::new(&vec![CANARY; bytes], blocks.guard_end, true));
         blocks.peak = blocks.peak.max(blocks.amount());
         let largest = blocks.live.iter().map(|block| block.length).max().unwrap_or(0);

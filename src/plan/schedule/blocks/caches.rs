@@ -1,6 +1,6 @@
 //! Blocks that keep what is reused in cache.
 
-use super::{Block, Cuts};
+use super::Cuts;
 use crate::{
     nest::Poly,
     plan::schedule::{
@@ -46,10 +46,9 @@ impl Cuts<'_> {
         let share = if is_swept { limits.pack_l2_share } else { limits.broadcast_pack_l2_share };
         let budget = (layout.target.l2_bytes as f64 * share) as i64;
         let room = |cuts: &Self, along: usize| {
-            let span = |axis| match &cuts.blocks[axis] {
-                _ if !pack.spans(cuts.choice, axis) => cuts.choice.tile.sizes[axis].into(),
-                Block::Whole => cuts.extent(axis).clone(),
-                block => block.size(cuts.extent(axis)).least(cuts.extent(axis)),
+            let span = |axis| match pack.spans(cuts.choice, axis) {
+                true => cuts.blocks[axis].filled(cuts.extent(axis)),
+                false => cuts.choice.tile.sizes[axis].into(),
             };
             let others = held.iter().filter(|&&axis| axis != along).map(|&axis| span(axis));
             others.fold(Poly::from(budget / bytes), |room, span| room.divided_by(&span))

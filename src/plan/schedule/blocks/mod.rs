@@ -30,6 +30,11 @@ impl Block {
         }
     }
 
+    /// The same, but no more than the loop has.
+    pub fn filled(&self, extent: &Poly) -> Poly {
+        self.size(extent).least(extent)
+    }
+
     pub fn count(&self, extent: &Poly) -> Poly {
         match self {
             Self::Whole => 1.into(),

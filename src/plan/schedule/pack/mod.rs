@@ -82,9 +82,13 @@ fn are_neighbours(layout: &Layout, a: &Sketch, b: &Sketch) -> bool {
 /// loops; within one, the reduction loops are outermost and the copy's vector loop is innermost.
 fn addresses(sketch: &Sketch, layout: &Layout, choice: &Choice, blocks: &[Block]) -> (Poly, Poly) {
     let vector = sketch.tile.vector.expect("a copy has a vector loop");
+    let extent = |axis: usize| &layout.nest.loops[axis].extent;
+    // A block that is sized at run time takes the room that short loops leave in the others.
+    let is_elastic = sketch.order.iter().any(|&axis| blocks[axis].size(extent(axis)).constant().is_none());
     let span = |axis: usize| match sketch.spans(choice, axis) {
-        _ if sketch.is_kept => layout.nest.loops[axis].extent.clone(),
-        true => blocks[axis].size(&layout.nest.loops[axis].extent),
+        _ if sketch.is_kept => extent(axis).clone(),
+        true if is_elastic => blocks[axis].filled(extent(axis)),
+        true => blocks[axis].size(extent(axis)),
         false => choice.tile.sizes[axis].into(),
     };
     let loops = choice.order.iter().copied().filter(|axis| sketch.order.contains(axis));
