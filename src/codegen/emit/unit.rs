@@ -1,7 +1,7 @@
 //! The unit of compilation: a few functions that are compiled alone, and named after all that they depend on.
 
 use super::{
-    Faults, kernel,
+    Faults, amend, kernel,
     parameters::{Aliasing, Parameters},
     steps::Steps,
     stopwatch, task,
@@ -87,6 +87,8 @@ impl Unit {
                 );
             }
         };
+        let copies = kernel.packs.iter().map(|pack| &pack.copy.nest);
+        amend::define_callees(module, copies.chain([&kernel.main.nest]));
         for (symbol, emit) in self.symbols.iter().zip([kernel::run, kernel::prepare]) {
             Parameters::of_kernel(kernel).define(module, symbol, Aliasing::Never, |scope, mut buffers| {
                 let (scratch, kept, faults) =
