@@ -75,10 +75,11 @@ impl<'a> Layout<'a> {
             };
             let mut distances = steps.iter().map(distance).collect_vec();
             let (indirect, mut apart) = (access.indirect_loops(), row_bytes(access, typical));
-            // They are planned for as if they picked one row after the other.
+            // They are planned for as if they picked one row after the other, unless they move further by themselves.
             for axis in indirect.iter().collect_vec().into_iter().rev() {
-                distances[axis] = apart.clamp(bytes + 1, LARGEST);
-                apart = distances[axis] * extents[axis];
+                let own = distance(&access.byte_offset().with_data(|_| Some(0.into())).step(axis));
+                distances[axis] = apart.max(own).clamp(bytes + 1, LARGEST);
+                apart = if own > apart { apart } else { distances[axis] * extents[axis] };
             }
             let footprint = distinct(distances.iter().copied().zip(extents.iter().copied())) * bytes as f64;
             let steps = steps.iter().map(|step| step.as_ref()?.constant()).collect();
