@@ -24,7 +24,7 @@ mod streamed;
 mod windows;
 mod winograd;
 
-use super::PlanOptions;
+use super::{PlanOptions, body::with_wide_accumulators};
 use crate::nest::Graph;
 
 /// All that comes before stages are grouped into bands.
@@ -49,6 +49,8 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         graph.count_terms();
         signs::mark_differences(graph);
         quotients::through_reciprocals(graph);
+        // Their partial results can then be stored, so the rewrites below may cut them.
+        graph.stages.iter_mut().for_each(|stage| stage.nest = with_wide_accumulators(&stage.nest));
     }
     borders::split(graph, options);
     split::reduce_by_rows(graph, strict_fp);

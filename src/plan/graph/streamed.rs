@@ -6,7 +6,6 @@
 use super::partial::{results, spilled};
 use crate::{
     nest::{Access, Graph, Loop, Nest, Node},
-    plan::body::with_wide_accumulators,
     target::Target,
 };
 use itertools::Itertools;
@@ -18,11 +17,11 @@ const FEWEST_TERMS: i64 = 64;
 
 pub fn finish_apart(graph: &mut Graph, target: &Target) {
     for stage in std::mem::take(&mut graph.stages) {
-        let wide = streams(graph, &stage.nest, target).then(|| with_wide_accumulators(&stage.nest));
-        let Some(mut finish) = wide.filter(narrows) else {
+        if !(narrows(&stage.nest) && streams(graph, &stage.nest, target)) {
             graph.stages.push(stage);
             continue;
-        };
+        }
+        let mut finish = stage.nest.clone();
         let sums = spilled(graph, finish.clone(), &finish.store_order());
         for (index, (result, next)) in results(&sums).into_iter().zip(sums.next_values()).enumerate() {
             finish.replace_result(index, |body| body.add(Node::Load(result.clone()), sums.body.ty(next)));

@@ -93,6 +93,12 @@ impl Draft {
         self.extents.last().expect("a draft with rows has a band")
     }
 
+    /// The innermost bands of the first group that it [becomes](Self::commit).
+    pub fn full_bands(&self, rows: &Rows) -> Poly {
+        let extent = self.innermost_extent();
+        if rows.across_lanes { extent.divided_by(&rows.count) } else { extent.ceil_divided_by(&rows.count) }
+    }
+
     /// Takes in the stages and the temporaries of a draft with the same bands.
     pub fn merge(&mut self, other: Self) {
         self.stages.extend(other.stages);

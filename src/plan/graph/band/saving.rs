@@ -32,14 +32,20 @@ pub fn best_size(graph: &Graph, draft: &Draft, target: &Target) -> Estimate {
     let estimates = sizes.map(|size| demand.estimate(size, divides(size), target));
     let mut best = estimates.max_by(|a, b| a.saving.total_cmp(&b.saving)).expect("one is a size");
     if demand.thin_cycles == 0.0 && demand.row_bytes.limit().is_none() {
-        best.rows.count = rows_at_run_time(draft, &demand.row_bytes, target);
+        best.rows.count = fitting_rows(draft, &demand.row_bytes, target);
     }
     best
 }
 
-/// Where rows have any length, a call takes as many as the first-level cache holds, but at least those of a tile. It
-/// takes fewer if they would leave the second level, or the threads would have few bands.
-fn rows_at_run_time(draft: &Draft, row_bytes: &Poly, target: &Target) -> Poly {
+/// The bands that stay nearest to the core, whatever their calls cost.
+pub fn thin_bands(graph: &Graph, draft: &Draft, target: &Target) -> Rows {
+    let row_bytes = Demand::of(graph, draft, &target.core.limits).row_bytes;
+    Rows { count: fitting_rows(draft, &row_bytes, target), across_lanes: false }
+}
+
+/// As many rows as the first-level cache holds, but at least those of a tile. Fewer if they would leave the second
+/// level, or the threads would have few bands. Where rows have any length, each call works that out.
+fn fitting_rows(draft: &Draft, row_bytes: &Poly, target: &Target) -> Poly {
     let room = Poly::from((target.l2_bytes as f64 * target.core.limits.band_l2_share) as i64);
     let distant = room.divided_by(row_bytes);
     let near = distant.floor_div((target.l2_bytes / target.l1_bytes).max(1));
