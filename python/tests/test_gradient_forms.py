@@ -94,3 +94,45 @@ def test_one_pass_over_the_pairs_serves_rows_and_columns(name):
 def test_a_gram_matrix_has_one_product_for_a_gradient():
     plan = jobs.covariance.gradient().explain(np.ones((2, 7, 40), complex), np.ones((2, 7, 7), complex))
     assert plan.count("kernel ") == 1
+
+
+def plan_of_gradient(op, inputs, **keywords):
+    result, gradient = op(*inputs, **keywords), op.gradient()
+    keywords.pop("shape", None)
+    arguments = [inputs[position] if kind == "input" else result for kind, position in gradient.roles]
+    return gradient.explain(*arguments, **keywords)
+
+
+def test_a_norm_has_one_pass_for_a_gradient():
+    inputs = [rng.standard_normal(shape) for shape in [(1301, 259), (259,), (259,)]]
+    check(jobs.layer_norm, inputs, orders=1)
+    assert "6 in bands" in plan_of_gradient(jobs.layer_norm, inputs)
+
+
+@pytest.mark.parametrize(("taps", "stride"), [(1, 2), (3, 2), (4, 4)])
+def test_a_strided_window_visits_no_point_between_its_steps(taps, stride):
+    convolution, keywords = rlinalg.ops.conv_1d_nwc_wcf, {"strides": [stride]}
+    inputs = [rng.random((2, 100 * stride + taps, 3)), rng.random((taps, 3, 5))]
+    check(convolution, inputs, orders=1, **keywords)
+    plan = plan_of_gradient(convolution, inputs, **keywords)
+    assert f"={inputs[0].shape[1]} " not in plan
+    assert "plain loops" not in plan
+
+
+@linalg_structured_op
+def rotary(X=TensorDef(T, S.N, 8), C=TensorDef(T, S.N, 8), O=TensorDef(T, S.N, 8, output=True)):
+    O[D.n, D.k] = X[D.n, D.k] + X[D.n, (D.k + 3) % 8] * C[D.n, D.k]
+
+
+@linalg_structured_op
+def kronecker(A=TensorDef(T, S.M, S.N), B=TensorDef(T, 4, 3), O=TensorDef(T, S.I, S.J, output=True)):
+    O[D.i, D.j] = A[D.i // 4, D.j // 3] * B[D.i % 4, D.j % 3]
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "keywords"), [(rotary, [(5, 8), (5, 8)], {}), (kronecker, [(2, 5), (4, 3)], {"shape": (8, 15)})]
+)
+def test_quotients_and_remainders_in_subscripts_get_kernels(op, shapes, keywords):
+    inputs = [rng.random(shape) for shape in shapes]
+    check(op, inputs, **keywords)
+    assert "plain loops" not in plan_of_gradient(op, inputs, **keywords)

@@ -73,10 +73,10 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
     passes
 }
 
-/// Where an output's index is `i floordiv c`, the `c` steps that share an element are a reduction loop.
+/// Where an output's index is `i floordiv c` or `i mod c`, the steps that share an element are a reduction loop.
 fn with_remainders_reduced(nest: &Nest) -> Option<Nest> {
-    let is_quotient = |index: &Poly| index.as_atom().and_then(|atom| nest.even_quotient(atom)).is_some();
-    nest.stores[0].access.indices().iter().find(|index| is_quotient(index))?;
+    let mut atoms = nest.stores[0].access.indices().iter().flat_map(Poly::terms).flat_map(|term| &term.0);
+    atoms.find_map(|atom| nest.even_quotient(atom))?;
     let mut nest = nest.clone().with_quotients_as_loops(Nest::MAX_LOOPS);
     let stored = nest.stores.iter().map(|store| store.access.loops()).all_equal_value().ok()?;
     nest.loops.iter_mut().enumerate().for_each(|(axis, each)| each.reduces = !stored.contains(axis));

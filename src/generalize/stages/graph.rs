@@ -3,7 +3,7 @@
 use crate::{
     affine::LoopSet,
     scalar::ElementType,
-    spec::{Assignment, Callee, Function, Literal, NodeId, NodeKind, meaning},
+    spec::{Assignment, Callee, Function, Literal, NodeId, NodeKind, Subscript, meaning},
     verify::Binding,
 };
 use itertools::Itertools;
@@ -29,8 +29,9 @@ pub struct Store {
     pub access: usize,
     /// Whether no generic can write it: it has computed subscripts, or its loops cover only a part of an axis.
     pub is_scatter: bool,
-    /// Whether it updates what an earlier store has written.
-    pub is_further: bool,
+    /// Whether it shares its generic with no other. One that updates what an earlier store has written cannot, and
+    /// one whose steps may meet in an element is planned by its own subscripts.
+    pub is_alone: bool,
     pub computed: Vec<NodeId>,
     pub value: NodeId,
     pub loops: LoopSet,
@@ -75,7 +76,7 @@ impl TermGraph {
             let store = graph.store(binding, assignment, &moved);
             graph.stores.push(store);
         }
-        graph.choose_kept();
+        graph.choose_kept(binding);
         graph
     }
 
@@ -151,7 +152,7 @@ impl TermGraph {
         Store {
             access,
             is_scatter,
-            is_further,
+            is_alone: is_scatter || is_further || spec.accesses[access].projection().is_none(),
             computed,
             value,
             loops: target | reduced | self.terms[value].loops,
@@ -197,11 +198,11 @@ impl TermGraph {
         store.computed.iter().copied().chain(outside).unique().collect()
     }
 
-    /// The stores that one generic does together, by their positions. Each scatter or further update is alone.
+    /// The stores that one generic does together, by their positions.
     pub fn groups(&self) -> Vec<Vec<usize>> {
         let stage = |output: usize| {
-            let Store { is_scatter, is_further, loops, reduced, .. } = self.stores[output];
-            (loops, reduced, (is_scatter || is_further).then_some(output))
+            let Store { is_alone, loops, reduced, .. } = self.stores[output];
+            (loops, reduced, is_alone.then_some(output))
         };
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for output in 0..self.stores.len() {
@@ -214,7 +215,7 @@ impl TermGraph {
     }
 
     /// Keeps each reduction, each narrowed position of a search, and each slow value that several generics would compute.
-    fn choose_kept(&mut self) {
+    fn choose_kept(&mut self, binding: &Binding) {
         let mut users = vec![Users::None; self.terms.len()];
         let add = |present: &mut Users, user| {
             *present = if [Users::None, user].contains(present) { user } else { Users::Several }
@@ -230,7 +231,7 @@ impl TermGraph {
                 }
             }
         }
-        let is_slow = self.slow_terms();
+        let (is_slow, is_gathered_apart) = (self.slow_terms(), self.gathers_beside_windows(binding));
         for id in (0..self.terms.len()).rev() {
             if users[id] == Users::None {
                 continue;
@@ -239,10 +240,25 @@ impl TermGraph {
             let term = &mut self.terms[id];
             term.is_kept = matches!(term.kind, NodeKind::Reduce(..))
                 || narrows_position
+                || is_gathered_apart.contains(&id)
                 || users[id] == Users::Several && is_slow[id];
             let user = if term.is_kept { Users::One(id) } else { users[id] };
             term.kind.arguments().iter().for_each(|&argument| add(&mut users[argument], user));
         }
+    }
+
+    /// The gathers of the generics whose steps may meet in an element. Those get kernels only if they have none.
+    fn gathers_beside_windows(&self, binding: &Binding) -> FxHashSet<NodeId> {
+        let may_meet = |store: &&Store| {
+            let mut indices = binding.accesses[store.access].indices.iter().filter_map(Subscript::affine);
+            !store.is_scatter && indices.any(|index| index.has_dims() && index.as_dim().is_none())
+        };
+        let values = self.stores.iter().filter(may_meet).map(|store| store.value).collect_vec();
+        let is_gather = |term: NodeId| {
+            self.terms[term].kind.access().is_some_and(|access| binding.accesses[access].map().is_none())
+        };
+        let is_leaf = |term: NodeId| is_gather(term) || matches!(self.terms[term].kind, NodeKind::Reduce(..));
+        self.needed(&values, is_leaf).into_iter().filter(|&term| is_gather(term)).collect()
     }
 
     /// A kernel that loaded the wide position would have fewer lanes.

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     affine::Expr,
     diagnostic::Result,
-    spec::{Axis, Border, Function, Literal, OpSpec, Operand, Subscript},
+    spec::{Assignment, Axis, Border, Function, Literal, OpSpec, Operand, Subscript},
 };
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -129,9 +129,13 @@ impl Assembly<'_> {
     }
 }
 
-/// Whether it would be taken for one loop nest, although its outputs run over different loops.
+/// Whether it would be taken for one loop nest, although its outputs run over different loops, or one of them needs a
+/// plan of its own.
 fn has_nests_apart(spec: &OpSpec) -> bool {
     let dependences = spec.dependences();
-    spec.is_plain()
-        && !spec.assignments.iter().map(|it| (spec.own_loops(it, &dependences), it.reduced)).all_equal()
+    let nest = |it: &Assignment| {
+        let own = spec.accesses[it.access].projection().is_none().then_some(it.access);
+        (spec.own_loops(it, &dependences), it.reduced, own)
+    };
+    spec.is_plain() && !spec.assignments.iter().map(nest).all_equal()
 }

@@ -18,8 +18,8 @@ use crate::{
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-/// Reading may visit so many times the points that a scatter would, as a long stride makes it.
-const MOST_WASTE: f64 = 16.0;
+/// Reading may visit so many times the points that a scatter would. Any stride makes it more.
+const MOST_WASTE: f64 = 1.5;
 
 /// A read's subscripts, solved for some of their loops.
 #[derive(Default)]
@@ -120,6 +120,16 @@ impl Placer<'_> {
         let Some(dim) = self.longest(loops_in(&index) & solution.open) else {
             return repeats_nothing.then(|| solution.zeros.push((minus(Expr::Dim(element), index), None)));
         };
+        // A remainder by the axis' size wraps around it. A window that does is quicker to scatter.
+        let is_rotation =
+            |period| (loops_in(&index) & solution.open).len() == 1 && self.is_size_of(period, element);
+        let (index, border) = match &index {
+            Expr::Binary(BinaryOp::Mod, inner, period) if is_rotation(period) => {
+                ((**inner).clone(), Some(Border::Wrap))
+            }
+            _ => (index, border),
+        };
+        let repeats_nothing = repeats_nothing && border != Some(Border::Wrap);
         let step = step(&index, dim).filter(|it| sizes.within(it).next().is_none())?;
         let rest = substituted(&index, &[(dim, Expr::Const(0))]);
         let window = loops_in(&rest) & solution.open;
@@ -130,22 +140,30 @@ impl Placer<'_> {
         };
         let by = |op, divisor| Expr::binary(op, distance.clone(), divisor).simplified();
         let (size, is_strided) = (sizes.of_loops[element], stride != Expr::Const(1));
+        let visits = match sizes.extent(size).zip(sizes.loop_extent(dim)).filter(|_| !window.is_empty()) {
+            Some((all, own)) => all as f64 / own.max(1) as f64,
+            None => 1.0,
+        };
+        solution.waste *= visits.max(stride.as_const().unwrap_or(1) as f64);
         let value = if repeats_nothing {
             solution.zeros.extend(is_strided.then(|| (by(BinaryOp::Mod, stride.clone()), Some(dim))));
             by(BinaryOp::FloorDiv, stride)
-        } else if border == Some(Border::Wrap) && !is_strided && sizes.of_loops[dim] == size {
+        } else if border == Some(Border::Wrap)
+            && !is_strided
+            && sizes.value(sizes.of_loops[dim]) == sizes.value(size)
+        {
             by(BinaryOp::Mod, sizes.value(size))
         } else {
             return None;
         };
-        if let Some((all, own)) =
-            sizes.extent(size).zip(sizes.loop_extent(dim)).filter(|_| !window.is_empty())
-        {
-            solution.waste *= all as f64 / own.max(1) as f64;
-        }
         solution.shifted.push((dim, window));
         solution.set(dim, value);
         Some(())
+    }
+
+    fn is_size_of(&self, value: &Expr, dim: usize) -> bool {
+        let (sizes, size) = (&self.terms.sizes, self.terms.sizes.of_loops[dim]);
+        *value == sizes.value(size) || value.as_const().is_some_and(|value| sizes.extent(size) == Some(value))
     }
 
     /// Without sizes, a loop over an output is taken to be longer than one over a window.
