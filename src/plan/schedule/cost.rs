@@ -113,7 +113,13 @@ impl Model<'_> {
                 + code * prices.code_cycles;
         }
         // Each kind of tail costs branches and code. Temporaries that only just fit are likely to be spilled.
-        let is_tight = spare < SAFE_REGISTERS && main.instructions() - main.loads > main.multiplies;
+        // So are accumulators that take several terms in a step, which LLVM then moves from register to register.
+        let takes_several = layout
+            .nest
+            .reduction_loops()
+            .any(|axis| self.copies(&self.tile.sizes, axis) > 1 && self.tile.vector != Some(axis));
+        let is_tight =
+            spare < SAFE_REGISTERS && (takes_several || main.instructions() - main.loads > main.multiplies);
         let instances = self.tile.sizes.iter().product::<i64>() / self.tile.lanes;
         let is_crowded = self.interleave() > 1.0 && instances as f64 > self.interleave();
         cycles *= 1.0
