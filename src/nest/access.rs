@@ -44,6 +44,14 @@ impl Access {
         !self.subscripts.is_empty()
     }
 
+    /// The loop along the rows that it gathers or scatters, if it takes them whole.
+    pub fn loop_along_rows(&self) -> Option<usize> {
+        self.indices()
+            .last()?
+            .as_loop()
+            .filter(|&axis| self.is_indirect() && !self.indirect_loops().contains(axis))
+    }
+
     /// The same position in another buffer.
     pub fn in_buffer(&self, buffer: BufferId) -> Self {
         Self { buffer, ..self.clone() }

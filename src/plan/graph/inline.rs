@@ -125,11 +125,16 @@ fn repeats_little(producer: &Nest, consumer: &Nest, buffer: BufferId, is_sole_re
             .constant()
             .filter(|_| !access.mixes_loops())
     };
-    let is_slow = producer.body.ops().any(Opcode::is_slow) || producer.is_indirect();
+    let is_slow = producer.body.ops().any(Opcode::is_slow) || gathers_elements(producer);
     producer.reductions.is_empty()
         && (is_sole_reader || !is_slow && producer.body.ops().count() <= CHEAP_OPS)
         && reads.iter().all(|read| repeats(read).is_some_and(|repeats| repeats <= FEW_REPEATS))
         && reads.len() * producer.body.ids().len() + consumer.body.ids().len() <= MAX_NODES
+}
+
+/// A gather of whole rows costs no more than a load of the rows that it has stored.
+fn gathers_elements(nest: &Nest) -> bool {
+    nest.body.loads().any(|(_, access)| access.is_indirect() && access.loop_along_rows().is_none())
 }
 
 pub(super) fn merge(producer: &Nest, consumer: &Nest, buffer: BufferId) -> Nest {

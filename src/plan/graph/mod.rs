@@ -40,6 +40,7 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         inline::inline_producers(graph);
     }
     borders::settle(graph);
+    borders::store_padded(graph, strict_fp);
     reshapes::factor(graph);
     layouts::choose(graph, target.vector_bytes());
     bounds::propagate(graph);

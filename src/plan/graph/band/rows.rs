@@ -5,7 +5,7 @@ use super::{
     Grouper, MAX_DEPTH, MAX_MEMBERS,
     draft::{Draft, Rows},
 };
-use crate::nest::{BufferId, Nest, Poly, Stage};
+use crate::nest::{Access, BufferId, Nest, Poly, Stage};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
@@ -28,10 +28,25 @@ impl Grouper<'_> {
         let keeps_order =
             |&axis: &usize| !nest.loops[axis].collides || nest.colliding_loops().next() == Some(axis);
         let loops = nest.store_order().into_iter().filter(|&axis| !nest.is_unit(axis)).filter(keeps_order);
-        let usable = loops.filter(|&axis| self.completed(root, &[axis]).is_some());
+        let usable =
+            loops.filter_map(|axis| Some((axis, self.cuts_picked_rows(&self.completed(root, &[axis])?))));
+        let usable = usable.min_set_by_key(|pair| pair.1).into_iter().map(|pair| pair.0);
         let axes = usable.sorted_by_key(|&axis| self.graph.estimate(&nest.loops[axis].extent)).collect_vec();
         let depths = (1..=axes.len().min(MAX_DEPTH)).rev();
         depths.into_iter().find_map(|depth| self.completed(root, &axes[axes.len() - depth..]))
+    }
+
+    /// The gathers and scatters of whole rows, each with the loop of its stage that the innermost band cuts.
+    fn picked_rows<'b>(&'b self, draft: &'b Draft) -> impl Iterator<Item = (&'b Access, usize)> {
+        draft.stages.iter().flat_map(|(&stage, reaches)| {
+            let accesses = self.graph.stages[stage].nest.accesses().map(|pair| pair.1);
+            let picking = accesses.filter(|access| access.loop_along_rows().is_some());
+            picking.map(|access| (access, reaches[reaches.len() - 1].axis))
+        })
+    }
+
+    fn cuts_picked_rows(&self, draft: &Draft) -> bool {
+        self.picked_rows(draft).any(|(access, cut)| access.loop_along_rows() == Some(cut))
     }
 
     /// Adds the groups of earlier stages that would compute some of the same, as an `argmin` does beside a `min`.
@@ -139,6 +154,8 @@ impl Grouper<'_> {
         let most = if extent.constant().is_some() { most } else { most.min(granule) };
         let counts = (1..=(most / granule).max(1)).rev().map(|vectors| vectors * granule);
         let count = counts.clone().find(|&count| extent.modulo(count) == 0.into()).or(counts.max());
-        Rows { count: count.expect("there is a count").into(), across_lanes: true }
+        // Each lane would pick a row of its own, and take it an element at a time.
+        let picks_rows = self.picked_rows(draft).any(|(access, cut)| access.indirect_loops().contains(cut));
+        Rows { count: count.expect("there is a count").into(), across_lanes: !picks_rows }
     }
 }

@@ -4,6 +4,9 @@
 //! In the interior every test goes the same way, and the load is an ordinary one.
 
 mod decide;
+mod thick;
+
+pub use thick::store_padded;
 
 use super::{inline, partial};
 use crate::{
