@@ -1,5 +1,6 @@
 //! A pure function from loop nests and a target to a printable plan.
 
+mod affinity;
 mod body;
 mod explain;
 mod graph;
@@ -123,7 +124,8 @@ impl Planner {
                 groups.push(group);
             }
         }
-        let launches: Vec<_> = groups.iter().map(|group| self.launch(&graph, group)).collect();
+        let mut launches: Vec<_> = groups.iter().map(|group| self.launch(&graph, group)).collect();
+        affinity::stay_near_scatters(&groups, &mut launches);
         Plan { memory: Memory::plan(&graph, &groups, &launches, self), launches, graph, groups }
     }
 

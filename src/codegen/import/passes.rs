@@ -14,6 +14,8 @@ use std::cmp::Reverse;
 
 /// So many taps fill a vector.
 const LONG_STRIDE: i64 = 8;
+/// A dynamic loop is taken to be so long.
+const UNKNOWN_LENGTH: i64 = 256;
 
 /// How often a graph runs.
 #[derive(Default)]
@@ -37,9 +39,8 @@ pub fn separate(imported: &mut Imported, operands: usize, strict_fp: bool) -> Pa
     let indices = nest.stores.iter().flat_map(|store| store.access.indices().to_vec()).collect_vec();
     for index in indices.iter().filter(|_| is_free) {
         let moving = nest.parallel_loops().filter(|&axis| index.varies(axis) && !nest.is_unit(axis));
-        let moving = moving
-            .sorted_by_key(|&axis| Reverse(imported.graph.estimate(&nest.loops[axis].extent)))
-            .collect_vec();
+        let moving =
+            moving.sorted_by_key(|&axis| Reverse(likeness_to_slide(&nest, index, axis))).collect_vec();
         if moving.len() < 2 || IndexCondition::all(one_to_one(&nest, &moving, index)).known() == Some(true) {
             continue;
         }
@@ -81,6 +82,14 @@ fn with_remainders_reduced(nest: &Nest) -> Option<Nest> {
     let stored = nest.stores.iter().map(|store| store.access.loops()).all_equal_value().ok()?;
     nest.loops.iter_mut().enumerate().for_each(|(axis, each)| each.reduces = !stored.contains(axis));
     Some(nest)
+}
+
+/// A window slides along the longest loop of an index. Of those whose length is not known, that is the one with a stride.
+fn likeness_to_slide(nest: &Nest, index: &Poly, axis: usize) -> (i64, Option<i64>) {
+    match nest.loops[axis].extent.constant() {
+        Some(length) => (length, None),
+        None => (UNKNOWN_LENGTH, index.step(axis).and_then(|step| step.constant()?.checked_abs())),
+    }
 }
 
 /// With a stride, only every so many taps meet in one element.
