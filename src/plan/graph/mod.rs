@@ -21,6 +21,7 @@ mod short_rows;
 mod signs;
 pub mod split;
 mod streamed;
+mod symmetry;
 mod windows;
 mod winograd;
 
@@ -64,6 +65,7 @@ pub fn rewrite(graph: &mut Graph, options: &PlanOptions) {
         streamed::finish_apart(graph, target);
         winograd::transform(graph);
     }
+    symmetry::mirror_halves(graph);
     split::peel_odd_steps(graph, target);
     if target.is_x86() && !strict_fp {
         probe::guard_extrema(graph);
