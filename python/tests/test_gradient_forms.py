@@ -130,7 +130,8 @@ def kronecker(A=TensorDef(T, S.M, S.N), B=TensorDef(T, 4, 3), O=TensorDef(T, S.I
 
 
 @pytest.mark.parametrize(
-    ("op", "shapes", "keywords"), [(rotary, [(5, 8), (5, 8)], {}), (kronecker, [(2, 5), (4, 3)], {"shape": (8, 15)})]
+    ("op", "shapes", "keywords"),
+    [(rotary, [(5, 8), (5, 8)], {}), (kronecker, [(2, 5), (4, 3)], {"shape": (8, 15)})],
 )
 def test_quotients_and_remainders_in_subscripts_get_kernels(op, shapes, keywords):
     inputs = [rng.random(shape) for shape in shapes]
