@@ -119,6 +119,12 @@ def test_a_strided_window_visits_no_point_between_its_steps(taps, stride):
     assert "plain loops" not in plan
 
 
+def test_a_long_filter_stores_no_gradient_for_each_tap():
+    inputs = [rng.random((1, 300, 3)), rng.random((150, 3, 5))]
+    check(rlinalg.ops.conv_1d_nwc_wcf, inputs, orders=1)
+    assert "passes" not in plan_of_gradient(rlinalg.ops.conv_1d_nwc_wcf, inputs)
+
+
 @linalg_structured_op
 def rotary(X=TensorDef(T, S.N, 8), C=TensorDef(T, S.N, 8), O=TensorDef(T, S.N, 8, output=True)):
     O[D.n, D.k] = X[D.n, D.k] + X[D.n, (D.k + 3) % 8] * C[D.n, D.k]

@@ -20,6 +20,9 @@ use rustc_hash::FxHashMap;
 
 /// Reading may visit so many times the points that a scatter would. Any stride makes it more.
 const MOST_WASTE: f64 = 1.5;
+/// The same, where a scatter would first store more than so many terms for each element of the input.
+const MOST_WASTE_TO_SAVE_MEMORY: f64 = 16.0;
+const MOST_STORED_TERMS: f64 = 16.0;
 
 /// A read's subscripts, solved for some of their loops.
 #[derive(Default)]
@@ -79,7 +82,7 @@ impl Placer<'_> {
 
     fn solve(
         &mut self,
-        &Arrival { input, read, .. }: &Arrival,
+        arrival @ &Arrival { input, read, .. }: &Arrival,
         border: Option<Border>,
         preferred: &[usize],
     ) -> Option<Solution> {
@@ -104,7 +107,19 @@ impl Placer<'_> {
                 self.solve_axis(index, element, border, &mut solution)?;
             }
         }
-        (solution.waste <= MOST_WASTE).then_some(solution)
+        let is_large = self.stored_terms(arrival).is_some_and(|terms| terms > MOST_STORED_TERMS);
+        (solution.waste <= if is_large { MOST_WASTE_TO_SAVE_MEMORY } else { MOST_WASTE }).then_some(solution)
+    }
+
+    /// How many terms a scatter would store for each element of the input. It does if they are sums themselves.
+    fn stored_terms(&self, &Arrival { input, read, adjoint }: &Arrival) -> Option<f64> {
+        let (terms, loops) = (&*self.terms, self.terms.loops(read));
+        let is_stored =
+            |&term: &Term| matches!(terms.kind(term), Kind::Reduce(..)) && terms.loops(term).includes(loops);
+        terms.under(&[adjoint]).into_iter().find(is_stored)?;
+        let points = loops.iter().map(|dim| Some(terms.sizes.loop_extent(dim)? as f64));
+        let elements = terms.sizes.of_axes[input].iter().map(|&size| Some(terms.sizes.extent(size)? as f64));
+        Some(points.product::<Option<f64>>()? / elements.product::<Option<f64>>()?)
     }
 
     /// Solves `index == element` for the longest of its open loops. Without one, the equation is a condition.
