@@ -114,7 +114,9 @@ def test_weights_are_packed_even_if_the_first_call_takes_the_way_for_nan():
 
 
 INTERRUPTED = """
-import pathlib, sys, rlinalg
+import pathlib, signal, sys, rlinalg
+# A shell starts its background jobs with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     rlinalg.compile(pathlib.Path(sys.argv[1]))
 except KeyboardInterrupt:
