@@ -351,20 +351,27 @@ def test_errors(ask, message):
         ask()
 
 
-def test_a_kernel_sum_over_40000_points_needs_under_60_mb_beside_code():
-    """How much of the libraries' code is resident depends on the build and on the system's file cache."""
+def test_the_gradient_of_a_kernel_sum_over_40000_points_adds_under_40_mb_beside_code():
+    """Each thread holds a band of 3 vectors by 40,000, which with AVX-512 is 8 MB. All pairs would be 6,400 MB.
+
+    How much of the libraries' code is resident depends on the build and on the system's file cache.
+    """
     script = f"""
 import numpy as np, rlinalg
+def peak_kb():
+    status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+    return int(status["VmHWM"].split()[0]) - int(status["RssFile"].split()[0])
 x, y = np.random.default_rng(0).standard_normal((2, 40_000, 3), np.float32)
 w = np.ones(40_000, np.float32)
-by_x, by_y, by_w = rlinalg.load({str(JOBS_FILE)!r}).gauss_sum.gradient()(x, y, w, w)
+gauss_sum = rlinalg.load({str(JOBS_FILE)!r}).gauss_sum
+before = peak_kb()
+by_x, by_y, by_w = gauss_sum.gradient()(x, y, w, w, threads=2)
+print(peak_kb() - before)
 weights = np.exp(-((x[7] - y) ** 2).sum(1, keepdims=True))
 np.testing.assert_allclose(by_x[7], (-2 * (x[7] - y) * weights).sum(0), 1e-3, 1e-2)
-status = dict(line.split(":", 1) for line in open("/proc/self/status"))
-print(int(status["VmHWM"].split()[0]) - int(status["RssFile"].split()[0]))
 """
-    peak_kb = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout
-    assert int(peak_kb) * 1024 < 60e6
+    added_kb = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout
+    assert int(added_kb) * 1024 < 40e6
 
 
 @pytest.mark.parametrize("name", ["segment_max", "last_in_cell", "min_in_cell"])
