@@ -103,9 +103,10 @@ pub struct Prices {
     pub tile_cycles: f64,
     /// Starting and leaving the innermost reduction loop.
     pub loop_entry_cycles: f64,
-    /// The share of a tile's start and end that the next tile does not hide, if a loop's exit lies between.
+    /// The share of a tile's start and end that the next tile does not hide, if a loop's exit lies between or
+    /// the end joins lanes.
     pub rolled_ends_share: f64,
-    /// The same without such a loop.
+    /// The same for any other tile.
     pub unrolled_ends_share: f64,
     /// With up to so many, one tile follows another without a pause.
     pub smooth_accumulators: f64,

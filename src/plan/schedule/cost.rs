@@ -369,9 +369,12 @@ impl Model<'_> {
         let overlap = (prices.lookahead_instructions / (work.step.instructions() * steps))
             .clamp(1.0, OVERLAPPING_TILES);
         let step = busy(&work.step).max(waiting(&work.step, instances));
-        // Stores drain while the next tile computes, unless a loop's exit stands between them.
-        let ends = busy(&work.ends)
-            * if rolled.is_some() { prices.rolled_ends_share } else { prices.unrolled_ends_share };
+        // Stores drain while the next tile computes, unless a loop's exit stands between them. Joining lanes
+        // takes the ports that the next tile needs.
+        let joins_lanes = self.tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces);
+        let drains = rolled.is_none() && !joins_lanes;
+        let ends =
+            busy(&work.ends) * if drains { prices.unrolled_ends_share } else { prices.rolled_ends_share };
         let surplus = if rolled.is_some() {
             (self.accumulators(sizes) - prices.smooth_accumulators).max(0.0)
         } else {
