@@ -36,6 +36,11 @@ def training() -> list[Case]:
     )
 
 
+def static(cases: list[Case]) -> list[Case]:
+    """Those whose tiles can be timed. A dynamic case has many versions, and runs only one."""
+    return [case for case in cases if not case.dynamic]
+
+
 def held_out(seeds: list[int]) -> dict[str, list[Case]]:
     return {
         f"{name}, {'dynamic' if dynamic else 'static'}": cases(name, drawn, dynamic)
@@ -49,7 +54,7 @@ def fit(probe: Probe, start: Core, args: argparse.Namespace) -> None:
     if not measured.exists():
         measured.write_text(json.dumps(speeds.measure(args.folder)))
     core = limits.fit(probe, training(), changed(start, "speeds", json.loads(measured.read_text())))
-    contests = Field(probe, training(), core)
+    contests = Field(probe, static(training()), core)
     contests.record([core], CHEAPEST, OUTSIDERS)
     for factors in ROUNDS:
         core = tiles.fit(contests, core, factors)
@@ -73,7 +78,8 @@ def fitted(args: argparse.Namespace) -> Core:
 def regret(probe: Probe, start: Core, args: argparse.Namespace) -> None:
     core = fitted(args)
     anchor = core | {"prices": start["prices"]}
-    sets = {name: Field(probe, members, anchor) for name, members in held_out(args.seeds).items()}
+    judged = held_out(args.seeds).items()
+    sets = {name: Field(probe, members, anchor) for name, members in judged if static(members)}
     print(
         "| Workloads | Regret with the first prices | Worst | With the fitted prices | Worst |\n"
         + "|---" * 5
