@@ -117,9 +117,15 @@ pub const ZEN_3: Core = Core {
     },
 };
 
-// No table below was fitted. They take Zen 3's values where nothing else is known.
+/// AMD's Zen with AVX-512. The prices that differ were timed on a Zen 5.
+pub const ZEN_4: Core = Core {
+    name: "ZEN_4",
+    has_quick_masked_stores: true,
+    prices: Prices { smooth_accumulators: 16.5, surplus_accumulator_cycles: 2.0, ..ZEN_3.prices },
+    ..ZEN_3
+};
 
-pub const ZEN_4: Core = Core { name: "ZEN_4", has_quick_masked_stores: true, ..ZEN_3 };
+// No table below was fitted. They take Zen 3's values where nothing else is known.
 
 /// Any other x86 core with SSE or AVX2.
 pub const NARROW_X86: Core = Core {
