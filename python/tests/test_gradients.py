@@ -352,7 +352,7 @@ def test_errors(ask, message):
 
 
 def test_the_gradient_of_a_kernel_sum_over_40000_points_adds_under_40_mb_beside_code():
-    """Each thread holds a band of 3 vectors by 40,000, which with AVX-512 is 8 MB. All pairs would be 6,400 MB.
+    """Each thread holds a band of 3 vectors by 40,000, 8 MB with AVX-512. All pairs would be 6,400 MB.
 
     How much of the libraries' code is resident depends on the build and on the system's file cache.
     """
