@@ -175,7 +175,7 @@ impl Model<'_> {
 
     /// After a reduction across lanes, the epilogue is scalar.
     fn lanes(&self, node: NodeId) -> i64 {
-        let across = self.tile.vector.is_some_and(|vector| self.layout.nest.loops[vector].reduces);
+        let across = self.tile.reduces_across_lanes(self.layout.nest).is_some();
         let vector =
             self.tile.is_vector(self.layout.dependences[node]) && (self.layout.in_step[node] || !across);
         if vector { self.tile.lanes } else { 1 }
@@ -228,7 +228,7 @@ impl Model<'_> {
             };
         }
         streams.for_each(|store| _ = self.access(store, sizes, &mut work.ends));
-        if let Some(vector) = self.tile.vector.filter(|&vector| layout.nest.loops[vector].reduces) {
+        if let Some(vector) = self.tile.reduces_across_lanes(layout.nest) {
             let all = self.accumulators(sizes) * layout.nest.reductions.len() as f64;
             // Each step halves the lanes of a row, and the number of vectors that hold the rows.
             let rows = self.accumulators(sizes) / self.copies(sizes, vector) as f64;
@@ -371,8 +371,7 @@ impl Model<'_> {
         let step = busy(&work.step).max(waiting(&work.step, instances));
         // Stores drain while the next tile computes, unless a loop's exit stands between them. Joining lanes
         // takes the ports that the next tile needs.
-        let joins_lanes = self.tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces);
-        let drains = rolled.is_none() && !joins_lanes;
+        let drains = rolled.is_none() && self.tile.reduces_across_lanes(layout.nest).is_none();
         let ends =
             busy(&work.ends) * if drains { prices.unrolled_ends_share } else { prices.rolled_ends_share };
         let surplus = if rolled.is_some() {

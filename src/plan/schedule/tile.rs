@@ -47,6 +47,11 @@ pub enum Pattern {
 }
 
 impl Tile {
+    /// Its vector loop, if that is a reduction of the nest, whose lanes then have to be joined.
+    pub fn reduces_across_lanes(&self, nest: &Nest) -> Option<usize> {
+        self.vector.filter(|&vector| nest.loops[vector].reduces)
+    }
+
     pub fn scalar(loops: usize) -> Self {
         Self {
             vector: None,
@@ -157,6 +162,6 @@ impl Tiled {
 
     /// The vector loop, if each lane holds a partial result of its own.
     pub fn reduces_across_lanes(&self) -> Option<usize> {
-        self.tile.vector.filter(|&vector| self.nest.loops[vector].reduces)
+        self.tile.reduces_across_lanes(&self.nest)
     }
 }

@@ -107,7 +107,7 @@ impl Unroller<'_> {
 
     /// The vector loop, if it reduces.
     fn across_lanes(&self) -> Option<usize> {
-        self.seed.vector.filter(|&vector| self.layout.nest.loops[vector].reduces)
+        self.seed.reduces_across_lanes(self.layout.nest)
     }
 
     fn tile(&self, unrolled: &Unrolled) -> Tile {

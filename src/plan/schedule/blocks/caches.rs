@@ -31,7 +31,7 @@ impl Cuts<'_> {
     fn resumable_loop(&self) -> Option<usize> {
         let nest = self.layout.nest;
         let first = *self.choice.order.get(nest.parallel_loops().count())?;
-        let in_lanes = self.choice.tile.vector.is_some_and(|vector| nest.loops[vector].reduces);
+        let in_lanes = self.choice.tile.reduces_across_lanes(nest).is_some();
         (!in_lanes && self.layout.resumable).then_some(first)
     }
 

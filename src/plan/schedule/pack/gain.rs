@@ -93,7 +93,7 @@ fn reads_well(layout: &Layout, tile: &Tile, stream: &Stream, reuse: f64) -> bool
     let near = limits.near_step_bytes as i64;
     match tile.pattern(|axis| stream.steps[axis], stream.bytes, true) {
         Pattern::Uniform => cannot_pay || along.is_none_or(|bytes| bytes < near) || layout.slides(stream),
-        Pattern::Contiguous if tile.vector.is_some_and(|vector| layout.nest.loops[vector].reduces) => true,
+        Pattern::Contiguous if tile.reduces_across_lanes(layout.nest).is_some() => true,
         Pattern::Contiguous => {
             let row = tile.vector.map_or(0, |vector| tile.sizes[vector] * stream.bytes);
             let near = if reuse < limits.high_reuse_tiles { near } else { LINE_BYTES.max(row) };
