@@ -1,6 +1,6 @@
 //! Compiled kernels on disk, one file for each, shared by all of a user's processes.
 //!
-//! Nothing here takes a lock, so no process can hold another up. An entry appears by a rename, and starts with
+//! Nothing here locks a file, so no process can hold another up. An entry appears by a rename, and starts with
 //! a checksum of its key and its contents. Whatever goes wrong, the entry is just not there.
 
 use crate::digest::Digest;
@@ -15,6 +15,7 @@ use std::{
     io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
+    sync::Mutex,
     time::{Duration, SystemTime},
 };
 
@@ -55,6 +56,9 @@ pub struct Cache {
     /// Files are opened from here, so that the folder which was checked is the folder which is used.
     folder: File,
     bound_blocks: u64,
+    /// Threads take turns to store. Two at once could both take the last room, or one could count the files
+    /// before the other's is there.
+    storing: Mutex<()>,
 }
 
 /// One of the files that the bound counts.
@@ -86,7 +90,7 @@ impl Cache {
     pub fn open(folder: &Path) -> io::Result<Self> {
         let folder = File::options().read(true).custom_flags(libc::O_DIRECTORY).open(folder)?;
         check_private(&folder.metadata()?)?;
-        Ok(Self { folder, bound_blocks: bound() / BLOCK_BYTES })
+        Ok(Self { folder, bound_blocks: bound() / BLOCK_BYTES, storing: Mutex::default() })
     }
 
     pub fn load(&self, key: Digest) -> Option<Vec<u8>> {
@@ -106,6 +110,7 @@ impl Cache {
         let entry = [blake3::keyed_hash(&key.0, contents).as_bytes(), contents].concat();
         let unfinished = format!("{key}.{:x}.{UNFINISHED}", RandomState::new().hash_one(std::process::id()));
         let write = || {
+            let _turn = self.storing.lock();
             self.reserve(entry.len() as u64)?;
             self.open_file(&unfinished, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?
                 .0
@@ -204,7 +209,28 @@ fn who_else_writes(owner: u32, mode: u32, user: u32) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
-    use super::who_else_writes;
+    use super::{Cache, Digest, who_else_writes};
+    use std::{fs::Permissions, os::unix::fs::PermissionsExt, thread};
+
+    #[test]
+    fn threads_that_store_at_once_keep_to_the_bound() {
+        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir().unwrap();
+        let cache = &Cache { bound_blocks: 8, ..Cache::open(folder.path()).unwrap() };
+        for round in 0..500 {
+            thread::scope(|scope| {
+                for writer in 0..4 {
+                    scope.spawn(move || {
+                        for kernel in 0..5 {
+                            let key = blake3::hash(format!("{round} {writer} {kernel}").as_bytes());
+                            cache.store(Digest(key.into()), b"code");
+                        }
+                    });
+                }
+            });
+            let entries = cache.entries().unwrap().len();
+            assert!((1..=8).contains(&entries), "{entries} entries after round {round}");
+        }
+    }
 
     /// Only root can give a file away, so the tests of the command cannot always make this case.
     #[test]
